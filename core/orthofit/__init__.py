@@ -1,0 +1,1 @@
+"""Double/debiased machine learning in NumPy."""

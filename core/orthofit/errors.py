@@ -1,0 +1,56 @@
+"""What Orthofit says when it will not, or can only warily, give a number."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A change to an analysis that the app can apply in one click."""
+
+    label: str
+    drop_controls: tuple[str, ...] = ()
+    settings: tuple[tuple[str, object], ...] = ()
+
+
+class OrthofitError(ValueError):
+    """Base of every refusal. The message names the cause and says what to do."""
+
+    def __init__(self, message: str, fixes: Iterable[Fix] = ()) -> None:
+        super().__init__(message)
+        self.fixes = tuple(fixes)
+
+
+class DataError(OrthofitError):
+    """A file or array that cannot be read or used as it is."""
+
+
+class SettingError(OrthofitError):
+    """An option that is out of range, or that contradicts another."""
+
+
+class NotEstimableError(OrthofitError):
+    """The data cannot answer the question as it was put."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A concern that does not stop the estimate. The message holds the measured value."""
+
+    code: str
+    severity: Literal["note", "warning"]
+    message: str
+    remedy: str
+    fixes: tuple[Fix, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.remedy}"
+
+
+def quoted(names: Iterable[object], most: int = 6) -> str:
+    """Names for a message: 'a', 'b' and 'c', cut short when there are many."""
+    shown = [f"'{name}'" for name in names]
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,1 @@
+"""How the effect differs between rows."""

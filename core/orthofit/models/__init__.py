@@ -1,0 +1,1 @@
+"""Causal models: the nuisances each needs, and its score."""

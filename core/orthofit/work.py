@@ -1,0 +1,68 @@
+"""Long work, written once and run in line, on an executor or on the browser's workers.
+
+A piece of work is a generator. It yields batches of independent tasks, is sent their results in
+order, and returns its answer. Pieces compose with `yield from`. Whoever drives the generator decides
+where the tasks run, which cannot change the answer.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+T = TypeVar("T")
+
+Tick: TypeAlias = Callable[[float], None]
+"""Told what share of one task is done."""
+
+Task: TypeAlias = Callable[[Tick], Any]
+"""Picklable, and free of side effects."""
+
+Progress: TypeAlias = Callable[[float, str], None]
+"""Told what share of the current batch is done, and the batch's label."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    label: str
+    tasks: Sequence[Task]
+    on_result: Callable[[int, Any], None] | None = None
+    """Told each task's position and result, in order, so that partial answers can be shown."""
+
+
+Work: TypeAlias = Generator[Batch, list[Any], T]
+
+
+def ignore(*_: object) -> None:
+    """The tick or progress callback of someone who is not watching."""
+
+
+def complete(work: Work[T], executor: "Executor | None" = None, progress: Progress | None = None) -> T:
+    """Run the work to its end, on the executor if there is one."""
+    try:
+        batch = next(work)
+        while True:
+            batch = work.send(_run_batch(batch, executor, progress or ignore))
+    except StopIteration as finished:
+        return finished.value
+
+
+def _run_batch(batch: Batch, executor: "Executor | None", progress: Progress) -> list[Any]:
+    results: list[Any] = []
+
+    def tick(share: float) -> None:
+        progress((len(results) + share) / len(batch.tasks), batch.label)
+
+    futures = [executor.submit(task, ignore) for task in batch.tasks] if executor else []
+    try:
+        for position, task in enumerate(batch.tasks):
+            results.append(futures[position].result() if futures else task(tick))
+            if batch.on_result:
+                batch.on_result(position, results[-1])
+            tick(0.0)
+    finally:
+        for future in futures[len(results) :]:
+            future.cancel()
+    return results

@@ -1,0 +1,117 @@
+"""Columns from what Python users hold: arrays, lists, dictionaries and data frames."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orthofit.arrays import Mask
+from orthofit.data.column import Column, category_column, coded, days_since_1970, new_codebook
+from orthofit.errors import DataError
+
+
+def is_frame(values: Any) -> bool:
+    return hasattr(values, "columns")
+
+
+def as_array(values: Any, role: str) -> NDArray[Any]:
+    """An array of one or two dimensions, with masked entries made missing."""
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+            # NumPy would turn the numbers and NaNs among the text into text too.
+            array = np.asarray(values, dtype=object)
+    except ValueError:
+        raise DataError(f"The rows of {role} differ in length. Give each the same columns.") from None
+    if array.ndim not in (1, 2):
+        raise DataError(f"{role} must have one row per observation, but its shape is {array.shape}.")
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.where(np.ma.getmaskarray(values), None, array.astype(object))
+    return array
+
+
+def split_columns(values: Any, role: str) -> list[tuple[str | None, Any]]:
+    """Each column of the input, with its name if it has one."""
+    if is_frame(values):
+        if hasattr(values, "iloc"):
+            parts = [values.iloc[:, position] for position in range(values.shape[1])]
+        else:
+            parts = [values[name] for name in values.columns]
+        return list(zip(frame_names(values), parts, strict=True))
+    if isinstance(values, Mapping):
+        return [(str(name), part) for name, part in values.items()]
+    if fields := getattr(getattr(values, "dtype", None), "names", None):
+        return [(name, values[name]) for name in fields]
+    if hasattr(values, "name") and hasattr(values, "to_numpy"):
+        return [(None if values.name in (None, 0, "") else str(values.name), values)]
+    array = as_array(values, role)
+    return [(None, part) for part in (array.T if array.ndim == 2 else [array])]
+
+
+def frame_names(frame: Any) -> list[str | None]:
+    labels = list(frame.columns)
+    if labels == list(range(len(labels))):
+        return [None] * len(labels)
+    return [str(label) for label in labels]
+
+
+def one_dimensional(values: Any, name: str) -> tuple[NDArray[Any], Mask]:
+    """A column's entries, and which of them are missing."""
+    if str(getattr(values, "dtype", "")).startswith("period"):
+        values = values.dt.to_timestamp() if hasattr(values, "dt") else values.to_timestamp()
+    if getattr(getattr(values, "dtype", None), "tz", None) is not None:
+        values = values.to_numpy(dtype="datetime64[us]")
+    array = as_array(values, f"'{name}'")
+    if array.ndim != 1:
+        raise DataError(f"'{name}' must be one column, but its shape is {array.shape}.")
+    if hasattr(values, "isna"):
+        return array, np.asarray(values.isna())
+    if array.dtype.kind == "O":
+        return array, np.fromiter(map(_is_absent, array), bool, len(array))
+    return array, array != array
+
+
+def _is_absent(item: Any) -> bool:
+    return item is None or type(item).__name__ in ("NAType", "MaskedConstant") or (item != item) in (True,)
+
+
+def column_from(name: str, values: Any) -> Column:
+    if hasattr(getattr(values, "dtype", None), "categories"):
+        categorical = getattr(values, "cat", values)
+        labels = [*map(str, categorical.categories), ""]
+        return category_column(name, np.asarray(categorical.codes, np.intp), labels, keep_order=True)
+    array, absent = one_dimensional(values, name)
+    kind = array.dtype.kind
+    if kind in "fiu":
+        return Column(name, "number", array.astype(np.float64, copy=False))
+    if kind == "b":
+        return category_column(name, array.astype(np.intp), ["False", "True"])
+    if kind == "M":
+        return Column(name, "date", days_since_1970(array))
+    if kind == "m":
+        return Column(name, "number", array / np.timedelta64(1, "D"))
+    if kind == "S":
+        array = array.astype(str)
+    return _column_of_objects(name, array, absent)
+
+
+def _column_of_objects(name: str, array: NDArray[Any], absent: Mask) -> Column:
+    items = array[~absent].tolist()
+    types = set(map(type, items))
+    if any(issubclass(kind, complex | np.complexfloating) for kind in types):
+        raise DataError(f"'{name}' holds complex numbers. Give its real and imaginary parts as two columns.")
+    if any(issubclass(kind, list | dict | set | np.ndarray) for kind in types):
+        raise DataError(f"'{name}' holds collections. Give one value in each row.")
+    if types != {bool} and all(issubclass(kind, Real | Decimal) for kind in types):
+        numbers = np.full(len(array), np.nan)
+        numbers[~absent] = np.fromiter(map(float, items), float, len(items))
+        return Column(name, "number", numbers)
+    codebook = new_codebook()
+    codes = np.full(len(array), codebook[""], np.intp)
+    codes[~absent] = coded(list(map(str, items)), codebook)
+    return category_column(name, codes, list(codebook))

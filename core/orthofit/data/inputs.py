@@ -1,0 +1,215 @@
+"""The library's way in: arrays, lists and pandas objects become a sample, with nothing dropped."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.data import encoding
+from orthofit.data.alignment import check_length, in_order, on_one_index
+from orthofit.data.column import Column
+from orthofit.data.encoding import Encoded
+from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
+from orthofit.data.sample import Sample, Variable
+from orthofit.errors import DataError
+
+_ROLES = {
+    "Y": "the outcome",
+    "D": "a treatment",
+    "Z": "an instrument",
+    "X": "a control",
+    "clusters": "the clusters",
+    "weights": "the weights",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """One column as groups."""
+
+    name: str
+    codes: Ints
+    """Each row's position in `levels`."""
+    levels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The rows that every input must match."""
+
+    n: int
+    index: Any
+    anchor: str
+
+    def name(self, position: int) -> str:
+        label = position if self.index is None else self.index[position]
+        return f"row {position}" + ("" if str(label) == str(position) else f" (index label {label})")
+
+    def refuse_gaps(self, name: str, gaps: Ints, what: str = "a missing value (NaN)") -> None:
+        if len(gaps):
+            others = f", and {len(gaps) - 1:,} more rows lack a finite value" if len(gaps) > 1 else ""
+            raise DataError(
+                f"'{name}' has {what} in {self.name(gaps[0])}{others}. "
+                "Rows are never dropped silently: remove or fill them first."
+            )
+
+    def checked(self, column: Column, role: str) -> Column:
+        check_length(len(column.values), self.n, role, self.anchor)
+        column.check_readable(self.name)
+        if not _sum_is_finite(column.values):
+            gaps = np.flatnonzero(~np.isfinite(column.values))
+            if len(gaps) and np.isinf(column.values[gaps[0]]):
+                self.refuse_gaps(column.name, gaps, "an infinite value")
+            self.refuse_gaps(column.name, gaps)
+        return column
+
+    def columns(self, parts: Sequence[tuple[str | None, Any]], role: str) -> list[Column]:
+        names = _with_defaults([name for name, _ in parts], role)
+        return [
+            self.checked(column_from(name, part[1]), role) for name, part in zip(names, parts, strict=True)
+        ]
+
+
+def sample_from(
+    Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, weights: Any = None
+) -> Sample:
+    optional = {"X": X, "Z": Z, "clusters": clusters, "weights": weights}
+    inputs, index = on_one_index({"Y": Y, "D": D} | {k: v for k, v in optional.items() if v is not None})
+    controls = inputs.pop("X", None)
+    parts = {role: split_columns(values, role) for role, values in inputs.items()}
+    _check_widths(parts)
+    _check_roles(parts, controls)
+    rows = _Rows(len(parts["Y"][0][1]), index, "Y")
+    if not rows.n:
+        raise DataError("Y is empty: there are no rows to analyse.")
+    y, d, z = (
+        encoding.contrasts(rows.columns(parts.get(role, []), role), word, {}, rows.n)
+        for role, word in (("Y", "outcome"), ("D", "treatment"), ("Z", "instrument"))
+    )
+    x = _controls(controls, rows)
+    weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
+    cluster_name, codes = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else (None, None)
+    return Sample(
+        y=y.matrix[:, 0],
+        d=d.matrix,
+        x=x.matrix,
+        z=z.matrix,
+        outcome=y.variables[0],
+        treatments=d.variables,
+        controls=x.variables,
+        instruments=z.variables,
+        weights=encoding.unit_mean_weights(weighting, rows.name) if weighting else None,
+        weights_name=weighting.name if weighting else None,
+        clusters=codes,
+        cluster_name=cluster_name,
+        index=index,
+        findings=x.findings,
+    )
+
+
+def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
+    """A later row-wise input as complete columns in the sample's order. Plain arrays are in it already."""
+    rows = _Rows(sample.n, sample.index, "the data")
+    given = [values] if isinstance(values, Column) else values
+    if isinstance(given, list | tuple) and given and all(isinstance(item, Column) for item in given):
+        return [rows.checked(column, role) for column in given]
+    return rows.columns(split_columns(_in_sample_order(values, sample, role), role), role)
+
+
+def aligned_labels(values: Any, sample: Sample, role: str) -> Labels:
+    """One column as groups: numbers in rising order, text in alphabetical order."""
+    columns = aligned(values, sample, role)
+    _check_one_column(len(columns), role)
+    column = columns[0].as_category()
+    return Labels(column.name, column.values.astype(np.intp), column.levels)
+
+
+def aligned_matrix(values: Any, sample: Sample, role: str) -> Encoded:
+    """Columns encoded as controls are: numbers as they are, levels as indicators."""
+    return encoding.stacked(list(map(encoding.control_block, aligned(values, sample, role))), sample.n)
+
+
+def aligned_clusters(values: Any, sample: Sample) -> tuple[str, Ints]:
+    """The name and codes of clusters that are given after the fit."""
+    parts = split_columns(_in_sample_order(values, sample, "clusters"), "clusters")
+    _check_one_column(len(parts), "clusters")
+    return _clusters(*parts[0], _Rows(sample.n, sample.index, "the data"))
+
+
+def _in_sample_order(values: Any, sample: Sample, role: str) -> Any:
+    if sample.index is None:
+        return on_one_index({role: values})[0][role]
+    return in_order(values, sample.index, role, "the data")
+
+
+def _with_defaults(names: Sequence[str | None], role: str) -> list[str]:
+    if len(names) == 1 and role != "X":
+        return [names[0] or role]
+    return [name or f"{role}{position}" for position, name in enumerate(names, 1)]
+
+
+def _check_one_column(width: int, role: str) -> None:
+    if width != 1:
+        raise DataError(f"{role} must be one column, but it has {width:,}.")
+
+
+def _check_widths(parts: Mapping[str, Sequence[object]]) -> None:
+    for role, columns in parts.items():
+        if role not in ("D", "Z"):
+            _check_one_column(len(columns), role)
+        elif not columns:
+            raise DataError(f"{role} has no columns. Give at least one.")
+
+
+def _check_roles(parts: Mapping[str, Sequence[tuple[str | None, Any]]], controls: Any) -> None:
+    names = {role: [name for name, _ in columns] for role, columns in parts.items()}
+    if is_frame(controls):
+        names["X"] = frame_names(controls)
+    elif isinstance(controls, Mapping) or hasattr(controls, "name"):
+        names["X"] = [name for name, _ in split_columns(controls, "X")]
+    encoding.check_one_role_each({_ROLES[role]: list(filter(None, given)) for role, given in names.items()})
+
+
+def _sum_is_finite(values: Floats) -> bool:
+    """True only if every value is finite, in one pass and with no temporary array."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(np.einsum("ij->" if values.ndim == 2 else "i->", values)))
+
+
+def _numeric_matrix(values: Any) -> Floats | None:
+    """The controls as they stand, if they are a matrix of plain numbers."""
+    if hasattr(values, "iloc") and is_frame(values):
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in values.dtypes)
+        return values.to_numpy(dtype=np.float64) if plain else None
+    if isinstance(values, np.ndarray) and values.ndim == 2 and values.dtype.kind in "fiub":
+        array = as_array(values, "X")
+        return None if array.dtype.kind == "O" else array.astype(np.float64, copy=False)
+    return None
+
+
+def _controls(values: Any, rows: _Rows) -> Encoded:
+    matrix = _numeric_matrix(values)
+    if matrix is None or not _sum_is_finite(matrix):
+        empty = values is None or (isinstance(values, list | tuple) and not values)
+        columns = [] if empty else rows.columns(split_columns(values, "X"), "X")
+        return encoding.stacked(list(map(encoding.control_block, columns)), rows.n)
+    check_length(len(matrix), rows.n, "X", rows.anchor)
+    names = _with_defaults(frame_names(values) if is_frame(values) else [None] * matrix.shape[1], "X")
+    findings = tuple(
+        finding
+        for at in np.flatnonzero(encoding.may_be_ids(matrix))
+        for finding in encoding.id_findings(Column(names[at], "number", matrix[:, at]))
+    )
+    return Encoded(matrix, tuple(Variable(name, name) for name in names), findings)
+
+
+def _clusters(name: str | None, values: Any, rows: _Rows) -> tuple[str, Ints]:
+    name = name or "clusters"
+    labels, absent = one_dimensional(values, name)
+    check_length(len(labels), rows.n, "clusters", rows.anchor)
+    rows.refuse_gaps(name, np.flatnonzero(absent))
+    if labels.dtype.kind == "f":
+        rows.refuse_gaps(name, np.flatnonzero(np.isinf(labels)), "an infinite value")
+    return name, encoding.first_appearance_codes(labels)

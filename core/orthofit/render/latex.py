@@ -1,0 +1,160 @@
+"""Tables and documents as LaTeX. A table needs only booktabs."""
+
+import re
+
+from orthofit.render.chart import Chart
+from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
+from orthofit.render.numbers import typeset
+from orthofit.render.paper import notes_width, pages, panels, paper_width
+from orthofit.render.table import Align, Cell, Table
+from orthofit.render.tex import spelt, tex, tex_lines
+
+_NARROW_PAGE = 34  # ems across the standard article
+_FLOATS_AT_ONCE = 12  # LaTeX stops when too many floats are waiting
+_PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern}
+\usepackage[margin=23mm]{geometry}
+\usepackage{booktabs,longtable,pgfplots}
+\usepackage[font=small,labelfont=bf,labelsep=period,skip=5pt]{caption}
+\pgfplotsset{compat=1.16}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{6pt}
+\setlength{\emergencystretch}{3em}
+\setlength{\LTcapwidth}{\textwidth}
+\linespread{1.05}
+\raggedbottom"""
+
+
+def _cell(cell: Cell, align: Align, baseline: str) -> str:
+    if isinstance(cell, str):
+        return tex_lines(cell, align, baseline)
+    digits = cell.text.rstrip("*")
+    stars = cell.text[len(digits) :]
+    # Stars take no room, so that the digits of a column stay in line.
+    return tex(typeset(digits)) + (rf"\rlap{{$^{{{stars}}}$}}" if stars else "")
+
+
+def _row(table: Table, cells: tuple[Cell, ...], baseline: str = "t") -> str:
+    written = (_cell(cell, column.align, baseline) for cell, column in zip(cells, table.columns, strict=True))
+    return " & ".join(written) + r" \\"
+
+
+def _alignments(table: Table) -> str:
+    return "".join(column.align[0] for column in table.columns)
+
+
+def _head(table: Table) -> list[str]:
+    return [r"\toprule", _row(table, table.header, "b"), r"\midrule"]
+
+
+def _body(table: Table) -> list[str]:
+    return [
+        "\\midrule\n" * (index > 0 and index in table.rules) + _row(table, row)
+        for index, row in enumerate(table.rows)
+    ]
+
+
+def _prose(text: str) -> str:
+    """Running text, in which long names and addresses may break."""
+    return re.sub(r"(\\_|/)(?=\w{3})", r"\1\\allowbreak{}", tex(text))
+
+
+def _notes(table: Table, width: str) -> list[str]:
+    notes = r"\par ".join(map(_prose, table.notes))
+    return [rf"\parbox{{{width}}}{{\footnotesize\raggedright {notes}}}"] if notes else []
+
+
+def _caption(table: Table, continued: bool) -> str:
+    return (
+        rf"\caption[]{{{_prose(table.caption)} (continued)}}"
+        if continued
+        else rf"\caption{{{_prose(table.caption)}}}"
+    )
+
+
+def _float(table: Table, continued: bool) -> str:
+    width = paper_width(table)
+    tabular = [rf"\begin{{tabular}}{{{_alignments(table)}}}", *_head(table), *_body(table), r"\bottomrule"]
+    tabular.append(r"\end{tabular}")
+    if width > _NARROW_PAGE:
+        # If small type is not enough, it reaches equally into both margins.
+        size = r"\small" if width < 1.1 * _NARROW_PAGE else r"\footnotesize"
+        tabular = [size, r"\makebox[\linewidth]{%", *tabular, "}"]
+    lines = [r"\begin{table}[htbp]", r"\centering"]
+    if table.caption:
+        lines += [r"\addtocounter{table}{-1}" * continued + _caption(table, continued), r"\smallskip"]
+    lines += tabular
+    if table.notes:
+        room = notes_width(table)
+        lines += [
+            r"\par\smallskip",
+            *_notes(table, f"{room:.0f}em" if room < _NARROW_PAGE else r"\linewidth"),
+        ]
+    return "\n".join([*lines, r"\end{table}", ""])
+
+
+def table_latex(table: Table) -> str:
+    """A float, or several under one number if the table is wider or longer than a page."""
+    pieces = [page for panel in panels(table, spelt) for page in pages(panel)]
+    return "".join(
+        "\\clearpage\n" * (index > 0 and index % _FLOATS_AT_ONCE == 0) + _float(piece, index > 0)
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _in_place(lines: list[str]) -> str:
+    """Kept on one page, and where the text has it."""
+    opening = r"\par\medskip\begin{minipage}{\linewidth}\centering"
+    return "\n".join([opening, *lines, r"\end{minipage}\par\medskip"])
+
+
+def _report_table(table: Table, continued: bool) -> str:
+    renumber = r"\addtocounter{table}{-1}" * continued
+    notes = _notes(table, f"{min(notes_width(table), 49):.0f}em")
+    if len(pages(table, 20)) == 1:
+        caption = r"\captionsetup{type=table,position=top}" + renumber + _caption(table, continued)
+        tabular = [rf"\small\begin{{tabular}}{{{_alignments(table)}}}", *_head(table), *_body(table)]
+        return _in_place([caption, *tabular, r"\bottomrule\end{tabular}\par\smallskip", *notes])
+    return "\n".join(
+        [
+            rf"{{\small\setlength{{\LTpost}}{{0pt}}{renumber}\begin{{longtable}}{{{_alignments(table)}}}",
+            *[_caption(table, continued) + r"\\", *_head(table), r"\endfirsthead"],
+            *[*_head(table), r"\endhead", r"\bottomrule\endfoot", *_body(table)],
+            *[r"\end{longtable}\centering", *notes, r"\par\medskip}"],
+        ]
+    )
+
+
+def _figure(chart: Chart) -> str:
+    from orthofit.render.pgf import chart_pgf
+
+    title = _prose(chart.title.rstrip("."))
+    caption = rf"\captionof{{figure}}[]{{{title}. {_prose(chart.description)}}}"
+    return _in_place([chart_pgf(chart), caption])
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading(text, level):
+            return rf"\{'sub' * (level - 1)}section*{{{_prose(text)}}}"
+        case Paragraph(text, lead):
+            return rf"{{\large {_prose(text)}\par}}" if lead else _prose(text)
+        case Bullets(items):
+            listed = "".join(f"\\item {_prose(item)}\n" for item in items)
+            return listed and f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{listed}\\end{{itemize}}"
+        case References(items):
+            return "\n".join(rf"{{\small\hangindent=1.5em {_prose(item)}\par}}" for item in items)
+        case Table():
+            return "\n\n".join(_report_table(panel, i > 0) for i, panel in enumerate(panels(block, spelt)))
+        case Chart():
+            return _figure(block)
+
+
+def document_latex(document: Document) -> str:
+    title = (
+        rf"{{\raggedright{{\LARGE\bfseries {_prose(document.title)}\par}}"
+        rf"{{\color{{black!65}}{_prose(document.subtitle)}\par}}}}\medskip\hrule\medskip"
+    )
+    parts = [_PREAMBLE, r"\begin{document}", title, *map(_block, document.blocks), "\\end{document}\n"]
+    return "\n\n".join(parts)

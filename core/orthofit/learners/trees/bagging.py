@@ -1,0 +1,177 @@
+"""Averages of deep trees on subsamples: what the random forest and the causal forest share."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints, Mask
+from orthofit.learners.trees.binning import Bins, Codes
+from orthofit.learners.trees.deep import DeepTrees, Limits, grow_deep
+from orthofit.learners.trees.options import (
+    MaxFeatures,
+    candidate_count,
+    check_count,
+    check_max_features,
+    check_share,
+)
+from orthofit.learners.trees.sampling import Units, padded
+from orthofit.learners.trees.splits import CACHED_CELLS
+from orthofit.work import Tick
+
+MOST_ROWS_PER_TREE = 50_000
+TUNING_ROWS = 2000
+SHRINKAGES = (0.25, 1.5, 6.0, 20.0, 60.0, 200.0, 800.0)
+"""A node's mean is pulled towards its parent's as if by this many rows."""
+
+
+@dataclass(frozen=True)
+class ForestOptions:
+    """An option left as None is set from the size of the data."""
+
+    n_estimators: int = 100
+    max_depth: int | None = None
+    min_samples_leaf: int | None = None
+    """Counted in rows of average weight."""
+    max_features: MaxFeatures = None
+    """Controls tried at each split."""
+    max_samples: float | None = None
+    """The share of rows, or of clusters, that each tree draws, without replacement."""
+
+    def __post_init__(self) -> None:
+        check_count("n_estimators", self.n_estimators)
+        check_count("max_depth", self.max_depth, optional=True)
+        check_count("min_samples_leaf", self.min_samples_leaf, optional=True)
+        check_max_features(self.max_features)
+        check_share("max_samples", self.max_samples, optional=True)
+
+    def limits(self, rows: int, columns: int) -> Limits:
+        leaf = self.min_samples_leaf or max(3, round(rows**0.5 / 16))
+        depth = self.max_depth or 4 + 2 * math.ceil(math.log2(max(rows / leaf, 2)))
+        return Limits(depth, leaf, candidate_count(self.max_features, columns, default=(columns + 1) / 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Ratio:
+    """What a forest learns: the local value of Σ numerator / Σ weight."""
+
+    codes: Codes
+    numerator: Floats
+    weight: Floats
+    clusters: Ints | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Grove:
+    """Trees that were grown together."""
+
+    trees: DeepTrees
+    numerator: Floats
+    weight: Floats
+    drawn: Codes
+    """Trees × rows, a bit each."""
+
+    def values(self, shrinkage: Floats | float) -> Floats:
+        """A value for each node, along the last axis. Above the roots stands the overall mean, zero."""
+        values = self.numerator / (self.weight + shrinkage)
+        pull = shrinkage / (self.weight + shrinkage)
+        for parents, children in self.trees.families():
+            values[..., children] += pull[..., children] * values.take(parents.repeat(2), axis=-1)
+        return values
+
+    def unseen(self, rows: Ints) -> Mask:
+        return self.drawn.take(rows >> 3, axis=1) & (128 >> (rows & 7)).astype(np.uint8) == 0
+
+
+@dataclass(frozen=True, eq=False)
+class Average:
+    """A fitted forest."""
+
+    bins: Bins
+    mean: float
+    groves: list[tuple[DeepTrees, Floats]]
+
+    def predict(self, x: Floats) -> Floats:
+        total = np.zeros(len(x))
+        for rows in _runs(len(x), CACHED_CELLS):
+            codes = self.bins.encode(x[rows])
+            for trees, values in self.groves:
+                for some in _runs(len(rows), CACHED_CELLS // trees.count):
+                    total[rows[some]] += values.take(trees.leaves(codes, some)).sum(axis=0)
+        return self.mean + total / sum(trees.count for trees, _ in self.groves)
+
+
+class Bagging:
+    """Grows a forest, and chooses its shrinkage by the error on rows that each tree did not draw.
+
+    An honest tree takes its splits from one half of its draw and its values from the other.
+    """
+
+    def __init__(
+        self, ratio: Ratio, options: ForestOptions, rng: np.random.Generator, tick: Tick, *, honest: bool
+    ) -> None:
+        self._codes, self._honest, self._rng = ratio.codes, honest, rng
+        columns, rows = ratio.codes.shape
+        self._mean = float(ratio.numerator.sum() / ratio.weight.sum())
+        # The last entry is what padding reads.
+        self._numerator = np.append(ratio.numerator - self._mean * ratio.weight, 0) / ratio.weight.mean()
+        self._weight = np.append(ratio.weight, 0) / ratio.weight.mean()
+        self._units = Units(rows, ratio.clusters)
+        share = options.max_samples or min(0.5, MOST_ROWS_PER_TREE / rows)
+        self._limits = options.limits(round(rows * share), columns)
+        self._groves = []
+        together = max(CACHED_CELLS * 8 // math.ceil(rows * share * max(self._limits.candidates, 12)), 1)
+        for batch in _runs(options.n_estimators, together):
+            self._groves.append(self._grow(len(batch), share))
+            tick((batch[-1] + 1) / options.n_estimators)
+        self.shrinkage = self._tune()
+
+    def average(self, bins: Bins) -> Average:
+        return Average(bins, self._mean, [(own.trees, own.values(self.shrinkage)) for own in self._groves])
+
+    def out_of_bag(self) -> Floats:
+        """For each row, the mean of the trees that drew neither it nor its cluster."""
+        rows = np.arange(self._codes.shape[1])
+        return self._mean + self._unseen_means(rows, np.array([self.shrinkage]))[0]
+
+    def _grow(self, trees: int, share: float) -> _Grove:
+        units = self._units
+        size = max(round(units.count * share), 1)
+        draws = [self._rng.choice(units.count, size, replace=False).astype(np.intp) for _ in range(trees)]
+        searched = padded([units.rows_of(draw[::2] if self._honest else draw) for draw in draws])
+        grown, leaf = grow_deep(
+            self._codes, searched, self._weight[searched], self._numerator[searched], self._limits, self._rng
+        )
+        averaged = searched
+        if self._honest:
+            averaged = padded([units.rows_of(draw[1::2]) for draw in draws])
+            leaf = grown.leaves(self._codes, averaged)
+        drawn = np.zeros((trees, len(self._weight)), bool)
+        np.put_along_axis(drawn, np.hstack([searched, averaged]), True, axis=1)
+        totals = (grown.totals(leaf, values[averaged]) for values in (self._numerator, self._weight))
+        return _Grove(grown, *totals, drawn=np.packbits(drawn, axis=1))
+
+    def _tune(self) -> float:
+        count = self._codes.shape[1]
+        rows = np.sort(self._rng.permutation(count)[: max(TUNING_ROWS, count // 10)])
+        means = self._unseen_means(rows, np.array(SHRINKAGES))
+        loss = (means * (means * self._weight[rows] - 2 * self._numerator[rows])).sum(axis=1)
+        return SHRINKAGES[int(loss.argmin())]
+
+    def _unseen_means(self, rows: Ints, shrinkages: Floats) -> Floats:
+        total, votes = np.zeros((len(rows), len(shrinkages))), np.zeros(len(rows))
+        for grove in self._groves:
+            # A last node of zeros stands in for the trees that drew the row.
+            values = np.vstack([grove.values(shrinkages[:, None]).T, np.zeros(len(shrinkages))])
+            for some in _runs(len(rows), CACHED_CELLS // grove.trees.count):
+                unseen = grove.unseen(rows[some])
+                leaf = np.where(unseen, grove.trees.leaves(self._codes, rows[some]), -1)
+                total[some] += values.take(leaf, axis=0).sum(axis=0)
+                votes[some] += unseen.sum(axis=0)
+        return total.T / np.maximum(votes, 1)
+
+
+def _runs(count: int, length: int) -> Iterator[Ints]:
+    length = max(length, 1)
+    return (np.arange(first, min(first + length, count)) for first in range(0, count, length))

@@ -1,0 +1,48 @@
+"""The random forest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.learners.base import Fit, Learner, Training, Tuning
+from orthofit.learners.trees.bagging import Average, Bagging, ForestOptions, Ratio
+from orthofit.learners.trees.binning import shared_bins
+
+
+@dataclass(frozen=True, eq=False)
+class ForestFit:
+    average: Average
+    probability: bool
+    tuning: Tuning
+
+    def predict(self, x: Floats) -> Floats:
+        mean = self.average.predict(x)
+        if not self.probability or self.average.mean in (0, 1):
+            return np.clip(mean, 0, 1) if self.probability else mean
+        return np.clip(mean, 1e-6, 1 - 1e-6)
+
+
+@dataclass(frozen=True)
+class Forest(ForestOptions, Learner):
+    """A random forest whose leaves are shrunk towards their ancestors, as far as out-of-bag error asks."""
+
+    def fit_sets(self, training: Training) -> list[list[Fit]]:
+        targets = range(training.targets.shape[1])
+        return [[self._fit(training, at, target) for target in targets] for at in range(len(training.sets))]
+
+    def _fit(self, training: Training, at: int, target: int) -> Fit:
+        bins, codes = shared_bins(training)
+        own, targets = training.sets[at], training.targets.shape[1]
+        weight = np.ones(own.size) if training.weights is None else training.weights[own.rows]
+        clusters = None if training.clusters is None else training.clusters[own.rows]
+        ratio = Ratio(
+            codes.take(own.rows, axis=1), weight * training.targets[own.rows, target], weight, clusters
+        )
+
+        def tick(share: float) -> None:
+            training.tick((at * targets + target + share) / (len(training.sets) * targets))
+
+        bagging = Bagging(ratio, self, own.rng(), tick, honest=False)
+        tuning = Tuning(penalty=bagging.shrinkage, terms=self.n_estimators)
+        return ForestFit(bagging.average(bins), training.probability, tuning)

@@ -23,6 +23,7 @@ from orthofit.learners.trees.splits import CACHED_CELLS, Grid
 
 MOST_ROUNDS = 1000
 FIXED_ROUNDS = 100
+SEARCHED_ROWS = 40_000
 BATCH_ROWS = 45_000
 """Fits run side by side until their rows reach this; beyond it they only crowd the cache."""
 
@@ -141,14 +142,16 @@ class Boosting(Learner):
     def _plan(self, rows: int, columns: int, folds: list[tuple[Ints, Ints]], probability: bool) -> Plan:
         stops = len(folds[0][1]) > 0
         depth = self.max_depth or 3 + sum(rows > limit for limit in (3000, 30_000, 200_000))
-        rate = self.learning_rate or (0.15 if rows < 3000 else 0.2)
-        blocks = max(round(BLOCKS * (self.subsample or min(0.5, 40_000 / rows))), 1)
+        rate = self.learning_rate or (0.12 if rows < 30_000 else 0.2)
+        # Among many columns, a subsample would too often favour a useless one.
+        share = self.subsample or (1 if rows < 10 * columns else min(0.5, SEARCHED_ROWS / rows))
+        blocks = max(round(BLOCKS * share), 1)
         return Plan(
             rounds=self.n_estimators or (MOST_ROUNDS if stops else FIXED_ROUNDS),
             patience=max(round(2 / rate), 5) if stops else None,
             learning_rate=rate,
             depth=depth,
-            min_samples_leaf=self.min_samples_leaf or (5 if rows < 300 else 10 if rows < 3000 else 20),
+            min_samples_leaf=self.min_samples_leaf or (3 if rows < 300 else 5),
             candidates=candidate_count(self.max_features, columns, default=3 + columns**0.5),
             blocks=blocks,
             shift=Grid.for_nodes_of(rows * blocks / BLOCKS / 2 ** (depth - 1), 0).shift,

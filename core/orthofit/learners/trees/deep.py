@@ -14,6 +14,7 @@ from orthofit.learners.trees.splits import (
     histograms,
     least_weights,
     pack,
+    sums_by,
     whole_weights,
 )
 
@@ -54,7 +55,7 @@ class DeepTrees:
 
     def totals(self, leaf: Ints, values: Floats) -> Floats:
         """For each node, the sum of the values of the rows beneath it."""
-        sums = np.bincount(leaf.ravel(), values.ravel(), len(self.left))
+        sums = sums_by(leaf.ravel(), values.ravel(), len(self.left))
         for parents, children in reversed(self.families()):
             sums[parents] = sums[children][::2] + sums[children][1::2]
         return sums
@@ -89,7 +90,8 @@ def grow_deep(
     entry, node = np.arange(rows.size), np.arange(trees).repeat(size)
     leaf = node.copy()
     tree = opened = np.arange(trees)
-    levels, grown = [0, trees], []
+    levels = [0, trees]
+    grown: list[tuple[Ints, Ints, Codes]] = []
     while len(opened) and len(grown) < limits.depth:
         draw = rng.random((trees, len(codes))).argsort(axis=1)[:, : limits.candidates]
         grid = Grid.for_nodes_of(len(entry) / len(opened), int(rng.integers(16)))
@@ -107,7 +109,7 @@ def grow_deep(
         number = levels[-1] + np.arange(2 * len(opened))
         levels.append(levels[-1] + len(number))
         leaf[entry] = child + levels[-2]
-        weight = np.rint(np.bincount(child, packed, len(number)))
+        weight = np.rint(sums_by(child, packed, len(number)))
         tree = tree.repeat(2)
         stays_open = (weight >= 2 * least[tree]) & (splitting.repeat(2) | (limits.candidates < len(codes)))
         opened, tree = number[stays_open], tree[stays_open]

@@ -16,18 +16,32 @@ from orthofit.arrays import Floats, Ints
 from orthofit.learners.trees.binning import Codes
 from orthofit.learners.trees.sampling import padded
 from orthofit.learners.trees.shallow import WORD, ShallowTrees, grow_shallow
-from orthofit.learners.trees.splits import Grid, best_splits, histograms, least_weights, pack, whole_weights
+from orthofit.learners.trees.splits import (
+    Grid,
+    best_splits,
+    histograms,
+    least_weights,
+    pack,
+    sums_by,
+    whole_weights,
+)
 from orthofit.work import Tick
 
 BLOCKS = 8
 """Rows are shuffled into this many blocks, and each tree chooses its splits on some of them."""
 
-LEAST_PROGRESS = 2e-4
+LEAST_PROGRESS = 5e-5
 """The share by which held-out loss must fall for the rounds to go on."""
 
+NEGLIGIBLE_LOSS = 1e-8
+"""As a share of the starting loss. Past it, the rounds would only chase rounding error."""
+
 MOST_LOG_ODDS = 30.0
-RIDGE = 5.0
-CLIP = 5.0
+MOST_STEP = 4.0
+"""In log odds. Newton's step overshoots from a probability near 0 or 1."""
+
+RIDGE_ROWS = 5.0
+"""Leaves are shrunk as if they held this many more rows with nothing left to learn."""
 
 
 @dataclass(frozen=True)
@@ -152,16 +166,15 @@ class _Booster:
 
     def _leaf_sums(self, leaf: Ints, slope: Floats, curvature: Floats, rows: slice) -> list[Floats]:
         flat = leaf[:, rows].ravel()
-        return [
-            np.bincount(flat, v[:, rows].ravel(), len(leaf) << self.plan.depth) for v in (slope, curvature)
-        ]
+        return [sums_by(flat, v[:, rows].ravel(), len(leaf) << self.plan.depth) for v in (slope, curvature)]
 
     def _steps(self, slope: Floats, curvature: Floats) -> Floats:
-        return self.plan.learning_rate * slope / (curvature + RIDGE * (0.2 if self.plan.probability else 1))
+        if not self.plan.probability:
+            return self.plan.learning_rate * slope / (curvature + RIDGE_ROWS)
+        return self.plan.learning_rate * np.clip(slope / (curvature + RIDGE_ROWS / 4), -MOST_STEP, MOST_STEP)
 
     def _packed(self) -> Floats:
-        slope = self.slope[:, : self.searched]
-        return pack(self.lanes.whole, slope)
+        return pack(self.lanes.whole, self.slope[:, : self.searched])
 
     def _screen(self) -> None:
         """Rate every column by its best single split."""
@@ -190,13 +203,14 @@ class _Booster:
 
 
 def boost(plan: Plan, codes: Codes, weights: Floats, lanes: Sequence[Lane], tick: Tick) -> list[Ensemble]:
-    """One ensemble for each run of `plan.lanes` lanes: their average, cut where their pooled loss was least."""
+    """One ensemble for each run of `plan.lanes` lanes: their mean, cut where their pooled loss was least."""
     booster = _Booster(plan, codes, weights, lanes)
     fits = len(lanes) // plan.lanes
     running = np.arange(fits)
     history: list[tuple[Ints, Ensemble]] = []
     least = booster.held_out_loss().reshape(fits, -1).sum(axis=1)
     mark, marked, kept = least.copy(), np.zeros(fits, np.intp), np.zeros(fits, np.intp)
+    negligible = NEGLIGIBLE_LOSS * least
     for turn in range(1, plan.rounds + 1):
         history.append((running, booster.add_trees(turn)))
         tick(max(turn / plan.rounds, 1 - math.exp(-turn / 100)))
@@ -208,7 +222,7 @@ def boost(plan: Plan, codes: Codes, weights: Floats, lanes: Sequence[Lane], tick
         better, progress = loss < least * (1 - 1e-7), loss < mark * (1 - LEAST_PROGRESS)
         least[better], kept[better] = loss[better], turn
         mark[progress], marked[progress] = loss[progress], turn
-        going = turn - marked[running] < plan.patience
+        going = ((turn - marked < plan.patience) & (least > negligible))[running]
         if not going.any():
             break
         if not going.all():

@@ -21,7 +21,7 @@ class ShallowTrees:
     threshold: Codes
 
     def leaves(self, codes: Codes, first_column: Ints | int = 0) -> Codes:
-        """Trees × rows, for `codes` of columns × rows in which each tree's columns start at `first_column`."""
+        """Trees × rows, for `codes` of columns × rows. Each tree's columns start at `first_column`."""
         columns = self.column + first_column
         descent = _Descent(len(columns), codes.shape[1])
         for level in range(columns.shape[1].bit_length()):

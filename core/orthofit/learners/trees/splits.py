@@ -15,7 +15,7 @@ from orthofit.learners.trees.binning import Codes
 NEVER = 255
 """The threshold of a node that sends every row left."""
 
-# What a tree's weights and absolute targets sum to. Not round, so that tidy data never sit on a rounding edge.
+# What a tree's weights and absolute targets sum to. Not round, which keeps tidy data off rounding edges.
 WEIGHT_TOTAL = 2.0**23 * 0.9171828183
 TARGET_TOTAL = 2.0**27 * 0.9141592654
 TARGET_UNIT = 2.0**-29
@@ -33,6 +33,10 @@ class Splits:
     threshold: Codes
     gains: Floats
     """Nodes × candidates: the most that each could gain."""
+
+
+def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
+    return np.asarray(np.bincount(group, values, groups), np.float64)
 
 
 def whole_weights(weights: Floats) -> tuple[Floats, Floats]:
@@ -88,7 +92,7 @@ def histograms(cells: Codes, node: Ints, packed: Floats, nodes: int, width: int)
         block = cells[first : first + step]
         flat = block.astype(np.intp)
         flat += index[: len(block)]
-        counted = np.bincount(flat.ravel(), values[: block.size], len(block) * nodes * width)
+        counted = sums_by(flat.ravel(), values[: block.size], len(block) * nodes * width)
         np.cumsum(counted.reshape(-1, nodes, width).swapaxes(0, 1), axis=2, out=sums[:, first : first + step])
     return sums
 

@@ -17,10 +17,10 @@ from orthofit.learners.trees.options import (
     check_share,
 )
 from orthofit.learners.trees.sampling import Units, padded
-from orthofit.learners.trees.splits import CACHED_CELLS
+from orthofit.learners.trees.splits import CACHED_CELLS, gather
 from orthofit.work import Tick
 
-MOST_ROWS_PER_TREE = 50_000
+MOST_ROWS_PER_TREE = 100_000
 TUNING_ROWS = 2000
 SHRINKAGES = (0.25, 1.5, 6.0, 20.0, 60.0, 200.0, 800.0)
 """A node's mean is pulled towards its parent's as if by this many rows."""
@@ -48,8 +48,8 @@ class ForestOptions:
 
     def limits(self, rows: int, columns: int) -> Limits:
         leaf = self.min_samples_leaf or max(3, round(rows**0.5 / 16))
-        depth = self.max_depth or 4 + 2 * math.ceil(math.log2(max(rows / leaf, 2)))
-        return Limits(depth, leaf, candidate_count(self.max_features, columns, default=(columns + 1) / 2))
+        depth = self.max_depth or 3 + math.ceil(math.log2(max(rows / leaf, 2)))
+        return Limits(depth, leaf, candidate_count(self.max_features, columns, default=0.6 * columns + 0.9))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +77,11 @@ class _Grove:
         values = self.numerator / (self.weight + shrinkage)
         pull = shrinkage / (self.weight + shrinkage)
         for parents, children in self.trees.families():
-            values[..., children] += pull[..., children] * values.take(parents.repeat(2), axis=-1)
+            values[..., children] += pull[..., children] * gather(values, parents.repeat(2), axis=-1)
         return values
 
     def unseen(self, rows: Ints) -> Mask:
-        return self.drawn.take(rows >> 3, axis=1) & (128 >> (rows & 7)).astype(np.uint8) == 0
+        return gather(self.drawn, rows >> 3, axis=1) & (128 >> (rows & 7)).astype(np.uint8) == 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class Average:
             codes = self.bins.encode(x[rows])
             for trees, values in self.groves:
                 for some in _runs(len(rows), CACHED_CELLS // trees.count):
-                    total[rows[some]] += values.take(trees.leaves(codes, some)).sum(axis=0)
+                    total[rows[some]] += gather(values, trees.leaves(codes, some)).sum(axis=0)
         return self.mean + total / sum(trees.count for trees, _ in self.groves)
 
 
@@ -169,7 +169,7 @@ class Bagging:
             for some in _runs(len(rows), CACHED_CELLS // grove.trees.count):
                 unseen = grove.unseen(rows[some])
                 leaf = np.where(unseen, grove.trees.leaves(self._codes, rows[some]), -1)
-                total[some] += values.take(leaf, axis=0).sum(axis=0)
+                total[some] += gather(values, leaf, axis=0).sum(axis=0)
                 votes[some] += unseen.sum(axis=0)
         return total.T / np.maximum(votes, 1)
 

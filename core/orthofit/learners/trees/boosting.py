@@ -19,7 +19,7 @@ from orthofit.learners.trees.options import (
 from orthofit.learners.trees.rounds import BLOCKS, Ensemble, Lane, Plan, boost, logistic
 from orthofit.learners.trees.sampling import Units
 from orthofit.learners.trees.shallow import MOST_LEVELS, WORD, ShallowTrees
-from orthofit.learners.trees.splits import CACHED_CELLS, Grid
+from orthofit.learners.trees.splits import CACHED_CELLS, Grid, gather
 
 MOST_ROUNDS = 1000
 FIXED_ROUNDS = 100
@@ -69,7 +69,7 @@ class BoostingFit:
             some = slice(first, first + step)
             leaf = ShallowTrees(trees.column[some], trees.threshold[some]).leaves(codes).astype(np.intp)
             leaf += np.arange(len(leaf))[:, None] * values.shape[1]
-            total += values[some].take(leaf).sum(axis=0)
+            total += gather(values[some], leaf).sum(axis=0)
         return total[: len(x)]
 
 

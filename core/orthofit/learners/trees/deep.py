@@ -5,12 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints
+from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.trees.binning import Codes
 from orthofit.learners.trees.splits import (
     NEVER,
     Grid,
+    Splits,
     best_splits,
+    gather,
     histograms,
     least_weights,
     pack,
@@ -36,13 +38,13 @@ class DeepTrees:
 
     def leaves(self, codes: Codes, rows: Ints) -> Ints:
         """Trees × rows, for the same rows in every tree or a row of them for each."""
-        flat, first_code = codes.ravel(), self.column * codes.shape[1]
+        first_code = self.column * codes.shape[1]
         node = np.arange(self.count).repeat(rows.shape[-1]).reshape(self.count, -1)
         for _ in self.levels[2:]:
-            at = first_code.take(node)
+            at = gather(first_code, node)
             at += rows
-            right = flat.take(at) > self.threshold.take(node)
-            node = self.left.take(node)
+            right = gather(codes, at) > gather(self.threshold, node)
+            node = gather(self.left, node)
             node += right
         return node
 
@@ -68,6 +70,51 @@ class Limits:
     candidates: int
 
 
+class _Frontier:
+    """Where each row of each tree has got to. Rows that have reached a leaf share one spare node."""
+
+    def __init__(self, codes: Codes, packed: Floats) -> None:
+        trees, size = packed.shape
+        self._codes = codes
+        self._entries = np.arange(packed.size)
+        self._leaf = np.arange(trees).repeat(size)
+        self._reached = self._leaf.copy()
+        self._positions = self._entries
+        self.node = self._leaf.copy()
+        """Counted among the open nodes of this level."""
+        self.packed = packed.ravel()
+        self.descending = packed.size
+
+    def codes_of(self, columns: Ints) -> Codes:
+        """Candidates × rows, for trees × candidates of columns."""
+        codes = self._codes[columns.T, np.arange(len(columns))].reshape(columns.shape[1], -1)
+        return codes if len(self._entries) == len(self._leaf) else gather(codes, self._entries, axis=1)
+
+    def children(self, codes: Codes, splits: Splits) -> Ints:
+        rule = gather(np.append(splits.slot << 8 | splits.threshold, NEVER), self.node)
+        code = gather(codes, (rule >> 8) * len(rule) + self._positions)
+        return 2 * self.node + (code > rule.astype(np.uint8))
+
+    def descend(self, child: Ints, first_child: int, stays_open: Mask) -> None:
+        np.maximum(self._reached, (child + first_child) * (child < len(stays_open)), out=self._reached)
+        spare = np.count_nonzero(stays_open)
+        renumbered = np.where(stays_open, np.cumsum(stays_open) - 1, spare)
+        self.node = gather(np.append(renumbered, spare), child)
+        going = self.node < spare
+        self.descending = int(np.count_nonzero(going))
+        # Picking rows out costs more than carrying them along, until few are left.
+        if 3 * self.descending < len(going):
+            self.leaves()
+            kept = np.flatnonzero(going)
+            self._entries, self._reached = gather(self._entries, kept), gather(self._reached, kept)
+            self.node, self.packed = gather(self.node, kept), gather(self.packed, kept)
+            self._positions = self._positions[: len(kept)]
+
+    def leaves(self) -> Ints:
+        self._leaf[self._entries] = self._reached
+        return self._leaf
+
+
 def grow_deep(
     codes: Codes,
     rows: Ints,
@@ -81,44 +128,33 @@ def grow_deep(
     The nodes of one level of one tree share their candidate columns. Any one point still meets a fresh draw
     at each split on its way down, and the codes can be copied in runs.
     """
-    trees, size = rows.shape
-    local = codes.take(rows, axis=1)
     whole, _ = whole_weights(weights)
-    packed = pack(whole, weighted_targets).ravel()
-    least = least_weights(limits.min_samples_leaf, whole.sum(axis=1) / np.maximum((rows >= 0).sum(axis=1), 1))
-    # Of the entries still descending: their place in `rows`, and their node among the open ones.
-    entry, node = np.arange(rows.size), np.arange(trees).repeat(size)
-    leaf = node.copy()
-    tree = opened = np.arange(trees)
-    levels = [0, trees]
+    least = least_weights(limits.min_samples_leaf, whole.sum(axis=1) / (rows >= 0).sum(axis=1))
+    frontier = _Frontier(gather(codes, rows, axis=1), pack(whole, weighted_targets))
+    tree = opened = np.arange(len(rows))
+    levels = [0, len(rows)]
     grown: list[tuple[Ints, Ints, Codes]] = []
     while len(opened) and len(grown) < limits.depth:
-        draw = rng.random((trees, len(codes))).argsort(axis=1)[:, : limits.candidates]
-        grid = Grid.for_nodes_of(len(entry) / len(opened), int(rng.integers(16)))
-        tried = local[draw.T, np.arange(trees)].reshape(limits.candidates, -1)
-        if len(entry) < rows.size:
-            tried = tried.take(entry, axis=1)
-        splits = best_splits(
-            histograms(grid.cells(tried), node, packed, len(opened), grid.width), least[tree], grid
-        )
-        splitting = splits.threshold != NEVER
-        # A node that these candidates cannot split passes whole to its left child, to try others.
-        right = tried.ravel().take((splits.slot * len(entry)).take(node) + np.arange(len(entry)))
-        child = 2 * node + (right > splits.threshold.take(node))
+        draw = rng.random((len(rows), len(codes))).argsort(axis=1)[:, : limits.candidates]
+        grid = Grid.for_nodes_of(frontier.descending / len(opened), int(rng.integers(16)))
+        tried = frontier.codes_of(draw)
+        sums = histograms(grid.cells(tried), frontier.node, frontier.packed, len(opened) + 1, grid.width)
+        splits = best_splits(sums[:-1], least[tree], grid)
         grown.append((opened, draw[tree, splits.slot], splits.threshold))
-        number = levels[-1] + np.arange(2 * len(opened))
-        levels.append(levels[-1] + len(number))
-        leaf[entry] = child + levels[-2]
-        weight = np.rint(sums_by(child, packed, len(number)))
-        tree = tree.repeat(2)
-        stays_open = (weight >= 2 * least[tree]) & (splitting.repeat(2) | (limits.candidates < len(codes)))
-        opened, tree = number[stays_open], tree[stays_open]
-        node = np.where(stays_open, np.cumsum(stays_open) - 1, -1).take(child)
-        if len(going := np.flatnonzero(node >= 0)) < len(node):
-            entry, node, packed = entry.take(going), node.take(going), packed.take(going)
+        # A node that these candidates cannot split passes whole to its left child, which tries others.
+        hopeful = (splits.threshold != NEVER) | (limits.candidates < len(codes))
+        stays_open = (splits.weights >= 2 * least[tree, None]) & hopeful[:, None]
+        frontier.descend(frontier.children(tried, splits), levels[-1], stays_open.ravel())
+        children = np.flatnonzero(stays_open)
+        opened, tree = levels[-1] + children, tree[children // 2]
+        levels.append(levels[-1] + stays_open.size)
+    return _assemble(grown, levels), frontier.leaves().reshape(rows.shape)
+
+
+def _assemble(grown: list[tuple[Ints, Ints, Codes]], levels: list[int]) -> DeepTrees:
     column, threshold = np.zeros(levels[-1], np.intp), np.full(levels[-1], NEVER, np.uint8)
     left = np.arange(levels[-1])
     for (parents, columns, thresholds), first in zip(grown, levels[1:], strict=False):
         column[parents], threshold[parents] = columns, thresholds
         left[parents] = first + 2 * np.arange(len(parents))
-    return DeepTrees(column, threshold, left, levels), leaf.reshape(rows.shape)
+    return DeepTrees(column, threshold, left, levels)

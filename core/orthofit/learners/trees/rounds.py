@@ -19,6 +19,7 @@ from orthofit.learners.trees.shallow import WORD, ShallowTrees, grow_shallow
 from orthofit.learners.trees.splits import (
     Grid,
     best_splits,
+    gather,
     histograms,
     least_weights,
     pack,
@@ -149,12 +150,12 @@ class _Booster:
         leaf += lane << self.plan.depth
         sums = self._leaf_sums(leaf, self.slope, self.curvature, slice(self.searched))
         values = self._steps(*sums)
-        lanes.trial += values.take(leaf, mode="wrap")
+        lanes.trial += gather(values, leaf)
         self.slope, self.curvature = self._derivatives(lanes.trial)
         if self.plan.patience:
             slope, curvature = self._derivatives(lanes.final)
             values = self._steps(*self._leaf_sums(leaf, slope, curvature, slice(None)))
-            lanes.final += values.take(leaf, mode="wrap")
+            lanes.final += gather(values, leaf)
         return Ensemble(trees, values.reshape(count, -1))
 
     def _derivatives(self, score: Floats) -> tuple[Floats, Floats]:

@@ -6,11 +6,15 @@ exactly, and rounding in the inputs (other units, another processor) does not ch
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from orthofit.arrays import Floats, Ints
 from orthofit.learners.trees.binning import Codes
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 NEVER = 255
 """The threshold of a node that sends every row left."""
@@ -33,6 +37,13 @@ class Splits:
     threshold: Codes
     gains: Floats
     """Nodes × candidates: the most that each could gain."""
+    weights: Floats
+    """Nodes × 2: what goes left and right."""
+
+
+def gather(values: NDArray[Scalar], index: Ints, axis: int | None = None) -> NDArray[Scalar]:
+    """In WebAssembly this mode of `take` is nearly twice as fast as the default."""
+    return values.take(index, axis=axis, mode="wrap")
 
 
 def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
@@ -75,7 +86,7 @@ class Grid:
         return self.turn * 7 % (1 << self.shift)
 
     def cells(self, codes: Codes) -> Codes:
-        return (codes + np.uint8(self.jitter)) // np.uint8(1 << self.shift)
+        return (codes + np.uint8(self.jitter)) >> np.uint8(self.shift)
 
     def last_code(self, cell: Ints) -> Ints:
         return ((cell + 1) << self.shift) - (1 + self.jitter)
@@ -107,8 +118,10 @@ def best_splits(sums: Floats, least_weight: Floats, grid: Grid) -> Splits:
     cell, chosen = cells[each, slot], sums[each, slot]
     # Cut in the middle of any run of empty cells.
     cell += ((chosen == chosen[each, cell][:, None]).sum(axis=1) - 1) // 2
-    threshold = np.where(gains[each, slot] > 0, grid.last_code(cell), NEVER)
-    return Splits(slot, threshold.astype(np.uint8), gains)
+    gainful = gains[each, slot] > 0
+    threshold = np.where(gainful, grid.last_code(cell), NEVER).astype(np.uint8)
+    left = np.rint(chosen[each, np.where(gainful, cell, -1)])
+    return Splits(slot, threshold, gains, np.column_stack([left, np.rint(chosen[:, -1]) - left]))
 
 
 def _best_cells(sums: Floats, least_weight: Floats) -> tuple[Ints, Floats]:
@@ -123,8 +136,8 @@ def _best_cells(sums: Floats, least_weight: Floats) -> tuple[Ints, Floats]:
     spread *= left
     # Both sides reach the least weight just when their product reaches this.
     floor = np.where(weight >= 2 * least, np.maximum(least * (weight - least), 1), np.inf)
-    np.putmask(spread, spread < floor, np.inf)
-    gain /= spread
+    gain *= spread >= floor
+    gain /= np.maximum(spread, floor, out=spread)
     by_column = gain.reshape(-1, sums.shape[2])
     cell = by_column.argmax(axis=1)
     best = by_column[np.arange(len(cell)), cell]

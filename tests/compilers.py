@@ -8,11 +8,13 @@ from pathlib import Path
 import pypdf
 import typst
 
+BARE_ARTICLE = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+
 
 def latex_pdf(source):
-    """A fragment is set in a bare article with booktabs alone. Anything that falls off the page fails."""
+    """A fragment is set in a bare article with booktabs alone. A float taller than the page fails."""
     if r"\documentclass" not in source:
-        source = f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{source}\n\\end{{document}}"
+        source = "\n".join([BARE_ARTICLE, source, r"\end{document}"])
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "main.tex").write_text(source, encoding="utf-8")
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "main.tex"]

@@ -1,11 +1,13 @@
 """Tables, charts and a document that between them use every feature of the renderers."""
 
 import numpy as np
+from hypothesis import strategies as st
 
 from orthofit.render import numbers as n
 from orthofit.render.chart import Axis, Band, Bars, Cells, Chart, Intervals, Line, Points, Rule, Text
 from orthofit.render.document import Bullets, Document, Heading, Paragraph, References
 from orthofit.render.table import Table, columns
+from orthofit.render.text import clean
 
 AWKWARD = [
     "a_b & 50% #1 $x$ <b>",
@@ -22,17 +24,28 @@ AWKWARD = [
 ]
 
 
+_PIECES = [*AWKWARD, *"\\{}[]()<>|&#$%^_~*`'\"!:;,.=+-@/ \n\t\0", *"éą̂θß中🙂\u202e\ud800", "1", "a", "www."]
+names = (
+    st.lists(st.sampled_from(_PIECES) | st.characters(), min_size=1, max_size=6).map("".join).filter(clean)
+)
+
+
+def squeezed(text):
+    """Without the spaces and line breaks, which a PDF does not keep."""
+    return "".join(text.split())
+
+
 def estimate_row(name, estimate, se, p):
     value, error, lower, upper = n.aligned(estimate, se, estimate - 1.96 * se, estimate + 1.96 * se)
     return name, n.starred(value, p), error, n.fixed(estimate / se, 2), n.p_value(p), n.interval(lower, upper)
 
 
-def estimates(names=("Eligible for a 401(k)", "Income (θ̂, €)", "Années d’études")):
+def estimates(treatments=("Eligible for a 401(k)", "Income (θ̂, €)", "Années d’études")):
     values = [(9142.1234, 1320.5, 1e-9), (-0.00001234, 0.0000061, 0.043), (0.25, 0.31, 0.42)]
     return Table(
         "Effects on net financial assets",
         columns("Treatment", "Estimate", "Std. error", "z", "p", "95% interval"),
-        tuple(estimate_row(name, *values[i % 3]) for i, name in enumerate(names)),
+        tuple(estimate_row(name, *values[i % 3]) for i, name in enumerate(treatments)),
         rules=(2,),
         notes=("Partially linear model, lasso, 5 folds. Standard errors are robust (HC1).", n.STARS_NOTE),
     )
@@ -48,16 +61,16 @@ def grid(rows, across):
 
 
 def forest(
-    names=("Unadjusted", "Least squares with every control and all their interactions", "DML", "Weak IV"),
+    rows=("Unadjusted", "Least squares with every control and all their interactions", "DML", "Weak IV"),
 ):
-    rest = np.arange(3, len(names))
+    rest = np.arange(3, len(rows))
     marks = (
         Rule("x", 0, "No effect"),
         Intervals([0, 1], [19559, 5896], [16790, 2900], [22328, 8890], role="muted", label="For comparison"),
-        Intervals([2], [9142], [6550], [11730], label="Double machine learning", tooltips=(names[2],)),
+        Intervals([2], [9142], [6550], [11730], label="Double machine learning", tooltips=(rows[2],)),
         Intervals(rest, rest * 0 + 12000, rest * 0 + 3000, rest * np.inf, role="secondary"),
     )
-    x, y = Axis("Effect on net financial assets ($)"), Axis(categories=tuple(names))
+    x, y = Axis("Effect on net financial assets ($)"), Axis(categories=tuple(rows))
     return Chart("Estimates with 95% intervals", "The DML estimate is 9,142.", x, y, marks)
 
 

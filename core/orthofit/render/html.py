@@ -4,7 +4,6 @@ from itertools import pairwise
 
 from orthofit.render.chart import Chart
 from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
-from orthofit.render.numbers import typeset
 from orthofit.render.palette import SANS, themed_colour
 from orthofit.render.table import Align, Cell, Table
 from orthofit.render.text import markup
@@ -12,7 +11,8 @@ from orthofit.render.text import markup
 _INK, _MUTED, _GRID, _PRIMARY = map(themed_colour, ["ink", "muted", "grid", "primary"])
 TABLE_CSS = f"""
 .of-table {{ overflow-x: auto; margin: 1.2em 0 .5em }}
-.of-table table {{ border-collapse: collapse; width: 100%; font-size: .92em; border-bottom: 1.5px solid {_INK} }}
+.of-table table {{ border-collapse: collapse; width: 100%; font-size: .92em;
+  border-bottom: 1.5px solid {_INK} }}
 .of-table caption {{ text-align: left; font-weight: 600; padding-bottom: .5em }}
 .of-table th, .of-table td {{ padding: .3em .6em; vertical-align: top; font-weight: 400 }}
 .of-table tr > :first-child {{ padding-left: 0 }}
@@ -22,6 +22,7 @@ TABLE_CSS = f"""
 .of-table tbody + tbody {{ border-top: 1px solid {_MUTED} }}
 .of-left {{ text-align: left }} .of-center {{ text-align: center }} .of-right {{ text-align: right }}
 .of-number {{ white-space: nowrap; font-variant-numeric: tabular-nums }}
+.of-table td:has(.of-stars) + td {{ padding-left: 1.4em }}
 .of-stars {{ display: inline-block; width: 0; font-size: .8em; vertical-align: top }}
 .of-note {{ color: {_MUTED}; font-size: .82em; margin: .2em 0 }}
 """
@@ -61,9 +62,8 @@ _WORD_FONT = "font-family:'Times New Roman',serif;color:#000"
 def _content(cell: Cell, stars_tag: str) -> str:
     if isinstance(cell, str):
         return markup(cell)
-    digits = cell.text.rstrip("*")
-    stars = cell.text[len(digits) :]
-    return markup(typeset(digits)) + (stars_tag.format(stars) if stars else "")
+    digits, stars = cell.typeset
+    return markup(digits) + (stars_tag.format(stars) if stars else "")
 
 
 def _page_cell(cell: Cell, align: Align, scope: str) -> str:
@@ -99,8 +99,9 @@ def _word_row(table: Table, row: tuple[Cell, ...], tag: str, above: float, below
     style = f"{_WORD_FONT};font-size:10pt;font-weight:normal;padding:2pt 6pt;border:none"
     for side, weight in [("top", above), ("bottom", below)]:
         style += f";border-{side}:{weight}pt solid #000" if weight else ""
+    one_line = ";white-space:nowrap"
     cells = (
-        f'<{tag} style="{style};text-align:{column.align}{"" if isinstance(cell, str) else ";white-space:nowrap"}">'
+        f'<{tag} style="{style};text-align:{column.align}{"" if isinstance(cell, str) else one_line}">'
         f"{_content(cell, '<sup>{}</sup>')}</{tag}>"
         for cell, column in zip(row, table.columns, strict=True)
     )

@@ -14,6 +14,7 @@ FONT = 12.0  # pixels
 LEADING = 1.2 * FONT
 _SIDES = np.array([[1, 0], [1, 1], [0, 1], [-1, 0], [-1, 1], [1, -1], [0, -1], [-1, -1]])
 _MOST_OBSTACLES = 1500
+_NEAR = 12  # pixels
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Label:
     y: float
     text: str
     role: Role
+    on_line: bool
 
 
 def text_size(text: str) -> Floats:
@@ -46,47 +48,68 @@ def _obstacles(shapes: list[Shape]) -> Floats:
     return np.vstack(found)
 
 
-def _wording(mark: Mark) -> str:
-    return mark.inline if isinstance(mark, Line) else mark.text if isinstance(mark, Rule | Text) else ""
-
-
-def _candidates(mark: Mark, shapes: list[Shape], x: Scale, y: Scale, half: Floats, gap: Floats) -> Floats:
-    """Centres for a mark's label, the best first."""
-    if isinstance(mark, Text):
-        place = np.concatenate([x.unit(mark.x), y.unit(mark.y)])
-        around = [place + _SIDES * (half + reach * gap) for reach in (1.6, 4.5)]
-        return np.vstack(around) if inside(place) else np.empty((0, 2))
-    paths = [path for shape in shapes if isinstance(shape, Strokes) for path in shape.paths]
-    if not paths:
-        return np.empty((0, 2))
-    if isinstance(mark, Line):
-        return _along(max(paths, key=len), 0.5 + 0.06 * np.array(sorted(range(-7, 8), key=abs)))
-    across = 0 if mark.axis == "x" else 1  # type: ignore[attr-defined]
+def _beside_rule(start: Floats, across: int, half: Floats, gap: Floats) -> Floats:
     places = np.empty((12, 2, 2))
-    places[..., across] = paths[0][0, across] + np.array([1, -1]) * (half + 0.7 * gap)[across]
+    places[..., across] = start[across] + np.array([1, -1]) * (half + 0.7 * gap)[across]
     places[..., 1 - across] = np.linspace(1 - half[1 - across], half[1 - across], 12)[:, None]
     return places.reshape(-1, 2)
 
 
-def place_labels(drawn: list[tuple[Mark, list[Shape]]], x: Scale, y: Scale, size: Floats) -> list[Label]:
+def _candidates(mark: Text | Rule | Line, anchor: Floats, half: Floats, gap: Floats) -> Floats:
+    """Centres for a mark's label, the best first. The anchor is the mark's place or path."""
+    if isinstance(mark, Text):
+        return np.vstack([anchor + _SIDES * (half + reach * gap) for reach in (1.4, 4, 8)])
+    if isinstance(mark, Rule):
+        return _beside_rule(anchor[0], "xy".index(mark.axis), half, gap)
+    return _along(anchor, 0.5 + 0.06 * np.array(sorted(range(-7, 8), key=abs)))
+
+
+def _anchor(mark: Mark, shapes: list[Shape], x: Scale, y: Scale) -> Floats:
+    """What a label belongs to, which is nothing if the mark is out of view."""
+    if isinstance(mark, Text):
+        place = np.column_stack([x.unit(mark.x), y.unit(mark.y)])
+        return place[inside(place)]
+    paths = [path for shape in shapes if isinstance(shape, Strokes) for path in shape.paths]
+    return max(paths, key=len, default=np.empty((0, 2)))
+
+
+def _distances(centres: Floats, half: Floats, points: Floats, size: Floats) -> Floats:
+    """Pixels from the edge of each label to each point."""
+    return np.linalg.norm((np.abs(centres[:, None] - points) - half).clip(0) * size, axis=2)
+
+
+def place_labels(
+    drawn: list[tuple[Mark, list[Shape]]], x: Scale, y: Scale, size: Floats
+) -> tuple[list[Label], list[Strokes]]:
+    """The labels, and a leader line for each note that could be mistaken for another's."""
     # A line's label can slide along it, so those choose last.
-    wanted = sorted((pair for pair in drawn if _wording(pair[0])), key=lambda pair: isinstance(pair[0], Line))
-    inks = [_obstacles(shapes) for _, shapes in drawn] if wanted else []
-    labels, centres, halves = [], np.empty((0, 2)), np.empty((0, 2))
-    for mark, shapes in wanted:
-        text = wrap(_wording(mark), 0.5 * size[0] / FONT, 3)
-        half = (text_size(text) + 2) / size / 2
-        places = _candidates(mark, shapes, x, y, half, 5 / size)
-        if not len(places):
+    wanted = [(m, m.text, s) for m, s in drawn if isinstance(m, Text | Rule) and m.text]
+    inline = [(m, m.inline, s) for m, s in drawn if isinstance(m, Line) and m.inline]
+    inks = {mark: _obstacles(shapes) for mark, shapes in drawn if wanted or inline}
+    nothing = np.empty((0, 2))
+    noted = np.vstack([nothing, *(_anchor(m, s, x, y) for m, _, s in wanted if isinstance(m, Text))])
+    labels, leaders, centres, halves = [], [], nothing, nothing
+    for mark, wording, shapes in (*wanted, *inline):
+        anchor = _anchor(mark, shapes, x, y)
+        if not len(anchor):
             continue
+        text = wrap(wording, 0.5 * size[0] / FONT, 3)
+        half = (text_size(text) + 2) / size / 2
+        places = _candidates(mark, anchor, half, 5 / size)
         fitted = np.clip(places, half, 1 - half)
-        ink = np.vstack(
-            [np.empty((0, 2)), *(i for i, (m, _) in zip(inks, drawn, strict=True) if m is not mark)]
-        )
-        covered = (np.abs(fitted[:, None] - ink) < half + 2 / size).all(axis=2).sum(axis=1)
+        ink = np.vstack([nothing, *(points for other, points in inks.items() if other is not mark)])
+        covered = (_distances(fitted, half, ink, size) < 3).sum(axis=1)
         clashes = (np.abs(fitted[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
         pushed = np.abs((fitted - places) * size).sum(axis=1)
-        best = np.argmin(1e4 * clashes + 3 * np.sqrt(covered) + pushed + 0.15 * np.arange(len(places)))
-        labels.append(Label(*fitted[best].tolist(), text, mark.role))
-        centres, halves = np.vstack([centres, fitted[best]]), np.vstack([halves, half])
-    return labels
+        best = fitted[
+            np.argmin(1e4 * clashes + 3 * np.sqrt(covered) + pushed + 0.15 * np.arange(len(places)))
+        ]
+        labels.append(Label(best[0], best[1], text, mark.role, isinstance(mark, Line)))
+        centres, halves = np.vstack([centres, best]), np.vstack([halves, half])
+        if isinstance(mark, Text):
+            reach = _distances(best[None], half, anchor, size).item()
+            if reach > _NEAR or (_distances(best[None], half, noted, size) < reach + _NEAR / 2).sum() > 1:
+                leaders.append(
+                    Strokes([np.vstack([anchor, anchor.clip(best - half, best + half)])], "muted", 0.8)
+                )
+    return labels, leaders

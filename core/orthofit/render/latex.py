@@ -4,8 +4,8 @@ import re
 
 from orthofit.render.chart import Chart
 from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
-from orthofit.render.numbers import typeset
-from orthofit.render.paper import notes_width, pages, panels, paper_width
+from orthofit.render.palette import COLOURS
+from orthofit.render.paper import notes_width, pages, panels, paper_width, starred_columns
 from orthofit.render.table import Align, Cell, Table
 from orthofit.render.tex import spelt, tex, tex_lines
 
@@ -29,10 +29,9 @@ _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 def _cell(cell: Cell, align: Align, baseline: str) -> str:
     if isinstance(cell, str):
         return tex_lines(cell, align, baseline)
-    digits = cell.text.rstrip("*")
-    stars = cell.text[len(digits) :]
+    digits, stars = cell.typeset
     # Stars take no room, so that the digits of a column stay in line.
-    return tex(typeset(digits)) + (rf"\rlap{{$^{{{stars}}}$}}" if stars else "")
+    return tex(digits) + (rf"\rlap{{$^{{{stars}}}$}}" if stars else "")
 
 
 def _row(table: Table, cells: tuple[Cell, ...], baseline: str = "t") -> str:
@@ -41,7 +40,8 @@ def _row(table: Table, cells: tuple[Cell, ...], baseline: str = "t") -> str:
 
 
 def _alignments(table: Table) -> str:
-    return "".join(column.align[0] for column in table.columns)
+    gaps = (r"@{\hspace{2em}}" * starred for starred in starred_columns(table))
+    return "".join(column.align[0] + gap for column, gap in zip(table.columns, gaps, strict=True))
 
 
 def _head(table: Table) -> list[str]:
@@ -60,9 +60,10 @@ def _prose(text: str) -> str:
     return re.sub(r"(\\_|/)(?=\w{3})", r"\1\\allowbreak{}", tex(text))
 
 
-def _notes(table: Table, width: str) -> list[str]:
+def _notes(table: Table) -> list[str]:
     notes = r"\par ".join(map(_prose, table.notes))
-    return [rf"\parbox{{{width}}}{{\footnotesize\raggedright {notes}}}"] if notes else []
+    box = rf"\parbox{{{min(1.03 * notes_width(table), 49):.0f}em}}{{\footnotesize\raggedright {notes}}}"
+    return [rf"\par\smallskip\makebox[\linewidth]{{{box}}}"] if notes else []
 
 
 def _caption(table: Table, continued: bool) -> str:
@@ -84,14 +85,7 @@ def _float(table: Table, continued: bool) -> str:
     lines = [r"\begin{table}[htbp]", r"\centering"]
     if table.caption:
         lines += [r"\addtocounter{table}{-1}" * continued + _caption(table, continued), r"\smallskip"]
-    lines += tabular
-    if table.notes:
-        room = notes_width(table)
-        lines += [
-            r"\par\smallskip",
-            *_notes(table, f"{room:.0f}em" if room < _NARROW_PAGE else r"\linewidth"),
-        ]
-    return "\n".join([*lines, r"\end{table}", ""])
+    return "\n".join([*lines, *tabular, *_notes(table), r"\end{table}", ""])
 
 
 def table_latex(table: Table) -> str:
@@ -111,17 +105,17 @@ def _in_place(lines: list[str]) -> str:
 
 def _report_table(table: Table, continued: bool) -> str:
     renumber = r"\addtocounter{table}{-1}" * continued
-    notes = _notes(table, f"{min(notes_width(table), 49):.0f}em")
+    notes = _notes(table)
     if len(pages(table, 20)) == 1:
         caption = r"\captionsetup{type=table,position=top}" + renumber + _caption(table, continued)
         tabular = [rf"\small\begin{{tabular}}{{{_alignments(table)}}}", *_head(table), *_body(table)]
-        return _in_place([caption, *tabular, r"\bottomrule\end{tabular}\par\smallskip", *notes])
+        return _in_place([caption, *tabular, r"\bottomrule\end{tabular}", *notes])
     return "\n".join(
         [
             rf"{{\small\setlength{{\LTpost}}{{0pt}}{renumber}\begin{{longtable}}{{{_alignments(table)}}}",
             *[_caption(table, continued) + r"\\", *_head(table), r"\endfirsthead"],
             *[*_head(table), r"\endhead", r"\bottomrule\endfoot", *_body(table)],
-            *[r"\end{longtable}\centering", *notes, r"\par\medskip}"],
+            *[r"\end{longtable}", *notes, r"\par\medskip}"],
         ]
     )
 
@@ -137,9 +131,13 @@ def _figure(chart: Chart) -> str:
 def _block(block: Block) -> str:
     match block:
         case Heading(text, level):
-            return rf"\{'sub' * (level - 1)}section*{{{_prose(text)}}}"
-        case Paragraph(text, lead):
-            return rf"{{\large {_prose(text)}\par}}" if lead else _prose(text)
+            command = r"\section*{\color{accent}" if level == 1 else r"\subsection*{"
+            return command + _prose(text) + "}"
+        case Paragraph(text, lead=True):
+            box = rf"\parbox{{\dimexpr\linewidth-20pt}}{{\large\raggedright {_prose(text)}}}"
+            return rf"{{\setlength{{\fboxsep}}{{10pt}}\colorbox{{accent!7}}{{{box}}}}}"
+        case Paragraph(text):
+            return _prose(text)
         case Bullets(items):
             listed = "".join(f"\\item {_prose(item)}\n" for item in items)
             return listed and f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{listed}\\end{{itemize}}"
@@ -156,5 +154,13 @@ def document_latex(document: Document) -> str:
         rf"{{\raggedright{{\LARGE\bfseries {_prose(document.title)}\par}}"
         rf"{{\color{{black!65}}{_prose(document.subtitle)}\par}}}}\medskip\hrule\medskip"
     )
-    parts = [_PREAMBLE, r"\begin{document}", title, *map(_block, document.blocks), "\\end{document}\n"]
+    accent = rf"\definecolor{{accent}}{{HTML}}{{{COLOURS['primary'][1:].upper()}}}"
+    parts = [
+        _PREAMBLE,
+        accent,
+        r"\begin{document}",
+        title,
+        *map(_block, document.blocks),
+        "\\end{document}\n",
+    ]
     return "\n\n".join(parts)

@@ -74,11 +74,11 @@ def _set_axes(ax: "Axes", scene: Scene) -> None:
         axis.set_ticks(scale.ticks, scale.labels, **_TEXT)
         axis.set_ticks([], minor=True)
         axis.set_label_text(scale.title, color=COLOURS["ink"], **_TEXT)
-        axis.grid(gridded, **({"color": COLOURS["grid"]} if gridded else {}))
+        axis.grid(gridded)
     ax.set(xlim=scene.x.value([0, 1]), ylim=scene.y.value([0, 1]), axisbelow=True)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set_color(COLOURS["muted"])
-    ax.tick_params(color=COLOURS["muted"], labelcolor=COLOURS["ink"], left=False)
+    ax.tick_params(color=COLOURS["muted"], labelcolor=COLOURS["ink"], grid_color=COLOURS["grid"], left=False)
 
 
 def _add_legend(ax: "Axes", scene: Scene, artists: dict[Shape, "Artist"]) -> float:
@@ -118,10 +118,26 @@ def chart_axes(
         ax = _new_axes(figsize or (width / _PIXELS_PER_INCH, (scene.size[1] + _SURROUND) / _PIXELS_PER_INCH))
     artists = {shape: _draw(ax, scene, shape, alpha, 1 + i / 1000) for i, shape in enumerate(scene.shapes)}
     _set_axes(ax, scene)
-    halo = {"facecolor": COLOURS["paper"], "edgecolor": "none", "alpha": 0.8, "pad": 1}
     for label in scene.labels:
+        halo = {"facecolor": COLOURS["paper"], "edgecolor": "none"}
+        clearing = {"pad": 3} if label.on_line else {"pad": 0.5, "alpha": 0.7}
         x, y = scene.x.value(label.x).item(), scene.y.value(label.y).item()
-        ax.text(x, y, label.text, color=COLOURS[label.role], ha="center", va="center", bbox=halo, **_TEXT)
-    heading = _TEXT | {"fontsize": 10.5, "fontweight": "bold", "color": COLOURS["ink"], "x": 0, "ha": "left"}
+        ax.text(
+            x,
+            y,
+            label.text,
+            color=COLOURS[label.role],
+            ha="center",
+            va="center",
+            bbox=halo | clearing,
+            **_TEXT,
+        )
+    heading: dict[str, Any] = _TEXT | {
+        "fontsize": 10.5,
+        "fontweight": "bold",
+        "color": COLOURS["ink"],
+        "x": 0,
+        "ha": "left",
+    }
     ax.set_title(wrap(chart.title, scene.size[0] / 16, 3), pad=8 + _add_legend(ax, scene, artists), **heading)
     return ax

@@ -23,20 +23,26 @@ class Number:
     value: float | tuple[float, float]
     text: str
 
+    @property
+    def typeset(self) -> tuple[str, str]:
+        """The number as it is printed, and its significance stars."""
+        digits = self.text.rstrip("*")
+        return typeset(digits), self.text[len(digits) :]
 
-def decimals_for(values: Iterable[float], least: int = DECIMALS) -> int | None:
+
+def decimals_for(values: Iterable[float]) -> int | None:
     """Decimals for an estimate, its standard error and its interval; None asks for scientific notation.
 
-    The standard error comes second. It keeps three figures, and a chance near-zero among the rest
-    changes nothing. Without one, the largest value keeps three figures.
+    The standard error comes second and sets the precision, so an estimate that happens to be near zero
+    changes nothing. Without one, the largest value sets it.
     """
     sizes = [abs(float(value)) for value in values]
     usable = [size for size in sizes if 0 < size < math.inf]
     if not usable:
-        return least
+        return DECIMALS
     unit = sizes[1] if len(sizes) > 1 and sizes[1] in usable else max(usable)
-    # Two figures at four decimals is still the familiar table.
-    needed = least if unit >= 10.0 ** (1 - least) else 2 - math.floor(math.log10(unit))
+    # The usual decimals if they show two figures; otherwise enough for three.
+    needed = DECIMALS if unit >= 10.0 ** (1 - DECIMALS) else 2 - math.floor(math.log10(unit))
     return None if needed > _MOST_DECIMALS or max(usable) >= _TOO_LARGE else needed
 
 

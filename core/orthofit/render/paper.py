@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from orthofit.render.numbers import Number
 from orthofit.render.table import Cell, Column, Table, shown
 from orthofit.render.text import clean, em_width, wrap
 
@@ -17,12 +18,20 @@ def _widths(table: Table) -> list[float]:
     return [_SERIF * max(em_width(shown(cell)) for cell in column) + _GAP for column in by_column]
 
 
+def starred_columns(table: Table) -> list[bool]:
+    """Stars hang to the right of the digits, so these columns need a wider gap after them."""
+    by_column = zip(table.header, *table.rows, strict=True)
+    return [
+        any(isinstance(cell, Number) and cell.text.endswith("*") for cell in cells) for cells in by_column
+    ]
+
+
 def paper_width(table: Table) -> float:
     return sum(_widths(table))
 
 
 def notes_width(table: Table) -> float:
-    return max(paper_width(table), 24)
+    return max(paper_width(table), 22)
 
 
 def _rewritten(table: Table, text: Callable[[str], str], title: Callable[[str], str]) -> Table:

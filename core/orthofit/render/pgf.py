@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from orthofit.arrays import Floats
 from orthofit.render.chart import Axis, Chart
-from orthofit.render.labels import FONT, LEADING
+from orthofit.render.labels import FONT, LEADING, Label
 from orthofit.render.palette import COLOURS
 from orthofit.render.scales import Scale
 from orthofit.render.scene import compose, legend_columns
@@ -14,7 +14,6 @@ from orthofit.render.tex import spelt, tex
 _WIDTH = 620  # pixels
 _POINTS = 0.74  # to a pixel
 _TALLEST = 560  # points; a taller plot is shrunk to fit the page
-_MOST_DOTS = 4000  # in one mark; TeX's memory is small and fixed
 
 
 def _text(text: str) -> str:
@@ -28,21 +27,28 @@ def _coordinates(xy: Floats) -> list[str]:
 def _style(shape: Shape, points: float) -> str:
     colour = "of" + shape.role
     if isinstance(shape, Fills):
-        return f"draw=none,fill={colour},fill opacity={shape.alpha:.2f}"
+        return f"draw opacity=0,fill={colour},fill opacity={shape.alpha:.2f}"
     if isinstance(shape, Dots):
         paint = f"mark=o,draw opacity={shape.alpha:g}" if shape.hollow else "mark=*,draw opacity=0"
-        return f"{colour},only marks,{paint},fill opacity={shape.alpha:g},mark size={shape.radius * points:.2f}pt"
+        size = f"mark size={shape.radius * points:.2f}pt"
+        return f"{colour},only marks,{paint},fill opacity={shape.alpha:g},{size}"
     return f"{colour},line join=round,line width={shape.width * points:.2f}pt" + ",dashed" * shape.dashed
 
 
 def _shape(shape: Shape, points: float) -> str:
     style = _style(shape, points)
     if isinstance(shape, Dots):
-        listed = "\n".join(_coordinates(shape.xy[:: 1 + len(shape.xy) // _MOST_DOTS]))
+        listed = "\n".join(_coordinates(shape.xy))
         return listed and rf"\path[{style}] plot coordinates {{{listed}}};"
     closing = "--cycle" * isinstance(shape, Fills)
     paths = "\n".join("\n--".join(_coordinates(path)) + closing for path in shape.paths)
     return paths and rf"\draw[{style}] {paths};"
+
+
+def _label(label: Label) -> str:
+    clearing = "inner xsep=3pt" if label.on_line else "fill opacity=0.7,text opacity=1"
+    style = f"align=center,inner sep=1pt,fill=white,{clearing},text=of{label.role}"
+    return rf"\node[{style}] at ({label.x:.4f},{label.y:.4f}) {_text(label.text)};"
 
 
 def _axis(name: str, scale: Scale, gridded: bool, align: str) -> list[str]:
@@ -81,10 +87,7 @@ def chart_pgf(chart: Chart) -> str:
         body.append(rf"\addlegendimage{{{kind}{_style(shape, points)}}}\addlegendentry{{{_text(label)}}}")
     # Drawn after the axis, straight on to the page: pgfplots would hold every point in memory, and slowly.
     marks = [_shape(shape, points) for shape in scene.shapes]
-    halo = "align=center,inner sep=1pt,fill=white,fill opacity=0.85,text opacity=1"
-    marks += [
-        rf"\node[{halo},text=of{n.role}] at ({n.x:.4f},{n.y:.4f}) {_text(n.text)};" for n in scene.labels
-    ]
+    marks += map(_label, scene.labels)
     font = rf"\sffamily\fontsize{{{FONT * points:.2f}}}{{{LEADING * points:.2f}}}\selectfont"
     lines = [
         rf"\begin{{tikzpicture}}[font={font}]",

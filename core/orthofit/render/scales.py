@@ -54,7 +54,7 @@ def fit_scale(axis: Axis, values: Floats, *, grounded: bool = False) -> Scale:
         low, high = first, max(high, first)
     if math.isfinite(last):
         low, high = low if math.isfinite(first) else min(low, last), last
-    if abs(high - low) <= _RESOLUTION * abs(high):
+    if abs(high - low) <= _RESOLUTION * max(abs(high), 1 if axis.log else 0):
         margin = 0.5 if axis.log else abs(high) / 10 or 1
         return Scale(low - margin, high + margin, axis.log, axis.label)
     margin = _PADDING * (high - low)

@@ -49,7 +49,7 @@ def _vertical(chart: Chart, values: list[Floats], width: float) -> tuple[Scale, 
         return _numeric(chart, chart.y, values, height, across=False), height
     scale = _categorical(chart.y, _NAME_SHARE * width)
     count = len(chart.y.categories)
-    levels = np.unique(np.concatenate([[], *(extent(m)[1] for m in chart.marks if isinstance(m, Intervals))]))
+    levels = {level for mark in chart.marks if isinstance(mark, Intervals) for level in extent(mark)[1]}
     row = max(
         max(text_size(name)[1] for name in scale.labels) + 6,
         min(42, 240 / count),
@@ -84,6 +84,7 @@ def compose(chart: Chart, width: float) -> Scene:
     legend: dict[str, Shape] = {}
     for label, shape in keys:
         legend.setdefault(wrap(label, (width - 60) / FONT, 1), shape)
+    labels, leaders = place_labels(drawn, x, y, size)
     tiled = any(isinstance(mark, Cells) for mark in chart.marks)
     rows = bool(chart.y.categories)
     return Scene(
@@ -92,8 +93,8 @@ def compose(chart: Chart, width: float) -> Scene:
         left,
         size,
         grid=(rows and not tiled and not chart.x.categories, not rows and not tiled),
-        shapes=[shape for _, shapes in drawn for shape in shapes],
-        labels=place_labels(drawn, x, y, size),
+        shapes=[*(shape for _, shapes in drawn for shape in shapes), *leaders],
+        labels=labels,
         legend=legend,
     )
 

@@ -52,7 +52,7 @@ def _floats(*parts: ArrayLike) -> Floats:
 
 
 def _heights(bars: Bars) -> Floats:
-    return np.nan_to_num(_floats(bars.heights)) * (-1 if bars.mirrored else 1)
+    return np.nan_to_num(_floats(bars.heights), posinf=0, neginf=0) * (-1 if bars.mirrored else 1)
 
 
 def extent(mark: Mark) -> tuple[Floats, Floats]:
@@ -69,12 +69,13 @@ def extent(mark: Mark) -> tuple[Floats, Floats]:
         case Cells():
             return _floats(mark.x_edges), _floats(mark.y_edges)
         case Rule():
-            return (_floats(mark.at), _floats([]))[:: 1 if mark.axis == "x" else -1]
+            at, nothing = _floats(mark.at), _floats([])
+            return (at, nothing) if mark.axis == "x" else (nothing, at)
     raise TypeError(f"A chart cannot draw a {type(mark).__name__}.")
 
 
 def inside(xy: Floats) -> Mask:
-    return (np.abs(xy - 0.5) <= 0.5 + _SLACK).all(axis=-1)
+    return np.asarray((np.abs(xy - 0.5) <= 0.5 + _SLACK).all(axis=-1))
 
 
 def _runs(xy: Floats, keep: Mask) -> list[Floats]:
@@ -99,12 +100,11 @@ def _boxes(left: Floats, right: Floats, bottom: Floats, top: Floats) -> list[Flo
     return list(corners[(np.abs(corners[:, 2] - corners[:, 0]) > 0).all(axis=1)])
 
 
-def _dots(mark: Mark, xy: Floats, tooltips: tuple[str, ...], *style: float) -> Dots:
+def _dots(mark: Points, x: Scale, y: Scale) -> Dots:
+    xy = np.column_stack([x.unit(mark.x), y.unit(mark.y)])
     kept = np.flatnonzero(inside(xy))
-    radius, alpha, hollow = style
-    return Dots(
-        xy[kept], mark.role, radius, alpha, bool(hollow), tooltips and tuple(tooltips[i] for i in kept)
-    )
+    tooltips = tuple(mark.tooltips[i] for i in kept) if mark.tooltips else ()
+    return Dots(xy[kept], mark.role, mark.radius, mark.alpha, mark.hollow, tooltips)
 
 
 def _intervals(mark: Intervals, x: Scale, y: Scale, size: Floats) -> Iterator[Shape]:
@@ -123,7 +123,7 @@ def _intervals(mark: Intervals, x: Scale, y: Scale, size: Floats) -> Iterator[Sh
         lines.append(np.column_stack([stops, [level, level]]))
     yield Strokes(lines, mark.role, 2.2)
     yield Fills(arrows, mark.role, 1.0)
-    yield _dots(mark, np.column_stack([x.unit(mark.estimate), y.unit(mark.y)]), mark.tooltips, 4.5, 1, False)
+    yield _dots(Points(mark.estimate, mark.y, role=mark.role, radius=4.5, tooltips=mark.tooltips), x, y)
 
 
 def _band(mark: Band, x: Scale, y: Scale) -> Fills:
@@ -157,8 +157,7 @@ def shapes_of(mark: Mark, x: Scale, y: Scale, size: Floats) -> list[Shape]:
     """`size` is the plot's width and height in pixels."""
     match mark:
         case Points():
-            xy = np.column_stack([x.unit(mark.x), y.unit(mark.y)])
-            return [_dots(mark, xy, mark.tooltips, mark.radius, mark.alpha, mark.hollow)]
+            return [_dots(mark, x, y)]
         case Line():
             xy = np.column_stack([x.unit(mark.x), y.unit(mark.y)])
             xy = _with_crossings(np.where(np.isfinite(xy), xy, np.nan))

@@ -8,7 +8,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.render.chart import Chart
-from orthofit.render.labels import FONT, LEADING, text_size
+from orthofit.render.labels import FONT, LEADING, Label, text_size
 from orthofit.render.palette import COLOURS, SANS, themed_colour
 from orthofit.render.scene import TICK_GAP, Scene, compose
 from orthofit.render.shapes import Dots, Fills, Shape, Strokes
@@ -127,12 +127,17 @@ def _axes(scene: Scene, pen: _Pen, named: tuple[bool, bool], width: float) -> tu
     return "".join(parts), end + title_height + 4
 
 
-def _labels(scene: Scene, pen: _Pen) -> str:
-    halo = f' stroke="{pen.colour("paper")}" stroke-width="4" paint-order="stroke"'
-    return "".join(
-        pen.text(*pen.pixels(np.array([label.x, label.y])).tolist(), label.text, label.role, style=halo)
-        for label in scene.labels
-    )
+def _label(label: Label, pen: _Pen) -> str:
+    x, y = pen.pixels(np.array([label.x, label.y])).tolist()
+    paper = pen.colour("paper")
+    halo = f' stroke="{paper}" stroke-width="3" stroke-opacity="0.8" paint-order="stroke"'
+    text = pen.text(x, y, label.text, label.role, style=halo)
+    if not label.on_line:
+        return text
+    # The line stops well short of its label, or it would read as a minus sign.
+    width, height = text_size(label.text) + np.array([8, 0])
+    box = f'x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
+    return f'<rect {box} rx="4" fill="{paper}"/>{text}'
 
 
 def chart_svg(chart: Chart, width: int = 640, *, themed: bool = False, titled: bool = True) -> str:
@@ -147,6 +152,7 @@ def chart_svg(chart: Chart, width: int = 640, *, themed: bool = False, titled: b
     legend, top = _legend(scene, pen, 18 * len(title) + 5 * bool(title), room)
     pen = replace(pen, origin=np.array([scene.left, top + 12 + scene.size[1]]))
     axes, bottom = _axes(scene, pen, (bool(chart.x.categories), bool(chart.y.categories)), room)
+    labels = "".join(_label(label, pen) for label in scene.labels)
     height = round(bottom) + 2 * margin
     ground = "" if themed else f'<rect width="{width}" height="{height}" fill="{COLOURS["paper"]}"/>'
     return (
@@ -154,7 +160,7 @@ def chart_svg(chart: Chart, width: int = 640, *, themed: bool = False, titled: b
         f'height="{height}" role="img" font-family="{SANS}" font-size="{FONT:g}" stroke-linejoin="round" '
         f'style="max-width:100%;height:auto"><title>{markup(chart.title)}</title>'
         f'<desc>{markup(chart.description)}</desc>{ground}<g transform="translate({margin} {margin})">'
-        f"{heading}{legend}{axes}{''.join(map(pen.shape, scene.shapes))}{_labels(scene, pen)}</g></svg>"
+        f"{heading}{legend}{axes}{''.join(map(pen.shape, scene.shapes))}{labels}</g></svg>"
     )
 
 

@@ -48,6 +48,7 @@ _ACCENTS = dict(
         strict=True,
     )
 )
+_MATH_ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
 _SCRIPTS = {"<super>": "textsuperscript", "<sub>": "textsubscript"}
 _LETTER_WITH_ACCENTS = re.compile(".[\u0300-\u036f]{0,3}")
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
@@ -63,7 +64,10 @@ def _letter(letter: str) -> str | None:
     for base, *accents in parts:
         accented = _CHARACTERS[base]
         for accent in accents:
-            accented = rf"\{_ACCENTS[accent]}{{{accented}}}"
+            if base in _MATH and accent in _MATH_ACCENTS:
+                accented = rf"\ensuremath{{\{_MATH_ACCENTS[accent]}{{{accented}}}}}"
+            else:
+                accented = rf"\{_ACCENTS[accent]}{{{accented}}}"
         written += accented
     script = _SCRIPTS.get(unicodedata.decomposition(letter[0]).partition(" ")[0])
     return rf"\{script}{{{written}}}" if script else written

@@ -4,9 +4,8 @@ import json
 
 from orthofit.render.chart import Chart
 from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
-from orthofit.render.numbers import typeset
 from orthofit.render.palette import COLOURS
-from orthofit.render.paper import notes_width, pages, panels, paper_width
+from orthofit.render.paper import notes_width, pages, panels, paper_width, starred_columns
 from orthofit.render.table import Cell, Table
 from orthofit.render.text import clean
 
@@ -19,7 +18,7 @@ _PREAMBLE = f"""#set page(paper: "a4", margin: 23mm, numbering: "1")
 #show heading: set block(above: 1.6em, below: 0.8em)
 #show heading.where(level: 1): set text(size: 13.5pt, fill: rgb("{COLOURS["primary"]}"))
 #show heading.where(level: 2): set text(size: 11pt)
-#show figure: set block(spacing: 1.6em)
+#show figure: set block(spacing: 2.2em)
 #show figure: set text(size: 9.5pt)
 #show figure.where(kind: table): set figure.caption(position: top)
 #show figure.caption: it => block(sticky: it.kind == table, align(left, {{
@@ -40,23 +39,24 @@ def _string(text: str) -> str:
 def _cell(cell: Cell) -> str:
     if isinstance(cell, str):
         return _literal(cell)
-    digits = cell.text.rstrip("*")
-    stars = cell.text[len(digits) :]
-    written = _string(typeset(digits)).replace(" ", "\u00a0")
+    digits, stars = cell.typeset
+    written = _string(digits).replace(" ", "\u00a0")
     # Stars take no room, so that the digits of a column stay in line.
     return f'[#{written}#box(width: 0pt, align(left, "{stars}"))]' if stars else written
 
 
 def _figure(table: Table, continued: bool) -> str:
-    count = len(table.columns)
+    count, titles = len(table.columns), list(map(_literal, table.header))
+    if any("\n" in title for title in table.header):
+        titles = [f"table.cell(align: bottom, {title})" for title in titles]
     lines = [
         f"columns: {count},",
         f"align: ({', '.join(column.align for column in table.columns)},),",
         "stroke: none,",
-        "inset: (x: 0.6em, y: 0.38em),",
+        f"inset: (x: {0.8 if any(starred_columns(table)) else 0.6}em, y: 0.42em),",
         "table.header(",
         "  table.hline(stroke: 0.8pt),",
-        f"  {', '.join(map(_cell, table.header))},",
+        f"  {', '.join(titles)},",
         "  table.hline(stroke: 0.5pt),",
         "),",
     ]
@@ -67,8 +67,8 @@ def _figure(table: Table, continued: bool) -> str:
     lines.append("table.hline(stroke: 0.8pt),")
     if table.notes:
         notes = _literal("\n".join(map(clean, table.notes)))
-        box = f"block(width: {0.9 * notes_width(table):.0f}em, text(size: 0.88em, {notes}))"
-        lines.append(f"table.cell(colspan: {count}, align: left, inset: (x: 0pt, top: 0.6em), {box}),")
+        box = f"block(width: {0.88 * notes_width(table):.0f}em, text(size: 0.88em, {notes}))"
+        lines.append(f"table.cell(colspan: {count}, align: left, inset: (top: 0.6em), {box}),")
     options = "  numbering: none,\n" * continued
     if table.caption:
         caption = _string(table.caption + " (continued)" * continued)
@@ -94,9 +94,10 @@ def table_typst(table: Table, room: float = _PAGE) -> str:
 def _chart(chart: Chart) -> str:
     from orthofit.render.svg import chart_svg, svg_aspect
 
-    svg = chart_svg(chart, titled=False)
-    width = 96 * min(1, _TALLEST_CHART / svg_aspect(svg))
-    image = f'image(bytes({_literal(svg)}), format: "svg", width: {width:.0f}%, alt: {_string(chart.description)})'
+    svg = chart_svg(chart, 560, titled=False)
+    width = 92 * min(1, _TALLEST_CHART / svg_aspect(svg))
+    alt = _string(chart.description)
+    image = f'image(bytes({_literal(svg)}), format: "svg", width: {width:.1f}%, alt: {alt})'
     caption = _string(f"{chart.title.rstrip('.')}. {chart.description}")
     return f"#figure(\n  {image},\n  caption: {caption},\n)"
 

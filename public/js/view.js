@@ -1,0 +1,97 @@
+// Draws the Panel document that the "ui" worker holds, and keeps the two in step.
+
+let bokehDocument;
+let bokehViews = [];
+let applyingPatch = false;
+
+// Steps run in the order sent, the first only once the page can draw.
+const canDraw = Promise.withResolvers();
+let drawing = canDraw.promise;
+
+function inTurn(step) {
+  return (...args) => {
+    const done = drawing.then(() => step(...args));
+    drawing = done.catch(() => {});
+    return done;
+  };
+}
+
+async function loadBokeh() {
+  const src = scriptUrl(await asset("panel.js"));
+  await new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  });
+}
+
+const rendered = Promise.withResolvers();
+
+async function render(documents, itemsJson) {
+  const items = JSON.parse(itemsJson);
+  for (const id of items[0].root_ids) {
+    items[0].roots[id] = byId("app").appendChild(document.createElement("div"));
+  }
+  const [views] = await Bokeh.embed.embed_items(JSON.parse(documents), items);
+  bokehViews = [...views.roots];
+  bokehDocument = bokehViews[0].model.document;
+  bokehDocument.on_change((event) => {
+    if (!applyingPatch) notify("ui", "patch", bokehDocument.create_json_patch([event]));
+  }, false);
+}
+
+function applyPatch(patch, buffers) {
+  const restoreFocus = rememberFocus();
+  applyingPatch = true;
+  try {
+    bokehDocument.apply_json_patch(patch, buffers);
+  } finally {
+    applyingPatch = false;
+  }
+  restoreFocus();
+  setTimeout(restoreFocus);
+}
+
+// Redrawing an HTML pane replaces its elements. The focus goes to the twin of the one that had it.
+function rememberFocus() {
+  let focused = document.activeElement;
+  while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+  const scope = focused?.getRootNode();
+  const selector = ["id", "data-action", "data-value"]
+    .filter((name) => focused?.hasAttribute(name))
+    .map((name) => `[${name}="${CSS.escape(focused.getAttribute(name))}"]`)
+    .join("");
+  const caret = focused?.selectionStart;
+  return () => {
+    if (!selector || focused.isConnected || document.activeElement !== document.body) return;
+    const twin = scope.querySelector(focused.type === "radio" ? `${selector}:checked` : selector);
+    twin?.focus({ preventScroll: true });
+    if (typeof caret === "number") twin?.setSelectionRange?.(caret, caret);
+  };
+}
+
+async function drawn() {
+  await new Promise((resolve) => setTimeout(resolve));
+  await Promise.all(bokehViews.map((view) => view.ready));
+}
+
+// A state is shown only once everything sent before it is on the page.
+let latestState = "ready";
+
+async function setState(state) {
+  await drawn();
+  latestState = state;
+  if (!byId("app").inert) root.dataset.state = state;
+}
+
+async function reveal(selector) {
+  await drawn();
+  const element = findEverywhere(selector);
+  element?.scrollIntoView({ block: "nearest" });
+  element?.focus({ preventScroll: true });
+}
+
+Object.assign(services, {
+  render: inTurn((...args) => render(...args).then(rendered.resolve, rendered.reject)),
+  patch: inTurn(applyPatch),
+  setState: inTurn(setState),
+  reveal: inTurn(reveal),
+});

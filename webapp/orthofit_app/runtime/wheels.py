@@ -1,0 +1,36 @@
+"""Wheels that the site carries but installs only when they are first imported."""
+
+import asyncio
+import importlib
+import tempfile
+from pathlib import Path
+
+import js
+
+from orthofit_app.runtime import channel
+
+_installed: set[str] = set()
+_one_at_a_time = asyncio.Lock()
+
+
+async def install(module: str | None) -> bool:
+    """Install the site's wheel for a module. False if there is none, or if it is already there."""
+    name = next((name for name in channel.startup()["assets"] if name.startswith(f"wheels/{module}-")), None)
+    if name is None or name in _installed:
+        return False
+    async with _one_at_a_time:
+        if name not in _installed:
+            await _install(name)
+            _installed.add(name)
+    return True
+
+
+async def _install(asset: str) -> None:
+    await js.unpack(await channel.ask_page("asset", "micropip.pack"))
+    importlib.invalidate_caches()
+    import micropip
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, Path(asset).name)
+        path.write_bytes(await channel.ask_page_for_bytes("asset", asset) or b"")
+        await micropip.install(f"emfs:{path}", deps=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from orthofit.learners.trees.options import (
 )
 from orthofit.learners.trees.sampling import Units, padded
 from orthofit.learners.trees.splits import CACHED_CELLS, gather
+from orthofit.options import check_whole
 from orthofit.work import Tick
 
 MOST_ROWS_PER_TREE = 100_000
@@ -30,6 +32,9 @@ SHRINKAGES = (0.25, 1.5, 6.0, 20.0, 60.0, 200.0, 800.0)
 class ForestOptions:
     """An option left as None is set from the size of the data."""
 
+    honest: ClassVar[bool] = False
+    """Each tree takes its splits from one half of its draw and its values from the other."""
+
     n_estimators: int = 100
     max_depth: int | None = None
     min_samples_leaf: int | None = None
@@ -40,16 +45,20 @@ class ForestOptions:
     """The share of rows, or of clusters, that each tree draws, without replacement."""
 
     def __post_init__(self) -> None:
-        check_count("n_estimators", self.n_estimators)
-        check_count("max_depth", self.max_depth, optional=True)
-        check_count("min_samples_leaf", self.min_samples_leaf, optional=True)
+        check_whole("n_estimators", self.n_estimators, 1)
+        check_count("max_depth", self.max_depth)
+        check_count("min_samples_leaf", self.min_samples_leaf)
         check_max_features(self.max_features)
-        check_share("max_samples", self.max_samples, optional=True)
+        check_share("max_samples", self.max_samples)
+
+    def share(self, rows: int) -> float:
+        return self.max_samples or min(0.7 if self.honest else 0.5, MOST_ROWS_PER_TREE / rows)
 
     def limits(self, rows: int, columns: int) -> Limits:
         leaf = self.min_samples_leaf or max(3, round(rows**0.5 / 16))
         depth = self.max_depth or 3 + math.ceil(math.log2(max(rows / leaf, 2)))
-        return Limits(depth, leaf, candidate_count(self.max_features, columns, default=0.6 * columns + 0.9))
+        usual = 20 + columns**0.5 if self.honest else math.ceil(0.6 * columns)
+        return Limits(depth, leaf, candidate_count(self.max_features, columns, usual))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,22 +112,17 @@ class Average:
 
 
 class Bagging:
-    """Grows a forest, and chooses its shrinkage by the error on rows that each tree did not draw.
+    """Grows a forest, and chooses its shrinkage by the error on rows that each tree did not draw."""
 
-    An honest tree takes its splits from one half of its draw and its values from the other.
-    """
-
-    def __init__(
-        self, ratio: Ratio, options: ForestOptions, rng: np.random.Generator, tick: Tick, *, honest: bool
-    ) -> None:
-        self._codes, self._honest, self._rng = ratio.codes, honest, rng
+    def __init__(self, ratio: Ratio, options: ForestOptions, rng: np.random.Generator, tick: Tick) -> None:
+        self._codes, self._honest, self._rng = ratio.codes, options.honest, rng
         columns, rows = ratio.codes.shape
         self._mean = float(ratio.numerator.sum() / ratio.weight.sum())
         # The last entry is what padding reads.
         self._numerator = np.append(ratio.numerator - self._mean * ratio.weight, 0) / ratio.weight.mean()
         self._weight = np.append(ratio.weight, 0) / ratio.weight.mean()
         self._units = Units(rows, ratio.clusters)
-        share = options.max_samples or min(0.5, MOST_ROWS_PER_TREE / rows)
+        share = options.share(rows)
         self._limits = options.limits(round(rows * share), columns)
         self._groves = []
         together = max(CACHED_CELLS * 8 // math.ceil(rows * share * max(self._limits.candidates, 12)), 1)
@@ -157,9 +161,11 @@ class Bagging:
     def _tune(self) -> float:
         count = self._codes.shape[1]
         rows = np.sort(self._rng.permutation(count)[: max(TUNING_ROWS, count // 10)])
-        means = self._unseen_means(rows, np.array(SHRINKAGES))
+        # In a small sample, chance alone would too often choose to shrink everything away.
+        choices = [shrinkage for shrinkage in SHRINKAGES if shrinkage <= count / 8] or [SHRINKAGES[0]]
+        means = self._unseen_means(rows, np.array(choices))
         loss = (means * (means * self._weight[rows] - 2 * self._numerator[rows])).sum(axis=1)
-        return SHRINKAGES[int(loss.argmin())]
+        return choices[int(loss.argmin())]
 
     def _unseen_means(self, rows: Ints, shrinkages: Floats) -> Floats:
         total, votes = np.zeros((len(rows), len(shrinkages))), np.zeros(len(rows))

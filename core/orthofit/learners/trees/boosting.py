@@ -85,7 +85,7 @@ class Boosting(Learner):
     learning_rate: float | None = None
     max_depth: int | None = None
     min_samples_leaf: int | None = None
-    """Counted in rows of average weight."""
+    """Counted in rows of average weight. A subsample must hold its share of them."""
     max_features: MaxFeatures = None
     """Controls tried by each tree. Those that have been useful are tried most often."""
     subsample: float | None = None
@@ -93,12 +93,12 @@ class Boosting(Learner):
     early_stopping: bool = True
 
     def __post_init__(self) -> None:
-        check_count("n_estimators", self.n_estimators, optional=True)
-        check_share("learning_rate", self.learning_rate, optional=True)
-        check_count("max_depth", self.max_depth, MOST_LEVELS, optional=True)
-        check_count("min_samples_leaf", self.min_samples_leaf, optional=True)
+        check_count("n_estimators", self.n_estimators)
+        check_share("learning_rate", self.learning_rate)
+        check_count("max_depth", self.max_depth, MOST_LEVELS)
+        check_count("min_samples_leaf", self.min_samples_leaf)
         check_max_features(self.max_features)
-        check_share("subsample", self.subsample, optional=True)
+        check_share("subsample", self.subsample)
         if not isinstance(self.early_stopping, bool | np.bool_):
             raise SettingError(f"early_stopping must be True or False, not {self.early_stopping!r}.")
 

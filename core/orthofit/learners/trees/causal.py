@@ -27,7 +27,9 @@ class CausalForestFit:
 class CausalForest(ForestOptions):
     """Finds the effect τ(x) that minimises Σ w (u − τ(x) v)², for residual outcome u and treatment v."""
 
-    n_estimators: int = 200
+    honest = True
+
+    n_estimators: int = 150
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,5 +53,5 @@ class CausalForest(ForestOptions):
         bins, codes = bin_controls(x)
         # The loss is that of a regression of u / v with weights v², which needs no division.
         ratio = Ratio(codes, weighted * u, weighted * v, clusters)
-        bagging = Bagging(ratio, self, np.random.default_rng(seed), tick, honest=True)
+        bagging = Bagging(ratio, self, np.random.default_rng(seed), tick)
         return CausalForestFit(bagging.out_of_bag(), bagging.average(bins))

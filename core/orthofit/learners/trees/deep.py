@@ -14,10 +14,8 @@ from orthofit.learners.trees.splits import (
     best_splits,
     gather,
     histograms,
-    least_weights,
     pack,
     sums_by,
-    whole_weights,
 )
 
 
@@ -128,9 +126,8 @@ def grow_deep(
     The nodes of one level of one tree share their candidate columns. Any one point still meets a fresh draw
     at each split on its way down, and the codes can be copied in runs.
     """
-    whole, _ = whole_weights(weights)
-    least = least_weights(limits.min_samples_leaf, whole.sum(axis=1) / (rows >= 0).sum(axis=1))
-    frontier = _Frontier(gather(codes, rows, axis=1), pack(whole, weighted_targets))
+    packed, least = pack(weights, weighted_targets, limits.min_samples_leaf)
+    frontier = _Frontier(gather(codes, rows, axis=1), packed)
     tree = opened = np.arange(len(rows))
     levels = [0, len(rows)]
     grown: list[tuple[Ints, Ints, Codes]] = []

@@ -9,6 +9,8 @@ from orthofit.learners.base import Fit, Learner, Training, Tuning
 from orthofit.learners.trees.bagging import Average, Bagging, ForestOptions, Ratio
 from orthofit.learners.trees.binning import shared_bins
 
+LEAST_CHANCE = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class ForestFit:
@@ -18,9 +20,7 @@ class ForestFit:
 
     def predict(self, x: Floats) -> Floats:
         mean = self.average.predict(x)
-        if not self.probability or self.average.mean in (0, 1):
-            return np.clip(mean, 0, 1) if self.probability else mean
-        return np.clip(mean, 1e-6, 1 - 1e-6)
+        return np.clip(mean, LEAST_CHANCE, 1 - LEAST_CHANCE) if self.probability else mean
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,6 @@ class Forest(ForestOptions, Learner):
         def tick(share: float) -> None:
             training.tick((at * targets + target + share) / (len(training.sets) * targets))
 
-        bagging = Bagging(ratio, self, own.rng(), tick, honest=False)
+        bagging = Bagging(ratio, self, own.rng(), tick)
         tuning = Tuning(penalty=bagging.shrinkage, terms=self.n_estimators)
         return ForestFit(bagging.average(bins), training.probability, tuning)

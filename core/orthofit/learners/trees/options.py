@@ -1,27 +1,24 @@
-"""Checks on the options that the tree learners share."""
+"""Checks on the options that the tree learners share. None always asks for the default."""
 
 import math
 from numbers import Integral, Real
 from typing import Literal, TypeAlias
 
 from orthofit.errors import SettingError
+from orthofit.options import check_between, check_whole
 
 MaxFeatures: TypeAlias = int | float | Literal["sqrt", "log2"] | None
 
 
-def check_count(name: str, value: object, most: float = math.inf, *, optional: bool = False) -> None:
-    if value is None and optional:
-        return
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        bounds = "of at least 1" if most == math.inf else f"from 1 to {most}"
-        raise SettingError(f"{name} must be a whole number {bounds}, not {value!r}.")
+def check_count(name: str, value: object, most: float = math.inf) -> None:
+    if value is not None:
+        check_whole(name, value, 1, most)
 
 
-def check_share(name: str, value: object, *, optional: bool = False) -> None:
-    if value is None and optional:
-        return
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
-        raise SettingError(f"{name} must be a number above 0 and at most 1, not {value!r}.")
+def check_share(name: str, value: object) -> None:
+    if value is not None:
+        check_between(name, value, 0)
+        check_between(name, value, 0, 1, closed=True)
 
 
 def check_max_features(value: object) -> None:

@@ -21,10 +21,8 @@ from orthofit.learners.trees.splits import (
     best_splits,
     gather,
     histograms,
-    least_weights,
     pack,
     sums_by,
-    whole_weights,
 )
 from orthofit.work import Tick
 
@@ -95,10 +93,10 @@ class _Lanes:
     weight: Floats
     trial: Floats
     final: Floats
-    whole: Floats
-    least_weight: Floats
     promise: Floats
+    """For each column, the gain that it has lately offered."""
     idle: Floats
+    """For each column, the rounds since it was last tried."""
 
     def keep(self, lanes: Ints) -> None:
         for field in fields(self):
@@ -117,13 +115,11 @@ class _Booster:
         weight *= (present.sum(axis=1) / weight.sum(axis=1))[:, None]
         target = np.where(present, [lane.target[own] for lane, own in zip(lanes, rows, strict=True)], 0)
         start = np.where(present, [lane.start[own] for lane, own in zip(lanes, rows, strict=True)], 0)
-        whole, unit = whole_weights(weight[:, : self.searched])
-        least = least_weights(plan.min_samples_leaf, unit * plan.blocks / BLOCKS)
         local = np.empty((len(lanes), len(codes), rows.shape[1]), np.uint8)
         for own, table in zip(rows, local, strict=True):
             codes.take(own, axis=1, out=table, mode="wrap")
         idle = np.ones(local.shape[:2])
-        self.lanes = _Lanes(local, target, weight, start, start.copy(), whole, least, idle.copy(), idle)
+        self.lanes = _Lanes(local, target, weight, start, start.copy(), np.zeros(idle.shape), idle)
         choices = list(combinations(range(BLOCKS), plan.blocks))
         self.samples = [np.array(choices[turn * 29 % len(choices)]) for turn in range(len(choices))]
         self.slope, self.curvature = self._derivatives(start)
@@ -174,16 +170,25 @@ class _Booster:
             return self.plan.learning_rate * slope / (curvature + RIDGE_ROWS)
         return self.plan.learning_rate * np.clip(slope / (curvature + RIDGE_ROWS / 4), -MOST_STEP, MOST_STEP)
 
-    def _packed(self) -> Floats:
-        return pack(self.lanes.whole, self.slope[:, : self.searched])
+    def _packed(self, blocks: Ints) -> tuple[Floats, Floats]:
+        weight, slope = (
+            values[:, : self.searched].reshape(len(values), BLOCKS, -1)[:, blocks].reshape(len(values), -1)
+            for values in (self.lanes.weight, self.slope)
+        )
+        if not self.plan.probability:
+            # Wild residuals are capped for the choice of splits only, and less so as rows accumulate.
+            rows = np.maximum(weight.sum(axis=1, keepdims=True), 1)
+            cap = weight * (2 * np.abs(slope).sum(axis=1, keepdims=True) * rows**-0.75)
+            np.clip(slope, -cap, cap, out=slope)
+        return pack(weight, slope, math.ceil(self.plan.min_samples_leaf * len(blocks) / BLOCKS))
 
     def _screen(self) -> None:
         """Rate every column by its best single split."""
         lanes, grid = self.lanes, Grid(4, 0)
         root = np.zeros(self.searched, np.intp)
-        for lane, packed in enumerate(self._packed()):
+        for lane, (packed, least) in enumerate(zip(*self._packed(np.arange(BLOCKS)), strict=True)):
             sums = histograms(grid.cells(lanes.codes[lane, :, : self.searched]), root, packed, 1, grid.width)
-            lanes.promise[lane] = best_splits(sums, lanes.least_weight[lane : lane + 1], grid).gains[0]
+            lanes.promise[lane] = best_splits(sums, np.array([least]), grid).gains[0]
 
     def _grow(self, turn: int) -> ShallowTrees:
         plan, lanes = self.plan, self.lanes
@@ -195,8 +200,8 @@ class _Booster:
         sample = self.samples[turn % len(self.samples)]
         blocks = lanes.codes[:, :, : self.searched].reshape(count, columns, BLOCKS, -1)
         codes = blocks[lane, chosen.T[:, :, None], sample].reshape(plan.candidates, count, -1)
-        packed = self._packed().reshape(count, BLOCKS, -1).take(sample, axis=1)
-        trees, promise = grow_shallow(codes, packed, lanes.least_weight, plan.depth, Grid(plan.shift, turn))
+        packed, least = self._packed(sample)
+        trees, promise = grow_shallow(codes, packed, least, plan.depth, Grid(plan.shift, turn))
         lanes.promise[lane, chosen] = (lanes.promise[lane, chosen] + promise) / 2
         lanes.idle[lane, chosen] = 0
         lanes.idle += 1

@@ -50,19 +50,20 @@ def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
     return np.asarray(np.bincount(group, values, groups), np.float64)
 
 
-def whole_weights(weights: Floats) -> tuple[Floats, Floats]:
-    """Trees × rows of weights as whole numbers, and what a weight of 1 became in each tree."""
-    unit = WEIGHT_TOTAL / np.maximum(weights.sum(axis=-1), 1e-200)
-    return np.rint(weights * unit[..., None]), unit
-
-
-def pack(whole: Floats, weighted_targets: Floats) -> Floats:
-    total = np.maximum(np.abs(weighted_targets).sum(axis=-1, keepdims=True), 1e-200)
-    packed = weighted_targets * (TARGET_TOTAL / total)
+def pack(weights: Floats, weighted_targets: Floats, min_samples_leaf: int) -> tuple[Floats, Floats]:
+    """Trees × rows in packed form, and for each tree the packed weight of that many average rows."""
+    whole = np.rint(weights * (WEIGHT_TOTAL / _totals(weights)))
+    packed = weighted_targets * (TARGET_TOTAL / _totals(np.abs(weighted_targets)))
     np.rint(packed, out=packed)
     packed *= TARGET_UNIT
     packed += whole
-    return packed
+    average = whole.sum(axis=1) / np.maximum(np.count_nonzero(weights, axis=1), 1)
+    # The margin keeps rounding from deciding whether exactly that many rows are enough.
+    return packed, np.ceil((min_samples_leaf - 0.37) * average)
+
+
+def _totals(values: Floats) -> Floats:
+    return np.maximum(values.sum(axis=1, keepdims=True), 1e-200)
 
 
 @dataclass(frozen=True)
@@ -142,8 +143,3 @@ def _best_cells(sums: Floats, least_weight: Floats) -> tuple[Ints, Floats]:
     cell = by_column.argmax(axis=1)
     best = by_column[np.arange(len(cell)), cell]
     return cell.reshape(len(sums), -1), best.reshape(len(sums), -1) * weight
-
-
-def least_weights(min_samples_leaf: int, mean_weight: Floats) -> Floats:
-    """The weight of so many average rows, less a margin for rounding."""
-    return np.ceil((min_samples_leaf - 0.37) * mean_weight)

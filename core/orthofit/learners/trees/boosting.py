@@ -141,7 +141,7 @@ class Boosting(Learner):
 
     def _plan(self, rows: int, columns: int, folds: list[tuple[Ints, Ints]], probability: bool) -> Plan:
         stops = len(folds[0][1]) > 0
-        depth = self.max_depth or 3 + sum(rows > limit for limit in (3000, 30_000, 200_000))
+        depth = self.max_depth or 3 + sum(rows > limit for limit in (5000, 30_000, 200_000))
         rate = self.learning_rate or (0.12 if rows < 30_000 else 0.2)
         # Among many columns, a subsample would too often favour a useless one.
         share = self.subsample or (1 if rows < 10 * columns else min(0.5, SEARCHED_ROWS / rows))
@@ -152,7 +152,7 @@ class Boosting(Learner):
             learning_rate=rate,
             depth=depth,
             min_samples_leaf=self.min_samples_leaf or (3 if rows < 300 else 5),
-            candidates=candidate_count(self.max_features, columns, default=3 + columns**0.5),
+            candidates=candidate_count(self.max_features, columns, default=4 + 1.6 * columns**0.5),
             blocks=blocks,
             shift=Grid.for_nodes_of(rows * blocks / BLOCKS / 2 ** (depth - 1), 0).shift,
             lanes=len(folds),

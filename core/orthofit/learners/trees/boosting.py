@@ -24,6 +24,7 @@ from orthofit.learners.trees.splits import CACHED_CELLS, Grid, gather
 MOST_ROUNDS = 1000
 FIXED_ROUNDS = 100
 SEARCHED_ROWS = 40_000
+SMALL_SET, LARGE_SET = 5000, 30_000
 BATCH_ROWS = 45_000
 """Fits run side by side until their rows reach this; beyond it they only crowd the cache."""
 
@@ -136,16 +137,17 @@ class Boosting(Learner):
     def _folds(self, own: TrainingSet, clusters: Ints | None) -> list[tuple[Ints, Ints]]:
         """(searched, held-out) rows for each lane. Small sets need several lanes to judge when to stop."""
         pairs = (own.inner_folds() or _in_parts(own, clusters).inner_folds()) if self.early_stopping else []
-        lanes = 4 if own.size < 300 else 2 if own.size < 2500 or len(pairs) == 2 else 1
+        lanes = 4 if own.size < 300 else 2 if own.size < SMALL_SET or len(pairs) == 2 else 1
         return [(inner.rows, held.rows) for inner, held in pairs[:lanes]] or [(own.rows, own.rows[:0])]
 
     def _plan(self, rows: int, columns: int, folds: list[tuple[Ints, Ints]], probability: bool) -> Plan:
         stops = len(folds[0][1]) > 0
-        depth = self.max_depth or 3 + sum(rows > limit for limit in (5000, 30_000, 200_000))
-        rate = self.learning_rate or (0.12 if rows < 30_000 else 0.2)
+        depth = self.max_depth or 3 + sum(rows > limit for limit in (SMALL_SET, LARGE_SET, 200_000))
+        rate = self.learning_rate or (0.12 if rows < LARGE_SET else 0.15)
         # Among many columns, a subsample would too often favour a useless one.
         share = self.subsample or (1 if rows < 10 * columns else min(0.5, SEARCHED_ROWS / rows))
         blocks = max(round(BLOCKS * share), 1)
+        grid = Grid.for_nodes_of(rows * blocks / BLOCKS / 2 ** (depth - 1), 0)
         return Plan(
             rounds=self.n_estimators or (MOST_ROUNDS if stops else FIXED_ROUNDS),
             patience=max(round(2 / rate), 5) if stops else None,
@@ -154,7 +156,7 @@ class Boosting(Learner):
             min_samples_leaf=self.min_samples_leaf or (3 if rows < 300 else 5),
             candidates=candidate_count(self.max_features, columns, default=4 + 1.6 * columns**0.5),
             blocks=blocks,
-            shift=Grid.for_nodes_of(rows * blocks / BLOCKS / 2 ** (depth - 1), 0).shift,
+            shift=grid.shift if rows < LARGE_SET else 0,
             lanes=len(folds),
             probability=probability,
         )

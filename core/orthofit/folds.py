@@ -1,0 +1,121 @@
+"""Assigning rows to folds, and the training sets that follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Ints, Mask
+from orthofit.learners.base import Part, TrainingSet
+
+_LEAST_PARTS = 4
+
+
+def permutation_folds(n: int, n_folds: int, rng: np.random.Generator) -> Ints:
+    folds = np.empty(n, dtype=np.intp)
+    folds[rng.permutation(n)] = block_folds(n, n_folds)
+    return folds
+
+
+def block_folds(n: int, n_folds: int) -> Ints:
+    """Consecutive blocks; the first n mod K have one row more."""
+    return np.repeat(np.arange(n_folds), n // n_folds + (np.arange(n_folds) < n % n_folds))
+
+
+def shifted_block_folds(n: int, n_folds: int, rng: np.random.Generator) -> Ints:
+    """Blocks with other boundaries, for a repeat; one of them wraps around the ends."""
+    return np.roll(block_folds(n, n_folds), rng.integers(n))
+
+
+def splitmix_folds(n: int, n_folds: int, seed: int) -> Ints:
+    """Rank the rows by the SplitMix64 hash of seed XOR row, and deal them out in turn."""
+    key = (np.arange(n, dtype=np.uint64) ^ np.uint64(seed % 2**64)) + np.uint64(0x9E3779B97F4A7C15)
+    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return _dealt(np.argsort(key ^ (key >> np.uint64(31))), n_folds)
+
+
+def stratified_folds(strata: Ints, n_folds: int, rng: np.random.Generator) -> Ints:
+    """Every stratum is spread evenly. Renumbering the strata changes nothing."""
+    shuffled = rng.permutation(len(strata))
+    first_seen = np.array([np.argmax(strata == stratum) for stratum in range(strata.max() + 1)])
+    order = np.argsort(np.argsort(first_seen)).astype(np.uint8)[strata[shuffled]]
+    return _dealt(shuffled[np.argsort(order, kind="stable")], n_folds)
+
+
+def cluster_folds(clusters: Ints, strata: Ints | None, n_folds: int, rng: np.random.Generator) -> Ints:
+    """Whole clusters, spread evenly among those wholly in one stratum and among the mixed ones."""
+    sizes = np.bincount(clusters)
+    if strata is None:
+        return permutation_folds(len(sizes), n_folds, rng)[clusters]
+    inside = np.bincount(clusters, strata == strata[0])
+    return stratified_folds((inside > 0).astype(np.intp) + (inside == sizes), n_folds, rng)[clusters]
+
+
+def _dealt(order: Ints, n_folds: int) -> Ints:
+    folds = np.empty(len(order), dtype=np.intp)
+    folds[order] = np.arange(len(order)) % n_folds
+    return folds
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One division of the rows into folds. With a single fold, models predict the rows they learned from."""
+
+    folds: Ints
+    seed: tuple[int, ...]
+    clusters: Ints | None = None
+    gap: int | None = None
+    """For rows in time order: how many on each side of a held-out block are not trained on."""
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.folds.max()) + 1
+
+    def held_out(self) -> list[Ints]:
+        return [np.flatnonzero(self.folds == fold) for fold in range(self.n_folds)]
+
+    def training_sets(self, usable: Mask | None = None, stream: int = 0) -> list[TrainingSet]:
+        """For each fold, the usable rows of the others. With few folds, each is cut up to allow inner folds."""
+        held_out = self.held_out()
+        pieces = -(-_LEAST_PARTS // max(len(held_out) - 1, 1))
+        parts = [self._cut(rows if usable is None else rows[usable[rows]], pieces) for rows in held_out]
+        if len(held_out) == 1:
+            return [TrainingSet(tuple(parts[0]), (*self.seed, 0, stream))]
+        sets = []
+        for fold, rows in enumerate(held_out):
+            others = [part for other, cut in enumerate(parts) if other != fold for part in cut]
+            sets.append(TrainingSet(tuple(self._apart(others, rows)), (*self.seed, fold, stream)))
+        return sets
+
+    def _cut(self, rows: Ints, pieces: int) -> list[Part]:
+        if pieces == 1 or self.gap is not None:
+            cut = np.array_split(rows, pieces)
+        else:
+            cut = dealt_in_turn(rows, self.clusters, pieces)
+        return [Part(piece) for piece in cut if len(piece)]
+
+    def _apart(self, parts: list[Part], held_out: Ints) -> list[Part]:
+        if not self.gap:
+            return parts
+        clear = [
+            np.searchsorted(held_out, part.rows - self.gap)
+            == np.searchsorted(held_out, part.rows + self.gap, "right")
+            for part in parts
+        ]
+        return [
+            part if far.all() else Part(part.rows[far])
+            for part, far in zip(parts, clear, strict=True)
+            if far.any()
+        ]
+
+
+def dealt_in_turn(rows: Ints, clusters: Ints | None, count: int) -> list[Ints]:
+    """The j-th row, or the j-th cluster, goes to piece j mod count."""
+    if clusters is None:
+        return [rows[piece::count] for piece in range(count)]
+    ranks = np.unique(clusters[rows], return_inverse=True)[1]
+    return [rows[ranks % count == piece] for piece in range(count)]
+
+
+def no_split(n: int, seed: int = 0, clusters: Ints | None = None) -> Split:
+    return Split(np.zeros(n, dtype=np.intp), (seed, 0), clusters)

@@ -1,0 +1,86 @@
+"""Learners by name, and the reading of a user's `learner` argument."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from orthofit.errors import SettingError, quoted
+from orthofit.learners.adapter import Adapter, is_instance
+from orthofit.learners.base import Learner
+from orthofit.learners.linear.lasso import Lasso
+from orthofit.learners.linear.least_squares import LeastSquares
+from orthofit.learners.linear.ridge import Ridge, RidgeCV
+from orthofit.learners.recipe import Recipe, Single, Stack
+from orthofit.learners.standalone import Standalone
+from orthofit.learners.trees import Boosting, Forest
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    description: str
+    for_means: Callable[..., Learner | Recipe]
+    for_probabilities: Callable[..., Learner] | None = None
+    """Left out where the same learner does both."""
+
+
+CATALOGUE = {
+    "lasso": Entry("Lasso", "Straight-line effects of the controls, keeping those that matter.", Lasso),
+    "ridge": Entry("Ridge", "Straight-line effects of all the controls, shrunk towards zero.", Ridge),
+    "ridge_cv": Entry(
+        "Ridge (cross-validated)", "Ridge with a given penalty, or one chosen by inner folds.", RidgeCV
+    ),
+    "ols": Entry(
+        "Least squares", "Straight-line effects of all the controls, with no penalty.", LeastSquares
+    ),
+    "boosting": Entry(
+        "Boosting", "Many small trees, each correcting the last; finds jumps and interactions.", Boosting
+    ),
+    "forest": Entry("Random forest", "An average of deep trees; finds jumps and interactions.", Forest),
+}
+
+_SYNONYMS = {"l1": "lasso", "l2": "ridge"}
+
+
+def recipe_for(learner: Any, options: Mapping[str, Any] | None = None) -> Recipe:
+    """From an alias, a list to stack, or a class, factory or instance with `fit` and `predict`."""
+    options = dict(options or {})
+    if isinstance(learner, Recipe):
+        return learner
+    if isinstance(learner, str):
+        return _named(learner, options)
+    if isinstance(learner, list | tuple):
+        if options or not learner:
+            raise SettingError("A list to stack needs at least one learner, and takes no learner options.")
+        recipes = tuple(recipe_for(member) for member in learner)
+        return Stack(" + ".join(recipe.name for recipe in recipes), recipes)
+    return _custom(learner, options)
+
+
+def _named(alias: str, options: dict[str, Any]) -> Recipe:
+    entry = CATALOGUE.get(_SYNONYMS.get(alias.lower(), alias.lower()))
+    if entry is None:
+        raise SettingError(f"There is no learner {alias!r}. The learners are {quoted(CATALOGUE, most=20)}.")
+    accepted = inspect.signature(entry.for_means).parameters
+    if unknown := [name for name in options if name not in accepted]:
+        takes = quoted(accepted, most=20) or "none"
+        raise SettingError(f"The learner {alias!r} has no option {quoted(unknown)}. It takes {takes}.")
+    built = entry.for_means(**options)
+    if isinstance(built, Recipe):
+        return built
+    return Single(alias, built, entry.for_probabilities(**options) if entry.for_probabilities else built)
+
+
+def _custom(learner: Any, options: dict[str, Any]) -> Recipe:
+    if is_instance(learner):
+        if options:
+            raise SettingError("A learner instance is already set up, so it cannot also take learner_kwargs.")
+    elif not callable(learner):
+        raise TypeError(f"A learner needs fit and predict methods, and {type(learner).__name__} lacks them.")
+    adapter = Adapter(learner, options)
+    model = adapter.build()
+    # A subclass may have changed fit or predict, so only the package's own classes skip the adapter.
+    own = isinstance(model, Standalone) and type(model).__module__.startswith("orthofit.")
+    chosen = model.learner() if own else adapter
+    return Single(getattr(learner, "__name__", type(learner).__name__), chosen, chosen)

@@ -1,0 +1,1 @@
+"""Linear learners, fitted from sums of squares and products."""

@@ -1,0 +1,147 @@
+"""Ridge regression, tuned by generalised cross-validation or by inner folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.folds import dealt_in_turn
+from orthofit.learners.base import Fit, Learner, Training, TrainingSet
+from orthofit.learners.linear.least_squares import least_squares
+from orthofit.learners.linear.moments import moments_of, pooled, set_moments
+from orthofit.learners.linear.system import System
+from orthofit.numerics.products import dots
+from orthofit.options import check_whole, penalty_grid
+
+DEFAULT_GRID = np.logspace(-4, 6, 100)
+
+
+class Spectrum:
+    """One eigendecomposition, serving every penalty and target.
+
+    The penalty is on the coefficients of the standardised controls, or if `raw` on those of the given ones.
+    """
+
+    def __init__(self, system: System, raw: bool = False) -> None:
+        self.system = system
+        self.kept = np.flatnonzero(system.inverse_scale if raw else system.distinct)
+        self.scale = 1 / system.inverse_scale[self.kept] if raw else np.ones(len(self.kept))
+        matrix = system.gram[np.ix_(self.kept, self.kept)] * np.outer(self.scale, self.scale)
+        variances, self.vectors = np.linalg.eigh(matrix)
+        self.variances = np.where(variances > 1e-15 * variances.max(initial=0.0), variances, np.inf)
+        self.loadings = dots(system.covariance[:, self.kept] * self.scale, self.vectors.T)
+
+    def shrinkage(self, penalties: Floats) -> Floats:
+        """The share of each direction's least-squares coefficient that is kept: penalties × directions."""
+        real = np.isfinite(self.variances)
+        return real / (1 + penalties[:, None] / self.system.weight / self.variances)
+
+    def coefs(self, penalties: Floats, target: int) -> Floats:
+        coefs = np.zeros((len(penalties), self.system.p))
+        along = self.shrinkage(penalties) * (self.loadings[target] / self.variances)
+        coefs[:, self.kept] = dots(along, self.vectors) * self.scale
+        return coefs
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge(Learner):
+    """On standardised controls, with the penalty that minimises generalised cross-validation."""
+
+    alphas: Sequence[float] | Floats | float | None = None
+    fit_intercept: bool = True
+
+    shares_targets = True
+
+    def __post_init__(self) -> None:
+        self.grid()
+
+    def grid(self) -> Floats:
+        return DEFAULT_GRID if self.alphas is None else penalty_grid("alphas", self.alphas)
+
+    def fit_sets(self, training: Training) -> list[list[Fit]]:
+        fits = []
+        for rows in training.sets:
+            system = System(set_moments(training, rows), training.x.shape[1], self.fit_intercept)
+            fits.append(self._fit_system(system))
+            training.tick(len(fits) / len(training.sets))
+        return fits
+
+    def _fit_system(self, system: System) -> list[Fit]:
+        grid, spectrum = self.grid(), Spectrum(system)
+        kept = spectrum.shrinkage(grid)
+        explained = dots(spectrum.loadings**2 / spectrum.variances, kept * (2 - kept))
+        # In a thin sample the intercept counts too, and fits that come close to interpolating are out.
+        used = (kept.sum(axis=1) + system.thin) / system.count
+        loss = np.maximum(system.variance[:, None] - explained, 0) / np.maximum(1 - used, 1e-6) ** 2
+        loss[:, used > max(0.8, used.min())] = np.inf
+        return [
+            system.fit(spectrum.coefs(grid[[best]], target)[0], target, *_chosen(grid, best))
+            for target, best in enumerate(loss.argmin(axis=1))
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeCV(Learner):
+    """A given penalty or grid applies to the raw controls; with none, a grid on standardised ones."""
+
+    penalty: Sequence[float] | Floats | float | None = None
+    cv: int = 5
+
+    shares_targets = True
+
+    def __post_init__(self) -> None:
+        check_whole("cv", self.cv, 2)
+        self.grid()
+
+    def grid(self) -> Floats:
+        return DEFAULT_GRID[::3] if self.penalty is None else penalty_grid("penalty", self.penalty)
+
+    def fit_sets(self, training: Training) -> list[list[Fit]]:
+        fits = []
+        for rows in training.sets:
+            fits.append(self._fit_set(training, rows))
+            training.tick(len(fits) / len(training.sets))
+        return fits
+
+    def _fit_set(self, training: Training, rows: TrainingSet) -> list[Fit]:
+        grid, p = self.grid(), training.x.shape[1]
+        inner = (
+            dealt_in_turn(rows.rows, training.clusters, self.cv) if len(grid) > 1 and rows.size >= 4 else []
+        )
+        parts = [
+            moments_of(training.x, training.targets, training.weights, fold) for fold in inner if len(fold)
+        ]
+        system = System(pooled(parts) if parts else set_moments(training, rows), p)
+        loss = np.zeros((len(system.variance), len(grid)))
+        for held_out in parts if len(parts) > 1 else []:
+            rest = System(pooled([part for part in parts if part is not held_out]), p)
+            for target, coefs in enumerate(self._coefs(rest, grid)):
+                loss[target] += rest.held_out_error(coefs, target, held_out)
+        if self.penalty is None and system.thin:
+            loss[:, grid < system.count / 20] = np.inf
+        best = loss.argmin(axis=1)
+        choices, choice = np.unique(best, return_inverse=True)
+        coefs = self._coefs(system, grid[choices])
+        fits: list[Fit] = []
+        for target, penalty in enumerate(grid[best]):
+            coef = coefs[target, choice[target]]
+            if penalty == 0:
+                slopes = least_squares(training, rows)[target].coef
+                coef = slopes / np.where(slopes != 0, system.inverse_scale, 1.0)
+            fits.append(system.fit(coef, target, *_chosen(grid, best[target])))
+        return fits
+
+    def _coefs(self, system: System, penalties: Floats) -> Floats:
+        """Targets × penalties × controls."""
+        raw, scales = self.penalty is not None, system.inverse_scale[system.inverse_scale > 0]
+        # An eigendecomposition of raw columns loses the small ones when their scales differ widely.
+        if raw and (len(penalties) < 4 or scales.max(initial=0.0) > 1e3 * scales.min(initial=np.inf)):
+            ridges = penalties[:, None] * system.inverse_scale**2 / system.weight
+            return np.stack([system.solve(ridge) for ridge in ridges], axis=1)
+        spectrum = Spectrum(system, raw)
+        return np.array([spectrum.coefs(penalties, target) for target in range(len(system.variance))])
+
+
+def _chosen(grid: Floats, best: int) -> tuple[float, bool]:
+    return float(grid[best]), len(grid) > 1 and grid[best] in (grid.min(), grid.max())

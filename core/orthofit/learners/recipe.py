@@ -1,0 +1,50 @@
+"""What a user's choice of learner comes to: one learner, or several to stack."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from orthofit.learners.base import Learner, Training
+
+
+class Recipe(ABC):
+    name: str
+
+    @property
+    @abstractmethod
+    def shares_targets(self) -> bool:
+        """Whether targets with the same training rows are learned in one task."""
+
+    @abstractmethod
+    def members(self, training: Training) -> dict[str, Learner]:
+        """The learners to cross-fit, in order. They share `training.cache`."""
+
+
+@dataclass(frozen=True)
+class Single(Recipe):
+    name: str
+    for_means: Learner
+    for_probabilities: Learner
+
+    @property
+    def shares_targets(self) -> bool:
+        return self.for_means.shares_targets
+
+    def members(self, training: Training) -> dict[str, Learner]:
+        return {self.name: self.for_probabilities if training.probability else self.for_means}
+
+
+@dataclass(frozen=True)
+class Stack(Recipe):
+    name: str
+    recipes: tuple[Recipe, ...]
+
+    @property
+    def shares_targets(self) -> bool:
+        return all(recipe.shares_targets for recipe in self.recipes)
+
+    def members(self, training: Training) -> dict[str, Learner]:
+        members: dict[str, Learner] = {}
+        for recipe in self.recipes:
+            for name, learner in recipe.members(training).items():
+                members[f"{name} #{len(members) + 1}" if name in members else name] = learner
+        return members

@@ -1,0 +1,82 @@
+"""The linear learners as ordinary objects with `fit` and `predict`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.data.inputs import sample_from
+from orthofit.errors import DataError
+from orthofit.folds import no_split
+from orthofit.learners.base import Learner, Training
+from orthofit.learners.linear.lasso import Lasso
+from orthofit.learners.linear.ridge import Ridge
+
+
+@dataclass(eq=False)
+class Standalone:
+    """After `fit`: `coef_` and `intercept_` on the original scale, and the penalty `alpha_`."""
+
+    engine: ClassVar[type[Learner]]
+
+    def __post_init__(self) -> None:
+        self.learner()
+        self._fit: Any = None
+        self.coef_: Floats | None = None
+        self.intercept_: float | None = None
+        self.alpha_: float | None = None
+
+    def learner(self) -> Learner:
+        return self.engine(**{each.name: getattr(self, each.name) for each in fields(self)})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        sample = sample_from(y, np.zeros(len(y)), X, weights=sample_weight)
+        sets = no_split(sample.n).training_sets(None if sample.weights is None else sample.weights > 0)
+        training = Training(sample.x, sample.y[:, None], sets, sample.weights)
+        self._fit = self.learner().fit_sets(training)[0][0]
+        self.coef_, self.intercept_, self.alpha_ = (
+            self._fit.coef,
+            self._fit.intercept,
+            self._fit.tuning.penalty,
+        )
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        if self.coef_ is None:
+            raise RuntimeError(f"{type(self).__name__} is not fitted yet: call fit before predict.")
+        x = np.asarray(X, dtype=float)
+        x = x[:, None] if x.ndim == 1 else x
+        if x.ndim != 2 or x.shape[1] != len(self.coef_):
+            raise DataError(
+                f"X has shape {x.shape}, but the learner was fitted on {len(self.coef_)} columns."
+            )
+        if not np.isfinite(x).all():
+            raise DataError("X holds NaN or infinity.")
+        return self._fit.predict(x)
+
+
+@dataclass(eq=False)
+class LassoCoordinateDescent(Standalone):
+    """The lasso on standardised columns; `criterion` ("bic", "aic" or "cv") chooses `alpha` if it is not given."""
+
+    alpha: float | None = None
+    max_iter: int = 1000
+    tol: float = 1e-5
+    n_alphas: int = 50
+    eps: float = 1e-3
+    criterion: str = "bic"
+    fit_intercept: bool = True
+
+    engine = Lasso
+
+
+@dataclass(eq=False)
+class RidgeGCV(Standalone):
+    """Ridge on standardised columns, with the penalty among `alphas` that generalised cross-validation prefers."""
+
+    alphas: Sequence[float] | Floats | None = None
+    fit_intercept: bool = True
+
+    engine = Ridge

@@ -49,6 +49,34 @@ def complete(work: Work[T], executor: "Executor | None" = None, progress: Progre
         return finished.value
 
 
+def together(works: Sequence[Work[T]], label: str) -> Work[list[T]]:
+    """Several pieces of work side by side, so that their tasks can run at the same time."""
+    answers: dict[int, T] = {}
+    replies: dict[int, Any] = dict.fromkeys(range(len(works)))
+    while True:
+        batches: dict[int, Batch] = {}
+        for place, reply in replies.items():
+            try:
+                batches[place] = works[place].send(reply)
+            except StopIteration as finished:
+                answers[place] = finished.value
+        if not batches:
+            return [answers[place] for place in range(len(works))]
+        results = iter((yield _merged(list(batches.values()), label)))
+        replies = {place: [next(results) for _ in batch.tasks] for place, batch in batches.items()}
+
+
+def _merged(batches: list[Batch], label: str) -> Batch:
+    origins = [(batch, position) for batch in batches for position in range(len(batch.tasks))]
+
+    def pass_on(place: int, result: Any) -> None:
+        batch, position = origins[place]
+        if batch.on_result:
+            batch.on_result(position, result)
+
+    return Batch(label, [batch.tasks[position] for batch, position in origins], pass_on)
+
+
 def _run_batch(batch: Batch, executor: "Executor | None", progress: Progress) -> list[Any]:
     results: list[Any] = []
 

@@ -1,0 +1,1 @@
+"""The classes and results that library users meet."""

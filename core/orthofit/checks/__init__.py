@@ -1,0 +1,1 @@
+"""Refusals of what cannot be estimated, and findings about what can."""

@@ -1,0 +1,147 @@
+"""Refusals that need no fit: columns that are constant, too thin, or functions of one another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.data.sample import Sample, Variable
+from orthofit.errors import Fix, NotEstimableError, quoted
+from orthofit.learners.linear.moments import moments_of, take_rows
+from orthofit.learners.linear.system import EPSILON, System
+
+LEAST_IN_ARM = 10
+_EXACT = 1e-7
+"""The share of variance that rounding in a saved file can leave in an exact relation."""
+
+_WHY = {
+    "outcome": "so no effect could show",
+    "treatment": "so nothing is left to compare",
+    "instrument": "so it has no variation of its own",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    role: str
+    variable: Variable
+    values: Floats
+
+    def __str__(self) -> str:
+        return f"{self.role} '{self.variable.name}'"
+
+
+def check_roles(sample: Sample) -> None:
+    rows = np.arange(sample.n) if sample.weights is None else np.flatnonzero(sample.weights)
+    columns = [
+        _Column("outcome", sample.outcome, sample.y),
+        *(_Column("treatment", *each) for each in zip(sample.treatments, sample.d.T, strict=True)),
+        *(_Column("instrument", *each) for each in zip(sample.instruments, sample.z.T, strict=True)),
+    ]
+    for column in columns:
+        _check_varies(column, column.values if sample.weights is None else column.values[rows])
+    # An exact relation holds in any subset of rows, so a small one clears ordinary data cheaply.
+    few = rows[np.linspace(0, len(rows) - 1, min(len(rows), sample.x.shape[1] + 60)).astype(np.intp)]
+    suspect = any(np.ptp(column.values[few]) == 0 for column in columns) or _relation(
+        sample, columns, few, True
+    )
+    if suspect and (refusal := _relation(sample, columns, rows, False)):
+        raise refusal
+
+
+def _check_varies(column: _Column, values: Floats) -> None:
+    low, high = values.min(), values.max()
+    if high - low <= 4 * EPSILON * max(abs(low), abs(high)):
+        raise NotEstimableError(
+            f"The {column} is constant in the {len(values):,} rows analysed, {_WHY[column.role]}. "
+            "Choose a column that varies, or check any row filters."
+        )
+    in_high, in_low = np.count_nonzero(values == high), np.count_nonzero(values == low)
+    if column.role != "outcome" and in_high + in_low == len(values) and min(in_high, in_low) < LEAST_IN_ARM:
+        level = column.variable.level if in_high < in_low else column.variable.reference
+        raise NotEstimableError(
+            f"The {column} is {level} in only {min(in_high, in_low)} rows, and each arm needs at least "
+            f"{LEAST_IN_ARM} for an interval to be trusted. Use more data, or merge rare levels."
+        )
+
+
+def _relation(
+    sample: Sample, columns: list[_Column], rows: Ints, screening: bool
+) -> NotEstimableError | None:
+    for column in columns:
+        if culprits := _ordering_controls(sample.x, column.values, rows, screening):
+            how = "a copy, a transformation or a threshold of"
+            return _determined(column, how, [sample.controls[place] for place in culprits])
+    p = sample.x.shape[1]
+    moments = moments_of(sample.x, np.column_stack([column.values for column in columns]), None, rows)
+    return _linear_relation(sample, columns, System(moments, p), moments.scatter[p:, p:] / moments.weight)
+
+
+def _ordering_controls(x: Floats, values: Floats, rows: Ints, screening: bool) -> list[int]:
+    """The controls of which the values are a monotone function."""
+    ordered = rows[np.argsort(values[rows], kind="stable")]
+    starts = np.flatnonzero(np.diff(values[ordered], prepend=-np.inf))
+    if len(rows) - np.diff(starts, append=len(rows)).max() < (1 if screening else LEAST_IN_ARM - 1):
+        return []
+    found = []
+    step = max(1, 2_000_000 // len(rows))
+    for first in range(0, x.shape[1], step):
+        block = take_rows(x[:, first : first + step], ordered)
+        lowest = highest = block
+        if len(starts) < len(rows):
+            lowest, highest = np.minimum.reduceat(block, starts), np.maximum.reduceat(block, starts)
+        monotone = (highest[:-1] < lowest[1:]).all(axis=0) | (lowest[:-1] > highest[1:]).all(axis=0)
+        found += (first + np.flatnonzero(monotone)).tolist()
+    return found
+
+
+def _linear_relation(
+    sample: Sample, columns: list[_Column], system: System, raw: Floats
+) -> NotEstimableError | None:
+    scale = np.sqrt(raw.diagonal())
+    left = raw / np.outer(scale, scale)
+    if refusal := _collinear(columns, left, ""):
+        return refusal
+    for column, covariance, size in zip(columns, system.covariance, scale, strict=True):
+        if len(copies := np.flatnonzero((covariance / size) ** 2 > 1 - _EXACT)):
+            return _determined(column, "a copy of", [sample.controls[place] for place in copies])
+    if system.count < system.p + 10:
+        return None
+    coefs = system.solve(0.0) / scale[:, None]
+    left = left - coefs @ system.covariance.T / scale
+    for column, share, coef in zip(columns, left.diagonal(), np.abs(coefs), strict=True):
+        if share < _EXACT:
+            culprits = [sample.controls[place] for place in np.flatnonzero(coef > 1e-3 * coef.max())]
+            return _determined(column, "a linear combination of", culprits)
+    return _collinear(columns, left, ", together with the controls")
+
+
+def _collinear(columns: list[_Column], products: Floats, given: str) -> NotEstimableError | None:
+    places = range(len(columns))
+    groups = [
+        [place for place in places if columns[place].role == role] for role in ("treatment", "instrument")
+    ]
+    with_outcome = [] if given else [[0, place] for place in places[1:]]
+    for group in (group for group in groups + with_outcome if len(group) > 1):
+        variances, axes = np.linalg.eigh(products[np.ix_(group, group)])
+        if variances[0] < _EXACT:
+            named = [
+                f"the {columns[place]}"
+                for place, load in zip(group, axes[:, 0], strict=True)
+                if abs(load) > 1e-3
+            ]
+            return NotEstimableError(
+                f"These columns are collinear{given}: {' and '.join(named)}. One is a copy or a linear combination "
+                "of the rest, so their parts cannot be told apart. Leave one out."
+            )
+    return None
+
+
+def _determined(column: _Column, how: str, culprits: Sequence[Variable]) -> NotEstimableError:
+    sources = tuple(dict.fromkeys(variable.source for variable in culprits))
+    return NotEstimableError(
+        f"The {column} is determined by the controls: it is {how} {quoted(sources)}, {_WHY[column.role]}. "
+        f"Remove {'that control' if len(sources) == 1 else 'those controls'}, or choose another {column.role}.",
+        [Fix(f"Remove {quoted(sources, most=3)} from the controls", drop_controls=sources)],
+    )

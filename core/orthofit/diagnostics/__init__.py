@@ -1,0 +1,1 @@
+"""Evidence on how far an estimate can be trusted."""

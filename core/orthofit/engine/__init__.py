@@ -1,0 +1,1 @@
+"""A model, a sample and settings, carried through cross-fitting to estimates."""

@@ -1,0 +1,83 @@
+"""What a causal model tells the engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeAlias
+
+from orthofit.arrays import Floats
+from orthofit.crossfit import Nuisance
+from orthofit.data.sample import Sample
+from orthofit.errors import SettingError, quoted
+from orthofit.inference.solver import Score
+from orthofit.learners.recipe import Recipe
+
+Fitted: TypeAlias = Mapping[str, Floats]
+"""Each nuisance's held-out predictions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """What hidden confounding acts on: the outcome's residual, and terms whose mean is the Riesz representer's E[α²]."""
+
+    residual: Floats
+    riesz_terms: Floats
+
+
+class Model(ABC):
+    title: ClassVar[str]
+    instrumented: ClassVar[bool] = False
+    one_treatment: ClassVar[bool] = True
+
+    def prepared(self, sample: Sample) -> Sample:
+        """The sample as the model needs it, or a refusal."""
+        if self.instrumented != bool(sample.instruments):
+            wrong = "needs an instrument" if self.instrumented else "takes no instrument"
+            raise SettingError(f"The {self.title} {wrong}. Change the model or the instruments.")
+        if self.one_treatment and len(sample.treatments) > 1:
+            raise SettingError(
+                f"The {self.title} takes one treatment, but got {quoted(each.name for each in sample.treatments)}. "
+                "Keep one comparison, or use the partially linear model."
+            )
+        return sample
+
+    @property
+    @abstractmethod
+    def effect_name(self) -> str: ...
+
+    @property
+    def trims(self) -> bool:
+        """Whether some rows are given no part in the estimate."""
+        return False
+
+    @abstractmethod
+    def nuisances(self, sample: Sample, outcome: Recipe, treatment: Recipe) -> dict[str, Nuisance]: ...
+
+    @abstractmethod
+    def score(self, sample: Sample, fitted: Fitted) -> Score: ...
+
+    @abstractmethod
+    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        """The outcome and the treatments, less what the controls alone predict."""
+
+    def moments(self, sample: Sample, fitted: Fitted) -> Score:
+        """The score with a column for each instrument, before they are combined."""
+        return self.score(sample, fitted)
+
+    def exposure(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> Exposure:
+        raise SettingError(
+            f"Bounds on hidden confounding do not apply to the {self.title}, which rests on its instrument instead."
+        )
+
+
+def as_indicator(sample: Sample, role: str, title: str) -> Sample:
+    """The sample with its one two-valued treatment or instrument coded 0 and 1."""
+    field, variables = ("d", sample.treatments) if role == "treatment" else ("z", sample.instruments)
+    values = getattr(sample, field)
+    if len(variables) > 1 or not ((values == values.max()) | (values == values.min())).all():
+        raise SettingError(
+            f"The {title} needs one {role} with two values, unlike {quoted(each.name for each in variables)}. "
+            "Use a partially linear model, or cut the column at a threshold."
+        )
+    coded = (values == values.max()).astype(float)
+    return replace(sample, d=coded) if field == "d" else replace(sample, z=coded)

@@ -1,0 +1,199 @@
+"""Doubly robust effects of a two-valued treatment, without and with a two-valued instrument."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from orthofit.arrays import Floats, Mask
+from orthofit.crossfit import Nuisance
+from orthofit.data.sample import Sample, Variable
+from orthofit.errors import NotEstimableError
+from orthofit.inference.solver import Score
+from orthofit.learners.recipe import Recipe
+from orthofit.models.base import Exposure, Fitted, Model, as_indicator
+from orthofit.models.partially_linear import partialled_exposure
+from orthofit.numerics.averages import mean
+from orthofit.options import check_between, check_choice
+
+DEFAULT_CLIP = 0.01
+TRIM = 0.1
+"""The trimmed sample keeps propensities from TRIM to 1 − TRIM (Crump, Hotz, Imbens and Mitnik 2009)."""
+
+ESTIMANDS = {
+    "ate": "average treatment effect",
+    "att": "average effect on the treated",
+    "overlap": "overlap-weighted average effect",
+    "trimmed": "average effect in the trimmed sample",
+}
+
+
+@dataclass(frozen=True)
+class TwoArms(Model):
+    """Rows fall into two arms with a probability, the propensity, that depends on the controls."""
+
+    clip: float = DEFAULT_CLIP
+
+    propensity_key: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        check_between("clip", self.clip, 0, 0.49, closed=True)
+
+    @abstractmethod
+    def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
+        """What puts a row in arm 0 or arm 1."""
+
+    def nuisances(self, sample: Sample, outcome: Recipe, treatment: Recipe) -> dict[str, Nuisance]:
+        variable, arm = self.assignment(sample)
+        nuisances = {self.propensity_key: Nuisance(variable.name, arm, treatment, probability=True)}
+        for side, (where, among) in enumerate(self._arms(sample)):
+            nuisances[f"y|{side}"] = Nuisance(
+                f"{sample.outcome.name} {where}", sample.y, outcome, among=among
+            )
+        return nuisances
+
+    def _arms(self, sample: Sample) -> list[tuple[str, Mask]]:
+        variable, arm = self.assignment(sample)
+        levels = (variable.reference or "0", variable.level or "1")
+        return [(f"where {variable.source} is {level}", arm == side) for side, level in enumerate(levels)]
+
+    def propensity(self, fitted: Fitted) -> Floats:
+        least = max(self.clip, 1e-12)
+        return fitted[self.propensity_key].clip(least, 1 - least)
+
+    def inverse_weights(self, sample: Sample, fitted: Fitted) -> Floats:
+        """One over the probability of the row's own arm, negative in arm 0."""
+        arm, e = self.assignment(sample)[1], self.propensity(fitted)
+        return arm / e - (1 - arm) / (1 - e)
+
+    def population(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        """Each row's weight in the population whose effect is wanted, and its mean given the controls."""
+        everyone = np.ones(sample.n)
+        return everyone, everyone
+
+    def _surprise(self, sample: Sample, values: Floats, arms: tuple[Floats, Floats]) -> Floats:
+        return values - np.where(self.assignment(sample)[1], arms[1], arms[0])
+
+    def _contrast(
+        self, sample: Sample, fitted: Fitted, values: Floats, arms: tuple[Floats, Floats]
+    ) -> Floats:
+        """Each row's doubly robust difference between the arms."""
+        weight, expected = self.population(sample, fitted)
+        correction = self.inverse_weights(sample, fitted) * self._surprise(sample, values, arms)
+        return weight * (arms[1] - arms[0]) + expected * correction
+
+    def _left_over(self, fitted: Fitted, values: Floats, arms: tuple[Floats, Floats]) -> Floats:
+        return values - arms[0] - fitted[self.propensity_key] * (arms[1] - arms[0])
+
+
+def _outcomes(fitted: Fitted) -> tuple[Floats, Floats]:
+    return fitted["y|0"], fitted["y|1"]
+
+
+@dataclass(frozen=True)
+class Interactive(TwoArms):
+    estimand: str = "ate"
+
+    title = "interactive model"
+    propensity_key = "d0"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "estimand", str(self.estimand).lower())
+        check_choice("estimand", self.estimand, ESTIMANDS)
+
+    @property
+    def effect_name(self) -> str:
+        return ESTIMANDS[self.estimand]
+
+    @property
+    def trims(self) -> bool:
+        return self.estimand == "trimmed"
+
+    def prepared(self, sample: Sample) -> Sample:
+        return as_indicator(super().prepared(sample), "treatment", self.title)
+
+    def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
+        return sample.treatments[0], sample.d[:, 0]
+
+    def population(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        e = self.propensity(fitted)
+        if self.estimand == "ate":
+            return super().population(sample, fitted)
+        if self.estimand == "att":
+            weight, expected = sample.d[:, 0], e
+        else:
+            weight = expected = (
+                e * (1 - e) if self.estimand == "overlap" else (np.abs(e - 0.5) <= 0.5 - TRIM) * 1.0
+            )
+        size = mean(weight, sample.weights)
+        if size == 0:
+            raise NotEstimableError(
+                f"No row has a propensity between {TRIM} and {1 - TRIM}, so trimming leaves nothing. "
+                "Ask for the overlap-weighted effect instead."
+            )
+        return weight / size, expected / size
+
+    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        return self._left_over(fitted, sample.y, _outcomes(fitted)), sample.d - fitted["d0"][:, None]
+
+    def score(self, sample: Sample, fitted: Fitted) -> Score:
+        if self.estimand == "overlap":
+            # Partialling out weights each row by e(1 − e), and is orthogonal to errors in those weights.
+            u, v = self.residuals(sample, fitted)
+            return Score(v, v, u)
+        contrast = self._contrast(sample, fitted, sample.y, _outcomes(fitted))
+        return Score(np.ones((sample.n, 1)), self.population(sample, fitted)[0][:, None], contrast)
+
+    def exposure(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> Exposure:
+        if self.estimand == "overlap":
+            return partialled_exposure(self.score(sample, fitted), sample.weights, theta, treatment)
+        e, (weight, expected) = self.propensity(fitted), self.population(sample, fitted)
+        squared = (expected * self.inverse_weights(sample, fitted)) ** 2
+        terms = 2 * weight * expected / (e * (1 - e)) - squared
+        residual = self._surprise(sample, sample.y, _outcomes(fitted))
+        return Exposure(residual, terms if mean(terms, sample.weights) > 0 else squared)
+
+
+@dataclass(frozen=True)
+class LocalAverage(TwoArms):
+    title = "LATE model"
+    instrumented = True
+    propensity_key = "z0"
+
+    @property
+    def effect_name(self) -> str:
+        return "local average treatment effect"
+
+    def prepared(self, sample: Sample) -> Sample:
+        return as_indicator(
+            as_indicator(super().prepared(sample), "treatment", self.title), "instrument", self.title
+        )
+
+    def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
+        return sample.instruments[0], sample.z[:, 0]
+
+    def nuisances(self, sample: Sample, outcome: Recipe, treatment: Recipe) -> dict[str, Nuisance]:
+        nuisances, d = super().nuisances(sample, outcome, treatment), sample.d[:, 0]
+        for side, (where, among) in enumerate(self._arms(sample)):
+            # Under one-sided compliance, take-up in one arm is known and is not fitted.
+            if np.ptp(d[among]) > 0:
+                nuisances[f"d|{side}"] = Nuisance(
+                    f"{sample.treatments[0].name} {where}", d, treatment, True, among
+                )
+        return nuisances
+
+    def _take_up(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        first_rows = (sample.z.argmin(), sample.z.argmax())
+        without, given = (fitted.get(f"d|{side}", sample.d[row]) for side, row in enumerate(first_rows))
+        return without, given
+
+    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        v = self._left_over(fitted, sample.d[:, 0], self._take_up(sample, fitted))
+        return self._left_over(fitted, sample.y, _outcomes(fitted)), v[:, None]
+
+    def score(self, sample: Sample, fitted: Fitted) -> Score:
+        compliance = self._contrast(sample, fitted, sample.d[:, 0], self._take_up(sample, fitted))
+        contrast = self._contrast(sample, fitted, sample.y, _outcomes(fitted))
+        return Score(np.ones((sample.n, 1)), compliance[:, None], contrast)

@@ -1,0 +1,80 @@
+"""Partially linear regression, without and with instruments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.crossfit import Nuisance
+from orthofit.data.sample import Sample
+from orthofit.inference.solver import Score, solve
+from orthofit.learners.recipe import Recipe
+from orthofit.models.base import Exposure, Fitted, Model
+from orthofit.numerics.averages import mean
+
+
+@dataclass(frozen=True)
+class PartiallyLinear(Model):
+    title = "partially linear model"
+    one_treatment = False
+
+    @property
+    def effect_name(self) -> str:
+        return "partially linear coefficient"
+
+    def nuisances(self, sample: Sample, outcome: Recipe, treatment: Recipe) -> dict[str, Nuisance]:
+        nuisances = {"y": Nuisance(sample.outcome.name, sample.y, outcome)}
+        for prefix, columns, variables in (
+            ("d", sample.d, sample.treatments),
+            ("z", sample.z, sample.instruments),
+        ):
+            for place, variable in enumerate(variables):
+                nuisances[f"{prefix}{place}"] = Nuisance(variable.name, columns[:, place], treatment)
+        return nuisances
+
+    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        return sample.y - fitted["y"], _left_over(sample.d, "d", fitted)
+
+    def score(self, sample: Sample, fitted: Fitted) -> Score:
+        u, v = self.residuals(sample, fitted)
+        return Score(v, v, u)
+
+    def exposure(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> Exposure:
+        return partialled_exposure(self.score(sample, fitted), sample.weights, theta, treatment)
+
+
+def partialled_exposure(score: Score, weights: Floats | None, theta: Floats, treatment: int) -> Exposure:
+    own, others = score.regressor[:, treatment], np.delete(score.regressor, treatment, axis=1)
+    if others.size:
+        on_others = Score(others, others, own)
+        own = on_others.errors(solve(on_others, weights).theta)
+    size = 1 / mean(own**2, weights)
+    return Exposure(score.errors(theta), 2 * size - (own * size) ** 2)
+
+
+@dataclass(frozen=True)
+class PartiallyLinearIV(PartiallyLinear):
+    title = "partially linear IV model"
+    instrumented = True
+    one_treatment = True
+    exposure = Model.exposure
+
+    @property
+    def effect_name(self) -> str:
+        return "instrumental-variable coefficient"
+
+    def moments(self, sample: Sample, fitted: Fitted) -> Score:
+        u, v = self.residuals(sample, fitted)
+        return Score(_left_over(sample.z, "z", fitted), v, u)
+
+    def score(self, sample: Sample, fitted: Fitted) -> Score:
+        each = self.moments(sample, fitted)
+        if each.instrument.shape[1] == 1:
+            return each
+        design = np.column_stack([np.ones(sample.n), each.instrument])
+        first_stage = solve(Score(design, design, each.regressor[:, 0]), sample.weights).theta
+        return Score(design @ first_stage[:, None], each.regressor, each.response)
+
+
+def _left_over(columns: Floats, prefix: str, fitted: Fitted) -> Floats:
+    return columns - np.column_stack([fitted[f"{prefix}{place}"] for place in range(columns.shape[1])])

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
@@ -58,7 +58,7 @@ async def _run(function: Callable[[], Any]) -> Any:
     while True:
         try:
             outcome = function()
-            if inspect.isgenerator(outcome):
+            if isinstance(outcome, Generator):
                 return await drive(outcome, _pool)
             return await outcome if inspect.isawaitable(outcome) else outcome
         except ModuleNotFoundError as missing:

@@ -31,7 +31,7 @@ def assets(overlay: Files, tuned: bool) -> Files:
 
 def _gzipped(kind: str, key: str, make: Callable[[], Files]) -> Files:
     def fill(folder: Path) -> None:
-        write_files(folder, {name: gzip.compress(data, 6, mtime=0) for name, data in make().items()})
+        write_files(folder, {name: gzip.compress(data, 8, mtime=0) for name, data in make().items()})
 
     return _read_folder(cached(kind, digest(key, *((HERE / name).read_bytes() for name in RECIPE)), fill))
 
@@ -42,7 +42,7 @@ def _read_folder(folder: Path) -> Files:
 
 
 def _own_sources() -> Files:
-    sources = {}
+    sources: Files = {}
     for package in ["orthofit", "orthofit_app"]:
         # Found, never imported: the host need not have NumPy.
         spec = importlib.util.find_spec(package)

@@ -5,7 +5,8 @@ import { pathToFileURL } from "node:url";
 
 const [runtime, folder, optimisation] = process.argv.slice(2);
 const { loadPyodide } = await import(pathToFileURL(join(runtime, "pyodide.mjs")));
-const pyodide = await loadPyodide();
+// Tracebacks keep their line numbers; the columns within each line would only add to the download.
+const pyodide = await loadPyodide({ env: { PYTHONNODEBUGRANGES: "1" } });
 pyodide.mountNodeFS("/sources", folder);
 process.exitCode = pyodide.runPython(`
 import compileall, contextlib, py_compile, sys

@@ -28,7 +28,7 @@ def compiled(files: Files, strip: bool) -> Files:
     sources = {name: content for name, content in files.items() if name.endswith(".py")}
     with tempfile.TemporaryDirectory() as scratch:
         write_files(Path(scratch), sources)
-        script = [HERE / "compile.mjs", npm_package("pyodide"), scratch, "2" if strip else "0"]
+        script: list[str | Path] = [HERE / "compile.mjs", npm_package("pyodide"), scratch, "2" if strip else "0"]
         run("compile the Python code", node_program("node"), *script)
         bytecode = {f"{name}c": Path(scratch, f"{name}c").read_bytes() for name in sources}
     return {name: content for name, content in files.items() if name not in sources} | bytecode

@@ -1,4 +1,4 @@
-"""The HTML pages, filled in from public/. One template gives both the site's page and the one-file edition."""
+"""The HTML pages, filled in from public/. One template gives the site and the one-file edition."""
 
 import base64
 import hashlib

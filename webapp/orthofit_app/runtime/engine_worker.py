@@ -15,7 +15,7 @@ from orthofit_app.runtime.driver import drive
 from orthofit_app.runtime.messages import Asset, PickedFile, portable
 from orthofit_app.runtime.pool import Pool
 
-_pool = Pool(channel.startup()["cores"])
+pool = Pool(channel.startup()["cores"])
 _calls: dict[int, asyncio.Task[None]] = {}
 
 
@@ -51,7 +51,7 @@ async def _answer(number: int, parcel: channel.Parcel) -> None:
     except Exception as error:
         reply("failure", portable(error))
     else:
-        _pool.warm_up()
+        pool.warm_up()
 
 
 async def _run(function: Callable[[], Any]) -> Any:
@@ -59,7 +59,7 @@ async def _run(function: Callable[[], Any]) -> Any:
         try:
             outcome = function()
             if isinstance(outcome, Generator):
-                return await drive(outcome, _pool)
+                return await drive(outcome, pool)
             return await outcome if inspect.isawaitable(outcome) else outcome
         except ModuleNotFoundError as missing:
             if not await wheels.install(missing.name):

@@ -1,0 +1,19 @@
+"""The system's Chromium under Playwright, for benchmarks and browser tests."""
+
+import contextlib
+import os
+import shutil
+
+from playwright.sync_api import sync_playwright
+
+NAMES = ["chromium", "chromium-browser", "google-chrome"]
+
+
+@contextlib.contextmanager
+def chromium():
+    """ORTHOFIT_CHROMIUM names another program. With none on the PATH, an installed Chrome is tried."""
+    path = os.environ.get("ORTHOFIT_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, channel=None if path else "chrome")
+        with contextlib.closing(browser):
+            yield browser

@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal, TypeAlias
 
@@ -11,12 +11,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.errors import DataError
+from orthofit.errors import DataError, Finding, Fix
 
 Kind: TypeAlias = Literal["number", "category", "date"]
 
 SECONDS_A_DAY = 86_400
 _MOST_LEVELS_SORTED = 20_000
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """A choice that the reader made for the user."""
+
+    message: str
+    option: str
+    """The field of ReadOptions that changes it."""
+    columns: tuple[str, ...] = ()
+    """The columns it bears on; none for the whole file."""
+    severity: Literal["note", "warning"] | None = None
+    """If set, it is repeated as a finding beside any result that it bears on."""
+    fixes: tuple[Fix, ...] = ()
+
+    def as_finding(self) -> Finding:
+        remedy = f"If that is wrong, set the reading option '{self.option.replace('_', ' ')}'."
+        return Finding("reading_assumption", self.severity or "note", self.message, remedy, self.fixes)
+
+
+@dataclass(frozen=True, eq=False)
+class Obstacle:
+    """Why a column cannot be used until the user decides something."""
+
+    problem: str
+    remedy: str
+    fixes: tuple[Fix, ...] = ()
+    cells: Mapping[int, str] | None = None
+    """The text of the offending cells by position, unless the whole column is in doubt."""
+
+    def message(self, row_name: Callable[[int], str], kept: Mask | None = None) -> str | None:
+        """None if every offending cell is in a row that is not kept."""
+        if self.cells is None:
+            return f"{self.problem} {self.remedy}"
+        rows = np.fromiter(self.cells, np.intp, len(self.cells))
+        rows = rows if kept is None else rows[kept[rows]]
+        shown = ", ".join(f"'{self.cells[at][:40]}' in {row_name(at)}" for at in rows[:5].tolist())
+        more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+        return f"{self.problem}: {shown}{more}. {self.remedy}" if shown else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,36 +65,22 @@ class Column:
     values: Floats
     """Numbers, days since 1970, or positions in `levels`. NaN where there is no value."""
     levels: tuple[str, ...] = ()
-    strays: Ints = field(default_factory=lambda: np.empty(0, np.intp))
-    """Positions of cells that hold something, but not a value of this kind."""
-    stray_texts: tuple[str, ...] = ()
-    """What the first few of those cells hold."""
-    doubt: str | None = None
-    """Why the column cannot be used until the user says how to read it."""
-    parents: tuple[str, ...] = ()
-    """For a derived column, the columns it was computed from."""
+    obstacles: tuple[Obstacle, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    origin: str | None = None
+    """For a derived column, the file's column that it goes back to."""
 
     @property
     def missing(self) -> Mask:
         return np.isnan(self.values)
 
     def take(self, rows: Ints) -> "Column":
-        return Column(self.name, self.kind, self.values[rows], self.levels, parents=self.parents)
+        return Column(self.name, self.kind, self.values[rows], self.levels)
 
-    def check_readable(self, row_name: Callable[[int], str]) -> None:
-        """Refuse a column that could only be used by guessing."""
-        if self.doubt:
-            raise DataError(self.doubt)
-        if len(self.strays):
-            cells = [
-                f"'{text}' in {row_name(at)}" for at, text in zip(self.strays, self.stray_texts, strict=False)
-            ]
-            more = len(self.strays) - len(cells)
-            raise DataError(
-                f"'{self.name}' holds {self.kind}s, except for {', '.join(cells)}"
-                f"{f' and {more:,} more cells' if more else ''}. "
-                "Correct those cells, treat them as missing, or make the column a category."
-            )
+    def check_usable(self, row_name: Callable[[int], str], kept: Mask | None = None) -> None:
+        for obstacle in self.obstacles:
+            if message := obstacle.message(row_name, kept):
+                raise DataError(message, obstacle.fixes)
 
     def label(self, value: float) -> str:
         """One value as the user would write it."""
@@ -139,3 +164,9 @@ def _numbers_first(key: str) -> tuple[float, str]:
 
 def days_since_1970(moments: NDArray[np.datetime64]) -> Floats:
     return (moments.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+
+def obstacle_at(rows: Mask, column: Column, problem: str, remedy: str) -> tuple[Obstacle, ...]:
+    """An obstacle that quotes the column's values in those rows, if there are any."""
+    cells = {at: column.label(column.values[at]) for at in np.flatnonzero(rows).tolist()}
+    return (Obstacle(problem, remedy, cells=cells),) if cells else ()

@@ -148,10 +148,11 @@ def control_block(column: Column, reference: str | None = None, pool_below: int 
             reference = _POOLED
         column = Column(name, "category", recoded[codes], (*(column.levels[at] for at in kept), _POOLED))
     levels, base = column.levels, _reference(column, reference)
+    is_flag = [level.casefold() for level in levels] == ["false", "true"]
     others = [position for position in range(len(levels)) if position != base]
     variables = tuple(
         Variable(
-            name if levels == ("False", "True") and at else f"{name} = {levels[at]}",
+            name if is_flag and at else f"{name} = {levels[at]}",
             name,
             levels[at],
             levels[base],
@@ -178,7 +179,7 @@ def is_id_like(column: Column) -> bool:
     if len(values) < _FEWEST_ID_ROWS or column.kind == "date":
         return False
     if column.kind == "category":
-        return np.count_nonzero(np.bincount(values.astype(np.intp))) > len(values) / 2
+        return bool(np.count_nonzero(np.bincount(values.astype(np.intp))) > len(values) / 2)
     if not may_be_ids(values[:, None])[0] or np.any(values != np.floor(values)):
         return False
     dense = np.ptp(values) < 1.5 * len(values)
@@ -203,7 +204,7 @@ def id_findings(column: Column) -> tuple[Finding, ...]:
             f"different values in {len(column.values):,} rows.",
             "An identifier adjusts for nothing, and gives the treatment away if the rows were sorted by it. "
             "Remove it unless it measures something, such as time.",
-            (Fix(f"Remove '{name}' from the controls", drop_controls=(name,)),),
+            (removal(name),),
         ),
     )
 
@@ -230,17 +231,20 @@ def first_appearance_codes(labels: NDArray[Any]) -> Ints:
     return np.argsort(np.argsort(first))[codes]
 
 
+def removal(control: str) -> Fix:
+    return Fix(f"Remove '{control}' from the controls", drop_controls=(control,))
+
+
 def check_one_role_each(names: Mapping[str, Sequence[str]]) -> None:
-    """`names` maps each role, as a message would call it, to its columns."""
+    """`names` maps each role to its columns. A repeated control is harmless."""
     seen: dict[str, str] = {}
     for role, columns in names.items():
         for name in columns:
             if name not in seen:
                 seen[name] = role
-            elif (roles := {role, seen[name]}) != {"a control"}:
-                fix = Fix(f"Remove '{name}' from the controls", drop_controls=(name,))
+            elif (roles := {role, seen[name]}) != {"control"}:
                 raise DataError(
-                    f"'{name}' is given as {seen[name]} and again as {role}. A column can have only one role: "
-                    "remove it from one, or rename it if these are different columns.",
-                    [fix] if "a control" in roles else [],
+                    f"'{name}' is given as {seen[name]} and again as {role}. A column can have only one "
+                    "role: remove it from one, or rename it if these are different columns.",
+                    [removal(name)] if "control" in roles else [],
                 )

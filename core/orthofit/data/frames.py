@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orthofit.arrays import Mask
+from orthofit.data.cells import packed
 from orthofit.data.column import Column, category_column, coded, days_since_1970, new_codebook
+from orthofit.data.options import DEFAULT_OPTIONS, ReadOptions
+from orthofit.data.typed import typed_columns, without_coded_gaps
 from orthofit.errors import DataError
 
 
@@ -80,7 +83,17 @@ def _is_absent(item: Any) -> bool:
     return item is None or type(item).__name__ in ("NAType", "MaskedConstant") or (item != item) in (True,)
 
 
-def column_from(name: str, values: Any) -> Column:
+def column_from(name: str, values: Any, options: ReadOptions = DEFAULT_OPTIONS) -> Column:
+    column = without_coded_gaps(_natural_column(name, values, options), options)
+    kind = options.kind_of(name)
+    if kind in (None, column.kind):
+        return column
+    if kind == "category":
+        return column.as_category()
+    return _column_of_text(name, list(map(column.label, column.values.tolist())), options)
+
+
+def _natural_column(name: str, values: Any, options: ReadOptions) -> Column:
     if hasattr(getattr(values, "dtype", None), "categories"):
         categorical = getattr(values, "cat", values)
         labels = [*map(str, categorical.categories), ""]
@@ -96,11 +109,11 @@ def column_from(name: str, values: Any) -> Column:
     if kind == "m":
         return Column(name, "number", array / np.timedelta64(1, "D"))
     if kind == "S":
-        array = array.astype(str)
-    return _column_of_objects(name, array, absent)
+        array = np.char.decode(array, errors="replace")
+    return _column_of_objects(name, array, absent, options)
 
 
-def _column_of_objects(name: str, array: NDArray[Any], absent: Mask) -> Column:
+def _column_of_objects(name: str, array: NDArray[Any], absent: Mask, options: ReadOptions) -> Column:
     items = array[~absent].tolist()
     types = set(map(type, items))
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
@@ -111,7 +124,17 @@ def _column_of_objects(name: str, array: NDArray[Any], absent: Mask) -> Column:
         numbers = np.full(len(array), np.nan)
         numbers[~absent] = np.fromiter(map(float, items), float, len(items))
         return Column(name, "number", numbers)
+    texts = np.full(len(array), "", object)
+    texts[~absent] = list(map(str, items))
+    return _column_of_text(name, texts.tolist(), options)
+
+
+def _column_of_text(name: str, texts: list[str], options: ReadOptions) -> Column:
+    """Typed as a file's cells are, except that a word among words, such as NA, is never a gap."""
+    if "\0" in "".join(texts):
+        raise DataError(f"'{name}' holds binary data, not text.")
+    column = typed_columns([name], [[packed(texts)]], options)[0] if texts else None
+    if column and not (column.kind == "category" and column.assumptions):
+        return column
     codebook = new_codebook()
-    codes = np.full(len(array), codebook[""], np.intp)
-    codes[~absent] = coded(list(map(str, items)), codebook)
-    return category_column(name, codes, list(codebook))
+    return category_column(name, coded(texts, codebook), list(codebook))

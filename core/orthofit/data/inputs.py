@@ -16,12 +16,12 @@ from orthofit.data.sample import Sample, Variable
 from orthofit.errors import DataError
 
 _ROLES = {
-    "Y": "the outcome",
-    "D": "a treatment",
-    "Z": "an instrument",
-    "X": "a control",
-    "clusters": "the clusters",
-    "weights": "the weights",
+    "Y": "outcome",
+    "D": "treatment",
+    "Z": "instrument",
+    "X": "control",
+    "clusters": "cluster",
+    "weights": "weights",
 }
 
 
@@ -57,7 +57,7 @@ class _Rows:
 
     def checked(self, column: Column, role: str) -> Column:
         check_length(len(column.values), self.n, role, self.anchor)
-        column.check_readable(self.name)
+        column.check_usable(self.name)
         if not _sum_is_finite(column.values):
             gaps = np.flatnonzero(~np.isfinite(column.values))
             if len(gaps) and np.isinf(column.values[gaps[0]]):
@@ -85,8 +85,8 @@ def sample_from(
     if not rows.n:
         raise DataError("Y is empty: there are no rows to analyse.")
     y, d, z = (
-        encoding.contrasts(rows.columns(parts.get(role, []), role), word, {}, rows.n)
-        for role, word in (("Y", "outcome"), ("D", "treatment"), ("Z", "instrument"))
+        encoding.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n)
+        for role in "YDZ"
     )
     x = _controls(controls, rows)
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None

@@ -1,0 +1,77 @@
+"""A column's raw text, held compactly and examined by the shapes of its cells.
+
+A cell's shape is its text with every digit made a 9. A million cells have few shapes, so each shape
+can be studied with care in Python, while the cells themselves are only touched in bulk.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from orthofit.arrays import Floats, Mask
+from orthofit.data.options import ReadOptions
+
+END = b"\0"
+_NINES = bytes.maketrans(b"012345678", b"999999999")
+_MISSING = {"", ".", "na", "n/a", "#n/a", "#na", "nan", "-nan", "nat", "null", "#null!", "<na>", "\\n"}
+_STATA_MISSING = {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
+
+Piece: TypeAlias = bytes | Floats
+"""Consecutive cells of one column: their text joined by END, or plain numbers that are parsed already."""
+
+
+def packed(cells: Iterable[str]) -> bytes:
+    return "\0".join(cells).encode(errors="replace")
+
+
+def shapes_of(piece: bytes) -> list[bytes]:
+    return piece.translate(_NINES).split(END)
+
+
+def having_shape(piece: bytes, shapes: Collection[bytes]) -> Mask:
+    own = shapes_of(piece)
+    return np.fromiter(map(shapes.__contains__, own), bool, len(own))
+
+
+def missing_marks(options: ReadOptions) -> set[str]:
+    extra, real = (
+        {mark.strip().casefold() for mark in marks} for marks in (options.missing_marks, options.not_missing)
+    )
+    return (_MISSING | _STATA_MISSING | extra) - real | {""}
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    pieces: Sequence[Piece]
+    shapes: Counter[bytes]
+    """How many cells of text have each shape, leaving out the missing ones."""
+    gaps: frozenset[bytes]
+    """The shapes of the missing ones."""
+
+    @property
+    def texts(self) -> list[bytes]:
+        return [piece for piece in self.pieces if isinstance(piece, bytes)]
+
+    @property
+    def parsed(self) -> list[Floats]:
+        return [piece for piece in self.pieces if not isinstance(piece, bytes)]
+
+    @property
+    def filled(self) -> int:
+        return self.shapes.total() + sum(map(len, self.parsed))
+
+
+def surveyed(pieces: Sequence[Piece], marks: Collection[str]) -> Cells:
+    shapes: Counter[bytes] = Counter()
+    for piece in pieces:
+        if isinstance(piece, bytes):
+            shapes.update(shapes_of(piece))
+    gaps = frozenset(
+        shape for shape in shapes if shape.decode().strip().casefold() in marks and b"9" not in shape
+    )
+    for shape in gaps:
+        del shapes[shape]
+    return Cells(pieces, shapes, gaps)

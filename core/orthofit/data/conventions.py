@@ -1,0 +1,106 @@
+"""Settling what 1,234 and 03/04/2026 mean: by the column, then by the file, then by asking."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from orthofit.data.cells import END, Cells, having_shape
+from orthofit.data.column import Assumption, Obstacle
+from orthofit.data.dates import Dates
+from orthofit.data.numerals import MARKS, Numerals
+from orthofit.data.options import DateOrder, DecimalMark, ReadOptions, option_fix
+
+T = TypeVar("T")
+
+MARK_NAMES = {".": "point", ",": "comma"}
+_ORDER_NAMES: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first"}
+
+
+@dataclass(frozen=True)
+class Ruling(Generic[T]):
+    choice: T
+    assumptions: tuple[Assumption, ...] = ()
+    obstacles: tuple[Obstacle, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conventions:
+    options: ReadOptions
+    delimiter: str | None
+    marks: frozenset[DecimalMark]
+    """The decimal marks that some column of the file proves."""
+    orders: frozenset[DateOrder]
+
+    def decimal_mark(self, name: str, numerals: Numerals, proven: DecimalMark | None) -> Ruling[DecimalMark]:
+        if self.options.decimal:
+            return Ruling(self.options.decimal)
+        if proven == ",":
+            message = f"'{name}' is read as numbers with a decimal comma."
+            odd = "." in self.marks
+            fix = self.options.type_fix(f"Make '{name}' a category", name, "category")
+            return Ruling(
+                ",", (Assumption(message, "decimal", (name,), "note" if odd else None, (fix,) * odd),)
+            )
+        if proven or not numerals.separator:
+            return Ruling(".")
+        return self._mark_from_file(name, numerals)
+
+    def _mark_from_file(self, name: str, numerals: Numerals) -> Ruling[DecimalMark]:
+        mark = self._likely_mark(numerals)
+        if mark == numerals.separator:
+            return Ruling(mark)
+        example = _example(
+            numerals.cells, {shape for shape, found in numerals.shapes.items() if found.separator}
+        )
+        fixes = {
+            other: option_fix(f"The decimal mark is a {MARK_NAMES[other]}", "decimal", other)
+            for other in MARKS
+        }
+        if mark is None:
+            problem = f"In '{name}', '{example}' could hold decimals or thousands, and the file does not tell which."
+            return Ruling(".", obstacles=(Obstacle(problem, "Set the decimal mark.", tuple(fixes.values())),))
+        del fixes[mark]
+        message = f"In '{name}', the {MARK_NAMES['.' if mark == ',' else ',']} in numbers like '{example}' marks thousands."
+        severity = "note" if self.marks else "warning"
+        return Ruling(mark, (Assumption(message, "decimal", (name,), severity, tuple(fixes.values())),))
+
+    def _likely_mark(self, numerals: Numerals) -> DecimalMark | None:
+        if len(numerals.separator) > 1:
+            return None
+        if self.delimiter in (",", None):
+            if "," not in self.marks or (numerals.separator == "." and "." in self.marks):
+                return "."
+            return "," if numerals.separator == "," and "." not in self.marks else None
+        if self.marks:
+            return next(iter(self.marks)) if len(self.marks) == 1 else None
+        # Fixed decimals would not leave whole numbers bare, but grouped thousands would.
+        fixed_decimals = numerals.separator == "." and not numerals.has_bare_integers
+        return "." if fixed_decimals and self.delimiter != ";" else None
+
+    def date_order(self, name: str, dates: Dates, proven: DateOrder | None) -> Ruling[DateOrder]:
+        if self.options.date_order or not dates.needs_order:
+            return Ruling(self.options.date_order or "dmy")
+        fixes = {
+            order: option_fix(f"Dates have the {words}", "date_order", order)
+            for order, words in _ORDER_NAMES.items()
+        }
+        order = proven or (next(iter(self.orders)) if len(self.orders) == 1 else None)
+        if order is None:
+            example = _example(dates.cells, dates.shapes)
+            problem = f"Dates in '{name}', such as '{example}', could have the day or the month first."
+            return Ruling("dmy", obstacles=(Obstacle(problem, "Set the date order.", tuple(fixes.values())),))
+        del fixes[order]
+        message = f"Dates in '{name}' are read with the {_ORDER_NAMES[order]}."
+        severity = None if proven and not dates.has_short_years else "note"
+        return Ruling(order, (Assumption(message, "date_order", (name,), severity, tuple(fixes.values())),))
+
+
+def _example(cells: Cells, shapes: Collection[bytes]) -> str:
+    found = (
+        piece.split(END)[at]
+        for piece in cells.texts
+        for at in np.flatnonzero(having_shape(piece, shapes))[:1]
+    )
+    return next(found).decode().strip()

@@ -1,0 +1,162 @@
+"""CSV and its relatives, read a chunk at a time."""
+
+import csv
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from orthofit.data.body import Body
+from orthofit.data.cells import Piece, packed
+from orthofit.data.column import Assumption
+from orthofit.data.dialect import DELIMITER_NAMES, decoded, find_delimiter, head_rows, records
+from orthofit.data.layout import HEAD_ROWS, Layout, Row, filled, find_layout
+from orthofit.data.options import Limits, ReadOptions
+from orthofit.data.table import DataTable
+from orthofit.data.typed import TextNeededError
+from orthofit.errors import DataError
+from orthofit.work import Progress
+
+CHUNK_CHARACTERS = 1 << 18
+_SPLITTING_SHARE = 0.6
+_UNCLOSED = "unexpected end of data"
+
+
+def read_delimited(
+    content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress
+) -> DataTable:
+    text, encoding = decoded(content, name, options.encoding)
+    if text.lstrip()[:1] in ("{", "[", "<") and text[:200].lstrip().lower().startswith(
+        ('{"', "{\n", "[{", "[\n", "<!doctype", "<html", "<?xml")
+    ):
+        raise DataError(f"'{name}' holds JSON, HTML or XML, not a table. Save the data as CSV.")
+    delimiter, text = find_delimiter(text, options)
+    head = head_rows(text, delimiter, HEAD_ROWS + min(options.header_row or 0, len(text)))
+    limits.check_shape(name, text.count("\n"), max(map(len, head), default=0))
+    layout = _with_row_names(find_layout(name, head, options), head, delimiter, text)
+    separator = Assumption(f"Cells are separated by {DELIMITER_NAMES[delimiter]}.", "delimiter")
+    layout = replace(layout, assumptions=(encoding, separator, *layout.assumptions))
+
+    def read(quick: bool) -> DataTable:
+        body = Body(name, layout, options)
+        _read_chunks(text, delimiter, body, quick, progress)
+        return body.table(
+            delimiter,
+            lambda share: progress(_SPLITTING_SHARE + share * (1 - _SPLITTING_SHARE), "Reading values"),
+        )
+
+    try:
+        return read(quick=options.decimal != "," and options.last_row is None and delimiter != " ")
+    except TextNeededError:
+        pass
+    return read(quick=False)
+
+
+def _with_row_names(layout: Layout, head: list[list[str]], delimiter: str, text: str) -> Layout:
+    """R's write.table gives the column of row names no place in the header."""
+    rows = [row for row in head[layout.first_row - 1 :] if row]
+    one_longer = rows and all(len(row) == len(layout.header) + 1 for row in rows)
+    if not one_longer or not filled([row[-1] for row in rows]) or len({row[0] for row in rows}) < len(rows):
+        return layout
+    # Among commas, the extra cell is more often half of an unquoted number.
+    if delimiter == "," and f'\n"{rows[0][0]}",' not in text[: 1 << 20]:
+        return layout
+    message = (
+        "The header has one name fewer than the rows have cells, so the first column is taken as row names."
+    )
+    note = Assumption(message, "header_row", (), "note")
+    return replace(layout, header=["", *layout.header], assumptions=(*layout.assumptions, note))
+
+
+def _read_chunks(text: str, delimiter: str, body: Body, quick: bool, progress: Progress) -> None:
+    """The first and last chunks go through the csv module, and the rest through NumPy where they can."""
+    plain = [quick and body.options.kind_of(name) in (None, "number") for name in body.names]
+    size = max(CHUNK_CHARACTERS, 1000 * len(plain))
+    start, skip = 0, body.next_row - 1
+    while start < len(text) and not body.is_complete:
+        end = _line_end(text, start + size) if len(text) - start > 2 * size else len(text)
+        regular = start and not skip and end < len(text) and any(plain)
+        if not (regular and _add_plain_chunk(text[start:end], delimiter, plain, body)):
+            rows, end = _rows(text, start, end, delimiter, body, body.next_row - skip)
+            rows, skip = rows[skip:], max(0, skip - len(rows))
+            body.add_rows(rows, is_end=end == len(text))
+            if any(plain) and end < len(text):
+                plain = _still_plain(plain, rows, body.header, delimiter)
+        start = end
+        progress(_SPLITTING_SHARE * start / len(text), "Reading rows")
+
+
+def _line_end(text: str, position: int) -> int:
+    return text.find("\n", position) + 1 or len(text)
+
+
+def _rows(
+    text: str, start: int, end: int, delimiter: str, body: Body, first: int
+) -> tuple[list[list[str]], int]:
+    """The rows from `start`, and where they end: later than `end` if that falls inside quotes."""
+    last = body.options.last_row
+    while True:
+        rows: list[list[str]] = []
+        try:
+            wanted = None if last is None else min(last - first + 1, end - start)
+            rows.extend(islice(records(text[start:end], delimiter), wanted))
+            return rows, end
+        except csv.Error as error:
+            if str(error) != _UNCLOSED or end == len(text):
+                raise _quoting_error(body.name, first + len(rows), str(error)) from None
+        closing = text.find('"', end)
+        end = len(text) if closing < 0 else _line_end(text, closing + (end - start) // 16)
+
+
+def _quoting_error(name: str, row: int, cause: str) -> DataError:
+    if cause == _UNCLOSED:
+        problem = "opens a quotation mark that is never closed, so the file may be cut short"
+    elif "field limit" in cause:
+        problem = (
+            f"has a cell of more than {csv.field_size_limit():,} characters, or a quotation mark left open"
+        )
+    else:
+        problem = "has a stray quotation mark; one inside a quoted cell must be doubled"
+    return DataError(f"Row {row} of '{name}' {problem}. Correct the row, or export the file again.")
+
+
+def _still_plain(plain: list[bool], rows: list[list[str]], header: Row, delimiter: str) -> list[bool]:
+    regular = [row for row in rows if len(row) == len(plain) and any(row) and row != header]
+    if not regular:
+        return plain
+    columns = list(zip(*regular, strict=True))
+    plain = [was and _are_plain_numbers(cells) for was, cells in zip(plain, columns, strict=True)]
+    # Without a decimal point in sight, a later 1.234 could be a thousand and more.
+    pointed = delimiter == "," or any(
+        b"." in packed(cells) for was, cells in zip(plain, columns, strict=True) if was
+    )
+    return plain if pointed else [False] * len(plain)
+
+
+def _are_plain_numbers(cells: Row) -> bool:
+    try:
+        numbers = np.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        return False
+    return bool((np.abs(numbers) < 1e15).all())
+
+
+def _add_plain_chunk(chunk: str, delimiter: str, plain: list[bool], body: Body) -> bool:
+    """Whether the chunk was one regular row to a line, with nothing but numbers in the plain columns."""
+    lines = chunk.split("\n")[:-1]
+    if not lines[-1].strip() or lines[-1].count('"') % 2 or (' "' in chunk and f'{delimiter} "' in chunk):
+        return False
+    fields = np.dtype([(f"f{at}", float if is_plain else object) for at, is_plain in enumerate(plain)])
+    try:
+        parsed = np.loadtxt(lines, fields, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
+    except ValueError:
+        return False
+    pieces: list[Piece] = [
+        parsed[f"f{at}"].copy() if is_plain else packed(parsed[f"f{at}"].tolist())
+        for at, is_plain in enumerate(plain)
+    ]
+    numbers = [piece for piece in pieces if not isinstance(piece, bytes)]
+    if len(parsed) != len(lines) or not (np.abs(numbers) < 1e15).all():
+        return False
+    body.add_pieces(pieces, len(parsed))
+    return True

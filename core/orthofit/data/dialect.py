@@ -1,0 +1,104 @@
+"""From bytes to text, and finding what separates its cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import get_args
+
+from orthofit.data.column import Assumption
+from orthofit.data.layout import HEAD_ROWS, is_value
+from orthofit.data.options import Delimiter, ReadOptions
+from orthofit.errors import DataError
+
+DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_DECLARATION = re.compile(r'"?sep=([,;\t| ])"?[,;\t]*\n', re.IGNORECASE)
+_CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x1f]")
+
+
+def decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, Assumption]:
+    """The file's text, with every line ending in \\n."""
+    if encoding:
+        text = content.decode(encoding, errors="replace")
+    else:
+        from charset_normalizer import from_bytes
+
+        # A table is not prose, so the scoring of samples is switched off: the first valid encoding wins.
+        match = from_bytes(
+            content,
+            steps=1,
+            chunk_size=1,
+            threshold=float("inf"),
+            cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"],
+            preemptive_behaviour=False,
+        ).best()
+        text, encoding = (str(match), match.encoding) if match else ("\0", "")
+    if "\0" in text or len(_CONTROL_CHARACTERS.findall(text, 0, 2000)) > 10:
+        raise DataError(
+            f"'{name}' is a binary file, not a table of text. Save the data as CSV or as an Excel workbook. "
+            "If it is UTF-16 text, set the encoding."
+        )
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    note = Assumption(f"The text is encoded as {encoding.replace('_', '-').upper()}.", "encoding")
+    return text.removeprefix("\ufeff").removesuffix("\x1a"), note
+
+
+def records(text: str, delimiter: str, strict: bool = True) -> "csv._reader._reader":
+    if delimiter == " ":
+        text = re.sub(r" +$", "", text, flags=re.MULTILINE)
+    elif '" ' in text:
+        text = re.sub(rf'" +(?=[{delimiter}\n]|$)', '"', text)
+    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def head_rows(text: str, delimiter: str, count: int) -> list[list[str]]:
+    """The first rows, read leniently: the faults of a file are named when its body is read."""
+    size = 1 << 15
+    while True:
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(records(text[:size], delimiter, strict=False), count + 1))
+        except csv.Error:
+            return rows
+        if (
+            len(rows) > count
+            or size >= len(text)
+            or (len(rows) > 20 and size > 1 << 20 and count <= HEAD_ROWS)
+        ):
+            return rows[:count] if size >= len(text) else rows[:-1]
+        size *= 4
+
+
+def find_delimiter(text: str, options: ReadOptions) -> tuple[str, str]:
+    """The delimiter, and the text with any line that declares it left blank."""
+    if declared := _DECLARATION.match(text):
+        return options.delimiter or declared[1], text[declared.end() - 1 :]
+    if options.delimiter:
+        return options.delimiter, text
+    scores = {mark: _score(text, mark) for mark in get_args(Delimiter) if mark in text[: 1 << 20]}
+    best = max(scores, key=scores.__getitem__, default=",")
+    return (best if scores.get(best, 0) > 0 else ","), text
+
+
+def _score(text: str, delimiter: str) -> float:
+    """High if the rows have one width, a row of names has it too, and the cells look like values."""
+    rows = [row for row in head_rows(text, delimiter, HEAD_ROWS) if row]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0
+    width, regular = widths.most_common(1)[0]
+    # The commas in a lone column of decimals, or the spaces in one of words, separate nothing.
+    if len(rows[0]) == 1 and width == 2 and all(is_value(delimiter.join(row)) for row in rows[1:]):
+        return 0
+    if delimiter == " " and regular < 0.8 * len(rows):
+        return 0
+    cells = [cell for row in rows[len(rows) // 2 :][:10] for cell in row[:50]]
+    others = [mark for mark in ";\t|" if mark != delimiter]
+    unsplit = sum(any(mark in cell for mark in others) for cell in cells) / len(cells)
+    named = any(
+        len(row) >= width - 1 and len(row) > 1 and not any(map(is_value, row[:50])) for row in rows[:30]
+    )
+    values = sum(map(is_value, cells)) / len(cells)
+    return (regular / len(rows) + values + named + 1 - unsplit) * (0.5 if delimiter == " " else 1)

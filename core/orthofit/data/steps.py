@@ -1,0 +1,148 @@
+"""What to do with a table before estimating. Plain values only: these are saved with an analysis."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from orthofit.data.column import number_label
+from orthofit.data.encoding import POOL_BELOW
+from orthofit.errors import SettingError
+
+FilterTest: TypeAlias = Literal["is", "is not", "<", "<=", ">", ">=", "present"]
+Operation: TypeAlias = Literal["log", "log1p", "scale", "standardise", "square", "threshold", "winsorise"]
+
+TEST_WORDS: dict[FilterTest, str] = {
+    "is": "is",
+    "is not": "is not",
+    "<": "is below",
+    "<=": "is at most",
+    ">": "is above",
+    ">=": "is at least",
+    "present": "is not missing",
+}
+OPERATION_WORDS: dict[Operation, str] = {
+    "log": "the natural logarithm of {column}",
+    "log1p": "the natural logarithm of 1 plus {column}",
+    "scale": "{column} multiplied by {value}",
+    "standardise": "{column} less its mean, divided by its standard deviation",
+    "square": "the square of {column}",
+    "threshold": "1 where {column} is at least {value}, and 0 elsewhere",
+    "winsorise": "{column} winsorised at {value}% in each tail",
+}
+
+
+def needs_value(operation: Operation) -> bool:
+    return "{value}" in OPERATION_WORDS[operation]
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """Keeps the rows that pass the test. A row with no value in the column never passes."""
+
+    column: str
+    test: FilterTest
+    values: tuple[str, ...] = ()
+    """Levels, numbers with a decimal point, or dates as 2026-04-03. "is" and "is not" take several."""
+
+    def __post_init__(self) -> None:
+        if self.test not in TEST_WORDS:
+            raise SettingError(f"A filter's test is one of {', '.join(TEST_WORDS)}, not '{self.test}'.")
+        wanted = 0 if self.test == "present" else 1
+        if len(self.values) != wanted and not (self.values and self.test in ("is", "is not")):
+            raise SettingError(
+                f"The filter '{self.column} {self.test}' takes {'one' if wanted else 'no'} value."
+            )
+
+    @property
+    def condition(self) -> str:
+        return f"'{self.column}' {TEST_WORDS[self.test]} {' or '.join(self.values)}".strip()
+
+    def describe(self) -> str:
+        return f"Rows are kept where {self.condition}."
+
+
+@dataclass(frozen=True)
+class Derived:
+    name: str
+    column: str
+    operation: Operation
+    value: float | None = None
+    """The factor, the threshold, or the percentage in each tail."""
+
+    def __post_init__(self) -> None:
+        if self.operation not in OPERATION_WORDS:
+            raise SettingError(
+                f"An operation is one of {', '.join(OPERATION_WORDS)}, not '{self.operation}'."
+            )
+        if not self.name.strip():
+            raise SettingError("A derived column needs a name.")
+        value = math.nan if self.value is None else self.value
+        if needs_value(self.operation) and not math.isfinite(value):
+            raise SettingError(f"'{self.name}' needs a number to {self.operation} by.")
+        if self.operation == "winsorise" and not 0 < value < 50:
+            raise SettingError(f"'{self.name}' must be winsorised at above 0% and below 50% in each tail.")
+
+    def describe(self) -> str:
+        words = OPERATION_WORDS[self.operation].format(
+            column=f"'{self.column}'", value=number_label(self.value or 0)
+        )
+        return f"'{self.name}' is {words}."
+
+
+@dataclass(frozen=True)
+class Reference:
+    column: str
+    level: str
+
+    def describe(self) -> str:
+        return f"The reference level of '{self.column}' is '{self.level}'."
+
+
+@dataclass(frozen=True)
+class Preparation:
+    filters: tuple[RowFilter, ...] = ()
+    derived: tuple[Derived, ...] = ()
+    references: tuple[Reference, ...] = ()
+    missing: Literal["drop", "impute"] = "drop"
+    """Only controls are ever imputed."""
+    pool_below: int = POOL_BELOW
+    """Levels of a control with fewer rows than this are pooled; 0 pools none."""
+
+    def __post_init__(self) -> None:
+        if self.missing not in ("drop", "impute"):
+            raise SettingError(f"Missing values are handled by 'drop' or 'impute', not '{self.missing}'.")
+        if not 0 <= self.pool_below <= 1_000_000:
+            raise SettingError("The size below which levels are pooled must be from 0 to 1,000,000 rows.")
+
+    def describe(self) -> tuple[str, ...]:
+        steps: tuple[Derived | RowFilter | Reference, ...] = (*self.derived, *self.filters, *self.references)
+        missing = (
+            "Rows with a missing value in any column used are dropped."
+            if self.missing == "drop"
+            else "Missing controls are filled with the median, or given a level of their own, and marked by "
+            "indicators; rows with other missing values are dropped."
+        )
+        return (*(step.describe() for step in steps), missing)
+
+
+@dataclass(frozen=True)
+class Roles:
+    outcome: str
+    treatments: tuple[str, ...]
+    controls: tuple[str, ...] = ()
+    instruments: tuple[str, ...] = ()
+    cluster: str | None = None
+    weights: str | None = None
+
+    def by_role(self) -> dict[str, tuple[str, ...]]:
+        return {
+            "outcome": (self.outcome,),
+            "treatment": self.treatments,
+            "instrument": self.instruments,
+            "cluster": () if self.cluster is None else (self.cluster,),
+            "weights": () if self.weights is None else (self.weights,),
+            "control": tuple(dict.fromkeys(self.controls)),
+        }
+
+
+NO_PREPARATION = Preparation()

@@ -49,7 +49,7 @@ def on_one_index(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
     plain = [role for role in inputs if role not in labelled]
     if moved and plain:
         raise DataError(
-            f"{labelled[0]} and {moved[0]} have the same index labels in different orders, and {plain[0]} has "
+            f"{labelled[0]} and {moved[0]} have the same labels in different orders, and {plain[0]} has "
             f"no index to tell which order it follows. Give {plain[0]} an index, or sort them all alike."
         )
     return ordered, index

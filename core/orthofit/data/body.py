@@ -48,18 +48,11 @@ class Body:
         if self.options.last_row is not None:
             rows = rows[: max(0, self.options.last_row + 1 - numbers[0])] if rows else rows
             is_end = False
-        if (
-            is_end
-            or set(map(len, rows)) != {len(self.header)}
-            or not all(map(any, rows))
-            or self.header in rows
-        ):
+        if is_end or set(map(len, rows)) != {len(self.header)} or not all(map(any, rows)) or self.header in rows:
             kept = self._data_rows(dict(zip(numbers, rows, strict=False)), is_end)
             numbers, rows = list(kept), list(kept.values())
         if rows:
-            self._store(
-                [packed(cells) for cells in zip(*rows, strict=True)], np.array(numbers[: len(rows)], np.intp)
-            )
+            self._store([packed(cells) for cells in zip(*rows, strict=True)], np.array(numbers[: len(rows)], np.intp))
 
     def _store(self, pieces: Sequence[Piece], numbers: Ints) -> None:
         for column, piece in zip(self._pieces, pieces, strict=True):
@@ -123,7 +116,7 @@ class Body:
                 [option_fix("Leave out the last row", "last_row", number - 1)],
             )
         raise DataError(
-            f"Row {number} of '{self.name}' is too short: {counts}, so its values may be in the wrong columns. "
+            f"Row {number} of '{self.name}' is too short: {counts}, so values may be in the wrong columns. "
             "Correct the row, or set short rows to be padded with missing values.",
             [option_fix("Pad short rows with missing values", "short_rows", "pad")],
         )
@@ -154,9 +147,7 @@ def _ends_in_totals(columns: Sequence[Column]) -> bool:
         last, above = column.values[-1], column.values[:-1]
         if column.kind == "number" and last and not np.isnan(last):
             with np.errstate(over="ignore", invalid="ignore"):
-                if np.count_nonzero(np.nan_to_num(above)) < 5 or not abs(
-                    np.nansum(above) - last
-                ) <= 1e-6 * abs(last):
+                if np.count_nonzero(np.nan_to_num(above)) < 5 or not abs(np.nansum(above) - last) <= 1e-6 * abs(last):
                     return False
             totals += 1
     return totals >= 2

@@ -69,9 +69,7 @@ def surveyed(pieces: Sequence[Piece], marks: Collection[str]) -> Cells:
     for piece in pieces:
         if isinstance(piece, bytes):
             shapes.update(shapes_of(piece))
-    gaps = frozenset(
-        shape for shape in shapes if shape.decode().strip().casefold() in marks and b"9" not in shape
-    )
+    gaps = frozenset(shape for shape in shapes if shape.decode().strip().casefold() in marks and b"9" not in shape)
     for shape in gaps:
         del shapes[shape]
     return Cells(pieces, shapes, gaps)

@@ -14,6 +14,7 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.errors import DataError, Finding, Fix
 
 Kind: TypeAlias = Literal["number", "category", "date"]
+Severity: TypeAlias = Literal["note", "warning"]
 
 SECONDS_A_DAY = 86_400
 _MOST_LEVELS_SORTED = 20_000
@@ -28,7 +29,7 @@ class Assumption:
     """The field of ReadOptions that changes it."""
     columns: tuple[str, ...] = ()
     """The columns it bears on; none for the whole file."""
-    severity: Literal["note", "warning"] | None = None
+    severity: Severity | None = None
     """If set, it is repeated as a finding beside any result that it bears on."""
     fixes: tuple[Fix, ...] = ()
 

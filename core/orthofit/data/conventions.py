@@ -7,14 +7,14 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from orthofit.data.cells import END, Cells, having_shape
-from orthofit.data.column import Assumption, Obstacle
+from orthofit.data.column import Assumption, Obstacle, Severity
 from orthofit.data.dates import Dates
 from orthofit.data.numerals import MARKS, Numerals
 from orthofit.data.options import DateOrder, DecimalMark, ReadOptions, option_fix
 
 T = TypeVar("T")
 
-MARK_NAMES = {".": "point", ",": "comma"}
+_MARK_NAMES = {".": "point", ",": "comma"}
 _ORDER_NAMES: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first"}
 
 
@@ -40,9 +40,7 @@ class Conventions:
             message = f"'{name}' is read as numbers with a decimal comma."
             odd = "." in self.marks
             fix = self.options.type_fix(f"Make '{name}' a category", name, "category")
-            return Ruling(
-                ",", (Assumption(message, "decimal", (name,), "note" if odd else None, (fix,) * odd),)
-            )
+            return Ruling(",", (Assumption(message, "decimal", (name,), "note" if odd else None, (fix,) * odd),))
         if proven or not numerals.separator:
             return Ruling(".")
         return self._mark_from_file(name, numerals)
@@ -51,19 +49,14 @@ class Conventions:
         mark = self._likely_mark(numerals)
         if mark == numerals.separator:
             return Ruling(mark)
-        example = _example(
-            numerals.cells, {shape for shape, found in numerals.shapes.items() if found.separator}
-        )
-        fixes = {
-            other: option_fix(f"The decimal mark is a {MARK_NAMES[other]}", "decimal", other)
-            for other in MARKS
-        }
+        example = _example(numerals.cells, {shape for shape, found in numerals.shapes.items() if found.separator})
+        fixes = {other: option_fix(f"The decimal mark is a {_MARK_NAMES[other]}", "decimal", other) for other in MARKS}
         if mark is None:
-            problem = f"In '{name}', '{example}' could hold decimals or thousands, and the file does not tell which."
+            problem = f"In '{name}', '{example}' could hold decimals or thousands."
             return Ruling(".", obstacles=(Obstacle(problem, "Set the decimal mark.", tuple(fixes.values())),))
         del fixes[mark]
-        message = f"In '{name}', the {MARK_NAMES['.' if mark == ',' else ',']} in numbers like '{example}' marks thousands."
-        severity = "note" if self.marks else "warning"
+        message = f"In '{name}', the {_MARK_NAMES[numerals.separator]} in numbers like '{example}' marks thousands."
+        severity: Severity = "note" if self.marks else "warning"
         return Ruling(mark, (Assumption(message, "decimal", (name,), severity, tuple(fixes.values())),))
 
     def _likely_mark(self, numerals: Numerals) -> DecimalMark | None:
@@ -83,8 +76,7 @@ class Conventions:
         if self.options.date_order or not dates.needs_order:
             return Ruling(self.options.date_order or "dmy")
         fixes = {
-            order: option_fix(f"Dates have the {words}", "date_order", order)
-            for order, words in _ORDER_NAMES.items()
+            order: option_fix(f"Dates have the {words}", "date_order", order) for order, words in _ORDER_NAMES.items()
         }
         order = proven or (next(iter(self.orders)) if len(self.orders) == 1 else None)
         if order is None:
@@ -93,14 +85,10 @@ class Conventions:
             return Ruling("dmy", obstacles=(Obstacle(problem, "Set the date order.", tuple(fixes.values())),))
         del fixes[order]
         message = f"Dates in '{name}' are read with the {_ORDER_NAMES[order]}."
-        severity = None if proven and not dates.has_short_years else "note"
+        severity: Severity | None = None if proven and not dates.has_short_years else "note"
         return Ruling(order, (Assumption(message, "date_order", (name,), severity, tuple(fixes.values())),))
 
 
 def _example(cells: Cells, shapes: Collection[bytes]) -> str:
-    found = (
-        piece.split(END)[at]
-        for piece in cells.texts
-        for at in np.flatnonzero(having_shape(piece, shapes))[:1]
-    )
+    found = (piece.split(END)[at] for piece in cells.texts for at in np.flatnonzero(having_shape(piece, shapes))[:1])
     return next(found).decode().strip()

@@ -47,9 +47,7 @@ class Dates:
 
     @classmethod
     def of(cls, cells: Cells) -> "Dates":
-        return cls(
-            cells, {shape: match for shape in cells.shapes if b"9" in shape and (match := date_shape(shape))}
-        )
+        return cls(cells, {shape: match for shape in cells.shapes if b"9" in shape and (match := date_shape(shape))})
 
     @property
     def count(self) -> int:
@@ -113,9 +111,7 @@ def _days(match: re.Match[bytes], digits: Floats, order: DateOrder) -> Floats:
         hour = hour % 12 + 12 * (found["half"].lower() == b"pm")
     offset = (number("zone_hour") * 60 + number("zone_minute")) * (-1 if found["side"] == b"-" else 1)
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    start, end = (
-        first.astype("datetime64[D]").astype(np.int64) for first in (months, months + np.timedelta64(1, "M"))
-    )
+    start, end = (first.astype("datetime64[D]").astype(np.int64) for first in (months, months + np.timedelta64(1, "M")))
     real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start) & (hour <= 24) & (minute < 60)
     seconds = (start + day - 1) * SECONDS_A_DAY + hour * 3600 + (minute - offset) * 60 + second
     micro = number("micro") * 10.0 ** (6 - len(found["micro"] or b""))

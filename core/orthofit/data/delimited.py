@@ -18,13 +18,12 @@ from orthofit.errors import DataError
 from orthofit.work import Progress
 
 CHUNK_CHARACTERS = 1 << 18
+CHUNK_CHARACTERS_A_COLUMN = 1000
 _SPLITTING_SHARE = 0.6
 _UNCLOSED = "unexpected end of data"
 
 
-def read_delimited(
-    content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress
-) -> DataTable:
+def read_delimited(content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress) -> DataTable:
     text, encoding = decoded(content, name, options.encoding)
     if text.lstrip()[:1] in ("{", "[", "<") and text[:200].lstrip().lower().startswith(
         ('{"', "{\n", "[{", "[\n", "<!doctype", "<html", "<?xml")
@@ -61,9 +60,7 @@ def _with_row_names(layout: Layout, head: list[list[str]], delimiter: str, text:
     # Among commas, the extra cell is more often half of an unquoted number.
     if delimiter == "," and f'\n"{rows[0][0]}",' not in text[: 1 << 20]:
         return layout
-    message = (
-        "The header has one name fewer than the rows have cells, so the first column is taken as row names."
-    )
+    message = "The header has one name fewer than the rows have cells, so the first column is taken as row names."
     note = Assumption(message, "header_row", (), "note")
     return replace(layout, header=["", *layout.header], assumptions=(*layout.assumptions, note))
 
@@ -71,7 +68,7 @@ def _with_row_names(layout: Layout, head: list[list[str]], delimiter: str, text:
 def _read_chunks(text: str, delimiter: str, body: Body, quick: bool, progress: Progress) -> None:
     """The first and last chunks go through the csv module, and the rest through NumPy where they can."""
     plain = [quick and body.options.kind_of(name) in (None, "number") for name in body.names]
-    size = max(CHUNK_CHARACTERS, 1000 * len(plain))
+    size = max(CHUNK_CHARACTERS, CHUNK_CHARACTERS_A_COLUMN * len(plain))
     start, skip = 0, body.next_row - 1
     while start < len(text) and not body.is_complete:
         end = _line_end(text, start + size) if len(text) - start > 2 * size else len(text)
@@ -90,9 +87,7 @@ def _line_end(text: str, position: int) -> int:
     return text.find("\n", position) + 1 or len(text)
 
 
-def _rows(
-    text: str, start: int, end: int, delimiter: str, body: Body, first: int
-) -> tuple[list[list[str]], int]:
+def _rows(text: str, start: int, end: int, delimiter: str, body: Body, first: int) -> tuple[list[list[str]], int]:
     """The rows from `start`, and where they end: later than `end` if that falls inside quotes."""
     last = body.options.last_row
     while True:
@@ -112,9 +107,7 @@ def _quoting_error(name: str, row: int, cause: str) -> DataError:
     if cause == _UNCLOSED:
         problem = "opens a quotation mark that is never closed, so the file may be cut short"
     elif "field limit" in cause:
-        problem = (
-            f"has a cell of more than {csv.field_size_limit():,} characters, or a quotation mark left open"
-        )
+        problem = f"has a cell of more than {csv.field_size_limit():,} characters, or a quotation mark left open"
     else:
         problem = "has a stray quotation mark; one inside a quoted cell must be doubled"
     return DataError(f"Row {row} of '{name}' {problem}. Correct the row, or export the file again.")
@@ -127,9 +120,7 @@ def _still_plain(plain: list[bool], rows: list[list[str]], header: Row, delimite
     columns = list(zip(*regular, strict=True))
     plain = [was and _are_plain_numbers(cells) for was, cells in zip(plain, columns, strict=True)]
     # Without a decimal point in sight, a later 1.234 could be a thousand and more.
-    pointed = delimiter == "," or any(
-        b"." in packed(cells) for was, cells in zip(plain, columns, strict=True) if was
-    )
+    pointed = delimiter == "," or any(b"." in packed(cells) for was, cells in zip(plain, columns, strict=True) if was)
     return plain if pointed else [False] * len(plain)
 
 
@@ -152,8 +143,7 @@ def _add_plain_chunk(chunk: str, delimiter: str, plain: list[bool], body: Body) 
     except ValueError:
         return False
     pieces: list[Piece] = [
-        parsed[f"f{at}"].copy() if is_plain else packed(parsed[f"f{at}"].tolist())
-        for at, is_plain in enumerate(plain)
+        parsed[f"f{at}"].copy() if is_plain else packed(parsed[f"f{at}"].tolist()) for at, is_plain in enumerate(plain)
     ]
     numbers = [piece for piece in pieces if not isinstance(piece, bytes)]
     if len(parsed) != len(lines) or not (np.abs(numbers) < 1e15).all():

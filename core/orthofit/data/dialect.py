@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from typing import get_args
 
@@ -45,7 +46,7 @@ def decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, Assum
     return text.removeprefix("\ufeff").removesuffix("\x1a"), note
 
 
-def records(text: str, delimiter: str, strict: bool = True) -> "csv._reader._reader":
+def records(text: str, delimiter: str, strict: bool = True) -> Iterator[list[str]]:
     if delimiter == " ":
         text = re.sub(r" +$", "", text, flags=re.MULTILINE)
     elif '" ' in text:
@@ -62,11 +63,7 @@ def head_rows(text: str, delimiter: str, count: int) -> list[list[str]]:
             rows.extend(islice(records(text[:size], delimiter, strict=False), count + 1))
         except csv.Error:
             return rows
-        if (
-            len(rows) > count
-            or size >= len(text)
-            or (len(rows) > 20 and size > 1 << 20 and count <= HEAD_ROWS)
-        ):
+        if len(rows) > count or size >= len(text) or (len(rows) > 20 and size > 1 << 20 and count <= HEAD_ROWS):
             return rows[:count] if size >= len(text) else rows[:-1]
         size *= 4
 
@@ -79,7 +76,8 @@ def find_delimiter(text: str, options: ReadOptions) -> tuple[str, str]:
         return options.delimiter, text
     scores = {mark: _score(text, mark) for mark in get_args(Delimiter) if mark in text[: 1 << 20]}
     best = max(scores, key=scores.__getitem__, default=",")
-    return (best if scores.get(best, 0) > 0 else ","), text
+    unused = next((mark for mark in ",;\t|" if mark not in scores), ",")
+    return (best if scores.get(best, 0) > 0 else unused), text
 
 
 def _score(text: str, delimiter: str) -> float:
@@ -97,8 +95,6 @@ def _score(text: str, delimiter: str) -> float:
     cells = [cell for row in rows[len(rows) // 2 :][:10] for cell in row[:50]]
     others = [mark for mark in ";\t|" if mark != delimiter]
     unsplit = sum(any(mark in cell for mark in others) for cell in cells) / len(cells)
-    named = any(
-        len(row) >= width - 1 and len(row) > 1 and not any(map(is_value, row[:50])) for row in rows[:30]
-    )
+    named = any(len(row) >= width - 1 and len(row) > 1 and not any(map(is_value, row[:50])) for row in rows[:30])
     values = sum(map(is_value, cells)) / len(cells)
-    return (regular / len(rows) + values + named + 1 - unsplit) * (0.5 if delimiter == " " else 1)
+    return regular / len(rows) * (2 + values + named - unsplit) * (0.5 if delimiter == " " else 1)

@@ -48,9 +48,7 @@ def differences(saved: Fingerprint, table: DataTable) -> tuple[str, ...]:
             if entry.digest in holders
         ]
     if table.n_rows == saved.rows:
-        changed = [
-            entry.name for entry, column in found.items() if column and _digest(column) != entry.digest
-        ]
+        changed = [entry.name for entry, column in found.items() if column and _digest(column) != entry.digest]
         if len(changed) == len(found) > 1:
             sentences.append("Every column differs: the rows are in another order, or these are other data.")
         elif changed:
@@ -67,9 +65,7 @@ def _digest(column: Column) -> str:
         renumbered = first_appearance_codes(codes)
         levels = np.zeros(renumbered.max(initial=-1) + 1, np.intp)
         levels[renumbered] = codes
-        digest.update(
-            "\0".join(level_key(column.levels[at]) for at in levels.tolist()).encode(errors="replace")
-        )
+        digest.update("\0".join(level_key(column.levels[at]) for at in levels.tolist()).encode(errors="replace"))
         values = renumbered.astype(float)
     digest.update(values.astype("<f8", copy=False).tobytes())
     return digest.hexdigest()[:16]

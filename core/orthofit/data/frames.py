@@ -34,7 +34,7 @@ def as_array(values: Any, role: str) -> NDArray[Any]:
     if array.ndim not in (1, 2):
         raise DataError(f"{role} must have one row per observation, but its shape is {array.shape}.")
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        return np.where(np.ma.getmaskarray(values), None, array.astype(object))
+        return np.where(np.ma.getmaskarray(values), np.nan, array.astype(object))
     return array
 
 

@@ -67,14 +67,10 @@ class _Rows:
 
     def columns(self, parts: Sequence[tuple[str | None, Any]], role: str) -> list[Column]:
         names = _with_defaults([name for name, _ in parts], role)
-        return [
-            self.checked(column_from(name, part[1]), role) for name, part in zip(names, parts, strict=True)
-        ]
+        return [self.checked(column_from(name, part[1]), role) for name, part in zip(names, parts, strict=True)]
 
 
-def sample_from(
-    Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, weights: Any = None
-) -> Sample:
+def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, weights: Any = None) -> Sample:
     optional = {"X": X, "Z": Z, "clusters": clusters, "weights": weights}
     inputs, index = on_one_index({"Y": Y, "D": D} | {k: v for k, v in optional.items() if v is not None})
     controls = inputs.pop("X", None)
@@ -84,10 +80,7 @@ def sample_from(
     rows = _Rows(len(parts["Y"][0][1]), index, "Y")
     if not rows.n:
         raise DataError("Y is empty: there are no rows to analyse.")
-    y, d, z = (
-        encoding.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n)
-        for role in "YDZ"
-    )
+    y, d, z = (encoding.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "YDZ")
     x = _controls(controls, rows)
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
     cluster_name, codes = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else (None, None)

@@ -115,9 +115,7 @@ def _header_row(rows: dict[int, Row], numeric: Sequence[int]) -> int:
     if not fullest or sizes[fullest[0]] <= filled(rows[data]) / 2:
         return 0
     # Of equally full rows, names are those that repeat least and stand in the block that touches the data.
-    return min(
-        fullest, key=lambda n: (any(k not in rows for k in range(n, above[-1])), _repeats(rows[n]) > 0.3)
-    )
+    return min(fullest, key=lambda n: (any(k not in rows for k in range(n, above[-1])), _repeats(rows[n]) > 0.3))
 
 
 def _repeats(row: Row) -> float:
@@ -127,9 +125,7 @@ def _repeats(row: Row) -> float:
 def _about_header(header: int, rows: dict[int, Row]) -> list[Assumption]:
     top = next(iter(rows))
     if not header:
-        message = (
-            "The file seems to have no header, so its columns are named 'Column 1', 'Column 2' and so on."
-        )
+        message = "The file seems to have no header, so its columns are named 'Column 1', 'Column 2' and so on."
         fix = option_fix(f"Take the names from row {top}", "header_row", top)
         return [Assumption(message, "header_row", (), "note", (fix,))]
     skipped = "; the rows above it were skipped" if header > top else ""

@@ -70,9 +70,7 @@ class Numerals:
 
     @classmethod
     def of(cls, cells: Cells) -> "Numerals":
-        return cls(
-            cells, {shape: found for shape in cells.shapes if b"9" in shape and (found := numeral(shape))}
-        )
+        return cls(cells, {shape: found for shape in cells.shapes if b"9" in shape and (found := numeral(shape))})
 
     @property
     def count(self) -> int:

@@ -83,9 +83,7 @@ class Limits:
 
     def _check(self, subject: str, size: float, limit: float, unit: str) -> None:
         if size > limit:
-            raise DataError(
-                f"{subject} {size:,.0f} {unit}, above the limit of {limit:,.0f} {unit}. {self.advice}"
-            )
+            raise DataError(f"{subject} {size:,.0f} {unit}, above the limit of {limit:,.0f} {unit}. {self.advice}")
 
 
 PAGE_LIMITS = Limits(

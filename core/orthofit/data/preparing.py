@@ -53,9 +53,7 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     used = [column for own in columns.values() for column in own]
     for column in used:
         column.check_usable(table.row_name, kept)
-    required = [
-        column for column in used if preparation.missing == "drop" or column not in columns["control"]
-    ]
+    required = [column for column in used if preparation.missing == "drop" or column not in columns["control"]]
     rows, gaps = _complete(required, kept)
     references = {table.column(entry.column).name: entry.level for entry in preparation.references}
     blocks = tuple(
@@ -122,7 +120,7 @@ def _check_origins(columns: Mapping[str, Sequence[Column]]) -> None:
             first_role, first = seen.setdefault(column.origin or column.name, (role, column))
             if first_role in ("outcome", "treatment") and first_role != role:
                 raise DataError(
-                    f"The {first_role} '{first.name}' and the {role} '{column.name}' both come from the column "
+                    f"The {first_role} '{first.name}' and the {role} '{column.name}' both come from "
                     f"'{column.origin or column.name}'. A column can have only one role: remove one of them.",
                     [encoding.removal(column.name)] if role == "control" else [],
                 )
@@ -135,12 +133,8 @@ def _filtered(table: DataTable, preparation: Preparation) -> tuple[Mask, list[Le
         before = np.count_nonzero(kept)
         kept &= passing(table, rule, kept)
         if not kept.any():
-            raise DataError(
-                f"No rows are left once the filter keeps those where {rule.condition}. Loosen it."
-            )
-        ledger.append(
-            LedgerEntry(f"Outside the filter: {rule.condition}", int(before - np.count_nonzero(kept)))
-        )
+            raise DataError(f"No rows are left where {rule.condition}. Loosen the filters.")
+        ledger.append(LedgerEntry(f"Outside the filter: {rule.condition}", int(before - np.count_nonzero(kept))))
     return kept, ledger
 
 
@@ -202,12 +196,8 @@ def _control_blocks(column: Column, reference: str | None, pool_below: int) -> l
         filling = "the median, and marked by an indicator"
         indicators = [Block(gaps.astype(float), (Variable(f"{name} is missing", name, MISSING_LEVEL),))]
         column = replace(column, values=np.where(gaps, np.median(column.values[~gaps]), column.values))
-    message = (
-        f"{np.count_nonzero(gaps):,} missing values of '{name}' ({gaps.mean():.1%}) were given {filling}."
-    )
-    finding = Finding(
-        "imputed_control", "note", message, "In those rows, its true value is not adjusted for."
-    )
+    message = f"{np.count_nonzero(gaps):,} missing values of '{name}' ({gaps.mean():.1%}) were given {filling}."
+    finding = Finding("imputed_control", "note", message, "In those rows, its true value is not adjusted for.")
     block = encoding.control_block(column, reference, pool_below)
     return [replace(block, findings=(finding, *block.findings)), *indicators]
 
@@ -222,13 +212,12 @@ def _contrasts(selection: Selection, role: str) -> encoding.Encoded:
         Finding(
             "two_valued",
             "note",
-            f"The {role} '{variable.source}' has two values: {variable.level} is coded 1 and {variable.reference} is coded 0.",
+            f"The {role} '{variable.source}' has two values: "
+            f"{variable.level} is coded 1 and {variable.reference} is coded 0.",
             "Results refer to that whole difference. Change the reference level to reverse it.",
         )
         for variable in encoded.variables
-        if variable.source in numbers
-        and variable.level
-        and (variable.reference, variable.level) != ("0", "1")
+        if variable.source in numbers and variable.level and (variable.reference, variable.level) != ("0", "1")
     )
     return replace(encoded, findings=findings)
 

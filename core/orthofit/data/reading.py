@@ -105,7 +105,5 @@ def _finite(column: Column) -> Column:
     infinite = np.isinf(column.values)
     if not infinite.any():
         return column
-    obstacles = obstacle_at(
-        infinite, column, f"'{column.name}' has infinite values", "Correct or remove them."
-    )
+    obstacles = obstacle_at(infinite, column, f"'{column.name}' has infinite values", "Correct or remove them.")
     return replace(column, values=np.where(infinite, np.nan, column.values), obstacles=obstacles)

@@ -22,9 +22,7 @@ def stata_frame(content: bytes, name: str, options: ReadOptions) -> tuple[Any, l
     try:
         labelled = pd.read_stata(io.BytesIO(content))
     except ValueError:
-        message = (
-            "Some value labels in the Stata file repeat, so every labelled column is read as its numbers."
-        )
+        message = "Some value labels in the Stata file repeat, so every labelled column is read as its numbers."
         return frame, [Assumption(message, "types", (), "warning")]
     notes = []
     for column in labelled.select_dtypes("category"):
@@ -35,8 +33,6 @@ def stata_frame(content: bytes, name: str, options: ReadOptions) -> tuple[Any, l
         if len(words) == len(levels):
             frame[column] = labelled[column]
         else:
-            message = (
-                f"Only some values of '{column}' have labels ({quoted(words)}), so all are read as numbers."
-            )
+            message = f"Only some values of '{column}' have labels ({quoted(words)}), so all are read as numbers."
             notes.append(Assumption(message, "missing_marks", (column,), "warning"))
     return frame, notes

@@ -49,9 +49,7 @@ class RowFilter:
             raise SettingError(f"A filter's test is one of {', '.join(TEST_WORDS)}, not '{self.test}'.")
         wanted = 0 if self.test == "present" else 1
         if len(self.values) != wanted and not (self.values and self.test in ("is", "is not")):
-            raise SettingError(
-                f"The filter '{self.column} {self.test}' takes {'one' if wanted else 'no'} value."
-            )
+            raise SettingError(f"The filter '{self.column} {self.test}' takes {'one' if wanted else 'no'} value.")
 
     @property
     def condition(self) -> str:
@@ -71,9 +69,7 @@ class Derived:
 
     def __post_init__(self) -> None:
         if self.operation not in OPERATION_WORDS:
-            raise SettingError(
-                f"An operation is one of {', '.join(OPERATION_WORDS)}, not '{self.operation}'."
-            )
+            raise SettingError(f"An operation is one of {', '.join(OPERATION_WORDS)}, not '{self.operation}'.")
         if not self.name.strip():
             raise SettingError("A derived column needs a name.")
         value = math.nan if self.value is None else self.value
@@ -83,9 +79,7 @@ class Derived:
             raise SettingError(f"'{self.name}' must be winsorised at above 0% and below 50% in each tail.")
 
     def describe(self) -> str:
-        words = OPERATION_WORDS[self.operation].format(
-            column=f"'{self.column}'", value=number_label(self.value or 0)
-        )
+        words = OPERATION_WORDS[self.operation].format(column=f"'{self.column}'", value=number_label(self.value or 0))
         return f"'{self.name}' is {words}."
 
 

@@ -49,9 +49,7 @@ def preview(table: DataTable, count: int = 20, start: int = 0) -> Preview:
 
 
 def _cell(column: Column, position: int) -> str:
-    unread = (
-        obstacle.cells.get(position) for obstacle in column.obstacles if obstacle.cells and not column.origin
-    )
+    unread = (obstacle.cells.get(position) for obstacle in column.obstacles if obstacle.cells and not column.origin)
     return next(filter(None, unread), column.label(column.values[position]))
 
 
@@ -76,9 +74,7 @@ def _summary(table: DataTable, column: Column, pool_below: int) -> ColumnSummary
         if len(values) > _BINS:
             # Halved, so that the widest of ranges cannot overflow.
             share = (values / 2 - values[0] / 2) / (values[-1] / 2 - values[0] / 2)
-            histogram = np.bincount(np.minimum(share * _BINS, _BINS - 1).astype(np.intp), counts).astype(
-                np.intp
-            )
+            histogram = np.bincount(np.minimum(share * _BINS, _BINS - 1).astype(np.intp), counts).astype(np.intp)
     levels = tuple((column.label(values[at]), int(counts[at])) for at in listed)
     problems = [(text, entry.fixes) for entry in column.obstacles if (text := entry.message(table.row_name))]
     problem, fixes = problems[0] if problems else (None, ())

@@ -46,9 +46,7 @@ class DataTable:
             return alike[0]
         close = [column.name for column in alike] or get_close_matches(name, self.names, 3)
         hint = f"The closest: {quoted(close)}. " if close else ""
-        raise DataError(
-            f"'{self.name}' has no column named '{name}'. {hint}Its columns are {quoted(self.names, 20)}."
-        )
+        raise DataError(f"'{self.name}' has no column named '{name}'. {hint}Its columns are {quoted(self.names, 20)}.")
 
     def row_name(self, position: int) -> str:
         return f"row {self.row_numbers[position]}"
@@ -68,9 +66,7 @@ def distinct_names(headers: Iterable[str | None]) -> tuple[list[str], list[Assum
             while name in taken:
                 name += "'"
             taken.add(name)
-            message = (
-                f"Several columns are headed '{header}'. The first keeps that name; a later one is '{name}'."
-            )
+            message = f"Several columns are headed '{header}'. The first keeps that name; a later one is '{name}'."
             assumptions.append(Assumption(message, "header_row", (header, name), "warning"))
         names.append(name)
     return names, assumptions

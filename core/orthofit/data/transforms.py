@@ -57,24 +57,18 @@ def with_derived(table: DataTable, preparation: Preparation) -> DataTable:
             kept &= passing(table, rule, kept)
     for step in preparation.derived:
         if step.name in table.names:
-            raise SettingError(
-                f"There is a column named '{step.name}' already. Give the derived one another name."
-            )
+            raise SettingError(f"There is a column named '{step.name}' already. Give the derived one another name.")
         table = replace(table, columns=(*table.columns, _derive(table.column(step.column), step, kept)))
     return table
 
 
 def _derive(source: Column, step: Derived, kept: Mask) -> Column:
     if source.kind != "number":
-        raise SettingError(
-            f"'{step.name}' can only be derived from numbers, but '{source.name}' is a {source.kind}."
-        )
+        raise SettingError(f"'{step.name}' can only be derived from numbers, but '{source.name}' is a {source.kind}.")
     with np.errstate(all="ignore"):
         values = _computed(source.values, step, source.values[kept & ~source.missing])
     undefined = ~np.isfinite(values) & ~source.missing
-    remedy = "Filter those rows out" + (
-        ", or take the logarithm of 1 plus it." if step.operation == "log" else "."
-    )
+    remedy = "Filter those rows out" + (", or take the logarithm of 1 plus it." if step.operation == "log" else ".")
     problem = f"'{step.name}' cannot be computed from some values of '{source.name}'"
     return Column(
         step.name,

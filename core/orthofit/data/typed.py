@@ -90,9 +90,7 @@ def _draft(name: str, pieces: Sequence[Piece], options: ReadOptions) -> _Draft:
 
 def _is_free_text(cells: Cells) -> bool:
     """Names and comments have as many shapes as cells, which would be slow to study."""
-    wordy = sum(
-        count for shape, count in cells.shapes.items() if shape.strip()[:2].isalpha() and b"9" not in shape
-    )
+    wordy = sum(count for shape, count in cells.shapes.items() if shape.strip()[:2].isalpha() and b"9" not in shape)
     return len(cells.shapes) > _FREE_TEXT_SHAPES and wordy > 0.9 * cells.filled
 
 
@@ -108,7 +106,8 @@ def _holds_numbers(numerals: Numerals) -> bool:
         or any(b"9" in shape for shape in cells.shapes.keys() - numerals.shapes)
     ):
         return False
-    return bool(cells.parsed) or len(_distinct(cells)) - words > _MANY_NUMBERS
+    parsed = np.unique(np.concatenate([[], *cells.parsed]))
+    return max(len(parsed), len(_distinct(cells)) - words) > _MANY_NUMBERS
 
 
 def _distinct(cells: Cells) -> set[bytes]:
@@ -167,12 +166,10 @@ def _with_strays(column: Column, cells: Cells, options: ReadOptions) -> Column:
         return column
     if options.kind_of(name) == kind:
         message = (
-            f"{len(strays):,} cells of '{name}' that are not {kind}s ({quoted(dict.fromkeys(strays.values()), 4)}) "
-            "are treated as missing."
+            f"Cells of '{name}' that are not {kind}s are treated as missing: {len(strays):,} in all, "
+            f"holding {quoted(dict.fromkeys(strays.values()), 4)}."
         )
-        return replace(
-            column, assumptions=(*column.assumptions, Assumption(message, "types", (name,), "note"))
-        )
+        return replace(column, assumptions=(*column.assumptions, Assumption(message, "types", (name,), "note")))
     choices: dict[str, Kind] = {"Treat those cells as missing": kind, f"Make '{name}' a category": "category"}
     obstacle = Obstacle(
         f"'{name}' holds {kind}s, but some cells are not {kind}s written like the rest",
@@ -207,9 +204,7 @@ def _category(draft: _Draft, options: ReadOptions) -> Column:
             raise TextNeededError
         parts.append(coded(piece.decode().split("\0"), codebook))
     labels, marks = list(codebook), missing_marks(options)
-    absent = np.fromiter(
-        map(marks.__contains__, map(str.casefold, map(str.strip, labels))), bool, len(labels)
-    )
+    absent = np.fromiter(map(marks.__contains__, map(str.casefold, map(str.strip, labels))), bool, len(labels))
     column = category_column(draft.name, np.concatenate(parts), labels, absent)
     # Among words, NA may well be a region.
     found = sorted({label.strip() for label in compress(labels, absent)} - {"", ".", *options.missing_marks})

@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 _CHUNK_ROWS = 4000
 
 
-def read_workbook(
-    content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress
-) -> DataTable:
+def read_workbook(content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress) -> DataTable:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -58,11 +56,11 @@ def _chosen_sheet(book: "CalamineWorkbook", name: str, wanted: str | None) -> "C
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise DataError(f"'{name}' has no sheet named '{wanted}'. It has {quoted(book.sheet_names, 20)}.")
-        return book.get_sheet_by_name(wanted)
+        return book.get_sheet_by_name(wanted, load_merged_cells=False)
     small = []
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             if sheet.height > 10 and sheet.width > 1:
                 return sheet
             small.append(sheet)

@@ -5,7 +5,7 @@ from orthofit.api.fronts import EPLM, PartiallyLinearDML
 from orthofit.api.meta import MetaLearner
 from orthofit.api.result import DMLResult
 from orthofit.errors import DataError, Finding, NotEstimableError, OrthofitError, SettingError
-from orthofit.learners.standalone import LassoCoordinateDescent, RidgeGCV
+from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
 
 __all__ = [
     "EPLM",
@@ -17,6 +17,7 @@ __all__ = [
     "DoubleMLPLR",
     "Finding",
     "LassoCoordinateDescent",
+    "LogisticCoordinateDescent",
     "MetaLearner",
     "NotEstimableError",
     "OrthofitError",

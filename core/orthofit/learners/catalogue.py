@@ -7,10 +7,14 @@ from typing import Any
 
 from orthofit.errors import SettingError, quoted
 from orthofit.learners.adapter import Adapter, is_instance
+from orthofit.learners.auto import Auto
 from orthofit.learners.base import Learner
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.linear.ridge import Ridge, RidgeCV
+from orthofit.learners.logistic.newton import Logit
+from orthofit.learners.logistic.penalised import LogisticLasso, LogisticPostLasso, LogisticRidge, LogisticRidgeCV
+from orthofit.learners.post_lasso import PostLasso
 from orthofit.learners.recipe import Recipe, Single, Stack
 from orthofit.learners.standalone import Standalone
 from orthofit.learners.trees import Boosting, Forest
@@ -26,14 +30,17 @@ class Entry:
 
 
 CATALOGUE = {
-    "lasso": Entry("Lasso", "Straight-line effects of the controls, keeping those that matter.", Lasso),
-    "ridge": Entry("Ridge", "Straight-line effects of all the controls, shrunk towards zero.", Ridge),
+    "auto": Entry("Automatic", "A blend of linear, smooth and tree learners, weighted by held-out fit.", Auto),
+    "lasso": Entry("Lasso", "Straight-line effects of the controls, keeping those that matter.", Lasso, LogisticLasso),
+    "post_lasso": Entry(
+        "Post-lasso", "Least squares on the controls that the lasso keeps.", PostLasso, LogisticPostLasso
+    ),
+    "ridge": Entry("Ridge", "Straight-line effects of all the controls, shrunk towards zero.", Ridge, LogisticRidge),
     "ridge_cv": Entry(
-        "Ridge (cross-validated)", "Ridge with a given penalty, or one chosen by inner folds.", RidgeCV
+        "Ridge (cross-validated)", "Ridge with a given penalty, or one chosen by inner folds.", RidgeCV, LogisticRidgeCV
     ),
-    "ols": Entry(
-        "Least squares", "Straight-line effects of all the controls, with no penalty.", LeastSquares
-    ),
+    "ols": Entry("Least squares", "Straight-line effects of all the controls, with no penalty.", LeastSquares, Logit),
+    "logit": Entry("Logit", "Logistic regression with no penalty, for a column with two values.", Logit),
     "boosting": Entry(
         "Boosting", "Many small trees, each correcting the last; finds jumps and interactions.", Boosting
     ),

@@ -13,6 +13,7 @@ from orthofit.folds import no_split
 from orthofit.learners.base import Learner, Training
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.ridge import Ridge
+from orthofit.learners.logistic.penalised import LogisticLasso
 
 
 @dataclass(eq=False)
@@ -44,17 +45,19 @@ class Standalone:
         return self
 
     def predict(self, X: Any) -> Floats:
+        x = self._checked(X)
+        return self._fit.predict(x)
+
+    def _checked(self, X: Any) -> Floats:
         if self.coef_ is None:
             raise RuntimeError(f"{type(self).__name__} is not fitted yet: call fit before predict.")
         x = np.asarray(X, dtype=float)
         x = x[:, None] if x.ndim == 1 else x
         if x.ndim != 2 or x.shape[1] != len(self.coef_):
-            raise DataError(
-                f"X has shape {x.shape}, but the learner was fitted on {len(self.coef_)} columns."
-            )
+            raise DataError(f"X has shape {x.shape}, but the learner was fitted on {len(self.coef_)} columns.")
         if not np.isfinite(x).all():
             raise DataError("X holds NaN or infinity.")
-        return self._fit.predict(x)
+        return x
 
 
 @dataclass(eq=False)
@@ -69,7 +72,24 @@ class LassoCoordinateDescent(Standalone):
     criterion: str = "bic"
     fit_intercept: bool = True
 
-    engine = Lasso
+    engine: ClassVar[type[Learner]] = Lasso
+
+
+@dataclass(eq=False)
+class LogisticCoordinateDescent(LassoCoordinateDescent):
+    """The logistic lasso, for a target with two values. The coefficients give the log odds of the higher one."""
+
+    engine = LogisticLasso
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows × 2: the probabilities of the lower value and of the higher."""
+        x = self._checked(X)
+        chance = self._fit.chance(x)
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, X: Any) -> Floats:
+        """The likelier value."""
+        return np.where(self.predict_proba(X)[:, 1] >= 0.5, self._fit.high, self._fit.low)
 
 
 @dataclass(eq=False)

@@ -44,9 +44,14 @@ class Lasso(Learner):
         fits: list[list[Fit]] = []
         for start in range(0, len(training.sets), together):
             search = LassoSearch(self, training, training.sets[start : start + together])
-            fits += search.fits(search.choose())
+            flat = self.fits_of(search)
+            fits += [flat[first : first + search.q] for first in range(0, len(flat), search.q)]
             training.tick(len(fits) / len(training.sets))
         return fits
+
+    def fits_of(self, search: "LassoSearch") -> list[Fit]:
+        """One for each problem."""
+        return search.fits(search.choose())
 
 
 class LassoSearch:
@@ -64,7 +69,7 @@ class LassoSearch:
         ]
         self.place = {rows: place for place, rows in enumerate(traced)}
         self.systems = [System(set_moments(training, rows), p, lasso.fit_intercept) for rows in traced]
-        self.covariances = np.concatenate([system.covariance for system in self.systems])
+        self.covariances: Floats = np.concatenate([system.covariance for system in self.systems])
         self.variances = np.concatenate([system.variance for system in self.systems])
         self.counts = np.repeat([system.count for system in self.systems], self.q)
         self.thin = np.repeat([system.thin for system in self.systems], self.q)
@@ -107,7 +112,7 @@ class LassoSearch:
         self.paths.descend(floors)
         return self.paths.at(problems, penalties), penalties >= self.paths.reached[problems, None]
 
-    def fits(self, chosen: Ints) -> list[list[Fit]]:
+    def fits(self, chosen: Ints) -> list[Fit]:
         problems, last = np.arange(len(chosen)), self.grids.shape[1] - 1
         penalties = self.grids[problems, chosen]
         coefs, _ = self.trace(problems, penalties[:, None])
@@ -115,11 +120,9 @@ class LassoSearch:
         for problem, penalty in enumerate(penalties.tolist()):
             system, target = self.systems[problem // self.q], problem % self.q
             tol = max(self.lasso.tol, 1e-12) * np.sqrt(system.variance[target])
-            coef = polish(
-                system.gram, system.covariance[target], coefs[problem, 0], penalty, tol, self.lasso.max_iter
-            )
+            coef = polish(system.gram, system.covariance[target], coefs[problem, 0], penalty, tol, self.lasso.max_iter)
             fits.append(system.fit(coef, target, penalty, last > 0 and int(chosen[problem]) in (0, last)))
-        return [fits[start : start + self.q] for start in range(0, len(fits), self.q)]
+        return fits
 
     @cached_property
     def _least_squares_error(self) -> Floats:
@@ -134,9 +137,7 @@ class LassoSearch:
         penalties = self.grids[problems, stage]
         coefs, reached = self.trace(problems, penalties)
         m, thin, variance = (values[problems, None] for values in (self.counts, self.thin, self.variances))
-        explained = np.einsum("ilp,ip->il", coefs, self.covariances[problems]) + penalties * np.abs(
-            coefs
-        ).sum(axis=2)
+        explained = np.einsum("ilp,ip->il", coefs, self.covariances[problems]) + penalties * np.abs(coefs).sum(axis=2)
         terms = np.count_nonzero(coefs, axis=2)
 
         def criterion(error: Floats, terms: Floats) -> Floats:
@@ -166,9 +167,7 @@ class LassoSearch:
             error = self.systems[place].held_out_error(
                 coefs[job], problem % self.q, set_moments(self.training, held_out)
             )
-            losses[problem, stage] += np.where(reached[job], error, np.inf) / len(
-                self.inner[problem // self.q]
-            )
+            losses[problem, stage] += np.where(reached[job], error, np.inf) / len(self.inner[problem // self.q])
         if stage.stop >= losses.shape[1]:
             return np.ones(len(problems), dtype=bool)
         terms = np.count_nonzero(coefs[np.searchsorted(owners, problems), -1], axis=1)

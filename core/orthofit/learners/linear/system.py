@@ -29,21 +29,23 @@ class LinearFit:
 class System:
     """Mean cross-products of standardised controls and centred targets. Constant controls become zeros.
 
-    Without an intercept, nothing is centred or scaled.
+    Without an intercept, nothing is centred or scaled. `like` lends its scales.
     """
 
-    def __init__(self, moments: Moments, p: int, intercept: bool = True) -> None:
+    def __init__(self, moments: Moments, p: int, intercept: bool = True, like: "System | None" = None) -> None:
         self.count, self.weight, self.p = moments.count, moments.weight, p
         products = moments.scatter
         if intercept:
             self.centre = moments.mean
             spread = np.sqrt(np.maximum(products.diagonal()[:p], 0) / self.weight)
             varies = spread > 4 * EPSILON * np.abs(self.centre[:p])
-            self.inverse_scale = varies / np.where(varies, spread, 1.0)
+            self.inverse_scale: Floats = varies / np.where(varies, spread, 1.0)
         else:
             self.centre = np.zeros_like(moments.mean)
             products = products + self.weight * np.outer(moments.mean, moments.mean)
             self.inverse_scale = (products.diagonal()[:p] > 0).astype(float)
+        if like is not None:
+            self.inverse_scale = like.inverse_scale
         self.gram: Floats = products[:p, :p] * self.inverse_scale
         self.gram *= (self.inverse_scale / self.weight)[:, None]
         self.covariance: Floats = products[p:, :p] * (self.inverse_scale / self.weight)
@@ -69,12 +71,16 @@ class System:
         np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal + np.maximum(ridge, 1e-13 * diagonal), 1.0))
         return np.linalg.solve(matrix, self.covariance.T).T
 
-    def fit(
-        self, coef: Floats, target: int, penalty: float | None = None, at_edge: bool = False
-    ) -> LinearFit:
+    def fit(self, coef: Floats, target: int, penalty: float | None = None, at_edge: bool = False) -> LinearFit:
         slopes = coef * self.inverse_scale
         intercept = self.centre[self.p + target] - slopes @ self.centre[: self.p]
         return LinearFit(slopes, float(intercept), Tuning(penalty, int(np.count_nonzero(slopes)), at_edge))
+
+    def error(self, coefs: Floats, target: int) -> Floats:
+        """The mean squared training error of each row of coefficients."""
+        used = np.flatnonzero(coefs.any(axis=0))
+        pulls = dots(coefs[:, used], self.gram[np.ix_(used, used)]) - 2 * self.covariance[target, used]
+        return np.maximum((pulls * coefs[:, used]).sum(axis=1) + self.variance[target], 0)
 
     def held_out_error(self, coefs: Floats, target: int, held_out: Moments) -> Floats:
         """The mean squared error on other rows of each row of coefficients."""

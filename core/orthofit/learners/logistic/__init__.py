@@ -1,0 +1,1 @@
+"""Logistic learners, fitted as a series of weighted linear problems."""

@@ -113,9 +113,7 @@ def _learn(
             Member(name, each[place], float(shares[place]), tunings[place][target])
             for place, name in enumerate(members)
         ]
-        results.append(
-            Learned(each[0] if len(parts) == 1 else shares @ each, parts, [rows.size for rows in sets])
-        )
+        results.append(Learned(each[0] if len(parts) == 1 else shares @ each, parts, [rows.size for rows in sets]))
     return results
 
 

@@ -66,6 +66,7 @@ class Split:
     clusters: Ints | None = None
     gap: int | None = None
     """For rows in time order: how many on each side of a held-out block are not trained on."""
+    kind: str = "given folds"
 
     @property
     def n_folds(self) -> int:
@@ -98,14 +99,11 @@ class Split:
         if not self.gap:
             return parts
         clear = [
-            np.searchsorted(held_out, part.rows - self.gap)
-            == np.searchsorted(held_out, part.rows + self.gap, "right")
+            np.searchsorted(held_out, part.rows - self.gap) == np.searchsorted(held_out, part.rows + self.gap, "right")
             for part in parts
         ]
         return [
-            part if far.all() else Part(part.rows[far])
-            for part, far in zip(parts, clear, strict=True)
-            if far.any()
+            part if far.all() else Part(part.rows[far]) for part, far in zip(parts, clear, strict=True) if far.any()
         ]
 
 

@@ -34,11 +34,6 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 def penalty_grid(name: str, value: object) -> Floats:
     """One penalty or several, as a checked array."""
     grid = np.atleast_1d(np.asarray(value))
-    if (
-        grid.dtype.kind not in "iuf"
-        or grid.ndim > 1
-        or not grid.size
-        or not np.all(np.isfinite(grid) & (grid >= 0))
-    ):
+    if grid.dtype.kind not in "iuf" or grid.ndim > 1 or not grid.size or not np.all(np.isfinite(grid) & (grid >= 0)):
         raise SettingError(f"{name} must be one or more finite numbers, none negative, not {value!r}.")
     return grid.astype(float)

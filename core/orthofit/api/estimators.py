@@ -72,18 +72,14 @@ class CrossFitted:
 def fold_codes(folds: Any, sample: Sample) -> Ints | None:
     if folds is None:
         return None
-    return np.column_stack([each.as_category().values for each in aligned(folds, sample, "folds")]).astype(
-        np.intp
-    )
+    return np.column_stack([each.as_category().values for each in aligned(folds, sample, "folds")]).astype(np.intp)
 
 
 @dataclass(eq=False)
 class DoubleMLPLR(CrossFitted):
     """Partially linear regression, for one treatment or several."""
 
-    def fit(
-        self, Y: Any, D: Any, X: Any, *, clusters: Any = None, weights: Any = None, folds: Any = None
-    ) -> DMLResult:
+    def fit(self, Y: Any, D: Any, X: Any, *, clusters: Any = None, weights: Any = None, folds: Any = None) -> DMLResult:
         return self._fit(sample_from(Y, D, X, clusters=clusters, weights=weights), folds)
 
 

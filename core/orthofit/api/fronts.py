@@ -38,9 +38,7 @@ class _Front:
     def _extras(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def summary(
-        self, vcov: str | None = None, lags: int | None = None, clusters: Any = None
-    ) -> dict[str, Any]:
+    def summary(self, vcov: str | None = None, lags: int | None = None, clusters: Any = None) -> dict[str, Any]:
         """`vcov` is "vanilla" or "hc0", "hc1" (the default), "newey_west" or "cluster"."""
         estimation, kind = self.result.estimation, covariance_kind(vcov, lags, clusters is not None, "hc1")
         if clusters is not None:
@@ -71,9 +69,7 @@ class PartiallyLinearDML(_Front):
 
     def _settings(self) -> Settings:
         ridge = recipe_for("ridge_cv", {"penalty": self.penalty, "cv": self.cv})
-        return Settings(
-            PartiallyLinear(), ridge, ridge, self.n_folds, self.seed, split="splitmix64", vcov="hc1"
-        )
+        return Settings(PartiallyLinear(), ridge, ridge, self.n_folds, self.seed, split="splitmix64", vcov="hc1")
 
     def fit(self, y: Any, d: Any, x: Any) -> Self:
         return self._fit(y, d, x, self._settings())

@@ -33,9 +33,7 @@ class MetaLearner:
     def __post_init__(self) -> None:
         check_choice("kind", str(self.kind).lower(), METHODS)
 
-    def fit(
-        self, Y: Any, D: Any, X: Any, *, clusters: Any = None, weights: Any = None, folds: Any = None
-    ) -> Self:
+    def fit(self, Y: Any, D: Any, X: Any, *, clusters: Any = None, weights: Any = None, folds: Any = None) -> Self:
         method, sample = METHODS[self.kind.lower()], sample_from(Y, D, X, clusters=clusters, weights=weights)
         if len(sample.treatments) > 1:
             raise SettingError(f"The {method.label} takes one treatment.")
@@ -47,8 +45,6 @@ class MetaLearner:
         model = Interactive(self.clip) if has_arms else PartiallyLinear()
         settings = Settings(model, outcome, treatment, self.n_folds, self.random_state)
         split = checked_splits(sample, settings, fold_codes(folds, sample))[0]
-        job = EffectLearning(
-            model.prepared(sample), split, outcome, treatment, final, held_out=False, clip=self.clip
-        )
+        job = EffectLearning(model.prepared(sample), split, outcome, treatment, final, held_out=False, clip=self.clip)
         self.effects_: Floats = complete(method.learn(job))
         return self

@@ -153,9 +153,7 @@ def clipped_count(model: TwoArms, propensity: Floats) -> int:
 
 def _clipped(estimation: Estimation) -> Iterator[Finding]:
     model, n = estimation.model, estimation.sample.n
-    if not isinstance(model, TwoArms) or (
-        isinstance(model, Interactive) and model.estimand in ("overlap", "trimmed")
-    ):
+    if not isinstance(model, TwoArms) or (isinstance(model, Interactive) and model.estimand in ("overlap", "trimmed")):
         return
     if count := clipped_count(model, estimation.fitted[0][model.propensity_key]):
         way_out = Fix("Estimate the overlap-weighted effect", settings=(("estimand", "overlap"),))

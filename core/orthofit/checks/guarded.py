@@ -26,9 +26,7 @@ def estimate(
     folds: Ints | None = None,
     on_repeat: Callable[[Estimation], None] | None = None,
 ) -> Work[Estimation]:
-    estimation = yield from fit_nuisances(
-        sample, settings, checked_splits(sample, settings, folds), on_repeat
-    )
+    estimation = yield from fit_nuisances(sample, settings, checked_splits(sample, settings, folds), on_repeat)
     check_variation_left(estimation)
     check_overlap(estimation)
     return estimation

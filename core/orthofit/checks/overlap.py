@@ -20,10 +20,7 @@ def shares_left(estimation: Estimation) -> dict[str, float]:
     return {
         key: float(
             np.median(
-                [
-                    share_unexplained(nuisance.target, each[key], estimation.sample.weights)
-                    for each in estimation.fitted
-                ]
+                [share_unexplained(nuisance.target, each[key], estimation.sample.weights) for each in estimation.fitted]
             )
         )
         for key, nuisance in estimation.nuisances.items()
@@ -34,9 +31,7 @@ def shares_left(estimation: Estimation) -> dict[str, float]:
 def check_variation_left(estimation: Estimation) -> None:
     sample = estimation.sample
     for key, share in shares_left(estimation).items():
-        role, variables = (
-            ("treatment", sample.treatments) if key[0] == "d" else ("instrument", sample.instruments)
-        )
+        role, variables = ("treatment", sample.treatments) if key[0] == "d" else ("instrument", sample.instruments)
         variable = variables[int(key[1:])]
         if share < (LEAST_SHARE_LEFT if variable.level is None else LEAST_SHARE_LEFT_TWO_VALUED):
             raise NotEstimableError(

@@ -43,9 +43,7 @@ def check_roles(sample: Sample) -> None:
         _check_varies(column, column.values if sample.weights is None else column.values[rows])
     # An exact relation holds in any subset of rows, so a small one clears ordinary data cheaply.
     few = rows[np.linspace(0, len(rows) - 1, min(len(rows), sample.x.shape[1] + 60)).astype(np.intp)]
-    suspect = any(np.ptp(column.values[few]) == 0 for column in columns) or _relation(
-        sample, columns, few, True
-    )
+    suspect = any(np.ptp(column.values[few]) == 0 for column in columns) or _relation(sample, columns, few, True)
     if suspect and (refusal := _relation(sample, columns, rows, False)):
         raise refusal
 
@@ -66,9 +64,7 @@ def _check_varies(column: _Column, values: Floats) -> None:
         )
 
 
-def _relation(
-    sample: Sample, columns: list[_Column], rows: Ints, screening: bool
-) -> NotEstimableError | None:
+def _relation(sample: Sample, columns: list[_Column], rows: Ints, screening: bool) -> NotEstimableError | None:
     for column in columns:
         if culprits := _ordering_controls(sample.x, column.values, rows, screening):
             how = "a copy, a transformation or a threshold of"
@@ -96,9 +92,7 @@ def _ordering_controls(x: Floats, values: Floats, rows: Ints, screening: bool) -
     return found
 
 
-def _linear_relation(
-    sample: Sample, columns: list[_Column], system: System, raw: Floats
-) -> NotEstimableError | None:
+def _linear_relation(sample: Sample, columns: list[_Column], system: System, raw: Floats) -> NotEstimableError | None:
     scale = np.sqrt(raw.diagonal())
     left = raw / np.outer(scale, scale)
     if refusal := _collinear(columns, left, ""):
@@ -119,18 +113,12 @@ def _linear_relation(
 
 def _collinear(columns: list[_Column], products: Floats, given: str) -> NotEstimableError | None:
     places = range(len(columns))
-    groups = [
-        [place for place in places if columns[place].role == role] for role in ("treatment", "instrument")
-    ]
+    groups = [[place for place in places if columns[place].role == role] for role in ("treatment", "instrument")]
     with_outcome = [] if given else [[0, place] for place in places[1:]]
     for group in (group for group in groups + with_outcome if len(group) > 1):
         variances, axes = np.linalg.eigh(products[np.ix_(group, group)])
         if variances[0] < _EXACT:
-            named = [
-                f"the {columns[place]}"
-                for place, load in zip(group, axes[:, 0], strict=True)
-                if abs(load) > 1e-3
-            ]
+            named = [f"the {columns[place]}" for place, load in zip(group, axes[:, 0], strict=True) if abs(load) > 1e-3]
             return NotEstimableError(
                 f"These columns are collinear{given}: {' and '.join(named)}. One is a copy or a linear combination "
                 "of the rest, so their parts cannot be told apart. Leave one out."

@@ -43,9 +43,7 @@ class LearnerRow(TypedDict):
 
 def fold_rows(estimation: Estimation) -> list[FoldRow]:
     table: list[FoldRow] = []
-    for repeat, (split, predictions) in enumerate(
-        zip(estimation.splits, estimation.predictions, strict=True)
-    ):
+    for repeat, (split, predictions) in enumerate(zip(estimation.splits, estimation.predictions, strict=True)):
         for fold, rows in enumerate(split.held_out()):
             for key, nuisance in estimation.nuisances.items():
                 learned, weights = predictions[key], estimation.sample.weights
@@ -75,9 +73,7 @@ def fold_rows(estimation: Estimation) -> list[FoldRow]:
 def held_out_r2(estimation: Estimation, nuisance: Nuisance, predictions: list[Floats]) -> float:
     rows = slice(None) if nuisance.among is None else nuisance.among
     weights = None if estimation.sample.weights is None else estimation.sample.weights[rows]
-    return 1 - float(
-        np.mean([share_unexplained(nuisance.target[rows], each[rows], weights) for each in predictions])
-    )
+    return 1 - float(np.mean([share_unexplained(nuisance.target[rows], each[rows], weights) for each in predictions]))
 
 
 def learner_rows(estimation: Estimation) -> list[LearnerRow]:
@@ -104,10 +100,7 @@ def learner_rows(estimation: Estimation) -> list[LearnerRow]:
         alone = _alone(estimation, name)
         for key in estimation.nuisances:
             if own := [
-                member
-                for each in estimation.predictions
-                for member in each[key].members
-                if member.name == name
+                member for each in estimation.predictions for member in each[key].members if member.name == name
             ]:
                 weight = sum(member.weight for member in own) / len(estimation.predictions)
                 add(name, key, [member.prediction for member in own], weight, alone)

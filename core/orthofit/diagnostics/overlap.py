@@ -47,13 +47,20 @@ class _Arms:
     """The weight that the estimator gives each row within its arm."""
 
 
+def has_arms(estimation: Estimation) -> bool:
+    treatments, model = estimation.sample.treatments, estimation.model
+    return isinstance(model, TwoArms) or (
+        len(treatments) == 1 and treatments[0].level is not None and not model.instrumented
+    )
+
+
 def _arms(estimation: Estimation) -> _Arms | None:
     model, sample, fitted = estimation.model, estimation.sample, estimation.fitted[0]
     base = np.ones(sample.n) if sample.weights is None else sample.weights
     if isinstance(model, TwoArms):
         adjusted = model.population(sample, fitted)[1] * np.abs(model.inverse_weights(sample, fitted))
         return _Arms(model.assignment(sample)[1], fitted[model.propensity_key], base, base * adjusted)
-    if sample.treatments[0].level is None or len(sample.treatments) > 1 or model.instrumented:
+    if not has_arms(estimation):
         return None
     d = sample.d[:, 0]
     arm, propensity = (d == d.max()) * 1.0, ((fitted["d0"] - d.min()) / np.ptp(d)).clip(0, 1)
@@ -69,10 +76,7 @@ def overlap(estimation: Estimation) -> Overlap | None:
     edges, without, given = np.linspace(0, 1, 41), arms.arm == 0, arms.arm == 1
 
     def shares(rows: np.ndarray) -> Floats:
-        return (
-            np.histogram(arms.propensity[rows], 40, (0, 1), weights=arms.base[rows])[0]
-            / arms.base[rows].sum()
-        )
+        return np.histogram(arms.propensity[rows], 40, (0, 1), weights=arms.base[rows])[0] / arms.base[rows].sum()
 
     return Overlap(
         variable.source,

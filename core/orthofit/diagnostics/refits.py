@@ -26,13 +26,9 @@ def stability(estimation: Estimation) -> Work[dict[str, Estimates]]:
         variants = variants[:1]  # Blocks of time do not depend on the seed.
     variants += [replace(settings, n_folds=count) for count in _FOLD_COUNTS if count != settings.n_folds]
     works = {
-        f"{how.n_folds} folds, seed {how.seed}": _estimates(sample, how)
-        for how in variants
-        if how.n_folds <= units
+        f"{how.n_folds} folds, seed {how.seed}": _estimates(sample, how) for how in variants if how.n_folds <= units
     }
-    return dict(
-        zip(works, (yield from together(list(works.values()), "Refitting on other splits")), strict=True)
-    )
+    return dict(zip(works, (yield from together(list(works.values()), "Refitting on other splits")), strict=True))
 
 
 def placebo(estimation: Estimation) -> Work[dict[str, Estimates]]:

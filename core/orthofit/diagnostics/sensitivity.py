@@ -65,9 +65,7 @@ class BiasModel:
             sigma2, nu2 = mean(exposure.residual**2, weights), mean(exposure.riesz_terms, weights)
             # The influence of √(σ²ν²), written so that a perfect fit gives zero.
             change = sigma2 * (exposure.riesz_terms - nu2) + nu2 * (exposure.residual**2 - sigma2)
-            change *= (1.0 if weights is None else weights) / (
-                2 * sample.n * (math.sqrt(sigma2 * nu2) or math.inf)
-            )
+            change *= (1.0 if weights is None else weights) / (2 * sample.n * (math.sqrt(sigma2 * nu2) or math.inf))
             vcov = estimation.covariance.of(
                 np.column_stack([solution.influence[:, treatment], change]), len(solution.theta)
             )
@@ -75,6 +73,14 @@ class BiasModel:
         self.thetas, self.sigma2, self.nu2, *self._vcov = np.array(rows).T
         self.scales = np.sqrt(self.sigma2 * self.nu2)
         self.theta = float(np.median(self.thetas))
+
+    @staticmethod
+    def strength(cf_y: float, cf_d: float, rho: float) -> float:
+        """The bias of such a confounder, in units of the scale."""
+        return abs(rho) * math.sqrt(cf_y * cf_d / (1 - min(cf_d, _STRONGEST)))
+
+    def side_of(self, null: float) -> int:
+        return 1 if null > self.theta else -1
 
     def _by_split(self, signed_strength: float) -> tuple[Floats, Floats]:
         own, shared, of_scale = self._vcov
@@ -90,21 +96,19 @@ class BiasModel:
         return (self.bound(side, strength, side * 1.96) - self.bound(side, strength)) / 1.96
 
     def robustness(self, null: float, rho: float, z: float) -> float:
-        side = 1 if null > self.theta else -1
+        side = self.side_of(null)
 
         def survives(share: float) -> bool:
-            return side * (null - self.bound(side, strength_of(share, share, rho), z)) > 0
+            return side * (null - self.bound(side, self.strength(share, share, rho), z)) > 0
 
         return boundary(survives, 0.0, _STRONGEST) if survives(0.0) else 0.0
 
-    def bounds(
-        self, cf_y: float = 0.03, cf_d: float = 0.03, rho: float = 1.0, null: float = 0.0
-    ) -> Sensitivity:
+    def bounds(self, cf_y: float = 0.03, cf_d: float = 0.03, rho: float = 1.0, null: float = 0.0) -> Sensitivity:
         check_between("cf_y", cf_y, 0, 1, closed=True)
         check_between("cf_d", cf_d, 0, _STRONGEST, closed=True)
         check_between("rho", rho, -1, 1, closed=True)
         check_between("null", null, -math.inf)
-        strength, z = strength_of(cf_y, cf_d, rho), normal_quantile(self.level)
+        strength, z = self.strength(cf_y, cf_d, rho), normal_quantile(self.level)
         return Sensitivity(
             *(self.name, cf_y, cf_d, rho, null, self.level),
             theta=self.theta,
@@ -119,22 +123,14 @@ class BiasModel:
         )
 
 
-def strength_of(cf_y: float, cf_d: float, rho: float) -> float:
-    return abs(rho) * math.sqrt(cf_y * cf_d / (1 - cf_d))
-
-
-def benchmarks(
-    estimation: Estimation, groups: Sequence[Sequence[str]], treatment: int = 0
-) -> Work[list[Benchmark]]:
+def benchmarks(estimation: Estimation, groups: Sequence[Sequence[str]], treatment: int = 0) -> Work[list[Benchmark]]:
     """Refit on the same folds without each group of controls."""
     full = BiasModel(estimation, treatment)
     works = [_benchmark(estimation, full, group, treatment) for group in groups]
     return (yield from together(works, "Refitting without the benchmark controls"))
 
 
-def _benchmark(
-    estimation: Estimation, full: BiasModel, group: Sequence[str], treatment: int
-) -> Work[Benchmark]:
+def _benchmark(estimation: Estimation, full: BiasModel, group: Sequence[str], treatment: int) -> Work[Benchmark]:
     sample = estimation.sample
     known = {name for variable in sample.controls for name in (variable.name, variable.source)}
     if unknown := [name for name in group if name not in known]:

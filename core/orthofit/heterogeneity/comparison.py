@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,11 +32,17 @@ class RowEffects:
     constant: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Heterogeneity:
-    treatment: str
+    estimation: Estimation
     learner: str
-    methods: dict[str, RowEffects]
+    effects: dict[str, Floats]
+    """By method, each row's effect from models that did not see it."""
+    residuals: tuple[Floats, Floats]
+
+    @cached_property
+    def methods(self) -> dict[str, RowEffects]:
+        return {key: _judged(METHODS[key].label, each, self) for key, each in self.effects.items()}
 
     @property
     def best(self) -> RowEffects:
@@ -47,10 +54,14 @@ class Heterogeneity:
         return min(1.0, min(each.p_value for each in self.methods.values()) * len(self.methods))
 
 
+def has_row_effects(estimation: Estimation) -> bool:
+    return estimation.settings.cross_fit and len(estimation.names) == 1 and not estimation.model.instrumented
+
+
 def compare_methods(estimation: Estimation, learner: Recipe | None = None) -> Work[Heterogeneity]:
     """Every method that suits the treatment, on the first split. Nuisances already fitted are reused."""
     sample, settings = estimation.sample, estimation.settings
-    if sample.instruments or len(sample.treatments) > 1 or not settings.cross_fit:
+    if not has_row_effects(estimation):
         raise SettingError(
             "Effects for each row need a cross-fitted model with one treatment and no instrument. "
             "Subgroups and the effect curve work with any model."
@@ -63,18 +74,13 @@ def compare_methods(estimation: Estimation, learner: Recipe | None = None) -> Wo
     job.known = dict(estimation.fitted[0]) if reusable else {}
     yield from job.learn(("y", "d0", "y|0", "y|1") if has_arms else ("y", "d0"))
     methods = {key: method for key, method in METHODS.items() if has_arms or not method.needs_arms}
-    effects = yield from together(
-        [method.learn(job) for method in methods.values()], "Learning each row's effect"
-    )
-    judged = {
-        key: _judged(method.label, each, job, estimation)
-        for (key, method), each in zip(methods.items(), effects, strict=True)
-    }
-    return Heterogeneity(estimation.names[0], base.name, judged)
+    effects = yield from together([method.learn(job) for method in methods.values()], "Learning each row's effect")
+    return Heterogeneity(estimation, base.name, dict(zip(methods, effects, strict=True)), job.residuals())
 
 
-def _judged(label: str, effects: Floats, job: EffectLearning, estimation: Estimation) -> RowEffects:
-    (u, v), weights, folds = job.residuals(), job.sample.weights, job.split.folds
+def _judged(label: str, effects: Floats, learned: Heterogeneity) -> RowEffects:
+    (u, v), estimation = learned.residuals, learned.estimation
+    weights, folds = estimation.sample.weights, estimation.splits[0].folds
     average = mean(u * v, weights) / mean(v**2, weights)
     loss = mean((u - effects * v) ** 2, weights) / mean((u - average * v) ** 2, weights)
     # Differences between folds are noise from refitting, so only those within a fold count.

@@ -66,9 +66,7 @@ class EffectLearning:
         return (yield from together(fits, "Learning each arm"))
 
 
-def _regress(
-    x: Floats, weights: Floats | None, nuisance: Nuisance, split: Split, held_out: bool
-) -> Work[Floats]:
+def _regress(x: Floats, weights: Floats | None, nuisance: Nuisance, split: Split, held_out: bool) -> Work[Floats]:
     def fit(on: Split) -> Work[Learned]:
         return (yield from cross_fit(x, weights, {"": nuisance}, [on]))[0][""]
 
@@ -111,11 +109,7 @@ def x_learner(job: EffectLearning) -> Work[Floats]:
     among_untreated, among_treated = yield from together(fits, "Learning the imputed effects")
     if job.held_out:
         yield from job.learn(("d0",))
-    e = (
-        job.known["d0"].clip(0, 1)
-        if job.held_out
-        else (yield from job.regress(job.d, job.treatment, probability=True))
-    )
+    e = job.known["d0"].clip(0, 1) if job.held_out else (yield from job.regress(job.d, job.treatment, probability=True))
     return e * among_untreated + (1 - e) * among_treated
 
 

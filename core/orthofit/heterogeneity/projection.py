@@ -1,6 +1,7 @@
 """Effects that vary with a few known variables: by group, along straight lines, or along a curve."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,9 +36,7 @@ class Projection:
 
     def at(self, names: tuple[str, ...], rows: Floats) -> Estimates:
         """The effect at each given row of the basis."""
-        return pool_repeats(
-            names, [(rows @ theta, rows @ vcov @ rows.T) for theta, vcov in self._splits], self.level
-        )
+        return pool_repeats(names, [(rows @ theta, rows @ vcov @ rows.T) for theta, vcov in self._splits], self.level)
 
     def test(self, contrasts: Floats) -> ChiSquaredTest:
         return self.at(("",) * len(contrasts), contrasts).joint_test()
@@ -91,7 +90,7 @@ def quantile_groups(name: str, values: Floats, count: int) -> Labels:
     cuts = cuts[cuts < values.max()]
     figures = next((n for n in range(3, 17) if len({readable(cut, n) for cut in cuts}) == len(cuts)), 17)
     ends = [readable(cut, figures) for cut in cuts]
-    levels = [f"{low} to {high}" for low, high in zip(ends, ends[1:], strict=False)]
+    levels = [f"{low} to {high}" for low, high in pairwise(ends)]
     levels = [f"up to {ends[0]}", *levels, f"over {ends[-1]}"] if ends else ["all"]
     return Labels(name, np.searchsorted(cuts, values), tuple(levels))
 
@@ -142,8 +141,7 @@ def _check_groups(estimation: Estimation, groups: Labels, treatment: int) -> Non
             fewer = np.minimum(given, total(counted) - given)
             require(fewer >= LEAST_IN_ARM, f"an arm of '{variable.name}' has fewer than {LEAST_IN_ARM} rows")
     spread = np.abs(
-        sample.d[:, treatment]
-        - sample.d[np.unique(groups.codes, return_index=True)[1], treatment][groups.codes]
+        sample.d[:, treatment] - sample.d[np.unique(groups.codes, return_index=True)[1], treatment][groups.codes]
     )
     require(total(spread) > 0, "the treatment does not vary")
     if estimation.covariance.clusters is not None:
@@ -162,9 +160,7 @@ def linear_effect(
 ) -> LinearEffect:
     """The best linear predictor of the effect."""
     if constant := [name for name, span in zip(names, np.ptp(modifiers, axis=0), strict=True) if span == 0]:
-        raise SettingError(
-            f"The modifier {quoted(constant)} is constant. Leave it out: an intercept is always added."
-        )
+        raise SettingError(f"The modifier {quoted(constant)} is constant. Leave it out: an intercept is always added.")
     centre, spread = modifiers.mean(axis=0), modifiers.std(axis=0)
     basis = np.column_stack([np.ones(len(modifiers)), (modifiers - centre) / spread])
     if np.linalg.eigvalsh(gram(basis))[0] < 1e-10 * len(basis):

@@ -55,21 +55,15 @@ def covariance_kind(vcov: str | None, lags: int | None, clustered: bool, default
     if lags is not None:
         check_whole("lags", lags, 0)
         if kind != "newey_west":
-            raise SettingError(
-                f"lags belong to vcov='newey_west', not to vcov={vcov!r}. Leave one of them out."
-            )
+            raise SettingError(f"lags belong to vcov='newey_west', not to vcov={vcov!r}. Leave one of them out.")
     if kind == "cluster" and not clustered:
         raise SettingError("Clustered standard errors need clusters: say which cluster each row is in.")
     if kind == "newey_west" and clustered:
-        raise SettingError(
-            "Newey–West standard errors are for one time series. Give either clusters or lags."
-        )
+        raise SettingError("Newey–West standard errors are for one time series. Give either clusters or lags.")
     return kind
 
 
-def covariance_for(
-    kind: str, lags: int | None, n: int, clusters: Ints | None, weights: Floats | None
-) -> Covariance:
+def covariance_for(kind: str, lags: int | None, n: int, clusters: Ints | None, weights: Floats | None) -> Covariance:
     """Rows and clusters without weight are not counted."""
     counted = n if weights is None else int(np.count_nonzero(weights))
     if kind == "newey_west":
@@ -78,7 +72,5 @@ def covariance_for(
         return Covariance(kind, counted)
     n_clusters = int(np.count_nonzero(np.bincount(clusters, weights)))
     if n_clusters < 2:
-        raise SettingError(
-            "Clustered standard errors need at least two clusters, and every row is in the same one."
-        )
+        raise SettingError("Clustered standard errors need at least two clusters, and every row is in the same one.")
     return Covariance(kind, counted, clusters=clusters, n_clusters=n_clusters)

@@ -54,3 +54,11 @@ def solve(score: Score, weights: Floats | None = None) -> Solution:
     inverse = np.linalg.inv(jacobian / np.outer(size, size)) / np.outer(size, size)
     theta = inverse @ dots(by_row, score.response[None])[:, 0]
     return Solution(theta, dots(instrument, inverse) * score.errors(theta)[:, None])
+
+
+def regression_residuals(target: Floats, columns: Floats, weights: Floats | None) -> Floats:
+    """What is left of the target after least squares on a few columns, with no intercept."""
+    if not columns.size:
+        return target
+    score = Score(columns, columns, target)
+    return score.errors(solve(score, weights).theta)

@@ -23,18 +23,14 @@ class AndersonRubin:
     def __init__(self, scores: Sequence[Score], weights: Floats | None, covariance: Covariance) -> None:
         self.df = scores[0].instrument.shape[1]
         self._splits = [self._moments(score, weights, covariance) for score in scores]
-        self.first_stage_f = float(
-            np.median([self._first_stage(score, weights, covariance) for score in scores])
-        )
+        self.first_stage_f = float(np.median([self._first_stage(score, weights, covariance) for score in scores]))
 
     @staticmethod
     def _moments(score: Score, weights: Floats | None, covariance: Covariance) -> tuple[Floats, Floats]:
         z = _weighted_instruments(score, weights)
         contributions = np.hstack([z * score.response[:, None], z * score.regressor])
         count = z.shape[1]
-        return contributions.sum(axis=0).reshape(2, count), covariance.of(contributions).reshape(
-            2, count, 2, count
-        )
+        return contributions.sum(axis=0).reshape(2, count), covariance.of(contributions).reshape(2, count, 2, count)
 
     def _first_stage(self, score: Score, weights: Floats | None, covariance: Covariance) -> float:
         z, treatment = _weighted_instruments(score, weights), score.regressor[:, 0]
@@ -50,9 +46,7 @@ class AndersonRubin:
         for sums, vcov in self._splits:
             moment = mix @ sums
             spread = np.einsum("ta,aibj,tb->tij", mix, vcov, mix)
-            values.append(
-                (moment * (np.linalg.pinv(spread, hermitian=True) @ moment[..., None])[..., 0]).sum(axis=1)
-            )
+            values.append((moment * (np.linalg.pinv(spread, hermitian=True) @ moment[..., None])[..., 0]).sum(axis=1))
         return np.median(values, axis=0)
 
     def confidence_set(self, level: float, centre: float, scale: float) -> list[tuple[float, float]]:

@@ -21,13 +21,9 @@ class Adapter(Learner):
     options: Mapping[str, Any]
 
     def build(self) -> Any:
-        model = (
-            copy.deepcopy(self.prototype) if is_instance(self.prototype) else self.prototype(**self.options)
-        )
+        model = copy.deepcopy(self.prototype) if is_instance(self.prototype) else self.prototype(**self.options)
         if not is_instance(model):
-            raise TypeError(
-                f"A learner needs fit and predict methods, and {type(model).__name__} lacks them."
-            )
+            raise TypeError(f"A learner needs fit and predict methods, and {type(model).__name__} lacks them.")
         return model
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
@@ -62,9 +58,7 @@ def is_instance(candidate: Any) -> bool:
 def _seed(model: Any, rows: TrainingSet) -> None:
     """An unseeded scikit-learn model would make the analysis's seed meaningless."""
     if hasattr(model, "get_params") and hasattr(model, "set_params"):
-        unset = [
-            key for key, value in model.get_params().items() if key.endswith("random_state") and value is None
-        ]
+        unset = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
         model.set_params(**dict.fromkeys(unset, int(rows.rng().integers(2**31 - 1))))
 
 

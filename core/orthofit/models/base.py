@@ -46,6 +46,10 @@ class Model(ABC):
     def effect_name(self) -> str: ...
 
     @property
+    @abstractmethod
+    def short_name(self) -> str: ...
+
+    @property
     def trims(self) -> bool:
         """Whether some rows are given no part in the estimate."""
         return False

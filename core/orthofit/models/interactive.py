@@ -48,9 +48,7 @@ class TwoArms(Model):
         variable, arm = self.assignment(sample)
         nuisances = {self.propensity_key: Nuisance(variable.name, arm, treatment, probability=True)}
         for side, (where, among) in enumerate(self._arms(sample)):
-            nuisances[f"y|{side}"] = Nuisance(
-                f"{sample.outcome.name} {where}", sample.y, outcome, among=among
-            )
+            nuisances[f"y|{side}"] = Nuisance(f"{sample.outcome.name} {where}", sample.y, outcome, among=among)
         return nuisances
 
     def _arms(self, sample: Sample) -> list[tuple[str, Mask]]:
@@ -75,9 +73,7 @@ class TwoArms(Model):
     def _surprise(self, sample: Sample, values: Floats, arms: tuple[Floats, Floats]) -> Floats:
         return values - np.where(self.assignment(sample)[1], arms[1], arms[0])
 
-    def _contrast(
-        self, sample: Sample, fitted: Fitted, values: Floats, arms: tuple[Floats, Floats]
-    ) -> Floats:
+    def _contrast(self, sample: Sample, fitted: Fitted, values: Floats, arms: tuple[Floats, Floats]) -> Floats:
         """Each row's doubly robust difference between the arms."""
         weight, expected = self.population(sample, fitted)
         correction = self.inverse_weights(sample, fitted) * self._surprise(sample, values, arms)
@@ -108,6 +104,10 @@ class Interactive(TwoArms):
         return ESTIMANDS[self.estimand]
 
     @property
+    def short_name(self) -> str:
+        return self.estimand.upper() if len(self.estimand) == 3 else self.estimand
+
+    @property
     def trims(self) -> bool:
         return self.estimand == "trimmed"
 
@@ -124,9 +124,7 @@ class Interactive(TwoArms):
         if self.estimand == "att":
             weight, expected = sample.d[:, 0], e
         else:
-            weight = expected = (
-                e * (1 - e) if self.estimand == "overlap" else (np.abs(e - 0.5) <= 0.5 - TRIM) * 1.0
-            )
+            weight = expected = e * (1 - e) if self.estimand == "overlap" else (np.abs(e - 0.5) <= 0.5 - TRIM) * 1.0
         size = mean(weight, sample.weights)
         if size == 0:
             raise NotEstimableError(
@@ -161,15 +159,11 @@ class LocalAverage(TwoArms):
     title = "LATE model"
     instrumented = True
     propensity_key = "z0"
-
-    @property
-    def effect_name(self) -> str:
-        return "local average treatment effect"
+    effect_name = "local average treatment effect"
+    short_name = "LATE"
 
     def prepared(self, sample: Sample) -> Sample:
-        return as_indicator(
-            as_indicator(super().prepared(sample), "treatment", self.title), "instrument", self.title
-        )
+        return as_indicator(as_indicator(super().prepared(sample), "treatment", self.title), "instrument", self.title)
 
     def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
         return sample.instruments[0], sample.z[:, 0]
@@ -179,9 +173,7 @@ class LocalAverage(TwoArms):
         for side, (where, among) in enumerate(self._arms(sample)):
             # Under one-sided compliance, take-up in one arm is known and is not fitted.
             if np.ptp(d[among]) > 0:
-                nuisances[f"d|{side}"] = Nuisance(
-                    f"{sample.treatments[0].name} {where}", d, treatment, True, among
-                )
+                nuisances[f"d|{side}"] = Nuisance(f"{sample.treatments[0].name} {where}", d, treatment, True, among)
         return nuisances
 
     def _take_up(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:

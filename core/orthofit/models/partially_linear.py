@@ -7,7 +7,7 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.crossfit import Nuisance
 from orthofit.data.sample import Sample
-from orthofit.inference.solver import Score, solve
+from orthofit.inference.solver import Score, regression_residuals
 from orthofit.learners.recipe import Recipe
 from orthofit.models.base import Exposure, Fitted, Model
 from orthofit.numerics.averages import mean
@@ -17,10 +17,8 @@ from orthofit.numerics.averages import mean
 class PartiallyLinear(Model):
     title = "partially linear model"
     one_treatment = False
-
-    @property
-    def effect_name(self) -> str:
-        return "partially linear coefficient"
+    effect_name = "partially linear coefficient"
+    short_name = "PLR"
 
     def nuisances(self, sample: Sample, outcome: Recipe, treatment: Recipe) -> dict[str, Nuisance]:
         nuisances = {"y": Nuisance(sample.outcome.name, sample.y, outcome)}
@@ -44,10 +42,7 @@ class PartiallyLinear(Model):
 
 
 def partialled_exposure(score: Score, weights: Floats | None, theta: Floats, treatment: int) -> Exposure:
-    own, others = score.regressor[:, treatment], np.delete(score.regressor, treatment, axis=1)
-    if others.size:
-        on_others = Score(others, others, own)
-        own = on_others.errors(solve(on_others, weights).theta)
+    own = regression_residuals(score.regressor[:, treatment], np.delete(score.regressor, treatment, axis=1), weights)
     size = 1 / mean(own**2, weights)
     return Exposure(score.errors(theta), 2 * size - (own * size) ** 2)
 
@@ -58,10 +53,8 @@ class PartiallyLinearIV(PartiallyLinear):
     instrumented = True
     one_treatment = True
     exposure = Model.exposure
-
-    @property
-    def effect_name(self) -> str:
-        return "instrumental-variable coefficient"
+    effect_name = "instrumental-variable coefficient"
+    short_name = "PLIV"
 
     def moments(self, sample: Sample, fitted: Fitted) -> Score:
         u, v = self.residuals(sample, fitted)
@@ -72,8 +65,8 @@ class PartiallyLinearIV(PartiallyLinear):
         if each.instrument.shape[1] == 1:
             return each
         design = np.column_stack([np.ones(sample.n), each.instrument])
-        first_stage = solve(Score(design, design, each.regressor[:, 0]), sample.weights).theta
-        return Score(design @ first_stage[:, None], each.regressor, each.response)
+        unexplained = regression_residuals(each.regressor[:, 0], design, sample.weights)
+        return Score(each.regressor - unexplained[:, None], each.regressor, each.response)
 
 
 def _left_over(columns: Floats, prefix: str, fitted: Fitted) -> Floats:

@@ -68,9 +68,7 @@ def _by_directions(training: Training, rows: TrainingSet, system: System) -> tup
     return coefs, strong.shape[1] + int(real.sum())
 
 
-def _residual_products(
-    training: Training, rows: TrainingSet, system: System, weak: Floats, coefs: Floats
-) -> Floats:
+def _residual_products(training: Training, rows: TrainingSet, system: System, weak: Floats, coefs: Floats) -> Floats:
     """Mean cross-products of the weak directions and the residuals."""
     p, loadings = system.p, np.vstack([weak, -coefs]) * system.inverse_scale
     total = np.zeros((len(loadings), len(loadings)))

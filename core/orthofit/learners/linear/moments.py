@@ -38,9 +38,7 @@ def moments_of(x: Floats, targets: Floats, weights: Floats | None, rows: Ints) -
             block *= np.sqrt(weights[taken])[:, None]
         total += gram(block)
     weight, sums = total[width, width], total[width, :width]
-    return Moments(
-        len(rows), weight, origin + sums / weight, total[:width, :width] - np.outer(sums, sums / weight)
-    )
+    return Moments(len(rows), weight, origin + sums / weight, total[:width, :width] - np.outer(sums, sums / weight))
 
 
 def take_rows(matrix: Floats, rows: Ints) -> Floats:

@@ -106,12 +106,8 @@ class RidgeCV(Learner):
 
     def _fit_set(self, training: Training, rows: TrainingSet) -> list[Fit]:
         grid, p = self.grid(), training.x.shape[1]
-        inner = (
-            dealt_in_turn(rows.rows, training.clusters, self.cv) if len(grid) > 1 and rows.size >= 4 else []
-        )
-        parts = [
-            moments_of(training.x, training.targets, training.weights, fold) for fold in inner if len(fold)
-        ]
+        inner = dealt_in_turn(rows.rows, training.clusters, self.cv) if len(grid) > 1 and rows.size >= 4 else []
+        parts = [moments_of(training.x, training.targets, training.weights, fold) for fold in inner if len(fold)]
         system = System(pooled(parts) if parts else set_moments(training, rows), p)
         loss = np.zeros((len(system.variance), len(grid)))
         for held_out in parts if len(parts) > 1 else []:

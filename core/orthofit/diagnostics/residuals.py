@@ -1,0 +1,63 @@
+"""The residual scatter behind an estimate, and the rows that carry it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.solver import regression_residuals
+from orthofit.numerics.averages import mean
+
+_LEAST_IN_BIN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """In the first split. With an instrument, x is the part of the treatment's residual that it predicts."""
+
+    x: Floats
+    y: Floats
+    slope: float
+    bin_x: Floats
+    bin_y: Floats
+
+
+def scatter(estimation: Estimation, treatment: int = 0) -> Scatter:
+    sample, (u, v) = estimation.sample, estimation.residuals
+    others = np.delete(v, treatment, axis=1)
+    x, y = (regression_residuals(values, others, sample.weights) for values in (v[:, treatment], u))
+    if sample.instruments:
+        fitted = estimation.fitted[0]
+        moved = sample.z - np.column_stack([fitted[f"z{place}"] for place in range(sample.z.shape[1])])
+        x = x - regression_residuals(x, moved, sample.weights)
+    weights = np.ones(sample.n) if sample.weights is None else sample.weights
+    count = int(np.clip(sample.n // (3 * _LEAST_IN_BIN), 1, 20))
+    bins = np.searchsorted(np.quantile(thinned(x), np.arange(1, count) / count), x)
+    mass = np.bincount(bins, weights)
+    shown = (np.bincount(bins) >= _LEAST_IN_BIN) & (mass > 0)
+    bin_x, bin_y = (np.bincount(bins, weights * values)[shown] / mass[shown] for values in (x, y))
+    return Scatter(x, y, mean(x * y, sample.weights) / mean(x**2, sample.weights), bin_x, bin_y)
+
+
+def thinned(values: Floats, most: int = 50_000) -> Floats:
+    """Enough of the values to place bins and axes."""
+    return values if len(values) <= most else values[np.random.default_rng(0).integers(len(values), size=most)]
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    values: Floats
+    """To first order, how much each row adds to the estimate."""
+    largest: Ints
+    """The rows with the most influence, largest first."""
+    shares: Floats
+    """Their shares of the sum of squares."""
+
+
+def influence(estimation: Estimation, treatment: int = 0, count: int = 10) -> Influence:
+    values = estimation.solutions[0].influence[:, treatment]
+    squares, count = values**2, min(count, len(values))
+    largest = np.argpartition(squares, -count)[-count:]
+    largest = largest[np.argsort(-squares[largest])]
+    return Influence(values, largest, squares[largest] / (squares.sum() or 1.0))

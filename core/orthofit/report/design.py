@@ -1,0 +1,99 @@
+"""Whether the comparison is a fair one: overlap, balance and the strength of instruments."""
+
+import numpy as np
+
+from orthofit.diagnostics.overlap import balance, overlap
+from orthofit.engine.estimation import Estimation
+from orthofit.errors import SettingError
+from orthofit.inference.estimates import Estimates
+from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
+from orthofit.models.interactive import LocalAverage
+from orthofit.numerics.averages import mean
+from orthofit.render import numbers
+from orthofit.render.chart import Axis, Bars, Chart, Points, Rule
+from orthofit.render.table import Table, columns
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.intervals import Entry, interval_table
+from orthofit.report.phrases import set_text
+
+_MOST_BALANCE_ROWS = 20
+_BALANCED = 0.1
+
+
+def overlap_exhibit(estimation: Estimation) -> Exhibit:
+    found = overlap(estimation)
+    if found is None:
+        raise SettingError("Overlap needs one treatment or instrument with two values.")
+    labels = [f"{found.variable} is {level}" for level in found.levels]
+    marks = (
+        Bars(found.edges, found.shares[1], label=labels[1]),
+        Bars(found.edges, found.shares[0], label=labels[0], role="secondary", mirrored=True),
+    )
+    rows = tuple(
+        (label, numbers.count(count), numbers.count(round(effective)))
+        for label, count, effective in zip(labels, found.counts, found.effective_counts, strict=True)
+    )
+    worth = min(effective / count for effective, count in zip(found.effective_counts, found.counts, strict=True))
+    reading = (
+        f"{found.outside_tenth:.0%} of rows have a propensity below 0.1 or above 0.9, and {found.n_clipped:,} were "
+        f"clipped. After weighting, the weaker arm is worth {worth:.0%} of its rows"
+        + (", so the arms overlap well." if worth > 0.5 else ", so the comparison leans on a minority of them.")
+    )
+    axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
+    chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
+    return Exhibit(
+        "Overlap", reading, (chart,), (Table("Arms", columns("Arm", "Rows", "Effective sample size"), rows),)
+    )
+
+
+def balance_exhibit(estimation: Estimation) -> Exhibit:
+    found = balance(estimation)
+    if not found.names:
+        raise SettingError("Balance needs at least one control.")
+    before, after = np.abs(found.before), np.abs(found.after)
+    shown = np.argsort(-np.maximum(before, after), kind="stable")[:_MOST_BALANCE_ROWS]
+    names, places = tuple(found.names[place] for place in shown), np.arange(len(shown))
+    marks = (
+        Rule("x", _BALANCED),
+        Points(before[shown], places, hollow=True, role="secondary", label="Before"),
+        Points(after[shown], places, label="After"),
+    )
+    reading = (
+        (
+            f"The largest {found.measure.lower()} falls from {before.max():.2f} before adjustment to {after.max():.2f} "
+            if after.max() < before.max()
+            else f"The largest {found.measure.lower()} is {before.max():.2f} before adjustment and {after.max():.2f} "
+        )
+        + f"after it. {int((after > _BALANCED).sum())} of {len(after):,} control columns stay above the customary {_BALANCED}."
+    )
+    axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
+    rows = tuple(
+        (found.names[place], numbers.fixed(found.before[place], 3), numbers.fixed(found.after[place], 3))
+        for place in shown
+    )
+    notes = (f"The {len(shown)} least balanced of {len(after):,} columns.",) if len(shown) < len(after) else ()
+    table = Table(f"{found.measure}s", columns("Control", "Before", "After"), rows, notes=notes)
+    return Exhibit("Balance", reading, (Chart("Covariate balance", reading, *axes, marks),), (table,))
+
+
+def instrument_exhibit(estimation: Estimation) -> Exhibit:
+    test, found = estimation.instrument_test, estimation.estimates
+    if test is None:
+        raise SettingError("This analysis has no instrument.")
+    parts = (found.names, found.theta, found.vcov, found.level)
+    robust = WeakEstimates(*parts, test)
+    verdict = "below" if test.first_stage_f < WEAK_BELOW else "above"
+    reading = (
+        f"The first-stage F is {numbers.readable(test.first_stage_f)}, {verdict} {WEAK_BELOW}, so the "
+        f"{'Anderson–Rubin set' if verdict == 'below' else 'usual interval'} is reported. The Anderson–Rubin set "
+        f"({set_text(robust)}) holds however weak the instrument is."
+    )
+    if isinstance(estimation.model, LocalAverage):
+        compliers = abs(mean(estimation.scores[0].regressor[:, 0], estimation.sample.weights))
+        reading += f" About {compliers:.0%} of rows are compliers."
+        if sum(key.startswith("d|") for key in estimation.nuisances) < 2:
+            reading += (
+                " Compliance is one-sided: in one arm everyone has the same treatment, so nothing is fitted there."
+            )
+    entries = [Entry("Wald", Estimates(*parts)), Entry("Anderson–Rubin", robust)]
+    return Exhibit("Instrument strength", reading, tables=(interval_table("Intervals compared", "Method", entries),))

@@ -1,0 +1,109 @@
+"""The main estimate: its table, its forest plot, and the sample behind it."""
+
+import numpy as np
+
+from orthofit.data.sample import Sample
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
+from orthofit.inference.weak import WeakEstimates
+from orthofit.numerics.averages import mean, variance
+from orthofit.render import numbers
+from orthofit.render.chart import Chart
+from orthofit.render.table import Cell, Table, columns
+from orthofit.report import prose
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.intervals import Entry, entries_of, forest, interval_cell, interval_table, labelled_entries
+from orthofit.report.phrases import capitalised, chi2_text
+
+_MOST_DESCRIBED = 60
+
+
+def estimate_table(estimation: Estimation) -> Table:
+    estimates, sample = estimation.estimates, estimation.sample
+    notes = [
+        f"{capitalised(estimation.model.title)}. N = {sample.n:,}; {prose.controls_text(sample)}; "
+        f"learner: {prose.learner_text(estimation)}; {prose.splitting_text(estimation)}. "
+        f"Standard errors are {estimation.covariance}.",
+        *sample_notes(estimation),
+    ]
+    extra: dict[str, list[Cell]] = {}
+    if len(estimates.names) > 1:
+        bands = enumerate(zip(*estimates.simultaneous(), strict=True))
+        extra["Simultaneous"] = [interval_cell(estimates, row, [ends]) for row, ends in bands]
+        notes.append(f"Joint test that every effect is zero: {chi2_text(estimates.joint_test())}.")
+    caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.name}"
+    return interval_table(caption, "Treatment", entries_of(estimates), notes, dict(extra))
+
+
+def sample_notes(estimation: Estimation) -> list[str]:
+    """What a reader of any table of this estimate has to know."""
+    sample, notes = estimation.sample, []
+    for variable in {variable.source: variable for variable in (*sample.treatments, sample.outcome)}.values():
+        if variable.level is not None and (variable.reference, variable.level) != ("0", "1"):
+            notes.append(f"The reference level of {variable.source} is {variable.reference}.")
+    if sample.weights is not None:
+        notes.append(f"Weighted by {sample.weights_name}.")
+    if test := estimation.instrument_test:
+        weak = " The interval and p are Anderson–Rubin's." if isinstance(estimation.estimates, WeakEstimates) else ""
+        names = ", ".join(variable.name for variable in sample.instruments)
+        notes.append(f"Instrument: {names}; first-stage F = {numbers.readable(test.first_stage_f)}.{weak}")
+    return [*notes, *filter(None, [prose.ledger_text(sample)])]
+
+
+def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
+    of = "" if treatment is None else f" of {estimation.names[treatment]}"
+    return f"Effect{of} on {estimation.sample.outcome.name}"
+
+
+def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None = None) -> Chart:
+    estimates, single = estimation.estimates, len(estimation.names) == 1
+    entries = entries_of(estimates)
+    if baselines:
+        own = "Double ML" if estimation.settings.cross_fit else "EPLM"
+        entries = [
+            entry if single else entry._replace(label=f"{name}: {entry.label}")
+            for row, name in enumerate(estimates.names)
+            for entry in (Entry(own, estimates, row), *labelled_entries(baselines, row, "muted"))
+        ]
+    return forest("Forest plot", effect_axis(estimation, 0 if single else None), entries)
+
+
+def estimate_exhibit(estimation: Estimation, baselines: dict[str, Estimates]) -> Exhibit:
+    estimates, reading = estimation.estimates, "Each bar is a confidence interval."
+    if "Unadjusted" in baselines and len(estimates.names) == 1:
+        before, after = (numbers.readable(each.theta[0]) for each in (baselines["Unadjusted"], estimates))
+        reading = f"A plain comparison gives {before}; this analysis gives {after}."
+        linear = "2SLS" if "2SLS" in baselines else "OLS"
+        if linear in baselines and abs(baselines[linear].theta[0] - estimates.theta[0]) > estimates.se[0]:
+            reading += f" {linear}, with the controls in straight lines, differs by more than a standard error."
+    return Exhibit("Estimate", reading, (forest_chart(estimation, baselines),), (estimate_table(estimation),))
+
+
+def ledger_table(sample: Sample) -> Table:
+    dropped = [(entry.reason, numbers.count(-entry.rows_dropped)) for entry in sample.ledger]
+    total = sample.n + sum(entry.rows_dropped for entry in sample.ledger)
+    rows = (("In the data", numbers.count(total)), *dropped, ("Analysed", numbers.count(sample.n)))
+    return Table("Sample ledger", columns("Rows", "Count"), rows, rules=(len(rows) - 1,))
+
+
+def descriptives_table(sample: Sample) -> Table:
+    """Means and spreads only: extremes and quantiles are individual rows' values."""
+    roles = (
+        ("outcome", (sample.outcome,), sample.y[:, None]),
+        ("treatment", sample.treatments, sample.d),
+        ("instrument", sample.instruments, sample.z),
+        ("control", sample.controls[:_MOST_DESCRIBED], sample.x[:, :_MOST_DESCRIBED]),
+    )
+    rows = tuple(
+        (
+            variable.name,
+            role,
+            numbers.rounded(mean(values, sample.weights)),
+            numbers.rounded(np.sqrt(variance(values, sample.weights))),
+        )
+        for role, variables, matrix in roles
+        for variable, values in zip(variables, matrix.T, strict=True)
+    )
+    left_out = len(sample.controls) - _MOST_DESCRIBED
+    notes = (f"{left_out:,} further control columns are not shown.",) if left_out > 0 else ()
+    return Table("Descriptive statistics", columns("Variable", "Role", "Mean", "Std. deviation"), rows, notes=notes)

@@ -1,0 +1,80 @@
+"""The table and the forest plot of any set of estimates."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from orthofit.inference.estimates import Estimates
+from orthofit.render import numbers
+from orthofit.render.chart import Axis, Chart, Intervals, Mark, Role, Rule
+from orthofit.render.table import Cell, Table, columns
+from orthofit.report.phrases import level_text, set_text
+
+
+class Entry(NamedTuple):
+    """One estimate among several."""
+
+    label: str
+    estimates: Estimates
+    row: int = 0
+    role: Role = "primary"
+
+
+def entries_of(estimates: Estimates) -> list[Entry]:
+    return [Entry(name, estimates, row) for row, name in enumerate(estimates.names)]
+
+
+def labelled_entries(fits: dict[str, Estimates], row: int = 0, role: Role = "primary") -> list[Entry]:
+    return [Entry(label, estimates, row, role) for label, estimates in fits.items()]
+
+
+def interval_cell(estimates: Estimates, row: int, ends: Sequence[tuple[float, float]] | None = None) -> Cell:
+    decimals = numbers.decimals_for([estimates.theta[row], estimates.se[row]])
+    pieces = [
+        numbers.interval(numbers.fixed(low, decimals), numbers.fixed(high, decimals))
+        for low, high in (estimates.confidence_set(row) if ends is None else ends)
+    ]
+    return pieces[0] if len(pieces) == 1 else " or ".join(piece.typeset[0] for piece in pieces) or "empty"
+
+
+def interval_table(
+    caption: str,
+    heading: str,
+    entries: Sequence[Entry],
+    notes: Sequence[str] = (),
+    extra: dict[str, Sequence[Cell]] | None = None,
+) -> Table:
+    extra = extra or {}
+    rows = tuple(
+        (
+            label,
+            *numbers.aligned(estimates.theta[row], estimates.se[row]),
+            numbers.fixed(estimates.t_stat[row]),
+            numbers.p_value(estimates.p_value[row]),
+            interval_cell(estimates, row),
+            *(cells[place] for cells in extra.values()),
+        )
+        for place, (label, estimates, row, _) in enumerate(entries)
+    )
+    interval = f"{level_text(entries[0].estimates.level)} interval"
+    return Table(
+        caption, columns(heading, "Estimate", "Std. error", "z", "p", interval, *extra), rows, notes=tuple(notes)
+    )
+
+
+def forest(title: str, axis: str, entries: Sequence[Entry], rules: Sequence[Rule] = ()) -> Chart:
+    marks: list[Mark] = [Rule("x", 0.0), *rules]
+    readings = []
+    for place, (label, estimates, row, role) in enumerate(entries):
+        reading = f"{label}: {numbers.readable(estimates.theta[row])} ({set_text(estimates, row)})"
+        theta = estimates.theta[row]
+        lower, upper = np.array(estimates.confidence_set(row) or [(theta, theta)]).T
+        points = np.where(np.arange(len(lower)) == 0, theta, np.nan)
+        marks.append(
+            Intervals(np.full(len(lower), place), points, lower, upper, role=role, tooltips=(reading,) * len(lower))
+        )
+        readings.append(reading)
+    levels = " or ".join(dict.fromkeys(level_text(entry.estimates.level) for entry in entries))
+    description = f"Estimates with {levels} intervals. {'; '.join(readings[:12])}."
+    return Chart(title, description, Axis(axis), Axis(categories=tuple(entry.label for entry in entries)), tuple(marks))

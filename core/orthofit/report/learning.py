@@ -1,0 +1,100 @@
+"""How the nuisances were learned: the fold table, the learner table and the repeats."""
+
+from orthofit.checks.overlap import shares_left
+from orthofit.diagnostics.learning import STACK, fold_rows, held_out_r2, learner_rows
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
+from orthofit.render import numbers
+from orthofit.render.table import Cell, Column, Table, columns
+from orthofit.report.estimate import effect_axis
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.intervals import Entry, forest
+from orthofit.report.phrases import counted
+
+_MOST_FOLD_ROWS = 200
+
+
+def folds_exhibit(estimation: Estimation) -> Exhibit:
+    rows = fold_rows(estimation)
+    repeated, stacked = (
+        len(estimation.splits) > 1,
+        len({row["learner"] for row in rows} - {estimation.settings.learner.name}) > 0,
+    )
+    cells: list[tuple[Cell, ...]] = [
+        (
+            f"{row['repeat'] + 1}.{row['fold'] + 1}" if repeated else str(row["fold"] + 1),
+            row["nuisance"],
+            *([row["learner"]] if stacked else []),
+            numbers.count(row["rows_trained"]),
+            "–" if row["penalty"] is None else numbers.rounded(row["penalty"]),
+            "–" if row["terms"] is None else numbers.count(row["terms"]),
+            numbers.rounded(row["held_out_mse"]),
+            "yes" if row["at_edge"] else "",
+        )
+        for row in rows[:_MOST_FOLD_ROWS]
+    ]
+    heads = (
+        Column("Repeat.fold" if repeated else "Fold", "left"),
+        Column("Predicting", "left"),
+        *([Column("Leading learner", "left")] if stacked else []),
+        *map(Column, ("Rows trained on", "Penalty", "Terms", "Held-out MSE", "At grid's edge")),
+    )
+    notes = (f"The first {_MOST_FOLD_ROWS} of {len(rows):,} rows.",) if len(rows) > len(cells) else ()
+    step = len(estimation.nuisances)
+    table = Table("Fold penalty table", heads, tuple(cells), tuple(range(step, len(cells), step)), notes)
+    reading = "Each fold is predicted by models that were trained and tuned on the other folds."
+    if edges := sum(row["at_edge"] for row in rows):
+        reading += (
+            f" {edges} of {len(rows)} penalties lie at an end of their grid: the controls predict next to nothing "
+            "there, or need next to no shrinking."
+        )
+    return Exhibit("Folds", reading, tables=(table,))
+
+
+def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+    rows, cells, rules, entries = learner_rows(estimation), [], [], []
+    for place, row in enumerate(rows):
+        first = place == 0 or rows[place - 1]["learner"] != row["learner"]
+        theta, se = row["theta"][[treatment]], row["se"][[treatment]]
+        alone: tuple[Cell, ...] = numbers.aligned(theta[0], se[0]) if first else ("", "")
+        fit = (numbers.fixed(row["held_out_r2"], 3), numbers.fixed(row["weight"], 2))
+        cells.append((row["learner"] if first else "", row["nuisance"], *fit, *alone))
+        if first:
+            rules.append(place)
+            estimates = Estimates(("",), theta, se[None] ** 2, estimation.settings.level)
+            entries.append(Entry(row["learner"], estimates, role="primary" if row["learner"] == STACK else "muted"))
+    heads = (Column("Learner", "left"), *columns("Predicting", "Held-out R²", "Weight", "Estimate alone", "Std. error"))
+    table = Table("Learners", heads, tuple(cells), tuple(rules[1:]))
+    charts = (forest("Each learner alone", effect_axis(estimation, treatment), entries),) if len(entries) > 1 else ()
+    return Exhibit("Learners", _fit_reading(estimation, bool(charts)), charts, (table,))
+
+
+def _fit_reading(estimation: Estimation, stacked: bool) -> str:
+    where = "In held-out rows" if estimation.settings.cross_fit else "In the sample"
+    fits = ", ".join(
+        f"{max(held_out_r2(estimation, nuisance, [each[key] for each in estimation.fitted]), 0):.0%} of {nuisance.label}"
+        for key, nuisance in estimation.nuisances.items()
+    )
+    key, share = min(shares_left(estimation).items(), key=lambda item: item[1])
+    reading = (
+        f"{where} the controls explain {fits}. The estimate rests on the {min(share, 1):.0%} of the variance of "
+        f"{estimation.nuisances[key].label} that is left; in an experiment that is nearly all of it."
+    )
+    return reading + " Where learners disagree, trust those that predict best." * stacked
+
+
+def repeats_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+    level, pooled = estimation.settings.level, estimation.estimates
+    entries = [
+        Entry(f"Split {place}", Estimates(pooled.names, *each, level), treatment, "muted")
+        for place, each in enumerate(estimation.by_split[:50], 1)
+    ]
+    thetas = [theta[treatment] for theta, _ in estimation.by_split]
+    reading = (
+        f"Over {counted(len(thetas), 'split')} the estimate runs from {numbers.readable(min(thetas))} to "
+        f"{numbers.readable(max(thetas))}. The median is reported, and its standard error includes this spread."
+    )
+    chart = forest(
+        "Repeated splits", effect_axis(estimation, treatment), [*entries, Entry("Median", pooled, treatment)]
+    )
+    return Exhibit("Repeated splits", reading, (chart,))

@@ -1,0 +1,40 @@
+"""Pieces of wording that tables, charts and prose share."""
+
+import math
+
+from orthofit.inference.estimates import ChiSquaredTest, Estimates
+from orthofit.render.numbers import readable
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def level_text(level: float) -> str:
+    return f"{100 * level:.6g}%"
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def chi2_text(test: ChiSquaredTest) -> str:
+    return f"χ²({test.df}) = {test.statistic:.2f}, {p_text(test.p_value)}"
+
+
+def set_text(estimates: Estimates, row: int = 0, scale: float = 1.0) -> str:
+    """An interval, or an Anderson–Rubin set of any shape, in words."""
+
+    def piece(low: float, high: float) -> str:
+        if math.isinf(low):
+            return "any value" if math.isinf(high) else f"below {readable(high * scale)}"
+        if math.isinf(high):
+            return f"above {readable(low * scale)}"
+        figures = next((n for n in range(3, 9) if readable(low, n) != readable(high, n)), 9)
+        return f"{readable(low * scale, figures)} to {readable(high * scale, figures)}"
+
+    return ", or ".join(piece(*ends) for ends in estimates.confidence_set(row)) or "empty"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

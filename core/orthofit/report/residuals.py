@@ -1,0 +1,96 @@
+"""The residual scatterplot, and the influence of single rows."""
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.diagnostics.residuals import influence, scatter, thinned
+from orthofit.engine.estimation import Estimation
+from orthofit.models.interactive import TwoArms
+from orthofit.render import numbers
+from orthofit.render.chart import Axis, Bars, Cells, Chart, Line, Mark, Points
+from orthofit.render.table import Table, columns
+from orthofit.report.exhibit import Exhibit
+
+_MOST_POINTS = 2000
+
+
+def central_range(values: Floats) -> tuple[float, float]:
+    """Wide enough for all of a normal sample, without letting far outliers flatten the picture."""
+    low, high = np.quantile(thinned(values), [0.02, 0.98])
+    margin = 0.4 * (high - low) or np.ptp(values) or 1.0
+    low, high = max(low - margin, values.min()), min(high + margin, values.max())
+    return (float(low), float(high)) if low < high else (float(low - 1), float(high + 1))
+
+
+def histogram(values: Floats, bins: int = 40) -> tuple[Floats, Floats]:
+    """Edges and counts. The end bins take whatever lies beyond them."""
+    ends = central_range(values)
+    counts, edges = np.histogram(values.clip(*ends), bins, ends)
+    return edges, counts * 1.0
+
+
+def _cloud(x: Floats, y: Floats) -> tuple[Mark, int]:
+    """The rows as points or, if there are many, as shading; and how many fall outside."""
+    (left, right), (bottom, top) = central_range(x), central_range(y)
+    inside = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
+    outside = len(x) - int(inside.sum())
+    if len(x) <= _MOST_POINTS:
+        return Points(x[inside], y[inside], radius=2.2, alpha=0.35, role="muted", label="Rows", row_level=True), outside
+    across, up = 60, 36
+    column = ((x[inside] - left) * (across / (right - left))).astype(np.intp).clip(max=across - 1)
+    row = ((y[inside] - bottom) * (up / (top - bottom))).astype(np.intp).clip(max=up - 1)
+    shade = np.sqrt(np.bincount(row * across + column, minlength=across * up).reshape(up, across))
+    edges = np.linspace(left, right, across + 1), np.linspace(bottom, top, up + 1)
+    return Cells(*edges, shade / shade.max(), role="muted", label="Rows (darker is more)", row_level=True), outside
+
+
+def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+    found, sample = scatter(estimation, treatment), estimation.sample
+    cloud, outside = _cloud(found.x, found.y)
+    ends = found.bin_x[[0, -1]] if len(found.bin_x) > 1 else found.x.std() * np.array([-1, 1])
+    slope = numbers.readable(found.slope)
+    marks = (
+        cloud,
+        Line(1.15 * ends, 1.15 * ends * found.slope, role="secondary", label=f"Slope {slope}"),
+        Points(found.bin_x, found.bin_y, radius=4, label="Binned means"),
+    )
+    meaning = "the estimate" if len(estimation.splits) == 1 else "the first split's estimate"
+    if isinstance(estimation.model, TwoArms):
+        meaning = "an overlap-weighted effect, which need not equal the estimate"
+    source = "the part of it moved by the instrument" if sample.instruments else "what the controls leave of it"
+    reading = (
+        f"Across is {estimation.names[treatment]} ({source}); up is what the controls leave of {sample.outcome.name}. "
+        f"The slope, {slope}, is {meaning}. Binned means that stray from the line suggest an effect that is not constant."
+    )
+    description = f"Outcome residuals against treatment residuals for {sample.n:,} rows, with slope {slope}."
+    if outside:
+        description += f" {outside:,} far-out rows count in the slope and the means but are not drawn."
+    axes = Axis(f"Residual of {estimation.names[treatment]}"), Axis(f"Residual of {sample.outcome.name}")
+    return Exhibit("Residuals", reading, (Chart("Residual scatterplot", description, *axes, marks),))
+
+
+def influence_exhibit(estimation: Estimation, treatment: int = 0, row_numbers: Ints | None = None) -> Exhibit:
+    found, sample = influence(estimation, treatment), estimation.sample
+    se = estimation.estimates.se[treatment] or 1.0
+    names = found.largest if row_numbers is None else row_numbers[found.largest]
+    rows = tuple(
+        (
+            str(name),
+            *(numbers.rounded(value) for value in (sample.y[row], sample.d[row, treatment], -found.values[row])),
+            numbers.percent(share),
+        )
+        for name, row, share in zip(names, found.largest, found.shares, strict=True)
+    )
+    heads = columns("Row", sample.outcome.name, estimation.names[treatment], "Change if dropped", "Share of variance")
+    most = abs(found.values[found.largest[0]]) / se
+    reading = (
+        f"The {len(rows)} most influential of {sample.n:,} rows carry {found.shares.sum():.0%} of the variance. "
+        f"Dropping the first would move the estimate by about {most:.2f} standard errors"
+        + (", so check it for errors." if most > 0.5 else ", so no single row decides the result.")
+    )
+    axes = Axis("A row's pull on the estimate, in standard errors"), Axis("Rows", integer=True)
+    description = "A histogram of influence values; its end bars include all rows beyond them."
+    chart = Chart("Influence of each row", description, *axes, (Bars(*histogram(found.values / se)),))
+    return Exhibit(
+        "Influential rows", reading, (chart,), row_tables=(Table("Rows that carry the estimate", heads, rows),)
+    )

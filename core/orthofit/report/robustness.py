@@ -1,0 +1,128 @@
+"""Whether the estimate survives: hidden confounding, other splits, and a placebo."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from orthofit.diagnostics.sensitivity import Benchmark, BiasModel, Sensitivity
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
+from orthofit.render import numbers
+from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
+from orthofit.render.table import Table, columns
+from orthofit.report.estimate import effect_axis
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.intervals import Entry, forest, interval_table, labelled_entries
+from orthofit.report.phrases import level_text
+
+
+def robustness_text(found: Sensitivity) -> str:
+    to_interval = (
+        f"{found.rva:.1%} would make it statistically indistinguishable from that"
+        if found.rva > 0
+        else "it is already statistically indistinguishable from that"
+    )
+    return (
+        f"A hidden confounder would have to explain {found.rv:.1%} of what is left of both the outcome and the "
+        f"treatment to bring the estimate to {numbers.readable(found.null)}; {to_interval}."
+    )
+
+
+def sensitivity_exhibit(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark] = ()) -> Exhibit:
+    def span(low: float, high: float) -> numbers.Number:
+        return numbers.interval(*numbers.aligned(low, found.se_lower, high)[::2])
+
+    strength = f"{found.cf_y:.1%} of the outcome and {found.cf_d:.1%} of the treatment, ρ = {found.rho:g}"
+    rows = (
+        ("Robustness value", numbers.percent(found.rv)),
+        (f"Robustness value of the {level_text(found.level)} bound", numbers.percent(found.rva)),
+        ("Bounds on the estimate", span(found.theta_lower, found.theta_upper)),
+        (f"With one-sided {level_text(found.level)} margins", span(found.ci_lower, found.ci_upper)),
+    )
+    notes = (f"The bounds are for a confounder that explains {strength}.",)
+    tables = [Table(f"Hidden confounding of {found.treatment}", columns("Quantity", "Value"), rows, notes=notes)]
+    reading = robustness_text(found)
+    if benchmarks:
+        tables.append(_benchmark_table(bias, found, benchmarks))
+        fatal = [each.name for each in benchmarks if _overturns(bias, found, each)]
+        reading += (
+            f" One as strong as {' or '.join(fatal)} could do so."
+            if fatal
+            else f" One as strong as {' or '.join(each.name for each in benchmarks)} could not bring it that far."
+        )
+    return Exhibit("Hidden confounding", reading, (_contours(bias, found, benchmarks),), tuple(tables))
+
+
+def _worst_case(bias: BiasModel, found: Sensitivity, benchmark: Benchmark) -> float:
+    return bias.bound(bias.side_of(found.null), bias.strength(benchmark.cf_y, benchmark.cf_d, found.rho))
+
+
+def _overturns(bias: BiasModel, found: Sensitivity, benchmark: Benchmark) -> bool:
+    return bias.side_of(found.null) * (_worst_case(bias, found, benchmark) - found.null) >= 0
+
+
+def _benchmark_table(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark]) -> Table:
+    rows = tuple(
+        (
+            each.name,
+            *map(numbers.percent, (each.cf_y, each.cf_d)),
+            numbers.fixed(each.rho, 2),
+            *map(numbers.rounded, (each.delta_theta, _worst_case(bias, found, each))),
+        )
+        for each in benchmarks
+    )
+    heads = columns("Control", "Of outcome", "Of treatment", "ρ", "Change if left out", "Bound at that strength")
+    return Table("Benchmarks against observed controls", heads, rows)
+
+
+def _contours(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark]) -> Chart:
+    side = bias.side_of(found.null)
+    named = [("Stated", found.cf_d, found.cf_y), *((each.name, each.cf_d, each.cf_y) for each in benchmarks)]
+    limit = min(0.98, max(0.05, 2 * found.rv, *(1.15 * max(place) for _, *place in named)))
+    of_treatment = np.geomspace(limit / 400, limit, 80)
+    fatal = bias.strength(found.rv, found.rv, 1.0)
+    widest = bias.strength(limit, limit, 1.0)
+    marks: list[Mark] = []
+    others = [share * widest for share in (0.12, 0.28, 0.62, 0.8) if abs(share * widest - fatal) > 0.08 * widest]
+    for strength in [*others, fatal]:
+        of_outcome = strength**2 * (1 - of_treatment) / of_treatment
+        curve = 100 * of_treatment[of_outcome <= limit], 100 * of_outcome[of_outcome <= limit]
+        if strength == fatal:
+            marks.append(Line(*curve, role="danger", dashed=True, inline=numbers.readable(found.null)))
+        else:
+            bound = numbers.readable(bias.bound(side, strength * abs(found.rho)))
+            marks.append(Line(*curve, role="muted", width=1.2, inline=bound))
+    for name, cf_d, cf_y in named:
+        at = 100 * min(cf_d, limit), 100 * min(cf_y, limit)
+        marks += [Points([at[0]], [at[1]], radius=4.5), Text(*at, name)]
+    axes = (Axis(f"{role} variation explained (%)", limits=(0, 100 * limit)) for role in ("Treatment", "Outcome"))
+    description = f"Contours of the {'upper' if side > 0 else 'lower'} bound on the effect. {robustness_text(found)}"
+    return Chart("The estimate under hidden confounding", description, next(axes), next(axes), tuple(marks))
+
+
+def stability_exhibit(estimation: Estimation, refits: dict[str, Estimates], treatment: int = 0) -> Exhibit:
+    own = estimation.estimates
+    entries = [Entry("This analysis", own, treatment), *labelled_entries(refits, treatment, "muted")]
+    moved = max(abs(each.theta[treatment] - own.theta[treatment]) for each in refits.values()) / own.se[treatment]
+    reading = f"Other seeds and numbers of folds move the estimate by at most {moved:.2f} standard errors" + (
+        ", so the split hardly matters." if moved < 0.5 else ", so use more repeats before you report it."
+    )
+    chart = forest("Stability across splits", effect_axis(estimation, treatment), entries)
+    return Exhibit("Stability", reading, (chart,), (interval_table("Other splits", "Split", entries),))
+
+
+def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatment: int = 0) -> Exhibit:
+    entries = labelled_entries(draws, treatment)
+    smallest = min(each.p_value[treatment] for each in draws.values())
+    name = entries[0].estimates.names[treatment]
+    covering = sum(each.ci_lower[treatment] <= 0 <= each.ci_upper[treatment] for each in draws.values())
+    reading = (
+        f"With {name} shuffled among the rows its effect is zero, and {covering} of {len(draws)} intervals cover zero"
+        + (
+            ", in line with chance. This checks the procedure, and says nothing about hidden confounding."
+            if smallest > 0.01 / len(draws)
+            else ". One misses by more than chance allows, so look for outliers or dependence between rows."
+        )
+    )
+    chart = forest("Placebo treatment", f"Effect of shuffled {name} on {estimation.sample.outcome.name}", entries)
+    return Exhibit("Placebo", reading, (chart,), (interval_table("Placebo estimates", "Draw", entries),))

@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import time
 
-from browsing import PATIENCE_MS
 from websockets.sync.client import connect
+
+from browsing import PATIENCE_MS
 
 # Finds a visible element by selector and text, looking inside shadow roots.
 FIND = """const find = (selector, text, scope = document) => {

@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from browsing import watched_page
 from chromium import chromium
-from firefox import running_firefox
 
+from browsing import watched_page
+from firefox import running_firefox
 from orthofit_app.site.build import build
 from orthofit_app.site.downloads import npm_package
 from orthofit_app.site.server import serving

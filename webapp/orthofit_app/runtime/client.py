@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -15,21 +15,26 @@ CANCEL_PATIENCE = 0.9
 """Seconds that a busy engine has to notice a cancellation before it is replaced."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Call:
     answer: asyncio.Future[Any]
     on_progress: Progress
     on_partial: Callable[[Any], object]
     restores: bool
+    sent: bool = False
+
+    def fail(self, error: Exception) -> None:
+        if not self.answer.done():
+            self.answer.set_exception(error)
 
 
 _numbers = itertools.count()
 _calls: dict[int, _Call] = {}
-_unacknowledged: set[int] = set()
 _restorers: list[Callable[[], Awaitable[object]]] = []
-_restorations: set[asyncio.Task[None]] = set()
 _restoring = ContextVar("restoring", default=False)
-_held_back: set[asyncio.Future[Any]] = set()
+_responsive = asyncio.Event()
+_recoveries: set[asyncio.Task[None]] = set()
+"""While there are any, the engine is in doubt or being restored, and ordinary calls wait."""
 
 
 async def call(
@@ -41,41 +46,32 @@ async def call(
     **keywords: object,
 ) -> Any:
     """Run `orthofit_app.engine.NAME(*arguments, **keywords)` in the engine worker."""
-    answer = asyncio.get_running_loop().create_future()
-    if not _restoring.get():
-        await _wait_for_restoration(answer)
-    number = next(_numbers)
+    number, answer = next(_numbers), asyncio.get_running_loop().create_future()
+    pending = _calls[number] = _Call(answer, on_progress, on_partial, _restoring.get())
     try:
+        while _recoveries and not pending.restores and not answer.done():
+            await asyncio.wait([answer, *_recoveries], return_when=asyncio.FIRST_COMPLETED)
         if not answer.done():
-            _calls[number] = _Call(answer, on_progress, on_partial, _restoring.get())
             channel.send("engine", "call", number, (name, arguments, keywords))
+            pending.sent = True
         return await answer
     except asyncio.CancelledError:
         channel.send("engine", "cancel", number)
         raise
     finally:
-        _calls.pop(number, None)
-
-
-async def _wait_for_restoration(answer: asyncio.Future[Any]) -> None:
-    _held_back.add(answer)
-    try:
-        while _restorations and not answer.done():
-            await asyncio.wait([answer, *_restorations], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        _held_back.discard(answer)
+        del _calls[number]
 
 
 def cancel() -> None:
     """Make every unanswered call raise `CallCancelled` now, and stop its work within a second."""
-    for answer in _held_back:
-        _fail(answer, CallCancelled())
-    for number, pending in _calls.items():
-        if not pending.restores and not pending.answer.done():
-            _fail(pending.answer, CallCancelled())
-            _unacknowledged.add(number)
-            channel.send("engine", "cancel", number)
-            asyncio.get_running_loop().call_later(CANCEL_PATIENCE, _insist, number)
+    stopped = {number: each for number, each in _calls.items() if not each.restores and not each.answer.done()}
+    for number, pending in stopped.items():
+        pending.fail(CallCancelled())
+        channel.send("engine", "cancel", number)
+    if any(pending.sent for pending in stopped.values()):
+        _responsive.clear()
+        channel.send("engine", "ping", 0)
+        _recover(_replace_if_stuck())
 
 
 def on_restart(restore: Callable[[], Awaitable[object]]) -> None:
@@ -83,32 +79,34 @@ def on_restart(restore: Callable[[], Awaitable[object]]) -> None:
     _restorers.append(restore)
 
 
-def _insist(number: int) -> None:
-    if number in _unacknowledged:
+def _recover(recovery: Coroutine[Any, Any, None]) -> None:
+    task = channel.spawn(recovery)
+    _recoveries.add(task)
+    task.add_done_callback(_recoveries.discard)
+
+
+async def _replace_if_stuck() -> None:
+    try:
+        await asyncio.wait_for(_responsive.wait(), CANCEL_PATIENCE)
+    except TimeoutError:
         _replace_engine(CallCancelled())
 
 
 def _replace_engine(error: Exception) -> None:
     channel.tell_page("replaceEngine")
-    _unacknowledged.clear()
-    for pending in _calls.values():
-        _fail(pending.answer, error)
+    _responsive.set()
+    lost = [pending for pending in _calls.values() if pending.sent]
+    for pending in lost:
+        pending.fail(error)
     # If restoring is what brought the engine down, doing it again would never end.
-    if not _restorations:
-        restoration = channel.spawn(_restore())
-        _restorations.add(restoration)
-        restoration.add_done_callback(_restorations.discard)
+    if not any(pending.restores for pending in lost):
+        _recover(_restore())
 
 
 async def _restore() -> None:
     _restoring.set(True)
     for restore in _restorers:
         await restore()
-
-
-def _fail(answer: asyncio.Future[Any], error: Exception) -> None:
-    if not answer.done():
-        answer.set_exception(error)
 
 
 def _listen(kind: str, react: Callable[[_Call, Any], object]) -> None:
@@ -118,16 +116,18 @@ def _listen(kind: str, react: Callable[[_Call, Any], object]) -> None:
             try:
                 react(pending, channel.unwrap(parcel))
             except Exception as error:
-                _fail(pending.answer, error)
+                pending.fail(error)
                 channel.send("engine", "cancel", number)
 
     channel.handlers[kind] = handle
 
 
 _listen("result", lambda pending, value: pending.answer.set_result(value))
-_listen("failure", lambda pending, error: _fail(pending.answer, error))
+_listen("failure", _Call.fail)
 _listen("progress", lambda pending, report: pending.on_progress(*report))
 _listen("partial", lambda pending, value: pending.on_partial(value))
-channel.handlers["cancelled"] = lambda number, _: _unacknowledged.discard(number)
-channel.handlers["exhausted"] = lambda *_: _replace_engine(WorkerLostError(OUT_OF_MEMORY))
-channel.handlers["died"] = lambda _: _replace_engine(WorkerLostError(CRASHED))
+channel.handlers.update(
+    pong=lambda *_: _responsive.set(),
+    exhausted=lambda *_: _replace_engine(WorkerLostError(OUT_OF_MEMORY)),
+    died=lambda _: _replace_engine(WorkerLostError(CRASHED)),
+)

@@ -73,6 +73,7 @@ class _BatchRun:
         return task_bytes < CHEAP_COPY_BYTES or shared_out
 
     async def _run_on_pool(self, width: int) -> None:
+        self.pool.distrust_copies()
         waiting = iter(range(len(self.in_order), len(self.shares)))
 
         async def lane() -> None:

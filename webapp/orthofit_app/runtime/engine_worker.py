@@ -20,18 +20,23 @@ _calls: dict[int, asyncio.Task[None]] = {}
 
 
 def start() -> None:
-    channel.handlers.update(call=_begin, cancel=_cancel)
+    channel.handlers.update(call=_begin, cancel=_cancel, ping=lambda *_: channel.send("ui", "pong", 0))
 
 
 def _begin(number: int, parcel: channel.Parcel) -> None:
     _calls[number] = channel.spawn(_answer(number, parcel))
-    _calls[number].add_done_callback(lambda _: _calls.pop(number))
+    _calls[number].add_done_callback(lambda _: _end(number))
+
+
+def _end(number: int) -> None:
+    del _calls[number]
+    # The pool starts while the person reads the answer and decides what to run.
+    pool.warm_up()
 
 
 def _cancel(number: int, _: channel.Parcel) -> None:
     if number in _calls:
         _calls[number].cancel()
-    channel.send("ui", "cancelled", number)
 
 
 async def _answer(number: int, parcel: channel.Parcel) -> None:
@@ -50,8 +55,6 @@ async def _answer(number: int, parcel: channel.Parcel) -> None:
         reply("exhausted")
     except Exception as error:
         reply("failure", portable(error))
-    else:
-        pool.warm_up()
 
 
 async def _run(function: Callable[[], Any]) -> Any:

@@ -35,8 +35,7 @@ class EngineFault(RuntimeError):
 
 
 OUT_OF_MEMORY = (
-    "The browser ran out of memory. Use fewer rows or columns, or run the same analysis with the "
-    "orthofit command."
+    "The browser ran out of memory. Use fewer rows or columns, or run the same analysis with the orthofit command."
 )
 CRASHED = (
     "The calculation stopped unexpectedly, perhaps for lack of memory. Try again with fewer rows or "

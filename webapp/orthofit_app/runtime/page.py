@@ -93,9 +93,7 @@ def set_setting(key: str, text: str | None) -> None:
 
 async def store(key: str, content: bytes | PickedFile) -> bool:
     """Keep bytes or a file in IndexedDB. False if the browser refuses."""
-    return await channel.ask_page(
-        "store", key, content.handle if isinstance(content, PickedFile) else content
-    )
+    return await channel.ask_page("store", key, content.handle if isinstance(content, PickedFile) else content)
 
 
 async def stored_bytes(key: str) -> bytes | None:

@@ -75,10 +75,15 @@ class Pool:
             raise error
         return result
 
+    def distrust_copies(self) -> None:
+        """Send every array afresh: between two batches the engine may have changed one in place."""
+        for worker in self._workers.values():
+            worker.holds = {}
+
     def release(self) -> None:
         """Have idle workers drop their arrays, and end any whose memory has grown large."""
+        self.distrust_copies()
         for worker in self._idle():
-            worker.holds = {}
             if worker.largest_task > COPY_BUDGET / MOST_WORKERS:
                 self._stop(worker)
             else:

@@ -8,9 +8,7 @@ from orthofit.work import Progress, ignore
 
 PROGRESS_INTERVAL = 0.1
 
-listeners: ContextVar[tuple[Progress, Callable[[object], None]]] = ContextVar(
-    "listeners", default=(ignore, ignore)
-)
+listeners: ContextVar[tuple[Progress, Callable[[object], None]]] = ContextVar("listeners", default=(ignore, ignore))
 
 
 def progress(share: float, label: str) -> None:

@@ -31,9 +31,7 @@ def build(folder: Path, *, overlay: Files | None = None, tuned: bool = True) -> 
 
 
 def _site_files(overlay: Files, tuned: bool) -> Files:
-    named = assets(overlay, tuned) | {
-        "worker.js": gzip.compress((PUBLIC / "js/worker.js").read_bytes(), mtime=0)
-    }
+    named = assets(overlay, tuned) | {"worker.js": gzip.compress((PUBLIC / "js/worker.js").read_bytes(), mtime=0)}
     # Named by content, so that files of two builds never mix. Some hosts would unzip a ".gz" on the way.
     paths = {name: f"assets/{PurePosixPath(name).name}.{digest(data)}.bin" for name, data in named.items()}
     listing = {name: {"url": paths[name], "size": len(data)} for name, data in named.items()}

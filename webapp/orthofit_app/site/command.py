@@ -35,9 +35,7 @@ def main(default_folder: Path) -> int:
     parser = argparse.ArgumentParser(description="Build Orthofit's self-contained site.")
     parser.add_argument("--out", type=Path, default=default_folder, metavar="DIR", help="default: site/")
     parser.add_argument("--serve", action="store_true", help="then serve it on loopback and open it")
-    parser.add_argument(
-        "--port", type=int, help=f"default: {DEFAULT_PORT}, or any free port if that is taken"
-    )
+    parser.add_argument("--port", type=int, help=f"default: {DEFAULT_PORT}, or any free port if that is taken")
     parser.add_argument("--no-browser", action="store_true", help="serve without opening a browser")
     options = parser.parse_args()
     try:

@@ -32,6 +32,7 @@ PAGE_SCRIPTS = [
     "panel/dist/panel.min.js",
 ]
 
+# Patterns of paths, separated by white space.
 UNUSED_IN_WHEELS = """
     */tests/* *.data/* *.dist-info/* *-linux-gnu.so */_pyinstaller/* */conftest.py */package-lock.json
     *.pyi *.pxd *.pyx *.ts *.map *.h *.c *.a *.md *.less *.png *.ico
@@ -45,22 +46,17 @@ UNUSED_IN_WHEELS = """
     narwhals/_polars/* narwhals/_spark_like/* narwhals/_sql/* narwhals/testing/*
     packaging/licenses/* packaging/metadata.py packaging/pylock.py
     pyviz_comms/labextension/static/* tqdm/contrib/* typings/* numbergen/*
-""".split()
+"""
 
-USED_AFTER_ALL = [
-    "bokeh-*.dist-info/METADATA",
-    "panel-*.dist-info/METADATA",
-    "param-*.dist-info/METADATA",
-    f"bokeh/_sri/{LOCK['wheels']['bokeh']['version']}.json",
-    "panel/dist/css/*.css",
-    "panel/dist/assets/*_spinner.svg",
-    "panel/dist/bundled/theme/*.css",
-]
-"""Exceptions to `UNUSED_IN_WHEELS`."""
+USED_AFTER_ALL = f"""
+    bokeh-*.dist-info/METADATA panel-*.dist-info/METADATA param-*.dist-info/METADATA
+    bokeh/_sri/{LOCK["wheels"]["bokeh"]["version"]}.json
+    panel/dist/css/*.css panel/dist/assets/*_spinner.svg panel/dist/bundled/theme/*.css
+"""
 
 UNUSED_IN_STANDARD_LIBRARY = """
     _pyrepl/* dbm/* multiprocessing/* pydoc_data/* sqlite3/* wsgiref/* xmlrpc/* xml/dom/* xml/sax/*
     _pydatetime.py _pydecimal.py _pyio.py bdb.py doctest.py ftplib.py imaplib.py mailbox.py modulefinder.py
     optparse.py pdb.py pickletools.py plistlib.py poplib.py pyclbr.py pydoc.py smtplib.py tabnanny.py
     trace.py wave.py
-""".split()
+"""

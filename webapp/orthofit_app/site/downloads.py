@@ -30,9 +30,7 @@ def npm_package(name: str) -> Path:
         run(f"download {name} with npm", *command, cwd=folder)
         (tarball,) = folder.glob("*.tgz")
         if hashlib.sha256(tarball.read_bytes()).hexdigest() != pin["sha256"]:
-            raise BuildError(
-                f"The download of {name} does not have the hash in lock.toml, so it was not used."
-            )
+            raise BuildError(f"The download of {name} does not have the hash in lock.toml, so it was not used.")
         with tarfile.open(tarball) as archive:
             for member in archive:
                 if content := archive.extractfile(member):

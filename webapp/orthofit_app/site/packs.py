@@ -4,7 +4,6 @@ import io
 import json
 import tempfile
 import zipfile
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -14,13 +13,13 @@ from orthofit_app.site.tools import node_program, run
 HERE = Path(__file__).parent
 
 
-def without(files: Files, unused: Iterable[str], exceptions: Iterable[str] = ()) -> Files:
-    def matches(name: str, patterns: Iterable[str]) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in patterns)
+def without(files: Files, unused: str, exceptions: str = "") -> Files:
+    """Leave out files by shell patterns, which are separated by white space."""
 
-    return {
-        name: data for name, data in files.items() if matches(name, exceptions) or not matches(name, unused)
-    }
+    def matches(name: str, patterns: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in patterns.split())
+
+    return {name: data for name, data in files.items() if matches(name, exceptions) or not matches(name, unused)}
 
 
 def compiled(files: Files, strip: bool) -> Files:

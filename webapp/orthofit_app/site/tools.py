@@ -17,9 +17,7 @@ def announce(step: str) -> None:
 def node_program(name: str) -> str:
     path = shutil.which(name)
     if path is None:
-        raise BuildError(
-            f"Building the app needs Node.js 20 or later with npm, and '{name}' is not on the PATH."
-        )
+        raise BuildError(f"Building the app needs Node.js 20 or later with npm, and '{name}' is not on the PATH.")
     return path
 
 

@@ -1,0 +1,30 @@
+// node run_cases.mjs PYODIDE UNPACKED TESTS
+// Checks every reference case inside Pyodide, and prints each one's failure, or null, as JSON.
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+const [runtime, unpacked, tests] = process.argv.slice(2);
+const { loadPyodide } = await import(pathToFileURL(join(runtime, "pyodide.mjs")));
+const pyodide = await loadPyodide({
+  stdLibURL: join(unpacked, "python_stdlib.zip"),
+  stdout: console.error,
+  env: { PYTHONPATH: "/built:/tests", PYTHONDONTWRITEBYTECODE: "1" },
+});
+pyodide.mountNodeFS("/built", unpacked);
+pyodide.mountNodeFS("/tests", tests);
+console.log(
+  pyodide.runPython(`
+import importlib, json, traceback
+
+importlib.invalidate_caches()
+from reference_cases import CASES, check
+
+def failure(case):
+    try:
+        check(case)
+    except Exception:
+        return traceback.format_exc()
+
+json.dumps({case["id"]: failure(case) for case in CASES})
+`),
+);

@@ -1,0 +1,34 @@
+"""The reference cases, on the very bytecode, NumPy and standard library that the site ships."""
+
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pytest
+from reference_cases import CASES
+
+from orthofit_app.site.assets import assets
+from orthofit_app.site.downloads import npm_package, write_files
+from orthofit_app.site.tools import node_program, run
+
+HERE = Path(__file__).parent
+
+
+def unpacked(pack):
+    stream = io.BytesIO(gzip.decompress(pack))
+    return {name: stream.read(size) for name, size in json.loads(stream.readline())}
+
+
+@pytest.fixture(scope="module")
+def failures(tmp_path_factory):
+    built, folder = assets(overlay={}, tuned=True), tmp_path_factory.mktemp("unpacked")
+    write_files(folder, unpacked(built["numpy.pack"]) | unpacked(built["orthofit.pack"]))
+    (folder / "python_stdlib.zip").write_bytes(gzip.decompress(built["python_stdlib.zip"]))
+    command = [node_program("node"), HERE / "run_cases.mjs", npm_package("pyodide"), folder, HERE.parent]
+    return json.loads(run("run the cases in Pyodide", *command))
+
+
+@pytest.mark.parametrize("case", [case["id"] for case in CASES])
+def test_case_passes_in_pyodide(failures, case):
+    assert failures[case] is None, failures[case]

@@ -117,24 +117,32 @@ def econml(data: EffectData) -> Outcome:
     from econml.dml import CausalForestDML
     from sklearn.linear_model import LinearRegression
 
-    model = CausalForestDML(
-        model_y=LinearRegression(), model_t=LinearRegression(), cv=FOLDS, n_jobs=1, random_state=0
-    )
+    model = CausalForestDML(model_y=LinearRegression(), model_t=LinearRegression(), cv=FOLDS, n_jobs=1, random_state=0)
     return _effect_outcome(model.fit(data.y, data.d, X=data.x).effect(data.new_x), data)
 
 
 def _boosting(rows: int, columns: int) -> Comparison:
-    peers = {"DoubleML, LightGBM": lightgbm}
     data = partial(confounded, rows, columns)
     return Comparison(
-        f"Boosting, {rows:,} × {columns}", data, partial(ours, "boosting"), peers, 1 / 1.5, 1 / 3
+        f"Boosting, {rows:,} × {columns}",
+        data,
+        partial(ours, "boosting"),
+        {"DoubleML, LightGBM": lightgbm},
+        1 / 1.5,
+        1 / 3,
     )
 
 
 def _forest(rows: int, columns: int) -> Comparison:
-    peers = {"DoubleML, scikit-learn forest": random_forest}
     data = partial(confounded, rows, columns)
-    return Comparison(f"Forest, {rows:,} × {columns}", data, partial(ours, "forest"), peers, 2, 1)
+    return Comparison(
+        f"Forest, {rows:,} × {columns}",
+        data,
+        partial(ours, "forest"),
+        {"DoubleML, scikit-learn forest": random_forest},
+        2,
+        1,
+    )
 
 
 def _causal_forest(treatment: str) -> Comparison:

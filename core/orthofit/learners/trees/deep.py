@@ -36,14 +36,13 @@ class DeepTrees:
 
     def leaves(self, codes: Codes, rows: Ints) -> Ints:
         """Trees × rows, for the same rows in every tree or a row of them for each."""
-        first_code = self.column * codes.shape[1]
+        # Side by side, so that a level costs one look-up for the node and one for the code.
+        rules = np.column_stack([self.column * codes.shape[1], self.left << 8 | self.threshold])
         node = np.arange(self.count).repeat(rows.shape[-1]).reshape(self.count, -1)
         for _ in self.levels[2:]:
-            at = gather(first_code, node)
-            at += rows
-            right = gather(codes, at) > gather(self.threshold, node)
-            node = gather(self.left, node)
-            node += right
+            rule = gather(rules, node, axis=0)
+            node = rule[..., 1] >> 8
+            node += gather(codes, rule[..., 0] + rows) > rule[..., 1].astype(np.uint8)
         return node
 
     def families(self) -> list[tuple[Ints, slice]]:

@@ -13,9 +13,7 @@ from orthofit.errors import SettingError
 from orthofit.learners.base import Part, Training, TrainingSet, Tuning
 from orthofit.learners.trees import Boosting, Forest
 
-each_learner = pytest.mark.parametrize(
-    "learner", [Boosting(), Forest(n_estimators=30)], ids=["boost", "forest"]
-)
+each_learner = pytest.mark.parametrize("learner", [Boosting(), Forest(n_estimators=30)], ids=["boost", "forest"])
 each_kind = pytest.mark.parametrize("probability", [False, True], ids=["mean", "probability"])
 
 
@@ -82,9 +80,7 @@ def test_units_order_and_redundant_controls_change_nothing(learner, probability,
     factor, origin = (1, 0) if probability else (scale[0], shift[0])
     weights = rng.uniform(0.5, 1.5, rows) if seed % 2 else np.ones(rows)
     plain = fit(learner, x[:rows], y[:rows], probability=probability, weights=weights)
-    other = fit(
-        learner, moved[:rows], factor * y[:rows] + origin, probability=probability, weights=37 * weights
-    )
+    other = fit(learner, moved[:rows], factor * y[:rows] + origin, probability=probability, weights=37 * weights)
     np.testing.assert_allclose((other.predict(moved) - origin) / factor, plain.predict(x), atol=1e-7)
 
 

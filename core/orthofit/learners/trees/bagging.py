@@ -153,9 +153,7 @@ class Bagging:
             leaf = grown.leaves(self._codes, averaged)
         drawn = np.zeros((trees, len(self._weight)), bool)
         np.put_along_axis(drawn, np.hstack([searched, averaged]), True, axis=1)
-        numerator, weight = (
-            grown.totals(leaf, values[averaged]) for values in (self._numerator, self._weight)
-        )
+        numerator, weight = (grown.totals(leaf, values[averaged]) for values in (self._numerator, self._weight))
         return _Grove(grown, numerator, weight, np.packbits(drawn, axis=1))
 
     def _tune(self) -> float:

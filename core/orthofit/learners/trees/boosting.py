@@ -112,9 +112,7 @@ class Boosting(Learner):
         weights = np.ones(len(training.x)) if training.weights is None else training.weights
         sets, targets = range(len(training.sets)), range(training.targets.shape[1])
         folds = [self._folds(own, training.clusters) for own in training.sets]
-        plans = [
-            self._plan(training.sets[at].size, len(codes), folds[at], training.probability) for at in sets
-        ]
+        plans = [self._plan(training.sets[at].size, len(codes), folds[at], training.probability) for at in sets]
         fits: dict[tuple[int, int], Fit] = {}
         for plan, batch in _batches(plans, training):
             begun = [_start(training, at, target, starts, weights) for at, target in batch]
@@ -179,9 +177,7 @@ def _batches(plans: list[Plan], training: Training) -> Iterator[tuple[Plan, list
             yield plan, jobs[first : first + step]
 
 
-def _start(
-    training: Training, at: int, target: int, starts: Sequence[Sequence[Fit]] | None, weights: Floats
-) -> _Start:
+def _start(training: Training, at: int, target: int, starts: Sequence[Sequence[Fit]] | None, weights: Floats) -> _Start:
     if starts is not None:
         return _Start(starts[at][target], training.probability)
     rows = training.sets[at].rows

@@ -36,9 +36,7 @@ class Forest(ForestOptions, Learner):
         own, targets = training.sets[at], training.targets.shape[1]
         weight = np.ones(own.size) if training.weights is None else training.weights[own.rows]
         clusters = None if training.clusters is None else training.clusters[own.rows]
-        ratio = Ratio(
-            codes.take(own.rows, axis=1), weight * training.targets[own.rows, target], weight, clusters
-        )
+        ratio = Ratio(codes.take(own.rows, axis=1), weight * training.targets[own.rows, target], weight, clusters)
 
         def tick(share: float) -> None:
             training.tick((at * targets + target + share) / (len(training.sets) * targets))

@@ -83,6 +83,11 @@ def test_two_valued_treatments():
     assert sample_from(Y, ["Cash", " control", "cash ", "CONTROL"] * 10, X).d[:4, 0].tolist() == [1, 0, 1, 0]
 
 
+def test_codes_held_as_text_are_levels_and_measurements_are_numbers():
+    assert names(sample_from(Y, D, {"state": ["6", "36", "48", "6"] * 10}).controls) == ["state = 36", "state = 48"]
+    np.testing.assert_array_equal(sample_from(Y, D, list(map(str, Y))).x[:, 0], Y)
+
+
 def test_weights_and_clusters():
     sample = sample_from(Y, D, X, weights=[1, 3] * 20, clusters=["b", "B", 3, "b"] * 10)
     assert sample.weights[:2] == pytest.approx([0.5, 1.5])

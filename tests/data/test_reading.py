@@ -17,6 +17,7 @@ from orthofit.data.options import PAGE_LIMITS, ColumnType, ReadOptions
 from orthofit.data.preparing import prepare
 from orthofit.data.reading import read_path, read_table, table_from
 from orthofit.data.steps import Roles
+from orthofit.data.summary import summarise
 from orthofit.errors import DataError, SettingError
 
 ROLES = Roles("y", ("d",), ("income", "share", "région", "day"))
@@ -132,6 +133,9 @@ FORMS = {
 }
 
 
+SURPRISES = ["1.000", "1,000", "2.5", "2,5", "word", "5%", "inf", "NaN", "+nAn", "two\nlines", 'a "b', " 3 ", "9" * 20]
+
+
 def estimate(table):
     sample = prepare(table, ROLES)
     return dml_plr(sample.y, sample.d, sample.x, learner="ridge").theta
@@ -152,6 +156,34 @@ def test_chunk_boundaries_change_nothing(form, monkeypatch):
     chunked = read_table(FORMS[form], "data")
     assert fingerprint(chunked) == fingerprint(whole)
     assert chunked.row_numbers.tolist() == whole.row_numbers.tolist()
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    seed=st.integers(0, 10**6),
+    delimiter=st.sampled_from(",;\t"),
+    mark=st.sampled_from(".,"),
+    surprises=st.lists(st.sampled_from(SURPRISES), max_size=3),
+)
+def test_the_quick_parser_agrees_with_the_careful_one(seed, delimiter, mark, surprises):
+    random = np.random.default_rng(seed)
+    pools = [
+        [f"{value:.2f}".replace(".", mark) for value in random.normal(size=9)] + ["NA", ""],
+        ["1", "2", "30", "."],
+        ["a.b", "c,,d", "NA", "", "x;NA;y", "NAME"],
+        ["7", "8"],
+    ]
+    rows = np.column_stack([random.choice(pool, 150) for pool in pools]).astype(object)
+    for surprise in surprises:
+        rows[random.integers(20, 150), random.integers(4)] = surprise
+    content = written([list("abcd"), *rows.tolist()], delimiter=delimiter)
+    whole = read_table(content, "t")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "CHUNK_CHARACTERS", 200)
+        patch.setattr(delimited, "CHUNK_CHARACTERS_A_COLUMN", 1)
+        chunked = read_table(content, "t")
+    assert summarise(chunked) == summarise(whole)
+    assert fingerprint(chunked) == fingerprint(whole)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -286,6 +318,24 @@ def test_late_evidence_revises_early_chunks():
     assert values("x;z\n" + "5;1\n" * 200_000 + "1.234;1\n" * 200_000 + "1;2,5\n").max() == 1234
 
 
+def test_a_separator_used_in_two_ways_is_never_guessed_silently():
+    with pytest.raises(DataError, match="'0,125' could"):
+        values("x;z\n1.5;1\n0,125;2\n2.5;3\n")
+    (note,) = read("x;z\n1.5;1\n1,125;2\n2.5;3\n").column("x").assumptions
+    assert note.severity == "warning"
+
+
+def test_spreadsheet_errors_are_not_taken_for_gaps():
+    table = read_table(workbook({"One": [["x", "z"], [1, 2], ["#DIV/0!", "#N/A"], [3, 4]]}), "t")
+    assert "'#DIV/0!' in row 3" in summarise(table)[0].problem
+    assert summarise(table)[1].missing == 1
+
+
+def test_totals_among_the_rows_raise_a_warning():
+    table = read("town,y,d\na,1,2\nb,2,3\nNorth total,3,5\nc,4,1\n")
+    assert "row 4" in prepare(table, Roles("y", ("d",))).findings[0].message
+
+
 def test_long_identifiers_stay_distinct():
     assert read("x,z\n12345678901234567890,1\n12345678901234567891,2\n").column("x").values.tolist() == [0, 1]
 
@@ -305,6 +355,7 @@ def test_overrides():
 
 def test_a_file_with_no_header_keeps_its_first_row():
     assert values("1.5,2,a\n3.5,4,b\n", "Column 1").tolist() == [1.5, 3.5]
+    assert read("y,400,402,404\n1,2,3,4\n5,6,7,8\n").names == ("y", "400", "402", "404")
     assert read("name,2019,2020\na,1,2\nb,3,4\n").names == ("name", "2019", "2020")
 
 

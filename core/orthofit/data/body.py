@@ -17,6 +17,7 @@ from orthofit.errors import DataError
 from orthofit.work import Tick
 
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|summe|gesamt|totaal|totale", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"(^| )(sub-?)?totals?:?$", re.IGNORECASE)
 _NOTE = re.compile(r"[#*`(]|(source|note)s?\b|\S+\s+\S+\s+\S", re.IGNORECASE)
 
 
@@ -137,7 +138,20 @@ class Body:
         if self.options.last_row is None and _ends_in_totals(columns):
             self._note_footer([int(numbers[-1])], "the sums of the rows above")
             columns, numbers = [_without_last(column) for column in columns], numbers[:-1]
-        return DataTable(self.name, tuple(columns), numbers, tuple(self.assumptions))
+        return DataTable(self.name, tuple(columns), numbers, (*self.assumptions, *_subtotals(columns, numbers)))
+
+
+def _subtotals(columns: Sequence[Column], numbers: Ints) -> list[Assumption]:
+    """Totals among the rows cannot be told from data for certain, so they stay, with a warning."""
+    for column in columns[:3]:
+        codes = [at for at, level in enumerate(column.levels[:20_000]) if _SUBTOTAL.search(level)]
+        if codes and 0 < len(rows := numbers[np.isin(column.values, codes)]) < len(numbers) / 2:
+            message = (
+                f"'{column.name}' is '{column.levels[codes[0]]}' or the like in {row_list(rows.tolist())}, "
+                "read as data. Totals of other rows must be filtered out."
+            )
+            return [Assumption(message, "last_row", (), "warning")]
+    return []
 
 
 def _ends_in_totals(columns: Sequence[Column]) -> bool:

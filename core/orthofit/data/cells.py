@@ -12,15 +12,25 @@ from typing import TypeAlias
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.data.options import ReadOptions
+from orthofit.data.options import DecimalMark, ReadOptions
 
 END = b"\0"
 _NINES = bytes.maketrans(b"012345678", b"999999999")
 _MISSING = {"", ".", "na", "n/a", "#n/a", "#na", "nan", "-nan", "nat", "null", "#null!", "<na>", "\\n"}
 _STATA_MISSING = {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 
-Piece: TypeAlias = bytes | Floats
-"""Consecutive cells of one column: their text joined by END, or plain numbers that are parsed already."""
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """Plain numbers that were parsed before the whole file had been seen. NaN is a missing value."""
+
+    values: Floats
+    mark: DecimalMark | None
+    """The decimal mark that was taken; None for whole numbers."""
+
+
+Piece: TypeAlias = bytes | Parsed
+"""Consecutive cells of one column: their text joined by END, or their numbers."""
 
 
 def packed(cells: Iterable[str]) -> bytes:
@@ -56,12 +66,16 @@ class Cells:
         return [piece for piece in self.pieces if isinstance(piece, bytes)]
 
     @property
-    def parsed(self) -> list[Floats]:
+    def parsed(self) -> list[Parsed]:
         return [piece for piece in self.pieces if not isinstance(piece, bytes)]
 
     @property
+    def parsed_count(self) -> int:
+        return sum(int(np.count_nonzero(~np.isnan(piece.values))) for piece in self.parsed)
+
+    @property
     def filled(self) -> int:
-        return self.shapes.total() + sum(map(len, self.parsed))
+        return self.shapes.total() + self.parsed_count
 
 
 def surveyed(pieces: Sequence[Piece], marks: Collection[str]) -> Cells:

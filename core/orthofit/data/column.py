@@ -126,7 +126,7 @@ def number_label(value: float) -> str:
 
 def level_key(label: str) -> str:
     """What two spellings of one level have in common."""
-    return unicodedata.normalize("NFC", " ".join(label.split()).casefold())
+    return unicodedata.normalize("NFC", " ".join(label.split()).casefold().replace("’", "'"))
 
 
 def new_codebook() -> defaultdict[Any, int]:

@@ -11,6 +11,7 @@ from orthofit.data.column import Assumption, Obstacle, Severity
 from orthofit.data.dates import Dates
 from orthofit.data.numerals import MARKS, Numerals
 from orthofit.data.options import DateOrder, DecimalMark, ReadOptions, option_fix
+from orthofit.errors import Fix
 
 T = TypeVar("T")
 
@@ -36,28 +37,25 @@ class Conventions:
     def decimal_mark(self, name: str, numerals: Numerals, proven: DecimalMark | None) -> Ruling[DecimalMark]:
         if self.options.decimal:
             return Ruling(self.options.decimal)
-        if proven == ",":
-            message = f"'{name}' is read as numbers with a decimal comma."
-            odd = "." in self.marks
-            fix = self.options.type_fix(f"Make '{name}' a category", name, "category")
-            return Ruling(",", (Assumption(message, "decimal", (name,), "note" if odd else None, (fix,) * odd),))
-        if proven or not numerals.separator:
-            return Ruling(".")
-        return self._mark_from_file(name, numerals)
-
-    def _mark_from_file(self, name: str, numerals: Numerals) -> Ruling[DecimalMark]:
-        mark = self._likely_mark(numerals)
-        if mark == numerals.separator:
-            return Ruling(mark)
-        example = _example(numerals.cells, {shape for shape, found in numerals.shapes.items() if found.separator})
-        fixes = {other: option_fix(f"The decimal mark is a {_MARK_NAMES[other]}", "decimal", other) for other in MARKS}
-        if mark is None:
+        mark = proven or (self._likely_mark(numerals) if numerals.separator else ".")
+        other: DecimalMark = "." if mark == "," else ","
+        if mark is None or numerals.follows_a_zero(other):
+            example = _example(numerals.cells, numerals.shapes_with(numerals.separator if mark is None else other))
             problem = f"In '{name}', '{example}' could hold decimals or thousands."
-            return Ruling(".", obstacles=(Obstacle(problem, "Set the decimal mark.", tuple(fixes.values())),))
-        del fixes[mark]
-        message = f"In '{name}', the {_MARK_NAMES[numerals.separator]} in numbers like '{example}' marks thousands."
-        severity: Severity = "note" if self.marks else "warning"
-        return Ruling(mark, (Assumption(message, "decimal", (name,), severity, tuple(fixes.values())),))
+            return Ruling(".", obstacles=(Obstacle(problem, "Set the decimal mark.", tuple(map(_mark_fix, MARKS))),))
+        if other in numerals.separator and not numerals.groups_with(other):
+            example = _example(numerals.cells, numerals.shapes_with(other))
+            message = f"In '{name}', the {_MARK_NAMES[other]} in numbers like '{example}' marks thousands."
+            severity: Severity = "note" if self.marks and not proven else "warning"
+            return Ruling(mark, (Assumption(message, "decimal", (name,), severity, (_mark_fix(other),)),))
+        if mark == ".":
+            return Ruling(mark)
+        message = f"'{name}' is read as numbers with a decimal comma."
+        if "." not in self.marks:
+            return Ruling(mark, (Assumption(message, "decimal", (name,)),))
+        # Beside decimal points, 1,2 may be a list of answers.
+        fix = self.options.type_fix(f"Make '{name}' a category", name, "category")
+        return Ruling(mark, (Assumption(message, "types", (name,), "warning", (fix,)),))
 
     def _likely_mark(self, numerals: Numerals) -> DecimalMark | None:
         if len(numerals.separator) > 1:
@@ -87,6 +85,10 @@ class Conventions:
         message = f"Dates in '{name}' are read with the {_ORDER_NAMES[order]}."
         severity: Severity | None = None if proven and not dates.has_short_years else "note"
         return Ruling(order, (Assumption(message, "date_order", (name,), severity, tuple(fixes.values())),))
+
+
+def _mark_fix(mark: DecimalMark) -> Fix:
+    return option_fix(f"The decimal mark is a {_MARK_NAMES[mark]}", "decimal", mark)
 
 
 def _example(cells: Cells, shapes: Collection[bytes]) -> str:

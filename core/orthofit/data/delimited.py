@@ -4,14 +4,12 @@ import csv
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-
 from orthofit.data.body import Body
-from orthofit.data.cells import Piece, packed
 from orthofit.data.column import Assumption
 from orthofit.data.dialect import DELIMITER_NAMES, decoded, find_delimiter, head_rows, records
-from orthofit.data.layout import HEAD_ROWS, Layout, Row, filled, find_layout
+from orthofit.data.layout import HEAD_ROWS, Layout, filled, find_layout
 from orthofit.data.options import Limits, ReadOptions
+from orthofit.data.quick import QuickParser
 from orthofit.data.table import DataTable
 from orthofit.data.typed import TextNeededError
 from orthofit.errors import DataError
@@ -45,7 +43,7 @@ def read_delimited(content: bytes, name: str, options: ReadOptions, limits: Limi
         )
 
     try:
-        return read(quick=options.decimal != "," and options.last_row is None and delimiter != " ")
+        return read(quick=True)
     except TextNeededError:
         pass
     return read(quick=False)
@@ -67,18 +65,19 @@ def _with_row_names(layout: Layout, head: list[list[str]], delimiter: str, text:
 
 def _read_chunks(text: str, delimiter: str, body: Body, quick: bool, progress: Progress) -> None:
     """The first and last chunks go through the csv module, and the rest through NumPy where they can."""
-    plain = [quick and body.options.kind_of(name) in (None, "number") for name in body.names]
-    size = max(CHUNK_CHARACTERS, CHUNK_CHARACTERS_A_COLUMN * len(plain))
+    parser = QuickParser(body.names, delimiter, body.options) if quick else None
+    size = max(CHUNK_CHARACTERS, CHUNK_CHARACTERS_A_COLUMN * len(body.names))
     start, skip = 0, body.next_row - 1
     while start < len(text) and not body.is_complete:
         end = _line_end(text, start + size) if len(text) - start > 2 * size else len(text)
-        regular = start and not skip and end < len(text) and any(plain)
-        if not (regular and _add_plain_chunk(text[start:end], delimiter, plain, body)):
+        if parser and start and not skip and end < len(text) and (parsed := parser.parse(text[start:end])):
+            body.add_pieces(*parsed)
+        else:
             rows, end = _rows(text, start, end, delimiter, body, body.next_row - skip)
             rows, skip = rows[skip:], max(0, skip - len(rows))
             body.add_rows(rows, is_end=end == len(text))
-            if any(plain) and end < len(text):
-                plain = _still_plain(plain, rows, body.header, delimiter)
+            if parser and end < len(text):
+                parser.learn(rows, body.header)
         start = end
         progress(_SPLITTING_SHARE * start / len(text), "Reading rows")
 
@@ -111,42 +110,3 @@ def _quoting_error(name: str, row: int, cause: str) -> DataError:
     else:
         problem = "has a stray quotation mark; one inside a quoted cell must be doubled"
     return DataError(f"Row {row} of '{name}' {problem}. Correct the row, or export the file again.")
-
-
-def _still_plain(plain: list[bool], rows: list[list[str]], header: Row, delimiter: str) -> list[bool]:
-    regular = [row for row in rows if len(row) == len(plain) and any(row) and row != header]
-    if not regular:
-        return plain
-    columns = list(zip(*regular, strict=True))
-    plain = [was and _are_plain_numbers(cells) for was, cells in zip(plain, columns, strict=True)]
-    # Without a decimal point in sight, a later 1.234 could be a thousand and more.
-    pointed = delimiter == "," or any(b"." in packed(cells) for was, cells in zip(plain, columns, strict=True) if was)
-    return plain if pointed else [False] * len(plain)
-
-
-def _are_plain_numbers(cells: Row) -> bool:
-    try:
-        numbers = np.fromiter(map(float, cells), float, len(cells))
-    except ValueError:
-        return False
-    return bool((np.abs(numbers) < 1e15).all())
-
-
-def _add_plain_chunk(chunk: str, delimiter: str, plain: list[bool], body: Body) -> bool:
-    """Whether the chunk was one regular row to a line, with nothing but numbers in the plain columns."""
-    lines = chunk.split("\n")[:-1]
-    if not lines[-1].strip() or lines[-1].count('"') % 2 or (' "' in chunk and f'{delimiter} "' in chunk):
-        return False
-    fields = np.dtype([(f"f{at}", float if is_plain else object) for at, is_plain in enumerate(plain)])
-    try:
-        parsed = np.loadtxt(lines, fields, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
-    except ValueError:
-        return False
-    pieces: list[Piece] = [
-        parsed[f"f{at}"].copy() if is_plain else packed(parsed[f"f{at}"].tolist()) for at, is_plain in enumerate(plain)
-    ]
-    numbers = [piece for piece in pieces if not isinstance(piece, bytes)]
-    if len(parsed) != len(lines) or not (np.abs(numbers) < 1e15).all():
-        return False
-    body.add_pieces(pieces, len(parsed))
-    return True

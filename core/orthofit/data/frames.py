@@ -15,6 +15,8 @@ from orthofit.data.options import DEFAULT_OPTIONS, ReadOptions
 from orthofit.data.typed import typed_columns, without_coded_gaps
 from orthofit.errors import DataError
 
+_MOST_CODES = 200
+
 
 def is_frame(values: Any) -> bool:
     return hasattr(values, "columns")
@@ -126,7 +128,18 @@ def _column_of_objects(name: str, array: NDArray[Any], absent: Mask, options: Re
         return Column(name, "number", numbers)
     texts = np.full(len(array), "", object)
     texts[~absent] = list(map(str, items))
-    return _column_of_text(name, texts.tolist(), options)
+    column = _column_of_text(name, texts.tolist(), options)
+    if types <= {str, np.str_} and options.kind_of(name) is None and _looks_coded(column, absent):
+        return _column_of_levels(name, texts.tolist())
+    return column
+
+
+def _looks_coded(column: Column, absent: Mask) -> bool:
+    """Whoever holds a few whole numbers as text, as after astype(str), means them as levels."""
+    numbers = column.values[~column.missing]
+    whole = column.kind == "number" and np.array_equal(numbers, np.floor(numbers))
+    has_marks = not column.obstacles and (column.missing != absent).any()
+    return whole and not has_marks and len(np.unique(numbers)) <= _MOST_CODES
 
 
 def _column_of_text(name: str, texts: list[str], options: ReadOptions) -> Column:
@@ -136,5 +149,9 @@ def _column_of_text(name: str, texts: list[str], options: ReadOptions) -> Column
     column = typed_columns([name], [[packed(texts)]], options)[0] if texts else None
     if column and not (column.kind == "category" and column.assumptions):
         return column
+    return _column_of_levels(name, texts)
+
+
+def _column_of_levels(name: str, texts: list[str]) -> Column:
     codebook = new_codebook()
     return category_column(name, coded(texts, codebook), list(codebook))

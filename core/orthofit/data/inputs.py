@@ -1,7 +1,7 @@
 """The library's way in: arrays, lists and pandas objects become a sample, with nothing dropped."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from orthofit.data.column import Column
 from orthofit.data.encoding import Encoded
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
 from orthofit.data.sample import Sample, Variable
-from orthofit.errors import DataError
+from orthofit.errors import DataError, Finding
 
 _ROLES = {
     "Y": "outcome",
@@ -35,13 +35,15 @@ class Labels:
     levels: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Rows:
     """The rows that every input must match."""
 
     n: int
     index: Any
     anchor: str
+    findings: list[Finding] = field(default_factory=list)
+    """What was assumed in reading the columns checked so far."""
 
     def name(self, position: int) -> str:
         label = position if self.index is None else self.index[position]
@@ -58,6 +60,11 @@ class _Rows:
     def checked(self, column: Column, role: str) -> Column:
         check_length(len(column.values), self.n, role, self.anchor)
         column.check_usable(self.name)
+        self.findings.extend(
+            Finding("reading_assumption", note.severity, note.message, "If that is wrong, convert the column first.")
+            for note in column.assumptions
+            if note.severity
+        )
         if not _sum_is_finite(column.values):
             gaps = np.flatnonzero(~np.isfinite(column.values))
             if len(gaps) and np.isinf(column.values[gaps[0]]):
@@ -98,7 +105,7 @@ def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, 
         clusters=codes,
         cluster_name=cluster_name,
         index=index,
-        findings=x.findings,
+        findings=(*rows.findings, *x.findings),
     )
 
 

@@ -42,24 +42,26 @@ def find_layout(name: str, head: Sequence[Row], options: ReadOptions) -> Layout:
     rows = {number: row for number, row in enumerate(head, 1) if filled(row)}
     if not rows:
         raise DataError(f"'{name}' is empty: it holds no column names and no data.")
-    numeric = _numeric_columns(list(rows.values()), missing_marks(options))
+    marks = missing_marks(options)
+    numeric = _numeric_columns(list(rows.values()), marks)
+    data = _first_data_row(rows, numeric, marks)
     header = options.header_row
     assumptions = []
     if header is None:
-        header = _header_row(rows, numeric)
+        header = _header_row(rows, data)
         assumptions += _about_header(header, rows)
     elif header and header not in rows:
         raise DataError(f"Row {header} of '{name}' is empty, so it cannot be the header. Choose another row.")
     first = options.first_row
     if first is None:
-        labels = _rows_of_labels(rows, header, numeric, missing_marks(options)) if header else []
+        labels = _rows_of_labels(rows, header, numeric, marks) if header else []
         first = (labels or [header])[-1] + 1
         if labels:
             message = f"Under the header, {row_list(labels)} held labels or units and was skipped."
             fix = option_fix("Read it as data", "first_row", header + 1)
             assumptions.append(Assumption(message, "first_row", (), "note", (fix,)))
         elif options.header_row is None and not header:
-            first = _first_data_row(rows, numeric) or first
+            first = data or first
     names = rows[header] if header else [""] * Counter(map(len, rows.values())).most_common(1)[0][0]
     return Layout(names, first, tuple(assumptions))
 
@@ -88,7 +90,12 @@ def _is_run_of_labels(values: Sequence[str], row: Row) -> bool:
     return years or (numbers == list(range(len(numbers))) and len(numbers) >= max(3, len(row) - 1))
 
 
-def _first_data_row(rows: dict[int, Row], numeric: Sequence[int]) -> int | None:
+def _words_in(row: Row, numeric: Sequence[int], marks: set[str]) -> int:
+    cells = [row[at] for at in numeric if at < len(row)]
+    return sum(cell.strip().casefold() not in marks and not is_value(cell) for cell in cells)
+
+
+def _first_data_row(rows: dict[int, Row], numeric: Sequence[int], marks: set[str]) -> int | None:
     widest = max(map(filled, rows.values()))
     seen_header = False
     for number, row in rows.items():
@@ -96,16 +103,16 @@ def _first_data_row(rows: dict[int, Row], numeric: Sequence[int]) -> int | None:
         wide = filled(row) > widest / 2
         if seen_header and values and (wide or len(values) == filled(row)):
             return number
-        if wide and len(values) > len(numeric) / 2 and not _is_run_of_labels(values, row):
+        names_columns = _words_in(row, numeric, marks) or _is_run_of_labels(values, row)
+        if wide and len(values) > len(numeric) / 2 and not names_columns:
             return number
         seen_header = seen_header or filled(row) >= max(widest - 1, 3)
     return None
 
 
-def _header_row(rows: dict[int, Row], numeric: Sequence[int]) -> int:
+def _header_row(rows: dict[int, Row], data: int | None) -> int:
     """The fullest row above the data, or 0 if nothing there could name the columns."""
     widest = max(map(filled, rows.values()))
-    data = _first_data_row(rows, numeric)
     above = [number for number in rows if data is None or number < data]
     if data is None:
         return next(number for number in above if filled(rows[number]) > widest / 2)
@@ -138,10 +145,7 @@ def _rows_of_labels(rows: dict[int, Row], header: int, numeric: Sequence[int], m
     below = [number for number in rows if number > header]
     for number in below[: _MOST_ROWS_OF_LABELS + 1]:
         row = rows[number]
-        if _values_in(row, numeric):
-            return labels
-        words = [at for at in numeric if at < len(row) and row[at].strip().casefold() not in marks]
-        if len(words) < max(2, len(numeric) / 2):
+        if _values_in(row, numeric) or _words_in(row, numeric, marks) < max(2, len(numeric) / 2):
             return labels
         labels.append(number)
     return []

@@ -27,7 +27,6 @@ _DIGITS = {
     )
     for mark, other in zip(MARKS, reversed(MARKS), strict=True)
 }
-# Thousands are never grouped behind a leading zero.
 _LEADING_ZERO = {mark: re.compile(rb"(?<![\d.,])0[%b]\d" % mark.encode()) for mark in MARKS}
 _LONG_INTEGER = b"9" * 16
 
@@ -74,7 +73,7 @@ class Numerals:
 
     @property
     def count(self) -> int:
-        return sum(self.cells.shapes[shape] for shape in self.shapes) + sum(map(len, self.cells.parsed))
+        return sum(self.cells.shapes[shape] for shape in self.shapes) + self.cells.parsed_count
 
     @property
     def separator(self) -> str:
@@ -95,17 +94,27 @@ class Numerals:
         for shape, found in self.shapes.items():
             if len(found.marks) == 1:
                 votes[next(iter(found.marks))] += self.cells.shapes[shape]
-        votes["."] += sum(len(piece) for piece in self.cells.parsed if _cannot_be_grouped(piece))
+        for piece in self.cells.parsed:
+            if piece.mark and _cannot_be_grouped(piece.values):
+                votes[piece.mark] += len(piece.values)
         if votes.total():
             return votes.most_common(1)[0][0]
-        for mark in MARKS:
-            if mark in self.separator and any(map(_LEADING_ZERO[mark].search, self.cells.texts)):
-                return mark
-        return None
+        return next(filter(self.follows_a_zero, MARKS), None)
+
+    def shapes_with(self, separators: str) -> set[bytes]:
+        return {shape for shape, found in self.shapes.items() if found.separator and found.separator in separators}
+
+    def follows_a_zero(self, mark: DecimalMark) -> bool:
+        """Whether a cell such as 0,125 shows that this mark is not between thousands."""
+        return mark in self.separator and any(map(_LEADING_ZERO[mark].search, self.cells.texts))
+
+    def groups_with(self, separator: str) -> bool:
+        """Whether a cell such as 1,234.5 shows that this separator is between thousands."""
+        return any(separator not in found.marks and separator.encode() in shape for shape, found in self.shapes.items())
 
     def main_unit(self) -> str:
         """A bare number is at home among amounts of money, but not among percentages."""
-        units = Counter({"": sum(map(len, self.cells.parsed))})
+        units = Counter({"": self.cells.parsed_count})
         for shape, found in self.shapes.items():
             units[found.unit] += self.cells.shapes[shape]
         bare = units.pop("")
@@ -122,7 +131,7 @@ class Numerals:
         parts = []
         for piece in self.cells.pieces:
             if not isinstance(piece, bytes):
-                parts.append(piece)
+                parts.append(piece.values)
                 continue
             plain = piece
             for old, new in edits:
@@ -142,7 +151,7 @@ class Numerals:
 
 
 def _cannot_be_grouped(numbers: Floats) -> bool:
-    size = np.abs(numbers[numbers != np.floor(numbers)])
+    size = np.abs(numbers[numbers > np.floor(numbers)])
     return bool(np.any((size < 1) | (size > 1000)) or np.any(size != size.round(3)))
 
 

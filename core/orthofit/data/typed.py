@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.data.cells import END, Cells, Piece, having_shape, missing_marks, surveyed
+from orthofit.data.cells import END, Cells, Parsed, Piece, having_shape, missing_marks, surveyed
 from orthofit.data.column import Assumption, Column, Kind, Obstacle, category_column, coded, new_codebook
 from orthofit.data.conventions import Conventions
 from orthofit.data.dates import Dates
@@ -51,10 +51,11 @@ def typed_columns(
     marks = frozenset(draft.mark for draft in drafts if draft.mark)
     orders = frozenset(draft.order for draft in drafts if draft.order)
     conventions = Conventions(options, delimiter, marks, orders)
+    taken = {piece.mark for own in pieces for piece in own if isinstance(piece, Parsed) and piece.mark}
+    if taken and marks and marks != taken and not options.decimal:
+        raise TextNeededError
     columns = []
     for draft, own in zip(drafts, pieces, strict=True):
-        if "," in marks and not all(isinstance(piece, bytes) for piece in own):
-            raise TextNeededError
         if isinstance(draft.reading, Numerals):
             columns.append(_numbers(draft, draft.reading, conventions))
         elif isinstance(draft.reading, Dates):
@@ -106,7 +107,7 @@ def _holds_numbers(numerals: Numerals) -> bool:
         or any(b"9" in shape for shape in cells.shapes.keys() - numerals.shapes)
     ):
         return False
-    parsed = np.unique(np.concatenate([[], *cells.parsed]))
+    parsed = np.unique(np.concatenate([[], *(piece.values for piece in cells.parsed)]))
     return max(len(parsed), len(_distinct(cells)) - words) > _MANY_NUMBERS
 
 
@@ -187,7 +188,7 @@ def _strays(values: Floats, cells: Cells, marks: set[str]) -> dict[int, str]:
         return strays
     start = 0
     for piece in cells.pieces:
-        end = start + (piece.count(END) + 1 if isinstance(piece, bytes) else len(piece))
+        end = start + (piece.count(END) + 1 if isinstance(piece, bytes) else len(piece.values))
         if isinstance(piece, bytes) and unread[start:end].any():
             odd = unread[start:end] & ~having_shape(piece, cells.gaps)
             texts = map(str.strip, compress(piece.decode().split("\0"), odd.tolist()))

@@ -89,8 +89,11 @@ def _sheet_table(sheet: "CalamineSheet", name: str, options: ReadOptions, progre
 
 def _text_rows(sheet: "CalamineSheet", decimal: str) -> Iterator[list[str]]:
     """Cells as text, so that a sheet is understood exactly as a CSV file is."""
+    from python_calamine import CellError
 
     def text(cell: object) -> str:
+        if isinstance(cell, CellError):
+            return cell.value
         if isinstance(cell, timedelta):
             cell = cell / timedelta(days=1)
         if not isinstance(cell, float):
@@ -100,5 +103,5 @@ def _text_rows(sheet: "CalamineSheet", decimal: str) -> Iterator[list[str]]:
         return (label + "0" if label[-4:-3] == "." and "e" not in label else label).replace(".", decimal)
 
     if sheet.height:
-        for row in sheet.iter_rows():
+        for row in sheet.iter_rows(preserve_errors=True):
             yield list(map(text, row))

@@ -47,6 +47,10 @@ class Finding:
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}"
 
+    @property
+    def headed(self) -> str:
+        return f"{self.severity.capitalize()}: {self}"
+
 
 def quoted(names: Iterable[object], most: int = 6) -> str:
     """Names for a message: 'a', 'b' and 'c', cut short when there are many."""

@@ -1,13 +1,15 @@
 """Long work, written once and run in line, on an executor or on the browser's workers.
 
 A piece of work is a generator. It yields batches of independent tasks, is sent their results in
-order, and returns its answer. Pieces compose with `yield from`. Whoever drives the generator decides
-where the tasks run, which cannot change the answer.
+order (or thrown a task's refusal), and returns its answer. Pieces compose with `yield from`. Whoever
+drives the generator decides where the tasks run, which cannot change the answer.
 """
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from orthofit.errors import OrthofitError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -44,7 +46,12 @@ def complete(work: Work[T], executor: "Executor | None" = None, progress: Progre
     try:
         batch = next(work)
         while True:
-            batch = work.send(_run_batch(batch, executor, progress or ignore))
+            try:
+                results = _run_batch(batch, executor, progress or ignore)
+            except OrthofitError as refusal:
+                batch = work.throw(refusal)
+            else:
+                batch = work.send(results)
     except StopIteration as finished:
         return finished.value
 

@@ -162,7 +162,7 @@ class DMLResult:
         return DMLResult(self.estimation.with_inference(1 - alpha, vcov, lags))
 
     def summary(self) -> str:
-        findings = (f"{finding.severity.capitalize()}: {finding}" for finding in self.findings)
+        findings = (finding.headed for finding in self.findings)
         return "\n".join([self._table("text").rstrip("\n"), *findings])
 
     __repr__ = summary

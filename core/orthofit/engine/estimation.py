@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +88,11 @@ class Estimation:
 
     def with_inference(self, level: float, vcov: str | None, lags: int | None) -> "Estimation":
         """The same fit, with another confidence level or covariance."""
-        changed = replace(self, settings=replace(self.settings, level=level, vcov=vcov, lags=lags))
+        return self.restated(settings=replace(self.settings, level=level, vcov=vcov, lags=lags))
+
+    def restated(self, **changes: Any) -> "Estimation":
+        """With changes that leave the scores as they are, so that they are not solved again."""
+        changed = replace(self, **changes)
         vars(changed).update({name: getattr(self, name) for name in ("fitted", "scores", "solutions")})
         return changed
 

@@ -47,7 +47,7 @@ CATALOGUE = {
     "forest": Entry("Random forest", "An average of deep trees; finds jumps and interactions.", Forest),
 }
 
-_SYNONYMS = {"l1": "lasso", "l2": "ridge"}
+SYNONYMS = {"l1": "lasso", "l2": "ridge"}
 
 
 def recipe_for(learner: Any, options: Mapping[str, Any] | None = None) -> Recipe:
@@ -66,7 +66,7 @@ def recipe_for(learner: Any, options: Mapping[str, Any] | None = None) -> Recipe
 
 
 def _named(alias: str, options: dict[str, Any]) -> Recipe:
-    entry = CATALOGUE.get(_SYNONYMS.get(alias.lower(), alias.lower()))
+    entry = CATALOGUE.get(SYNONYMS.get(alias.lower(), alias.lower()))
     if entry is None:
         raise SettingError(f"There is no learner {alias!r}. The learners are {quoted(CATALOGUE, most=20)}.")
     accepted = inspect.signature(entry.for_means).parameters

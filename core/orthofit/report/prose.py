@@ -52,7 +52,7 @@ def headline(estimation: Estimation, treatment: int = 0) -> str:
     return sentence
 
 
-def _listed(variables: tuple[Variable, ...]) -> str:
+def listed(variables: tuple[Variable, ...]) -> str:
     return ", ".join(dict.fromkeys(variable.source for variable in variables))
 
 
@@ -63,9 +63,9 @@ def controls_text(sample: Sample) -> str:
 
 def question(estimation: Estimation) -> str:
     sample = estimation.sample
-    using = f", using {_listed(sample.instruments)} as instrument" if sample.instruments else ""
+    using = f", using {listed(sample.instruments)} as instrument" if sample.instruments else ""
     return (
-        f"What is the effect of {_listed(sample.treatments)} on {sample.outcome.name}, adjusting for "
+        f"What is the effect of {listed(sample.treatments)} on {sample.outcome.name}, adjusting for "
         f"{controls_text(sample)}{using}? The quantity estimated is the {estimation.model.effect_name}."
     )
 
@@ -75,13 +75,13 @@ def assumption(estimation: Estimation) -> str:
     sample = estimation.sample
     if not sample.instruments:
         return (
-            f"This is causal only if the controls include everything that affects both {_listed(sample.treatments)} "
+            f"This is causal only if the controls include everything that affects both {listed(sample.treatments)} "
             f"and {sample.outcome.name}, and none of them was itself affected by the treatment."
         )
     one_way = ", and moves everyone's treatment the same way" if isinstance(estimation.model, LocalAverage) else ""
     return (
-        f"This is causal only if, given the controls, {_listed(sample.instruments)} is as good as randomly assigned "
-        f"and affects {sample.outcome.name} only through {_listed(sample.treatments)}{one_way}."
+        f"This is causal only if, given the controls, {listed(sample.instruments)} is as good as randomly assigned "
+        f"and affects {sample.outcome.name} only through {listed(sample.treatments)}{one_way}."
     )
 
 

@@ -1,0 +1,5 @@
+import sys
+
+from orthofit.cli import main
+
+sys.exit(main())

@@ -1,0 +1,27 @@
+"""An analysis as a value: the one path from a table to results for the app, the command and scripts."""
+
+from orthofit.analysis.running import run
+from orthofit.analysis.saving import from_json, to_json
+from orthofit.analysis.specification import Analysis, Label
+from orthofit.analysis.study import Study
+from orthofit.data.options import ColumnType, ReadOptions
+from orthofit.data.reading import read_path, table_from
+from orthofit.data.steps import Derived, Preparation, Reference, Roles, RowFilter
+
+__all__ = [
+    "Analysis",
+    "ColumnType",
+    "Derived",
+    "Label",
+    "Preparation",
+    "ReadOptions",
+    "Reference",
+    "Roles",
+    "RowFilter",
+    "Study",
+    "from_json",
+    "read_path",
+    "run",
+    "table_from",
+    "to_json",
+]

@@ -1,0 +1,97 @@
+"""A study's numbers as JSON, and its rows as CSV."""
+
+import csv
+import io
+import math
+from dataclasses import asdict
+from typing import Any
+
+from orthofit.analysis.study import Study
+from orthofit.analysis.topics import row_effects
+from orthofit.inference.estimates import Estimates
+from orthofit.numerics.products import row_chunks
+from orthofit.render.numbers import Number
+from orthofit.render.plain import table_csv
+from orthofit.render.table import Table, columns
+from orthofit.report.exhibit import Exhibit
+from orthofit.work import Work
+
+
+def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
+    """Strict JSON has no infinity, so the end of an unbounded interval is null."""
+    result, fit = study.result, study.estimation
+    record = {
+        "n_obs": result.n_obs,
+        "outcome": result.outcome_name,
+        "model": study.analysis.model,
+        "effect": fit.model.effect_name,
+        "learner": result.learner,
+        "n_folds": result.n_folds,
+        "n_repeats": result.n_repeats,
+        "seed": result.random_state,
+        "level": result.ci_level,
+        "vcov": fit.covariance.kind,
+        "estimates": _estimates(fit.estimates),
+        "findings": [
+            {name: getattr(finding, name) for name in ("code", "severity", "message", "remedy")}
+            for finding in result.findings
+        ],
+        "ledger": [asdict(entry) for entry in fit.sample.ledger],
+        "baselines": {label: _estimates(each) for label, each in study.baselines.items()},
+        "first_stage_f": result.first_stage_f,
+        "anderson_rubin": result.anderson_rubin() if fit.model.instrumented else None,
+        "sensitivity": asdict(study.sensitivity) if study.sensitivity else None,
+        "topics": {
+            key: {"reading": each.reading, "tables": [_table(table) for table in (*each.tables, *each.row_tables)]}
+            for key, each in exhibits.items()
+        },
+    }
+    return _finite(record)
+
+
+def _estimates(found: Estimates) -> list[dict[str, Any]]:
+    values = {"estimate": found.theta} | {
+        name: getattr(found, name) for name in ("se", "ci_lower", "ci_upper", "p_value")
+    }
+    return [
+        {"name": name, **{key: float(column[row]) for key, column in values.items()}}
+        for row, name in enumerate(found.names)
+    ]
+
+
+def _table(table: Table) -> dict[str, Any]:
+    rows = [[cell.value if isinstance(cell, Number) else cell for cell in row] for row in table.rows]
+    return {"caption": table.caption, "columns": table.header, "rows": rows}
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def rows_csv(study: Study) -> Work[str]:
+    """For each row analysed: its number in the file, its fold, residuals and influence, and its effects if asked for."""
+    fit, (u, v) = study.estimation, study.estimation.residuals
+    values = [
+        ("row", study.row_numbers),
+        ("fold", fit.splits[0].folds + 1),
+        (f"residual of {fit.sample.outcome.name}", u),
+        *((f"residual of {name}", column) for name, column in zip(fit.names, v.T, strict=True)),
+        *(
+            (f"influence on {name}", column)
+            for name, column in zip(fit.names, fit.solutions[0].influence.T, strict=True)
+        ),
+    ]
+    if study.analysis.row_effects:
+        found = yield from row_effects(study)
+        values += [(f"effect ({each.method})", each.effects) for each in found.methods.values()]
+    text = io.StringIO()
+    text.write(table_csv(Table("", columns(*(name for name, _ in values)), ())))
+    for chunk in row_chunks(fit.sample.n, len(values)):
+        csv.writer(text, lineterminator="\n").writerows(
+            zip(*(column[chunk].tolist() for _, column in values), strict=True)
+        )
+    return text.getvalue()

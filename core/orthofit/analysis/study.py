@@ -1,0 +1,109 @@
+"""A fitted analysis, and everything that can be shown of it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from orthofit.analysis.running import estimation_of, label_of, labelled
+from orthofit.analysis.specification import Analysis
+from orthofit.api.result import DMLResult
+from orthofit.arrays import Ints
+from orthofit.data.column import Column
+from orthofit.data.fingerprint import fingerprint
+from orthofit.data.options import COMMAND_LIMITS, Limits
+from orthofit.data.preparing import sample_column
+from orthofit.data.table import DataTable
+from orthofit.data.transforms import with_derived
+from orthofit.diagnostics.baselines import baseline_estimates, baseline_fits
+from orthofit.diagnostics.sensitivity import BiasModel, Sensitivity
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
+from orthofit.work import Work
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    analysis: Analysis
+    table: DataTable
+    """With the derived columns."""
+    fit: Estimation
+    """Under the columns' own names."""
+    _baseline_fits: dict[str, Estimation]
+    _refits: dict[Hashable, Any] = field(default_factory=dict)
+
+    @classmethod
+    def start(
+        cls,
+        analysis: Analysis,
+        table: DataTable,
+        limits: Limits = COMMAND_LIMITS,
+        on_repeat: Callable[[Estimation], None] | None = None,
+    ) -> Work["Study"]:
+        fit = yield from estimation_of(analysis, table, limits, on_repeat)
+        return cls(analysis.effective(), with_derived(table, analysis.preparation), fit, baseline_fits(fit))
+
+    def updated(self, analysis: Analysis) -> "Study":
+        """For a change that needs no refit."""
+        if self.analysis.needs_refit(analysis):
+            raise ValueError("This change needs a new fit.")
+        how = analysis.effective()
+        return replace(self, analysis=how, fit=self.fit.with_inference(how.level, how.vcov, how.lags))
+
+    @cached_property
+    def estimation(self) -> Estimation:
+        return labelled(self.fit, self.analysis.labels)
+
+    @cached_property
+    def result(self) -> DMLResult:
+        return DMLResult(self.estimation)
+
+    @cached_property
+    def baselines(self) -> dict[str, Estimates]:
+        return baseline_estimates(self._baseline_fits, self.fit)
+
+    @property
+    def focus(self) -> int:
+        """The place of the treatment that follow-ups are about."""
+        names = [(variable.name, variable.source) for variable in self.fit.sample.treatments]
+        return next((place for place, own in enumerate(names) if self.analysis.focus in own), 0)
+
+    @cached_property
+    def bias(self) -> BiasModel:
+        return BiasModel(self.estimation, self.focus)
+
+    @cached_property
+    def sensitivity(self) -> Sensitivity | None:
+        how = self.analysis
+        return None if self.fit.model.instrumented else self.bias.bounds(how.cf_y, how.cf_d, how.rho, how.null)
+
+    @property
+    def row_numbers(self) -> Ints:
+        """In the file, of the rows analysed."""
+        return self.table.row_numbers[self.fit.sample.rows]
+
+    def column(self, name: str, as_groups: bool = False) -> Column:
+        """In the rows analysed, under its label."""
+        column = sample_column(self.table, self.fit.sample, name, as_groups)
+        return replace(column, name=label_of(self.analysis.labels, column.name))
+
+    def remembered(self, key: Hashable, work: Callable[[], Work[T]]) -> Work[T]:
+        """A refit is done once, however the level or the labels change afterwards."""
+        if key not in self._refits:
+            self._refits[key] = yield from work()
+        return self._refits[key]
+
+
+def stamped(analysis: Analysis, table: DataTable) -> Analysis:
+    """The analysis with a fingerprint of the file's columns that it uses."""
+    steps = analysis.preparation
+    names = [
+        *(name for names in analysis.roles.by_role().values() for name in names),
+        *(step.column for step in steps.filters),
+        *(step.column for step in steps.derived),
+        *filter(None, (analysis.subgroups, analysis.curve, *analysis.modifiers)),
+    ]
+    derived = {step.name for step in steps.derived}
+    return replace(analysis, data=fingerprint(table, (name for name in names if name and name not in derived)))

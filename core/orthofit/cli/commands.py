@@ -1,0 +1,83 @@
+"""The three commands."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from orthofit.analysis.saving import MOST_BYTES, from_json
+from orthofit.analysis.specification import Analysis
+from orthofit.analysis.study import Study
+from orthofit.cli import output
+from orthofit.cli.arguments import analysis_from, parser
+from orthofit.cli.progress import ProgressLine
+from orthofit.data.reading import read_path
+from orthofit.errors import OrthofitError
+from orthofit.options import check_whole
+from orthofit.work import complete
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+REFUSED, INTERRUPTED = 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    progress = ProgressLine()
+    try:
+        args = parser().parse_args(argv)
+        if args.command == "app":
+            _app(args)
+        else:
+            _estimate(args, _saved(args) if args.command == "run" else analysis_from(args), progress)
+    except (OrthofitError, OSError, MemoryError) as refusal:
+        progress.clear()
+        print(f"orthofit: {str(refusal) or 'There is not enough memory for this analysis.'}", file=sys.stderr)
+        return REFUSED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0
+
+
+def _app(args: argparse.Namespace) -> None:
+    from orthofit_app.site.command import launch
+    from orthofit_app.site.tools import BuildError
+
+    try:
+        launch(args.port, not args.no_browser)
+    except BuildError as error:
+        raise OrthofitError(str(error)) from None
+
+
+def _saved(args: argparse.Namespace) -> Analysis:
+    with args.analysis.open("rb") as file:
+        return from_json(file.read(MOST_BYTES + 1))
+
+
+def _estimate(args: argparse.Namespace, analysis: Analysis, progress: ProgressLine) -> None:
+    output.check_destinations(args)
+    table = read_path(args.data, analysis.read, progress=progress)
+    with _executor(args.jobs) as executor:
+        study = complete(Study.start(analysis, table), executor, progress)
+        text = complete(output.printed(study, args), executor, progress)
+        files = complete(output.files(study, args), executor, progress)
+    progress.clear()
+    print(text)
+    if args.format not in ("text", "json"):
+        for finding in study.result.findings:
+            print(finding.headed, file=sys.stderr)
+    for path, content in files.items():
+        path.write_bytes(content)
+
+
+def _executor(jobs: int) -> "AbstractContextManager[Executor | None]":
+    check_whole("--jobs", jobs, 1, 256)
+    if jobs == 1:
+        return nullcontext()
+    from concurrent.futures import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(jobs)

@@ -1,0 +1,42 @@
+"""The works that a report may cite."""
+
+_WORKS = {
+    "Ahrens et al. 2025": (
+        "Ahrens, A., Hansen, C. B., Schaffer, M. E. and Wiemann, T. (2025). Model averaging and double machine "
+        "learning. Journal of Applied Econometrics 40(3)."
+    ),
+    "Anderson and Rubin (1949": (
+        "Anderson, T. W. and Rubin, H. (1949). Estimation of the parameters of a single equation in a complete system "
+        "of stochastic equations. Annals of Mathematical Statistics 20(1)."
+    ),
+    "Athey et al. (2019": (
+        "Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. Annals of Statistics 47(2)."
+    ),
+    "Chernozhukov et al. 2018": (
+        "Chernozhukov, V., Chetverikov, D., Demirer, M., Duflo, E., Hansen, C., Newey, W. and Robins, J. (2018). "
+        "Double/debiased machine learning for treatment and structural parameters. Econometrics Journal 21(1)."
+    ),
+    "Chernozhukov et al. (2022": (
+        "Chernozhukov, V., Cinelli, C., Newey, W., Sharma, A. and Syrgkanis, V. (2022). Long story short: omitted "
+        "variable bias in causal machine learning. NBER Working Paper 30302."
+    ),
+    "Crump et al. 2009": (
+        "Crump, R. K., Hotz, V. J., Imbens, G. W. and Mitnik, O. A. (2009). Dealing with limited overlap in estimation "
+        "of average treatment effects. Biometrika 96(1)."
+    ),
+    "Künzel et al. (2019": (
+        "Künzel, S. R., Sekhon, J. S., Bickel, P. J. and Yu, B. (2019). Metalearners for estimating heterogeneous "
+        "treatment effects using machine learning. Proceedings of the National Academy of Sciences 116(10)."
+    ),
+    "Nie and Wager (2021": (
+        "Nie, X. and Wager, S. (2021). Quasi-oracle estimation of heterogeneous treatment effects. Biometrika 108(2)."
+    ),
+    "Robins, Mark and Newey (1992": (
+        "Robins, J. M., Mark, S. D. and Newey, W. K. (1992). Estimating exposure effects by modelling the expectation "
+        "of exposure conditional on confounders. Biometrics 48(2)."
+    ),
+}
+
+
+def cited_in(text: str) -> tuple[str, ...]:
+    return tuple(work for citation, work in _WORKS.items() if citation in text)

@@ -336,6 +336,13 @@ def test_totals_among_the_rows_raise_a_warning():
     assert "row 4" in prepare(table, Roles("y", ("d",))).findings[0].message
 
 
+def test_a_likely_code_for_no_answer_raises_a_warning():
+    text = "x,z\n-99,99\n" + "".join(f"{at},{at + 50}\n" for at in range(30))
+    (note,) = [note for note in read(text).assumptions if note.severity]
+    assert note.columns == ("x",)
+    assert np.isnan(read_table(text.encode(), "t", applied(note.fixes[0])).column("x").values[0])
+
+
 def test_long_identifiers_stay_distinct():
     assert read("x,z\n12345678901234567890,1\n12345678901234567891,2\n").column("x").values.tolist() == [0, 1]
 

@@ -142,7 +142,8 @@ def category_column(
     name: str, codes: Ints, labels: Sequence[str], absent: Mask | None = None, keep_order: bool = False
 ) -> Column:
     """Merge the labels that differ only in case or padding. Blank and `absent` labels are missing."""
-    keys = list(map(level_key, labels))
+    # One call for all the labels, since there may be a million.
+    keys = list(map(str.strip, level_key("\0".join(labels)).split("\0")))
     if absent is not None:
         for position in np.flatnonzero(absent).tolist():
             keys[position] = ""
@@ -150,7 +151,8 @@ def category_column(
     order = list(filter(None, dict.fromkeys(keys)))
     if not keep_order and len(order) <= _MOST_LEVELS_SORTED:
         order.sort(key=_numbers_first)
-    positions: dict[str, float] = dict(zip(order, count())) | {"": np.nan}
+    positions: dict[str, float] = dict(zip(order, count()))
+    positions[""] = np.nan
     recoded = np.fromiter(map(positions.__getitem__, keys), float, len(keys))
     levels = tuple(map(str.strip, map(first_spelling.__getitem__, order)))
     return Column(name, "category", recoded[codes], levels)

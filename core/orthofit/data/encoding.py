@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column, coded, level_key, new_codebook
-from orthofit.data.sample import Variable
+from orthofit.data.sample import Sample, Variable
 from orthofit.errors import DataError, Finding, Fix, SettingError, quoted
 
 POOL_BELOW = 5
@@ -55,6 +55,10 @@ def stacked(blocks: Sequence[Block], rows: int) -> Encoded:
         for value in block.marked or ():
             next(targets)[:] = block.values == value
     return Encoded(matrix, variables, tuple(finding for block in blocks for finding in block.findings))
+
+
+def sample_of(y: Encoded, d: Encoded, x: Encoded, z: Encoded) -> Sample:
+    return Sample(y.matrix[:, 0], d.matrix, x.matrix, z.matrix, y.variables[0], d.variables, x.variables, z.variables)
 
 
 def default_reference(levels: Sequence[str]) -> int:

@@ -1,7 +1,7 @@
 """The library's way in: arrays, lists and pandas objects become a sample, with nothing dropped."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -91,15 +91,8 @@ def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, 
     x = _controls(controls, rows)
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
     cluster_name, codes = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else (None, None)
-    return Sample(
-        y=y.matrix[:, 0],
-        d=d.matrix,
-        x=x.matrix,
-        z=z.matrix,
-        outcome=y.variables[0],
-        treatments=d.variables,
-        controls=x.variables,
-        instruments=z.variables,
+    return replace(
+        encoding.sample_of(y, d, x, z),
         weights=encoding.unit_mean_weights(weighting, rows.name) if weighting else None,
         weights_name=weighting.name if weighting else None,
         clusters=codes,

@@ -85,7 +85,7 @@ def _is_run_of_labels(values: Sequence[str], row: Row) -> bool:
     """Years across the top, or the 0, 1, 2 that pandas gives to unnamed columns."""
     if len(values) < 2 or not all(value.strip().isdecimal() for value in values):
         return False
-    numbers = [int(value) for value in values]
+    numbers = [int(value.strip()) for value in values]
     years = numbers[0] >= 1800 and numbers[-1] <= 2200 and all(a < b for a, b in pairwise(numbers))
     return years or (numbers == list(range(len(numbers))) and len(numbers) >= max(3, len(row) - 1))
 

@@ -76,15 +76,8 @@ def prepare(
     y, d, z = (_contrasts(selection, role) for role in ("outcome", "treatment", "instrument"))
     x = encoding.stacked(selection.blocks, len(rows))
     cluster, weights = (next(iter(selection.taken(role)), None) for role in ("cluster", "weights"))
-    return Sample(
-        y=y.matrix[:, 0],
-        d=d.matrix,
-        x=x.matrix,
-        z=z.matrix,
-        outcome=y.variables[0],
-        treatments=d.variables,
-        controls=x.variables,
-        instruments=z.variables,
+    return replace(
+        encoding.sample_of(y, d, x, z),
         weights=encoding.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
         weights_name=weights.name if weights else None,
         clusters=encoding.first_appearance_codes(cluster.values) if cluster else None,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orthofit.arrays import Floats, Ints
 from orthofit.data import encoding
 from orthofit.data.column import Column, Kind
 from orthofit.data.table import DataTable
@@ -18,7 +19,8 @@ class ColumnSummary:
     name: str
     kind: Kind
     missing: int
-    distinct: int
+    distinct: int | None
+    """None for numbers or dates with too many values to list."""
     levels: tuple[tuple[str, int], ...]
     """Values and their counts: all of them in order if there are few, else a category's commonest."""
     span: tuple[str, str] | None
@@ -59,30 +61,23 @@ def summarise(table: DataTable, pool_below: int = encoding.POOL_BELOW) -> tuple[
 
 def _summary(table: DataTable, column: Column, pool_below: int) -> ColumnSummary:
     present = column.values[~column.missing]
-    if column.kind == "category":
-        counts = np.bincount(present.astype(np.intp))
-        values, counts = np.flatnonzero(counts).astype(float), counts[counts > 0]
-        listed = np.sort(np.argsort(-counts, kind="stable")[:_LEVELS_LISTED])
-        histogram, span = np.sort(counts)[::-1][:_BINS], None
-        pooled = len(encoding.rare_levels(counts, pool_below))
-        width = max(len(counts) - max(pooled, 1), 0)
-    else:
-        values, counts = np.unique(present, return_counts=True)
-        listed = np.arange(len(values) if len(values) <= _LEVELS_LISTED else 0)
-        span = (column.label(values[0]), column.label(values[-1])) if len(values) else None
-        histogram, width = counts, 1
-        if len(values) > _BINS:
-            # Halved, so that the widest of ranges cannot overflow.
-            share = (values / 2 - values[0] / 2) / (values[-1] / 2 - values[0] / 2)
-            histogram = np.bincount(np.minimum(share * _BINS, _BINS - 1).astype(np.intp), counts).astype(np.intp)
+    is_category = column.kind == "category"
+    values, counts = _tally(present, is_category)
+    listed = np.sort(np.argsort(-counts, kind="stable")[:_LEVELS_LISTED])
     levels = tuple((column.label(values[at]), int(counts[at])) for at in listed)
+    histogram, span, width = counts[listed][:_BINS], None, 1
+    if is_category:
+        width = max(len(counts) - max(len(encoding.rare_levels(counts, pool_below)), 1), 0)
+    elif len(present):
+        span = column.label(present.min()), column.label(present.max())
+        histogram = counts if 0 < len(counts) <= _BINS else _binned(present)
     problems = [(text, entry.fixes) for entry in column.obstacles if (text := entry.message(table.row_name))]
     problem, fixes = problems[0] if problems else (None, ())
     return ColumnSummary(
         name=column.name,
         kind=column.kind,
         missing=table.n_rows - len(present),
-        distinct=len(values),
+        distinct=len(values) if len(values) or not len(present) else None,
         levels=levels,
         span=span,
         histogram=tuple(histogram.tolist()),
@@ -92,6 +87,26 @@ def _summary(table: DataTable, column: Column, pool_below: int) -> ColumnSummary
         problem=problem,
         fixes=fixes,
     )
+
+
+def _tally(present: Floats, is_category: bool) -> tuple[Floats, Ints]:
+    """The distinct values and their counts; none for numbers that have many."""
+    if is_category:
+        counts = np.bincount(present.astype(np.intp))
+        return np.flatnonzero(counts).astype(float), counts[counts > 0]
+    # Looking at the first rows saves sorting most columns of measurements.
+    for part in (present[:1000], present):
+        values, counts = np.unique(part, return_counts=True)
+        if len(values) > _LEVELS_LISTED:
+            return values[:0], counts[:0]
+    return values, counts
+
+
+def _binned(present: Floats) -> Ints:
+    # Scaled first, so that the widest of ranges cannot overflow.
+    scaled = present / np.abs(present).max()
+    bins = ((scaled - scaled.min()) / np.ptp(scaled) * _BINS).astype(np.intp)
+    return np.bincount(np.minimum(bins, _BINS - 1))
 
 
 def _reference_first(first: str, second: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """From columns of raw text to numbers, dates and categories."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -90,9 +91,10 @@ def _draft(name: str, pieces: Sequence[Piece], options: ReadOptions) -> _Draft:
 
 
 def _is_free_text(cells: Cells) -> bool:
-    """Names and comments have as many shapes as cells, which would be slow to study."""
-    wordy = sum(count for shape, count in cells.shapes.items() if shape.strip()[:2].isalpha() and b"9" not in shape)
-    return len(cells.shapes) > _FREE_TEXT_SHAPES and wordy > 0.9 * cells.filled
+    """Names, codes and comments have as many shapes as cells, which would be slow to study."""
+    if len(cells.shapes) <= _FREE_TEXT_SHAPES:
+        return False
+    return Numerals.of(cells).count + Dates.of(cells).count < 0.1 * cells.filled
 
 
 def _holds_numbers(numerals: Numerals) -> bool:
@@ -131,7 +133,23 @@ def _numbers(draft: _Draft, numerals: Numerals, conventions: Conventions) -> Col
         message = f"Percentages in '{name}' are read as fractions: 12% is 0.12."
         assumptions += (Assumption(message, "percent", (name,), "note", (fix,)),)
     column = Column(name, "number", values, obstacles=ruling.obstacles, assumptions=assumptions)
-    return without_coded_gaps(_with_strays(column, cells, options), options)
+    column = without_coded_gaps(_with_strays(column, cells, options), options)
+    return replace(column, assumptions=(*column.assumptions, *_suspected_codes(column, options)))
+
+
+def _suspected_codes(column: Column, options: ReadOptions) -> list[Assumption]:
+    """A -99 or 9999 far from the other values may be a survey's code for no answer."""
+    values, suspects = column.values, []
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        code = column.label(extreme)
+        if not re.fullmatch("-9+|99+", code) or code in options.not_missing:
+            continue
+        others = values[(values != extreme) & ~column.missing]
+        if len(others) > _MANY_NUMBERS and np.max(others * np.sign(extreme)) < abs(extreme) / 5:
+            message = f"In '{column.name}', {code} is read as a number, but it may be a code for a missing value."
+            fix = option_fix(f"Treat {code} as missing", "missing_marks", (*options.missing_marks, code))
+            suspects.append(Assumption(message, "missing_marks", (column.name,), "warning", (fix,)))
+    return suspects
 
 
 def _merges_integers(cells: Cells) -> bool:

@@ -31,7 +31,7 @@ def read_workbook(content: bytes, name: str, options: ReadOptions, limits: Limit
             limits.check_workbook(name, sum(part.file_size for part in parts))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheet = _chosen_sheet(book, name, options.sheet)
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError):
         raise DataError(
             f"'{name}' cannot be opened as a workbook: it is damaged, cut short, protected by a password, or "
             "another kind of archive. Unpack it, or save it again as .xlsx or CSV."

@@ -6,6 +6,7 @@ let questionsAsked = 0;
 let pyodide;
 
 const buffersOf = (values) => values.filter(ArrayBuffer.isView).map((view) => view.buffer);
+const bytesOf = async (blob) => new Uint8Array(await blob.arrayBuffer());
 
 Object.assign(self, {
   sendToWorker: (to, kind, topic, parts) => postMessage({ to, kind, args: [topic, parts] }, buffersOf(parts)),
@@ -18,12 +19,13 @@ Object.assign(self, {
   sendPatch: (patch, buffers) => tellPage("patch", [patch, buffers]),
   // Frees a large buffer now rather than at some later garbage collection.
   releaseBytes: (view) => void view.buffer.transfer?.(0),
+  bytesOf,
   unpack,
 });
 
 // The format is written by orthofit_app.site.packs.pack.
 async function unpack(blob) {
-  const bytes = await blob.bytes();
+  const bytes = await bytesOf(blob);
   const folder = pyodide.runPython("__import__('site').getsitepackages()[0]");
   let offset = bytes.indexOf(10) + 1;
   for (const [name, size] of JSON.parse(new TextDecoder().decode(bytes.subarray(0, offset)))) {

@@ -29,6 +29,23 @@ def test_panel_widgets_and_panes_work_both_ways(page):
     assert page.get_by_label("Name").input_value() == "set"
 
 
+def test_components_added_later_need_nothing_that_was_trimmed_or_remote(page):
+    snippet = """
+        kinds = ['Select', 'MultiSelect', 'MultiChoice', 'RadioButtonGroup', 'CheckBoxGroup', 'AutocompleteInput']
+        choices = [getattr(pn.widgets, kind)(options=['a', 'b']) for kind in kinds]
+        kinds = ['Button', 'Toggle', 'Checkbox', 'Switch', 'IntInput', 'FloatSlider', 'TextAreaInput', 'Progress']
+        others = [getattr(pn.widgets, kind)() for kind in kinds]
+        card = pn.Card(pn.Row(*choices, *others), pn.pane.HTML('Last of all'), title='Card')
+        root.append(pn.Tabs(('Tab', card), ('Hidden', pn.Accordion(('Part', 'text')))))
+        card.loading = True
+        pn.state.execute(lambda: setattr(card, 'loading', False))
+    """
+    run(page, snippet)
+    page.get_by_text("Last of all").click()
+    run(page, "removed = root.pop(-1)")
+    assert not page.problems
+
+
 def test_actions_cross_shadow_roots(page):
     controls = """<button data-action="go" data-value="a&amp;b"><i>Go</i></button>
         <input type="checkbox" data-action="tick"> <input type="search" data-action="find" data-live>

@@ -12,6 +12,8 @@ from orthofit_app.runtime import client, messages, page
 answer = pn.pane.HTML()
 scratch = pn.pane.HTML()
 widget = pn.widgets.TextInput(label="Name")
+prompt = pn.pane.HTML('<textarea data-action="run" aria-label="Python"></textarea>')
+root = pn.Column(prompt, widget, scratch, answer, pn.pane.Markdown("Some **Markdown**"))
 heard = []
 
 
@@ -47,5 +49,4 @@ def main():
     page.on_action(act)
     page.on_file(heard.append)
     page.on_fragment(heard.append)
-    prompt = pn.pane.HTML('<textarea data-action="run" aria-label="Python"></textarea>')
-    return pn.Column(prompt, widget, scratch, answer, pn.pane.Markdown("Some **Markdown**"))
+    return root

@@ -70,7 +70,7 @@ async def ask_page_for_bytes(service: str, *arguments: object) -> bytes | None:
     blob = await ask_page(service, *arguments)
     if not blob:
         return None
-    content = await blob.bytes()
+    content = await js.bytesOf(blob)
     try:
         return content.to_bytes()
     finally:

@@ -59,6 +59,10 @@ class Pool:
         worker = await self._acquire()
         worker.reply, worker.tick = asyncio.get_running_loop().create_future(), tick
         worker.largest_task = max(worker.largest_task, shipment.size)
+        if shipment.size > COPY_BUDGET / 2:
+            # Only one such task runs at a time, and it needs the memory that the idle workers take.
+            for idle in self._idle():
+                self._stop(idle)
         try:
             new = {key: array for key, array in shipment.arrays.items() if key not in worker.holds}
             channel.send(worker.name, "task", worker.number, (shipment.task, set(shipment.arrays), new))

@@ -35,6 +35,11 @@ def dots(left: Floats, right: Floats) -> Floats:
     return np.einsum("ik,jk->ij", left, np.ascontiguousarray(right))
 
 
+def mix(weights: Floats, rows: Floats) -> Floats:
+    """weights @ rows, for long rows."""
+    return weights @ rows if HAS_BLAS else np.einsum("ik,kn->in", weights, rows)
+
+
 def combine(weights: Floats, rows: Floats) -> Floats:
     """Weighted sums of rows: (..., k) and (..., k, p) give (..., p)."""
     if HAS_BLAS:

@@ -41,10 +41,14 @@ def watched_page(browser, **context_options):
             if origins[-1] != origins[0]:
                 problems.append(f"Outside request: {request.url}")
 
+    def note_message(message):
+        if message.type == "error":
+            problems.append(f"{message.text} ({message.location['url'][:200]})")
+
     with browser.new_context(**context_options) as context:
         context.set_default_timeout(PATIENCE_MS)
         context.on("request", note_request)
-        context.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        context.on("console", note_message)
         context.on("weberror", lambda event: problems.append(str(event.error)))
         page = context.new_page()
         page.problems = problems
@@ -52,4 +56,4 @@ def watched_page(browser, **context_options):
             yield page
         finally:
             print(*problems, sep="\n")
-    assert not problems
+    assert not problems, problems

@@ -78,6 +78,11 @@ def test_errors_arrive_as_themselves_or_with_a_traceback(page, place):
     assert "in slip" in traceback
 
 
+def test_work_can_catch_the_first_refusal_but_not_a_lost_worker(page):
+    assert run(page, "await call('recovering', 'refuse')") == [[0, "No good."], 1]
+    assert run(page, "type(await error_of(call('recovering', 'exhaust'))).__name__") == "WorkerLostError"
+
+
 def test_cancelling_pool_work_keeps_the_table_and_quick_calls_get_through(page):
     snippet = f"""
         started = asyncio.Event()

@@ -9,7 +9,7 @@ import pytest
 from reference_cases import CASES
 
 from orthofit_app.site.assets import assets
-from orthofit_app.site.downloads import npm_package, write_files
+from orthofit_app.site.downloads import npm_package, read_zip, wheel, write_files
 from orthofit_app.site.tools import node_program, run
 
 HERE = Path(__file__).parent
@@ -24,6 +24,8 @@ def unpacked(pack):
 def failures(tmp_path_factory):
     built, folder = assets(overlay={}, tuned=True), tmp_path_factory.mktemp("unpacked")
     write_files(folder, unpacked(built["numpy.pack"]) | unpacked(built["orthofit.pack"]))
+    numpy = read_zip(wheel("numpy"))  # The cases use numpy.testing, which the site leaves out.
+    write_files(folder, {name: data for name, data in numpy.items() if name.startswith("numpy/testing/")})
     (folder / "python_stdlib.zip").write_bytes(gzip.decompress(built["python_stdlib.zip"]))
     command = [node_program("node"), HERE / "run_cases.mjs", npm_package("pyodide"), folder, HERE.parent]
     return json.loads(run("run the cases in Pyodide", *command))

@@ -10,7 +10,7 @@ import pyodide_js
 from pyodide.ffi import JsException
 from pyodide.http import pyxhr
 
-from orthofit.errors import DataError, Fix
+from orthofit.errors import DataError, Fix, OrthofitError
 from orthofit.work import Batch
 from orthofit_app.runtime.reporting import emit
 
@@ -77,6 +77,15 @@ def on_pool(task, *arguments):
     # A slow first task moves the batch to the pool, even a cold one.
     results = yield Batch("Working", [partial(spin, 0.9), partial(globals()[task], *arguments)])
     return results[1]
+
+
+def recovering(task):
+    seen = []
+    try:
+        yield Batch("Failing", [partial(spin, 1.5), globals()[task], slip], lambda position, _: seen.append(position))
+    except OrthofitError as refusal:
+        seen.append(str(refusal))
+    return seen, len((yield Batch("Going on", [partial(spin, 0)])))
 
 
 def spinning(*seconds):

@@ -11,8 +11,10 @@ import time
 from functools import partial
 from typing import Any, TypeVar
 
+from orthofit.errors import OrthofitError
 from orthofit.work import Batch, Work
 from orthofit_app.runtime import reporting
+from orthofit_app.runtime.messages import WorkerLostError
 from orthofit_app.runtime.pool import Pool
 from orthofit_app.runtime.shipping import ship
 
@@ -32,7 +34,14 @@ async def drive(work: Work[T], pool: Pool) -> T:
         try:
             batch = next(work)
             while True:
-                batch = work.send(await _BatchRun(batch, pool).results())
+                try:
+                    results = await _BatchRun(batch, pool).results()
+                except WorkerLostError:
+                    raise  # Not a verdict on the data, so the work must not carry on as if it were.
+                except OrthofitError as refusal:
+                    batch = work.throw(refusal)
+                else:
+                    batch = work.send(results)
         except StopIteration as finished:
             return finished.value
         finally:
@@ -45,7 +54,8 @@ class _BatchRun:
         self.report = reporting.listeners.get()[0]
         self.shares = [0.0] * len(batch.tasks)
         self.in_order: list[Any] = []
-        self.early: dict[int, Any] = {}
+        self.early: dict[int, tuple[Any, Exception | None]] = {}
+        """Outcomes that await their turn, so that the first task to fail is the one heard, as in line."""
 
     async def results(self) -> list[Any]:
         if self.batch.tasks:
@@ -79,7 +89,10 @@ class _BatchRun:
         async def lane() -> None:
             for position in waiting:
                 shipment = ship(self.batch.tasks[position])
-                self._finish(position, await self.pool.run(shipment, partial(self._tick, position)))
+                result, error = await self.pool.run(shipment, partial(self._tick, position))
+                self._finish(position, result, error)
+                if error:
+                    return
 
         lanes = [asyncio.ensure_future(lane()) for _ in range(width)]
         try:
@@ -98,10 +111,13 @@ class _BatchRun:
         self.shares[position] = max(share, self.shares[position])
         self.report(sum(self.shares) / len(self.shares), self.batch.label)
 
-    def _finish(self, position: int, result: Any) -> None:
-        self.early[position] = result
+    def _finish(self, position: int, result: Any, error: Exception | None = None) -> None:
+        self.early[position] = result, error
         while (position_due := len(self.in_order)) in self.early:
-            self.in_order.append(self.early.pop(position_due))
+            result, error = self.early.pop(position_due)
+            if error:
+                raise error
+            self.in_order.append(result)
             if self.batch.on_result:
-                self.batch.on_result(position_due, self.in_order[-1])
+                self.batch.on_result(position_due, result)
         self._tick(position, 1.0)

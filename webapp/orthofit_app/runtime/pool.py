@@ -54,8 +54,8 @@ class Pool:
         while len(self._workers) < min(self.size, WARM_WORKERS):
             self._start()
 
-    async def run(self, shipment: Shipment, tick: Tick) -> Any:
-        """The task's result. Cancelling this kills the worker that has it."""
+    async def run(self, shipment: Shipment, tick: Tick) -> tuple[Any, Exception | None]:
+        """The task's result, or what it raised. Cancelling this kills the worker that has it."""
         worker = await self._acquire()
         worker.reply, worker.tick = asyncio.get_running_loop().create_future(), tick
         worker.largest_task = max(worker.largest_task, shipment.size)
@@ -75,9 +75,7 @@ class Pool:
             raise
         worker.reply, worker.tick = None, ignore
         self._changed.set()
-        if error:
-            raise error
-        return result
+        return result, error
 
     def distrust_copies(self) -> None:
         """Send every array afresh: between two batches the engine may have changed one in place."""

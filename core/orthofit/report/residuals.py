@@ -29,7 +29,7 @@ def histogram(values: Floats, bins: int = 40) -> tuple[Floats, Floats]:
     return edges, counts * 1.0
 
 
-def _cloud(x: Floats, y: Floats) -> tuple[Mark, int]:
+def cloud_of(x: Floats, y: Floats) -> tuple[Mark, int]:
     """The rows as points or, if there are many, as shading; and how many fall outside."""
     (left, right), (bottom, top) = central_range(x), central_range(y)
     inside = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
@@ -46,7 +46,7 @@ def _cloud(x: Floats, y: Floats) -> tuple[Mark, int]:
 
 def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     found, sample = scatter(estimation, treatment), estimation.sample
-    cloud, outside = _cloud(found.x, found.y)
+    cloud, outside = cloud_of(found.x, found.y)
     ends = found.bin_x[[0, -1]] if len(found.bin_x) > 1 else found.x.std() * np.array([-1, 1])
     slope = numbers.readable(found.slope)
     marks = (

@@ -91,9 +91,16 @@ class LassoSearch:
         """Each problem's place on its grid."""
         if self.grids.shape[1] == 1:
             return np.zeros(len(self.grids), dtype=np.intp)
-        return self.search(self._validation_loss if all(self.inner) else self._information)
+        return self.curves().argmin(axis=1)
+
+    def curves(self) -> Floats:
+        """The criterion along each problem's grid; infinite beyond where the search stopped."""
+        return self._walk(self._validation_loss if all(self.inner) else self._information)
 
     def search(self, judge: Callable[[Ints, slice, Floats], Mask]) -> Ints:
+        return self._walk(judge).argmin(axis=1)
+
+    def _walk(self, judge: Callable[[Ints, slice, Floats], Mask]) -> Floats:
         """Walk down the grids in stages. The judge fills in a stage's losses and says which problems are done."""
         losses = np.full(self.grids.shape, np.inf)
         pending = np.arange(len(losses))
@@ -103,7 +110,7 @@ class LassoSearch:
             pending = pending[~judge(pending, slice(start, start + stride), losses)]
             if not len(pending):
                 break
-        return losses.argmin(axis=1)
+        return losses
 
     def trace(self, problems: Ints, penalties: Floats) -> tuple[Floats, Mask]:
         """Coefficients at falling penalties, and whether the path got that far."""

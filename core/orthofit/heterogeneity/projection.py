@@ -180,16 +180,14 @@ def linear_effect(
 
 
 def effect_curve(estimation: Estimation, name: str, values: Floats, treatment: int = 0) -> EffectCurve:
-    """A natural cubic spline with knots at quantiles, drawn over the middle 95% of the rows."""
-    count = int(np.clip(len(values) ** 0.2, 3, 7))
-    knots = np.unique(np.quantile(values, np.linspace(0.05, 0.95, count)))
-    if len(knots) < 3 or len(np.unique(values)) < 2 * count:
+    """A natural cubic spline with knots at quantiles, fitted to the middle 95% of the rows."""
+    # More knots than would predict best, so that the band need not allow for smoothing bias.
+    count = int(np.clip(min(1.8 * len(values) ** 0.2, len(values) / 40), 3, 14))
+    knots = np.unique(np.quantile(values, np.linspace(0.025, 0.975, count), method="nearest"))
+    if len(knots) < 3:
         raise SettingError(f"'{name}' has too few distinct values for a curve. Compare its groups instead.")
-    grid = np.linspace(*np.quantile(values, [0.025, 0.975]), 41)
-    # Beyond the drawn range the curve is held flat, so that a few extreme rows cannot tilt it.
-    projection = Projection(
-        estimation, _natural_spline(values.clip(*np.quantile(values, [0.005, 0.995])), knots), treatment
-    )
+    grid, inside = np.linspace(knots[0], knots[-1], 61), (values >= knots[0]) & (values <= knots[-1])
+    projection = Projection(estimation, _natural_spline(values, knots) * inside[:, None], treatment)
     each = projection.at(tuple(readable(point) for point in grid), _natural_spline(grid, knots))
     return EffectCurve(
         *(each.names, each.theta, each.vcov, each.level),

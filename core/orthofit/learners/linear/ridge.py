@@ -35,7 +35,7 @@ class Spectrum:
     def shrinkage(self, penalties: Floats) -> Floats:
         """The share of each direction's least-squares coefficient that is kept: penalties × directions."""
         real = np.isfinite(self.variances)
-        return real / (1 + penalties[:, None] / self.system.weight / self.variances)
+        return real / (1 + penalties[:, None] / self.system.count / self.variances)
 
     def coefs(self, penalties: Floats, target: int) -> Floats:
         coefs = np.zeros((len(penalties), self.system.p))
@@ -133,7 +133,7 @@ class RidgeCV(Learner):
         raw, scales = self.penalty is not None, system.inverse_scale[system.inverse_scale > 0]
         # An eigendecomposition of raw columns loses the small ones when their scales differ widely.
         if raw and (len(penalties) < 4 or scales.max(initial=0.0) > 1e3 * scales.min(initial=np.inf)):
-            ridges = penalties[:, None] * system.inverse_scale**2 / system.weight
+            ridges = penalties[:, None] * system.inverse_scale**2 / system.count
             return np.stack([system.solve(ridge) for ridge in ridges], axis=1)
         spectrum = Spectrum(system, raw)
         return np.array([spectrum.coefs(penalties, target) for target in range(len(system.variance))])

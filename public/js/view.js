@@ -21,6 +21,7 @@ async function loadBokeh() {
   await new Promise((onload, onerror) => {
     document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
   });
+  patchPanesInPlace();
 }
 
 const rendered = Promise.withResolvers();
@@ -50,7 +51,7 @@ function applyPatch(patch, buffers) {
   setTimeout(restoreFocus);
 }
 
-// Redrawing an HTML pane replaces its elements. The focus goes to the twin of the one that had it.
+// If a redraw has to replace the element that has the focus, its twin gets it.
 function rememberFocus() {
   let focused = document.activeElement;
   while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
@@ -85,8 +86,10 @@ async function setState(state) {
 async function reveal(selector) {
   await drawn();
   const element = findEverywhere(selector);
-  element?.scrollIntoView({ block: "nearest" });
-  element?.focus({ preventScroll: true });
+  if (!element) return;
+  const { top } = element.getBoundingClientRect();
+  if (top < 0 || top > 0.8 * innerHeight) element.scrollIntoView({ block: "start" });
+  element.focus({ preventScroll: true });
 }
 
 Object.assign(services, {

@@ -68,7 +68,7 @@ def test_the_focus_survives_a_redraw(page):
     snippet = """
         async def redraw():
             await next_heard()
-            scratch.object = '<button data-action="go">After</button>'
+            scratch.object = '<p><button data-action="go">After</button></p>'
 
         scratch.object = '<button data-action="go">Before</button>'
         redrawing = asyncio.ensure_future(redraw())
@@ -76,6 +76,47 @@ def test_the_focus_survives_a_redraw(page):
     run(page, snippet)
     page.get_by_text("Before").press("Enter")
     page.wait_for_selector("button:focus:text('After')")
+
+
+def test_a_redraw_keeps_what_the_person_is_doing_but_shows_what_python_holds(page):
+    snippet = """
+        form = '''<p>Draw {0}</p><details><summary>More</summary>Inside</details><details {1}>Asked for</details>
+            <input type="checkbox"><select><option>one</option><option {2}>two</option></select>
+            <input type="search"><button data-action="go">Go</button>'''
+
+        async def redraw():
+            for number in range(1, 20):
+                await next_heard()
+                scratch.object = form.format(number, 'open', 'selected' * (number == 2))
+
+        scratch.object = form.format(0, '', '')
+        redrawing = asyncio.ensure_future(redraw())
+    """
+
+    def redraw(number):
+        page.evaluate("number => { location.hash = number }", number)
+        page.get_by_text(f"Draw {number}").wait_for()
+
+    run(page, snippet)
+    page.get_by_text("More").click()
+    page.get_by_role("checkbox").check()
+    page.get_by_role("combobox").select_option("two")
+    page.get_by_role("searchbox").fill("half-ty")
+    for number, choice in enumerate(["one", "two", "one"], start=1):
+        redraw(number)
+        assert page.get_by_role("combobox").input_value() == choice
+    assert page.locator("details[open]").count() == 2
+    assert page.get_by_role("searchbox").input_value() == "half-ty"
+    assert not page.get_by_role("checkbox").is_checked()
+
+    page.get_by_text("Go", exact=True).hover()
+    page.mouse.down()
+    redraw(4)
+    page.mouse.up()
+    page.get_by_text("Draw 5").wait_for()
+    run(page, "redrawing.cancel()")
+    page.evaluate("location.hash = 'example=401k'")
+    run(page, "await next_heard()")
 
 
 def test_chosen_and_dropped_files_reach_the_engine_intact(page):
@@ -138,7 +179,9 @@ def test_the_state_is_shown(page):
 
 
 def test_scripts_in_a_pane_do_not_run(page):
-    run(page, "scratch.object = '<script>window.ran = true</script>'")
+    markup = '<script>window.ran = true</script><button onclick="window.ran = true">Trap</button>'
+    run(page, f"scratch.object = {markup!r}")
+    page.get_by_text("Trap").click()
     assert page.evaluate("window.ran") is None
     assert "Content Security Policy" in page.problems.pop()
 

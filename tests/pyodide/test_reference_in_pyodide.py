@@ -6,11 +6,11 @@ import json
 from pathlib import Path
 
 import pytest
-from reference_cases import CASES
 
 from orthofit_app.site.assets import assets
 from orthofit_app.site.downloads import npm_package, read_zip, wheel, write_files
 from orthofit_app.site.tools import node_program, run
+from reference_cases import CASES
 
 HERE = Path(__file__).parent
 

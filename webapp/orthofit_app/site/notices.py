@@ -23,10 +23,12 @@ to bytecode."""
 
 
 def licence_notices() -> str:
-    font = "@fontsource-variable/inter"
     notices = {
         f"Pyodide {LOCK['npm']['pyodide']['version']}": PYODIDE,
-        f"Inter ({font} {LOCK['npm'][font]['version']})": (npm_package(font) / "LICENSE").read_text("utf-8"),
+        **{
+            f"{name} {LOCK['npm'][name]['version']}": (npm_package(name) / "LICENSE").read_text("utf-8")
+            for name in ["@fontsource-variable/inter", "morphdom"]
+        },
         **{f"{name} {pin['version']}": _wheel_notice(name) for name, pin in LOCK["wheels"].items()},
     }
     rule = "=" * 100

@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[1]
 # A wheel carries public/ inside the package; a checkout has it at the top.
 PUBLIC = PACKAGE / "public" if (PACKAGE / "public").is_dir() else PACKAGE.parents[1] / "public"
 
-SCRIPTS = ["assets", "storage", "services", "interaction", "workers", "view", "main"]
+SCRIPTS = ["assets", "storage", "services", "interaction", "workers", "panes", "view", "main"]
 """The files of public/js that are joined, in this order, into the page's one script."""
 
 

@@ -188,7 +188,7 @@ class DMLResult:
     def plot(self, kind: str = "forest", ax: "Axes | None" = None, treatment: str | int = 0, **kwargs: Any) -> "Axes":
         """Takes `figsize`, and `alpha` for the markers."""
         check_choice("kind", kind, _CHARTS)
-        return chart_axes(_CHARTS[kind](self.estimation, self._place(treatment))[0], ax, **kwargs)
+        return chart_axes(_CHARTS[kind](self.estimation, self.place_of(treatment))[0], ax, **kwargs)
 
     def gate(self, groups: Any, quantiles: int | None = None, treatment: str | int = 0) -> projection.GroupEffects:
         """The effect in each group, or in that many quantile groups of a numeric variable."""
@@ -198,16 +198,16 @@ class DMLResult:
         else:
             check_whole("quantiles", quantiles, 2, projection.MOST_GROUPS)
             labels = projection.quantile_groups(*self._numeric(groups, "groups"), quantiles)
-        return projection.group_effects(self.estimation, labels, self._place(treatment))
+        return projection.group_effects(self.estimation, labels, self.place_of(treatment))
 
     def blp(self, modifiers: Any, treatment: str | int = 0) -> projection.LinearEffect:
         """The best linear predictor of the effect: an intercept, then a slope for each modifier."""
         encoded = aligned_matrix(modifiers, self.estimation.sample, "modifiers")
         names = tuple(variable.name for variable in encoded.variables)
-        return projection.linear_effect(self.estimation, encoded.matrix, names, self._place(treatment))
+        return projection.linear_effect(self.estimation, encoded.matrix, names, self.place_of(treatment))
 
     def effect_curve(self, variable: Any, treatment: str | int = 0) -> projection.EffectCurve:
-        return projection.effect_curve(self.estimation, *self._numeric(variable, "variable"), self._place(treatment))
+        return projection.effect_curve(self.estimation, *self._numeric(variable, "variable"), self.place_of(treatment))
 
     def heterogeneity(self, learner: Any = None, executor: "Executor | None" = None) -> Heterogeneity:
         """Each row's effect by every meta-learner and the causal forest, compared on held-out loss."""
@@ -216,12 +216,12 @@ class DMLResult:
     def sensitivity(
         self, cf_y: float = 0.03, cf_d: float = 0.03, rho: float = 1.0, null: float = 0.0, treatment: str | int = 0
     ) -> Sensitivity:
-        return BiasModel(self.estimation, self._place(treatment)).bounds(cf_y, cf_d, rho, null)
+        return BiasModel(self.estimation, self.place_of(treatment)).bounds(cf_y, cf_d, rho, null)
 
     def benchmark(self, controls: str | list[str], treatment: str | int = 0) -> Benchmark:
         """How strong a confounder these controls would have been, had they been left out."""
         group = [controls] if isinstance(controls, str) else controls
-        return complete(benchmarks(self.estimation, [group], self._place(treatment)))[0]
+        return complete(benchmarks(self.estimation, [group], self.place_of(treatment)))[0]
 
     def baselines(self) -> dict[str, Estimates]:
         return baseline_estimates(baseline_fits(self.estimation), self.estimation)
@@ -244,7 +244,7 @@ class DMLResult:
             raise SettingError(f"{role} must be one numeric column here, unlike '{column.name}'.")
         return column.name, column.values
 
-    def _place(self, treatment: str | int) -> int:
+    def place_of(self, treatment: str | int) -> int:
         names = self.treatment_names
         if treatment in names:
             return names.index(str(treatment))

@@ -31,13 +31,19 @@ def scatter(estimation: Estimation, treatment: int = 0) -> Scatter:
         fitted = estimation.fitted[0]
         moved = sample.z - np.column_stack([fitted[f"z{place}"] for place in range(sample.z.shape[1])])
         x = x - regression_residuals(x, moved, sample.weights)
-    weights = np.ones(sample.n) if sample.weights is None else sample.weights
-    count = int(np.clip(sample.n // (3 * _LEAST_IN_BIN), 1, 20))
+    slope = mean(x * y, sample.weights) / mean(x**2, sample.weights)
+    return Scatter(x, y, slope, *binned_means(x, y, sample.weights))
+
+
+def binned_means(x: Floats, y: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """In quantile groups of x."""
+    weights = np.ones(len(x)) if weights is None else weights
+    count = int(np.clip(len(x) // (3 * _LEAST_IN_BIN), 1, 20))
     bins = np.searchsorted(np.quantile(thinned(x), np.arange(1, count) / count), x)
     mass = np.bincount(bins, weights)
     shown = (np.bincount(bins) >= _LEAST_IN_BIN) & (mass > 0)
     bin_x, bin_y = (np.bincount(bins, weights * values)[shown] / mass[shown] for values in (x, y))
-    return Scatter(x, y, mean(x * y, sample.weights) / mean(x**2, sample.weights), bin_x, bin_y)
+    return bin_x, bin_y
 
 
 def thinned(values: Floats, most: int = 50_000) -> Floats:

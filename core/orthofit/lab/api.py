@@ -1,0 +1,64 @@
+"""The lab's calls for scripts."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from orthofit.api.result import DMLResult
+from orthofit.lab.design import Design
+from orthofit.lab.experiment import Experiment
+from orthofit.lab.planted import LEARNERS, plant
+from orthofit.lab.simulation import Simulation
+from orthofit.lab.stepper import Walkthrough, walk_through
+from orthofit.work import Progress, complete
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def simulate(
+    design: Design,
+    methods: Sequence[str] = Experiment.methods,
+    learner: Any = Experiment.learner,
+    *,
+    treatment_learner: Any = None,
+    replications: int = 200,
+    seed: int = 0,
+    executor: "Executor | None" = None,
+    progress: Progress | None = None,
+) -> Simulation:
+    """Each method on each of many data sets. Replication r is `design.draw(seed, r)`."""
+    experiment = Experiment(design, methods, learner, treatment_learner)
+    return experiment.run(replications, seed, executor=executor, progress=progress)
+
+
+def planted_test(
+    result: DMLResult,
+    effect: float | None = None,
+    learners: Sequence[Any] = LEARNERS,
+    *,
+    truth: Any = "auto",
+    treatment: str | int = 0,
+    replications: int = 100,
+    seed: int = 0,
+    executor: "Executor | None" = None,
+    progress: Progress | None = None,
+) -> Simulation:
+    """Bias and coverage per learner, with the result's controls, model and covariance, and a known effect.
+
+    `truth` is the learner that finds how the controls confound. The test cannot reveal hidden confounding.
+    """
+    fit = result.estimation
+    planting = plant(fit.sample, fit.settings, effect, learners, truth, result.place_of(treatment))
+    return complete(planting, executor, progress).run(replications, seed, executor=executor, progress=progress)
+
+
+def step_through(
+    result: DMLResult,
+    treatment: str | int = 0,
+    *,
+    executor: "Executor | None" = None,
+    progress: Progress | None = None,
+) -> Walkthrough:
+    """The result's data, cross-fitted with the lasso. `steps()` has an exhibit for each step."""
+    fit = result.estimation
+    return complete(walk_through(fit.sample, fit.settings, result.place_of(treatment)), executor, progress)

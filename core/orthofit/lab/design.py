@@ -1,0 +1,142 @@
+"""Simulated worlds in which the effect is known."""
+
+import csv
+import io
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from orthofit.analysis.option import Option, declared
+from orthofit.arrays import Floats
+from orthofit.data.sample import Sample, Variable
+from orthofit.learners.trees.rounds import logistic
+from orthofit.options import check_whole
+
+CONFOUNDERS = 3
+"""The first controls drive the treatment and the outcome; the rest are noise."""
+
+_BEND = 1.5
+_RARITY = 1.4
+"""Lowers the log odds of a two-valued treatment. Were half treated, weighting would by symmetry change nothing."""
+
+
+def replication_rng(seed: int, replication: int) -> np.random.Generator:
+    """A stream of its own, apart from those that draw folds and trees from the same seed."""
+    check_whole("The seed", seed, 0)
+    check_whole("The replication", replication, 0)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(replication,)))
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedData:
+    y: Floats
+    d: Floats
+    x: Floats
+    hidden: Floats
+    """Drives the treatment and the outcome if the design has hidden confounding."""
+    later: Floats
+    """A bad control: the outcome, plus noise."""
+    effects: Floats
+    """Each row's true effect."""
+    binary: bool
+
+    def columns(self) -> dict[str, Floats]:
+        controls = {f"x{place}": column for place, column in enumerate(self.x.T, 1)}
+        extras = {"hidden": self.hidden, "later": self.later, "true_effect": self.effects}
+        return {"y": self.y, "d": self.d, **controls, **extras}
+
+    def to_csv(self) -> str:
+        text, columns = io.StringIO(), self.columns()
+        csv.writer(text, lineterminator="\n").writerows([columns, *np.column_stack([*columns.values()]).tolist()])
+        return text.getvalue()
+
+    def sample(self, *extras: str) -> Sample:
+        """With the named columns as further controls."""
+        columns = self.columns()
+        names = [*list(columns)[2 : 2 + self.x.shape[1]], *extras]
+        x = np.column_stack([self.x, *(columns[name] for name in extras)])
+        treatment = Variable("d", "d", "1", "0") if self.binary else Variable("d", "d")
+        controls = tuple(Variable(name, name) for name in names)
+        return Sample(self.y, self.d[:, None], x, x[:, :0], Variable("y", "y"), (treatment,), controls)
+
+
+@dataclass(frozen=True)
+class Design:
+    """y = (effect + heterogeneity × c) × d + confounding × c + hidden × u + noise, where c sums up the confounders.
+
+    The controls, u and the noise are independent standard normals; c has mean 0 and variance 1.
+    """
+
+    n: int = declared(500, "Sample size", "Rows in each simulated data set.", "whole", bounds=(50, 1_000_000))
+    controls: int = declared(
+        20,
+        "Controls",
+        f"The first {CONFOUNDERS} are confounders and the rest are noise, but no estimator is told which.",
+        "whole",
+        bounds=(CONFOUNDERS, 2000),
+    )
+    confounding: float = declared(
+        1.0, "Strength of confounding", "How far the confounders move the outcome.", "number", bounds=(-10, 10)
+    )
+    curvature: float = declared(
+        0.0, "Shape of confounding", "From straight lines (0) to a U-shape in x1 (1).", "number", bounds=(0, 1)
+    )
+    overlap: float = declared(
+        0.5, "Overlap", "The share of the treatment left to chance; 1 is an experiment.", "number", bounds=(0.01, 1)
+    )
+    heterogeneity: float = declared(
+        0.0, "Heterogeneity", "The spread of effects; the likeliest to be treated gain most.", "number", bounds=(0, 10)
+    )
+    hidden: float = declared(
+        0.0, "Hidden confounding", "The strength of a confounder that is not a control.", "number", bounds=(0, 10)
+    )
+    effect: float = declared(1.0, "True effect", "The average over everyone.", "number", bounds=(-100, 100))
+    binary: bool = declared(False, "Two-valued treatment", "Treated or not, in place of a dose.", "switch")
+
+    def __post_init__(self) -> None:
+        for name, option in DESIGN_OPTIONS.items():
+            option.check(getattr(self, name))
+
+    def draw(self, seed: int = 0, replication: int = 0) -> SimulatedData:
+        rng = replication_rng(seed, replication)
+        x = rng.standard_normal((self.n, self.controls))
+        hidden, noise, later_noise = rng.standard_normal((3, self.n))
+        index = self._index(x[:, 0], x[:, 1:CONFOUNDERS].sum(axis=1) / math.sqrt(CONFOUNDERS - 1))
+        if self.binary:
+            d = (rng.random(self.n) < self._propensity(index, hidden)).astype(float)
+        else:
+            d = math.sqrt(self.overlap) * (self._pull(index, hidden) + rng.standard_normal(self.n))
+        effects = self.effect + self.heterogeneity * index
+        y = effects * d + self.confounding * index + self.hidden * hidden + noise
+        return SimulatedData(y, d, x, hidden, y + later_noise, effects, self.binary)
+
+    @cached_property
+    def weighted_effect(self) -> float:
+        """What the partially linear coefficient aims at: effects weighted by the treatment's conditional variance."""
+        if not (self.binary and self.heterogeneity):
+            return self.effect
+        points = np.linspace(-6, 6, 81)
+        first, rest, hidden = np.meshgrid(points, points, points if self.hidden else [0.0], sparse=True)
+        index = self._index(first, rest)
+        chance = self._propensity(index, hidden)
+        weights = np.exp(-(first**2 + rest**2 + hidden**2) / 2) * chance * (1 - chance)
+        return self.effect + self.heterogeneity * float((weights * index).sum() / weights.sum())
+
+    def _index(self, first: Floats, rest: Floats) -> Floats:
+        """From the first control and the standardised sum of the other confounders."""
+        straight = (first + math.sqrt(CONFOUNDERS - 1) * rest) / math.sqrt(CONFOUNDERS)
+        centre = math.exp(-(_BEND**2) / 2)
+        bent = (centre - np.cos(_BEND * first)) * math.sqrt(2) / (1 - centre**2)
+        return math.sqrt(1 - self.curvature) * straight + math.sqrt(self.curvature) * bent
+
+    def _pull(self, index: Floats, hidden: Floats) -> Floats:
+        """Towards treatment, in standard deviations of the part left to chance."""
+        return math.sqrt(1 / self.overlap - 1) * index + self.hidden * hidden
+
+    def _propensity(self, index: Floats, hidden: Floats) -> Floats:
+        return logistic(math.pi / math.sqrt(3) * self._pull(index, hidden) - _RARITY)
+
+
+DESIGN_OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Design)}

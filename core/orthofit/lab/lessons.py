@@ -1,0 +1,153 @@
+"""Seven presets of the lab, each with a prediction to make first. The tests hold every claim to its preset."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orthofit.lab import closer
+from orthofit.lab.design import Design, SimulatedData
+from orthofit.lab.experiment import Experiment
+from orthofit.report.exhibit import Exhibit
+from orthofit.work import Work
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    setting: str
+    question: str
+    choices: tuple[str, ...]
+    answer: int
+    """The place of the right choice."""
+    explanation: tuple[str, ...]
+    try_next: str
+    experiment: Experiment
+    closer_look: Callable[[Experiment, SimulatedData], Work[Exhibit]] | None = None
+    replications: int = 200
+
+
+LESSONS = {
+    "confounding": Lesson(
+        "Confounding and partialling out",
+        "Three of ten controls raise both the treatment and the outcome. The true effect is 1.",
+        "Regress the outcome on the treatment alone. Where will the estimates fall?",
+        ("Around 1, but widely scattered", "Well above 1", "Well below 1"),
+        1,
+        (
+            "Rows with more of the treatment would have had higher outcomes anyway, and the naive slope credits that "
+            "to the treatment. More rows would only make the wrong answer more precise.",
+            "Partialling out predicts both the treatment and the outcome from the controls, and regresses one residual "
+            "on the other. With least squares on all rows, that is exactly OLS with controls. DML does the same with "
+            "any learner.",
+        ),
+        "Set the overlap to 1, which makes it an experiment, and naive OLS recovers.",
+        Experiment(Design(controls=10), ("unadjusted", "ols", "dml")),
+        closer.partialling_out,
+    ),
+    "regularisation": Lesson(
+        "Regularisation bias",
+        "The same three confounders now hide among 40 controls. A lasso can find them, but it shrinks what it keeps.",
+        "Fit one lasso of the outcome on the controls and an unpenalised treatment. How often will its 95% interval "
+        "cover the truth?",
+        ("About 95% of the time", "About 80% of the time", "Less than half the time"),
+        2,
+        (
+            "The penalty shrinks the confounders' coefficients. The treatment is correlated with them and pays no "
+            "penalty, so it picks up what they lose: the lasso's error passes straight into the estimate.",
+            "DML uses the same lasso twice, for the outcome and for the treatment. Its score is orthogonal: only "
+            "products of the lassos' errors reach the estimate, and a product of small errors is smaller still. Here "
+            "that does the work even without cross-fitting, because a sparse lasso hardly overfits.",
+        ),
+        "Lower the overlap. The one-equation lasso gets worse, and DML's small remaining bias starts to show.",
+        Experiment(Design(controls=40)),
+    ),
+    "overfitting": Lesson(
+        "Overfitting and cross-fitting",
+        "A random forest predicts the outcome, and least squares predicts the treatment. The score is orthogonal.",
+        "Take residuals from the very rows that the learners were trained on. What happens to the estimates?",
+        ("Nothing: the score is orthogonal", "They are pushed away from zero", "They are pulled towards zero"),
+        2,
+        (
+            "The forest partly memorises each row's own outcome, and that includes the effect of the row's own "
+            "treatment. Its residuals have lost some of the very signal that we are after, so the slope is too flat.",
+            "Cross-fitting predicts each row from the other folds, so there is nothing to memorise. When both learners "
+            "overfit alike, their errors can cancel, but that is luck; cross-fitting does not need it.",
+        ),
+        "Use the forest for the treatment too, and most of the bias cancels. Or use the lasso for both.",
+        Experiment(Design(n=400, controls=5, overlap=0.7), ("in_sample", "dml"), "forest", "ols"),
+        closer.own_rows,
+        replications=100,
+    ),
+    "too-simple": Lesson(
+        "A learner that is too simple",
+        "Much of the confounding now runs through a U-shape in x1. Every confounder is among the controls.",
+        "DML with the lasso is orthogonal and cross-fitted. Will it beat OLS with controls?",
+        ("Yes, it will be close to the truth", "It will remove about half of the bias", "No, it will be as biased"),
+        2,
+        (
+            "A lasso on the raw controls draws straight lines. The U-shape stays in both residuals and confounds them. "
+            "Orthogonality forgives small errors, not a pattern that the learner cannot draw at any sample size.",
+            "DML with boosting learns the shape and removes nearly all of the bias. Both learners must be good: with "
+            "this score, a wrong treatment model alone biases the estimate.",
+        ),
+        "Keep boosting for the outcome but give the treatment to the lasso, and DML falls below the truth.",
+        Experiment(
+            Design(controls=5, confounding=0.6, curvature=0.6, overlap=0.6), ("ols", "dml_lasso", "dml"), "boosting"
+        ),
+        closer.bends,
+        replications=100,
+    ),
+    "overlap": Lesson(
+        "Poor overlap",
+        "The controls all but decide who is treated, so most rows have hardly any counterparts in the other arm. "
+        "Everyone's effect is 1.",
+        "Insist on the doubly robust ATE anyway. How will its 95% intervals do?",
+        ("Wide, but they will cover 95% of the time", "Wide, and they will still miss too often", "Narrow and right"),
+        1,
+        (
+            "The ATE needs both outcomes for every kind of row. Where one arm is nearly empty, the estimate rests on a "
+            "few heavily weighted rows and on extrapolation, and the standard error understates the risk. That is why "
+            "Orthofit refuses it here.",
+            "The partially linear coefficient leans on rows that could have gone either way, and stays steadier. It "
+            "answers a narrower question, which has the same answer only because the effect is constant.",
+        ),
+        "Raise the overlap to 0.8. The refusals all but stop, and the estimators agree.",
+        Experiment(Design(controls=5, overlap=0.1, binary=True), ("ate", "ate_forced", "dml")),
+        closer.propensities,
+    ),
+    "cannot-fix": Lesson(
+        "What DML cannot fix",
+        "One confounder is missing from the data. Another column, recorded later, is a consequence of the outcome.",
+        "Suppose you obtain the missing confounder, and add the later column too because it predicts so well. Then…",
+        ("The estimate is right, and more precise", "The estimate is right, but less precise", "The estimate is wrong"),
+        2,
+        (
+            "DML adjusts for the controls that it is given. With a confounder missing, it is biased and its interval "
+            "gives no sign of it. With the confounder seen, it recovers the truth.",
+            "A control that the treatment or the outcome causes absorbs part of the effect. Prediction improves and "
+            "the interval narrows, around the wrong number. Only knowledge of the subject can choose the controls.",
+        ),
+        "Raise the sample size. Both biases stay, and the intervals close in on them.",
+        Experiment(Design(controls=10, hidden=0.7), ("dml", "oracle", "bad_control")),
+        closer.predictions,
+    ),
+    "heterogeneity": Lesson(
+        "Whose effect is it?",
+        "About a quarter of the rows are treated, and those likeliest to be treated gain most. The average treatment "
+        "effect (ATE) is 1.",
+        "Both learners are good, and nothing is hidden. Where will the partially linear coefficient fall?",
+        ("Around 1", "Above 1", "Below 1"),
+        1,
+        (
+            "The partially linear coefficient weights each row's effect by the variance of its treatment given the "
+            "controls, which is greatest where the chance of treatment is one half. Here those rows gain more than "
+            "most. The coefficient hits its own target, but that target is not the ATE.",
+            "For the ATE, use the interactive model. For each row's own effect, use a meta-learner or a causal forest, "
+            "and expect far more noise than in an average.",
+        ),
+        "Set the heterogeneity to 0, and the two targets coincide.",
+        Experiment(
+            Design(n=1000, controls=5, overlap=0.8, heterogeneity=1.5, binary=True), ("dml", "ate"), "ols", "logit"
+        ),
+        closer.meta_learners,
+    ),
+}

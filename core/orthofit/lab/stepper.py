@@ -1,0 +1,182 @@
+"""Cross-fitting with the lasso, shown one fold at a time."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from orthofit.arrays import Floats, Mask
+from orthofit.checks.guarded import estimate
+from orthofit.crossfit import usable_rows
+from orthofit.data.sample import Sample
+from orthofit.diagnostics.learning import fold_rows
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.settings import Settings
+from orthofit.folds import Split
+from orthofit.lab.methods import with_learner
+from orthofit.lab.own_data import focused
+from orthofit.learners.base import Training
+from orthofit.learners.catalogue import recipe_for
+from orthofit.learners.linear.lasso import Lasso, LassoSearch
+from orthofit.models.partially_linear import PartiallyLinear
+from orthofit.numerics.averages import mean
+from orthofit.render import numbers
+from orthofit.render.chart import SERIES, Axis, Chart, Line, Mark, Points
+from orthofit.render.numbers import readable
+from orthofit.render.table import Table, columns
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.phrases import counted, level_text, set_text
+from orthofit.report.residuals import central_range, residuals_exhibit
+from orthofit.work import Batch, Tick, Work
+
+MOST_FOLDS = 10
+_ROWS_MAPPED = 30
+_MOST_POINTS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class PenaltyCurves:
+    """Of one training set: a row for the outcome and one for the treatment."""
+
+    penalties: Floats
+    errors: Floats
+    """On inner folds, as a share of the target's variance; infinite beyond where the search stopped."""
+
+
+@dataclass(frozen=True, eq=False)
+class Walkthrough:
+    estimation: Estimation
+    curves: list[PenaltyCurves]
+
+    @property
+    def split(self) -> Split:
+        return self.estimation.splits[0]
+
+    def steps(self) -> list[Exhibit]:
+        """The folds, each fold in turn, and the pooled slope."""
+        return [self._dealing(), *map(self._fold, range(self.split.n_folds)), self._pooling()]
+
+    def slope(self, rows: Mask) -> float:
+        """Of the outcome's residuals on the treatment's, in these rows."""
+        (u, v), weights = self.estimation.residuals, self.estimation.sample.weights
+        spread = mean(rows * v[:, 0] ** 2, weights)
+        return mean(rows * u * v[:, 0], weights) / spread if spread else np.nan
+
+    def _names(self) -> tuple[str, str]:
+        return self.estimation.sample.outcome.name, self.estimation.names[0]
+
+    def _dealing(self) -> Exhibit:
+        (y, d), sample = self._names(), self.estimation.sample
+        reading = (
+            f"The {sample.n:,} rows are dealt into {self.split.n_folds} folds ({self.split.kind}). Each fold in turn "
+            f"is held out, while the others teach a lasso to predict {y} and {d} from "
+            f"{counted(len(sample.controls), 'control column')}. No row is ever predicted by a model that has seen it."
+        )
+        return Exhibit("Deal the rows into folds", reading, (self._map(range(self.split.n_folds)),))
+
+    def _fold(self, fold: int) -> Exhibit:
+        (y, d), folds = self._names(), self.split.folds
+        of_y, of_d = (row for row in fold_rows(self.estimation) if row["fold"] == fold)
+        reading = (
+            f"Two lassos learn from {of_y['rows_trained']:,} training rows. Inner folds of those rows choose each "
+            f"penalty, which keeps {counted(of_y['terms'] or 0, 'control')} for {y} and {of_d['terms']} for {d}. What "
+            f"the lassos fail to predict in the {np.count_nonzero(folds == fold):,} held-out rows joins the pool of "
+            f"residuals, whose slope is now {readable(self.slope(folds <= fold))}."
+        )
+        charts = self._map(range(fold, fold + 1)), self._curve(fold), self._pool(fold)
+        return Exhibit(f"Hold out fold {fold + 1}", reading, charts)
+
+    def _pooling(self) -> Exhibit:
+        found, folds = self.estimation.estimates, self.split.folds
+        reading = (
+            f"Every row now has a pair of held-out residuals, and one slope through all of them is the estimate: "
+            f"{readable(found.theta[0])} ({level_text(found.level)} interval {set_text(found)}). This is the partially "
+            "linear model with a cross-validated lasso; another model or learner will give another number."
+        )
+        rows = tuple(
+            (
+                str(fold + 1),
+                numbers.count(int(np.count_nonzero(folds == fold))),
+                numbers.rounded(self.slope(folds == fold)),
+                numbers.rounded(self.slope(folds <= fold)),
+            )
+            for fold in range(self.split.n_folds)
+        )
+        table = Table("The slope as it formed", columns("Fold", "Rows", "Own slope", "Pooled so far"), rows)
+        return Exhibit("Pool the residuals", reading, residuals_exhibit(self.estimation).charts, (table,))
+
+    def _map(self, turns: range) -> Chart:
+        n = self.estimation.sample.n
+        # Blocks of time would put all the first rows in one fold.
+        spaced = self.split.gap is not None
+        rows = np.arange(0, n, max(1, n // _ROWS_MAPPED) if spaced else 1)[:_ROWS_MAPPED]
+        sets = self.split.training_sets(usable_rows(None, self.estimation.sample.weights))
+        marks: list[Mark] = []
+        for place, fold in enumerate(turns):
+            training, held_out = rows[np.isin(rows, sets[fold].rows)], rows[self.split.folds[rows] == fold]
+            marks += [
+                Points(training + 1, 0 * training + place, hollow=True, role="muted", label="Training"),
+                Points(held_out + 1, 0 * held_out + place, radius=4.5, label="Held out"),
+            ]
+        axes = (
+            Axis(f"Row ({len(rows)} of {n:,} shown)", integer=True),
+            Axis(categories=tuple(f"Fold {fold + 1}" for fold in turns)),
+        )
+        description = "Which rows are trained on and which are held out. Each row is held out exactly once."
+        return Chart("Training and held-out rows", description, *axes, tuple(marks))
+
+    def _curve(self, fold: int) -> Chart:
+        curves = self.curves[fold]
+        marks: list[Mark] = []
+        for name, role, penalties, errors in zip(
+            self._names(), SERIES[1:], curves.penalties, curves.errors, strict=False
+        ):
+            shares, best = penalties / (penalties[0] or 1.0), [errors.argmin()]
+            marks += [
+                Line(shares, errors, role=role, dashed=len(marks) > 0, label=name),
+                Points(shares[best], errors[best], role="ink", radius=4, label="Chosen"),
+            ]
+        axes = Axis("Penalty (1 keeps no control)", log=True), Axis("Variance unexplained in inner folds")
+        description = "Error on inner folds against the penalty, for each lasso. The lowest point is chosen."
+        return Chart("Choosing the penalty", description, *axes, tuple(marks))
+
+    def _pool(self, fold: int) -> Chart:
+        (u, v), folds, (y, d) = self.estimation.residuals, self.split.folds, self._names()
+        v, slope = v[:, 0], self.slope(folds <= fold)
+        across, up = central_range(v), central_range(u)
+        drawn = np.random.default_rng(0).random(len(u)) * len(u) < _MOST_POINTS
+        old, new = drawn & (folds < fold), drawn & (folds == fold)
+        marks = (
+            Points(v[old], u[old], radius=2.2, alpha=0.35, role="muted", label="Earlier folds", row_level=True),
+            Points(v[new], u[new], radius=2.6, alpha=0.8, label=f"Fold {fold + 1}", row_level=True),
+            Line(across, np.multiply(across, slope), role="secondary", label=f"Slope {readable(slope)}"),
+        )
+        axes = Axis(f"Residual of {d}", limits=across), Axis(f"Residual of {y}", limits=up)
+        description = f"Held-out residuals of {counted(fold + 1, 'fold')}, with slope {readable(slope)}."
+        return Chart("Held-out residuals" + " (a sample)" * (not drawn.all()), description, *axes, marks)
+
+
+def walk_through(sample: Sample, settings: Settings, treatment: int = 0) -> Work[Walkthrough]:
+    """With the settings' split and covariance, but always the partially linear model and a cross-validated lasso."""
+    settings = replace(
+        with_learner(settings, recipe_for("lasso", {"criterion": "cv"})),
+        model=PartiallyLinear(),
+        n_folds=min(settings.n_folds, MOST_FOLDS),
+        n_repeats=1,
+        cross_fit=True,
+    )
+    estimation = yield from estimate(focused(sample, treatment, "The stepper"), settings)
+    (curves,) = yield Batch("Tracing the penalties", [partial(_curves, estimation.sample, estimation.splits[0])])
+    return Walkthrough(estimation, curves)
+
+
+def _curves(sample: Sample, split: Split, tick: Tick) -> list[PenaltyCurves]:
+    sets = split.training_sets(usable_rows(None, sample.weights))
+    training = Training(sample.x, np.column_stack([sample.y, sample.d]), sets, sample.weights, split.clusters)
+    curves = []
+    for rows in sets:
+        search = LassoSearch(Lasso(criterion="cv"), training, [rows])
+        variances = search.variances[:2, None]
+        curves.append(PenaltyCurves(search.grids, search.curves() / np.where(variances > 0, variances, 1.0)))
+        tick(len(curves) / len(sets))
+    return curves

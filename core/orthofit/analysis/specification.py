@@ -273,9 +273,10 @@ class Analysis:
         return replace(self, **{name: getattr(Analysis, name) for name in ignored})
 
     def needs_refit(self, changed: "Analysis") -> bool:
-        return self._fitting() != changed._fitting()
+        return self.fitting() != changed.fitting()
 
-    def _fitting(self) -> tuple[object, ...]:
+    def fitting(self) -> tuple[object, ...]:
+        """Everything that a fit depends on."""
         own = self.effective()
         blocked = own.vcov == "newey_west" and own.split == "auto" and _cross_fits(own)
         options = (getattr(own, name) for name, option in OPTIONS.items() if option.refit)

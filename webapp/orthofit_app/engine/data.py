@@ -1,0 +1,68 @@
+"""Reading a file, and checking an analysis against it."""
+
+from dataclasses import replace
+
+from orthofit.analysis.running import check_before_fitting
+from orthofit.analysis.specification import Analysis
+from orthofit.analysis.study import stamped
+from orthofit.data.fingerprint import differences
+from orthofit.data.options import PAGE_LIMITS, ReadOptions
+from orthofit.data.preparing import select
+from orthofit.data.reading import read_table
+from orthofit.data.summary import preview, summarise
+from orthofit.data.table import DataTable
+from orthofit.data.transforms import with_derived
+from orthofit.errors import OrthofitError
+from orthofit_app.engine.held import studies, tables
+from orthofit_app.runtime.reporting import progress
+from orthofit_app.values import Checked, Dataset, Problem
+
+PREVIEW_ROWS = 10
+# Beyond these, looking for exact relations would hold up the page, so it is left to the fit.
+_QUICK_CELLS, _QUICK_WIDTH = 2_000_000, 300
+
+
+def read(ticket: int, content: bytes, name: str, options: ReadOptions) -> Dataset:
+    table = read_table(content, name, options, PAGE_LIMITS, progress)
+    described = _described(ticket, table)
+    tables.put(ticket, table)
+    return described
+
+
+def _described(ticket: int, table: DataTable) -> Dataset:
+    columns, rows = summarise(table), preview(table, PREVIEW_ROWS)
+    return Dataset(ticket, table.name, table.n_rows, columns, rows, table.assumptions, table.sheets, table.sheet)
+
+
+def forget_fits() -> None:
+    studies.clear()
+
+
+def check(ticket: int, analysis: Analysis) -> Checked:
+    table = tables.get(ticket)
+    found = Checked(changes=differences(analysis.data, table) if analysis.data else ())
+    try:
+        if analysis.preparation.derived:
+            added = with_derived(table, analysis.preparation).columns[len(table.columns) :]
+            found = replace(found, derived=_described(ticket, replace(table, columns=added)))
+        if not (analysis.roles.outcome and analysis.roles.treatments):
+            return found
+        selection = select(table, analysis.roles, analysis.preparation)
+        rows, width = len(selection.rows), selection.width
+        found = replace(found, rows=rows, width=width, findings=selection.findings)
+        quick = rows * width <= _QUICK_CELLS and width <= _QUICK_WIDTH
+        if quick or width > PAGE_LIMITS.expanded_columns or rows * width > PAGE_LIMITS.cells:
+            _, findings = check_before_fitting(replace(analysis, data=None), table, PAGE_LIMITS)
+            found = replace(found, findings=tuple(findings))
+    except OrthofitError as refusal:
+        return replace(found, refusal=Problem.of(refusal))
+    return found
+
+
+def stamp(ticket: int, analysis: Analysis) -> Analysis:
+    return stamped(analysis, tables.get(ticket))
+
+
+def bytes_of(content: bytes) -> bytes:
+    """The contents of a file of the site, which only the engine is sent."""
+    return content

@@ -1,0 +1,88 @@
+"""Fitting, and everything that is made from a fit."""
+
+from orthofit.analysis import comparing, topics
+from orthofit.analysis.document import report_archive, report_of
+from orthofit.analysis.exports import rows_csv
+from orthofit.analysis.specification import Analysis
+from orthofit.analysis.study import Study
+from orthofit.data.options import PAGE_LIMITS
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
+from orthofit.render.formats import DOCUMENT_FORMATS
+from orthofit.render.numbers import readable
+from orthofit.report import prose
+from orthofit.report.comparison import Run, run_of
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.learning import repeats_exhibit
+from orthofit.report.phrases import capitalised, counted, level_text, set_text
+from orthofit.report.robustness import robustness_text
+from orthofit.work import Work
+from orthofit_app.engine.held import studies, tables
+from orthofit_app.runtime.reporting import emit
+from orthofit_app.values import Answer, Effect, Figure
+
+
+def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[None]:
+    def show_so_far(estimation: Estimation) -> None:
+        if 1 < len(estimation.splits) < analysis.n_repeats:
+            emit(repeats_exhibit(estimation, 0))
+
+    study = yield from Study.start(analysis, tables.get(table_ticket), PAGE_LIMITS, show_so_far)
+    studies.put(ticket, study)
+
+
+def _study(ticket: int, analysis: Analysis) -> Study:
+    if studies.get(ticket).analysis != analysis.effective():
+        studies.replace(ticket, studies.get(ticket).updated(analysis))
+    return studies.get(ticket)
+
+
+def answer(ticket: int, analysis: Analysis) -> Answer:
+    study = _study(ticket, analysis)
+    fitted, sample = study.estimation, study.estimation.sample
+    learner = prose.learner_text(fitted)
+    return Answer(
+        kind=capitalised(fitted.model.effect_name),
+        method=f"{counted(sample.n, 'row')} · {prose.controls_text(sample)} · {learner} · {prose.splitting_text(fitted)}",
+        effects=tuple(_effect(study, place) for place in range(len(fitted.names))),
+        robustness=robustness_text(study.sensitivity) if study.sensitivity else "",
+        assumption=prose.assumption(fitted),
+        ledger=prose.ledger_text(sample),
+        findings=tuple(study.result.findings),
+        methods_paragraph=prose.methods_paragraph(fitted),
+        topics=tuple(key for key, each in topics.TOPICS.items() if each.suits(study)),
+        treatments=study.fit.names,
+        run=run_of(f"{capitalised(fitted.model.short_name)}, {learner}", fitted),
+    )
+
+
+def _effect(study: Study, place: int) -> Effect:
+    def figure(label: str, found: Estimates) -> Figure:
+        return Figure(label, readable(found.theta[place]), f"{level_text(found.level)}: {set_text(found, place)}")
+
+    fitted = study.estimation
+    own = "Double ML" if fitted.settings.cross_fit else "EPLM"
+    figures = [figure(label, found) for label, found in {own: fitted.estimates, **study.baselines}.items()]
+    if study.sensitivity and place == study.focus:
+        figures.append(Figure("Robustness value", f"{study.sensitivity.rv:.1%}", "to hidden confounding"))
+    if fitted.instrument_test:
+        figures.append(Figure("First-stage F", readable(fitted.instrument_test.first_stage_f), "instrument strength"))
+    return Effect(fitted.names[place], prose.headline(fitted, place), tuple(figures))
+
+
+def topic(ticket: int, analysis: Analysis, key: str) -> Work[Exhibit]:
+    return topics.exhibit(_study(ticket, analysis), key)
+
+
+def every_learner(ticket: int, analysis: Analysis) -> Work[tuple[list[Run], list[str]]]:
+    return comparing.every_learner(_study(ticket, analysis))
+
+
+def report(ticket: int, analysis: Analysis, form: str, row_level: bool) -> Work[str | bytes]:
+    """In one format, or as an archive of them all."""
+    document = yield from report_of(_study(ticket, analysis), row_level)
+    return DOCUMENT_FORMATS[form].render(document) if form in DOCUMENT_FORMATS else report_archive(document)
+
+
+def rows(ticket: int, analysis: Analysis) -> Work[bytes]:
+    return (yield from rows_csv(_study(ticket, analysis))).encode()

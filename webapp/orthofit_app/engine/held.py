@@ -1,0 +1,41 @@
+"""The table and the fit that the engine keeps between calls."""
+
+from typing import Generic, TypeVar
+
+from orthofit.analysis.study import Study
+from orthofit.data.table import DataTable
+from orthofit.errors import OrthofitError
+
+T = TypeVar("T")
+
+
+class Held(Generic[T]):
+    """Values by ticket. The one in use goes only when the interface asks for its successor.
+
+    A call can finish here just as it is cancelled there, so the newest value is not always the wanted one.
+    """
+
+    def __init__(self, when_gone: str) -> None:
+        self._when_gone = when_gone
+        self._values: dict[int, T] = {}
+        self._in_use = -1
+
+    def put(self, ticket: int, value: T) -> None:
+        self._values = {key: kept for key, kept in self._values.items() if key == self._in_use} | {ticket: value}
+
+    def get(self, ticket: int) -> T:
+        if ticket not in self._values:
+            raise OrthofitError(self._when_gone)
+        self._in_use = ticket
+        self._values = {key: kept for key, kept in self._values.items() if key >= ticket}
+        return self._values[ticket]
+
+    def replace(self, ticket: int, value: T) -> None:
+        self._values[ticket] = value
+
+    def clear(self) -> None:
+        self._values = {}
+
+
+tables: Held[DataTable] = Held("The data are no longer in memory. Open the file again; your settings are kept.")
+studies: Held[Study] = Held("This fit is no longer in memory. Press Estimate to make it again.")

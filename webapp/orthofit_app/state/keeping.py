@@ -1,0 +1,126 @@
+"""What outlasts a reload: settings in the address or in the browser's storage, and data only on request."""
+
+import contextlib
+import json
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl, urlencode
+
+from orthofit.analysis.saving import from_json, from_link, to_json, to_link
+from orthofit.analysis.specification import Analysis
+from orthofit.errors import OrthofitError
+from orthofit_app.examples import EXAMPLES
+from orthofit_app.state.actions import action
+from orthofit_app.state.opening import open_analysis, open_example, open_file
+from orthofit_app.state.store import BLANK, Store
+
+if TYPE_CHECKING:
+    from orthofit_app.runtime.page import Action
+
+_SETTINGS, _DATA = "analysis", "data"
+
+
+def fragment_for(example: str, analysis: Analysis) -> str:
+    parts = {"example": example} if example else {}
+    if not example or analysis != EXAMPLES[example].analysis:
+        parts["analysis"] = to_link(analysis)
+    return urlencode(parts)
+
+
+def parsed(fragment: str) -> dict[str, str]:
+    return dict(parse_qsl(fragment, keep_blank_values=True))
+
+
+class Keeper:
+    """Watches the store. Settings for a person's own file stay out of the address, and so out of their history."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._kept: tuple[object, ...] = ()
+
+    def __call__(self) -> None:
+        store, source = self._store, self._store.source
+        now = (source, store.analysis, store.awaited, store.view == "learn")
+        if now == self._kept or store.opening.locked():
+            return
+        self._kept = now
+        if store.awaited or (source and source.is_own):
+            name = source.name if source else ""
+            store.remembered = name, store.awaited or store.analysis
+            store.page.set_setting(_SETTINGS, json.dumps([name, to_json(store.remembered[1], None)]))
+        if source and store.view != "learn":
+            store.page.set_fragment(source.example and fragment_for(source.example, store.analysis))
+
+
+async def start(store: Store) -> None:
+    """Pick up where the address, or else the last visit, left off."""
+    fragment = parsed(store.page.fragment())
+    async with store.opening:
+        settings, file = await store.page.get_setting(_SETTINGS), await store.page.stored_file(_DATA)
+    # Settings left by another version are not worth an error.
+    with contextlib.suppress(ValueError, TypeError):
+        name, text = json.loads(settings)
+        store.remembered = name, from_json(text)
+    store.stored_name = file.name if file else ""
+    await follow(store, fragment)
+    if file and not store.source and store.view != "learn":
+        await open_file(store, file)
+
+
+async def follow(store: Store, fragment: dict[str, str]) -> None:
+    """Do what an address says. It never starts a fit."""
+    if "learn" in fragment or "lesson" in fragment:
+        await show_learn(store, fragment)
+        return
+    analysis = from_link(fragment["analysis"]) if "analysis" in fragment else None
+    if "example" in fragment:
+        await open_example(store, fragment["example"], analysis)
+    elif analysis:
+        await open_analysis(store, analysis)
+
+
+async def show_learn(store: Store, fragment: dict[str, str]) -> None:
+    from orthofit_app import learn
+
+    store.view = "learn"
+    store.changed()
+    await store.guarded(lambda: learn.opened(store, fragment))
+
+
+@action("view")
+async def choose_view(store: Store, event: "Action") -> None:
+    if event.value == "learn":
+        await show_learn(store, {})
+        return
+    if store.view == "learn":
+        store.page.set_fragment("")
+    store.view = "start" if event.value in ("data", "analysis") and not store.data else event.value
+
+
+@action("store-data")
+async def store_data(store: Store, event: "Action") -> None:
+    if not (event.entry and store.source):
+        await store.page.forget(_DATA)
+        store.stored_name = ""
+        store.say("The stored copy of the data is deleted.")
+    elif await store.page.store(_DATA, store.source.content):
+        store.stored_name = store.source.name
+    else:
+        raise OrthofitError("The browser would not store the data: it may be out of space, or in private mode.")
+
+
+@action("forget")
+async def forget(store: Store, _: "Action") -> None:
+    """Whatever this browser has kept, and any analysis that waits for data."""
+    store.remembered = store.awaited = None
+    store.page.set_setting(_SETTINGS, None)
+    await store.page.forget(_DATA)
+    store.stored_name = ""
+    if not store.source:
+        store.analysis = BLANK
+        store.page.set_fragment("")
+    store.say("This browser now keeps no settings or data of yours.")
+
+
+@action("theme")
+def choose_theme(store: Store, event: "Action") -> None:
+    store.page.set_theme(event.entry)

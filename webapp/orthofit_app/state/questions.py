@@ -1,0 +1,27 @@
+"""The models as questions in plain words, and which of them the chosen columns can answer."""
+
+from orthofit.analysis.specification import Analysis
+from orthofit.data.summary import ColumnSummary
+
+QUESTIONS = {
+    "plr": (
+        "The effect of one more unit",
+        "Partially linear model. Where effects differ, a variance-weighted average.",
+    ),
+    "irm": ("The average effect of being treated", "ATE or ATT, doubly robust. Effects may differ freely."),
+    "eplm": ("The effect per unit, by least squares alone", "EPLM: straight-line controls, and no sample splitting."),
+    "pliv": ("The effect of one more unit", "Partially linear model, using only what the instrument moves."),
+    "late": ("The effect on those whom the instrument moves", "LATE: the average effect among compliers."),
+}
+
+
+def offered(analysis: Analysis, columns: dict[str, ColumnSummary]) -> tuple[str, ...]:
+    roles, filtered = analysis.roles, {rule.column for rule in analysis.preparation.filters}
+
+    def is_binary(names: tuple[str, ...]) -> bool:
+        # A filter can leave two of many levels; if it does not, the checks say so.
+        return len(names) == 1 and names[0] in columns and bool(columns[names[0]].two_values or names[0] in filtered)
+
+    if roles.instruments:
+        return ("pliv", "late") if is_binary(roles.treatments) and is_binary(roles.instruments) else ("pliv",)
+    return ("plr", "irm", "eplm") if is_binary(roles.treatments) else ("plr", "eplm")

@@ -1,0 +1,75 @@
+"""A fit that the engine holds, and the parts of it that have been fetched."""
+
+from dataclasses import dataclass, field, replace
+
+from orthofit.analysis.specification import OPTIONS, Analysis
+from orthofit.analysis.topics import TOPICS
+from orthofit.report.exhibit import Exhibit
+from orthofit_app.values import Answer, Problem
+
+ANSWER = "answer"
+TAB_TOPICS = {
+    "result": ("estimate", "instrument", "repeats", "residuals", "learners", "folds"),
+    "diagnostics": ("overlap", "balance", "influence", "stability", "placebo"),
+    "who": ("subgroups", "linear", "curve", "row_effects"),
+    "sensitivity": ("sensitivity",),
+}
+_EVERYWHERE = ("level", "vcov", "lags", "labels", "focus")
+
+
+def options_of(key: str) -> tuple[str, ...]:
+    """Those that bear on this part alone."""
+    return ("null",) if key == ANSWER else (*TOPICS[key].options, *["quantiles"] * (key == "subgroups"))
+
+
+@dataclass(eq=False)
+class Result:
+    ticket: int
+    fitted: Analysis
+    answer: Answer | None = None
+    parts: dict[str, Exhibit | Answer | Problem] = field(default_factory=dict)
+    made_with: dict[str, tuple[object, ...]] = field(default_factory=dict)
+    lost: bool = False
+    """Whether the engine was replaced, so that nothing more can be fetched."""
+    _last_shown: tuple[Analysis, Analysis] | None = None
+
+    @property
+    def problem(self) -> Problem | None:
+        part = self.parts.get(ANSWER)
+        return part if isinstance(part, Problem) else None
+
+    def shown(self, analysis: Analysis) -> Analysis:
+        """The fitted analysis, with those of the current settings that need no refit."""
+        if not self._last_shown or self._last_shown[0] is not analysis:
+            free = {name: getattr(analysis, name) for name, option in OPTIONS.items() if not option.refit}
+            shown = replace(self.fitted, labels=analysis.labels, **free)
+            if self.fitted.needs_refit(shown):
+                shown = replace(shown, vcov=self.fitted.vcov, lags=self.fitted.lags)
+            self._last_shown = analysis, shown
+        return self._last_shown[1]
+
+    def inputs(self, analysis: Analysis, key: str) -> tuple[object, ...]:
+        shown = self.shown(analysis)
+        return tuple(getattr(shown, name) for name in (*_EVERYWHERE, *options_of(key)))
+
+    def topics(self, tab: str) -> list[str]:
+        """Those of a tab that suit the model, whether asked for or not."""
+        if not self.answer or self.problem:
+            return []
+        offered = (key for key in TAB_TOPICS.get(tab, ()) if key in self.answer.topics)
+        return [key for key in offered if all(OPTIONS[name].applies(self.fitted) for name in TOPICS[key].options)]
+
+    def is_wanted(self, analysis: Analysis, key: str) -> bool:
+        return not TOPICS[key].optional or TOPICS[key].asked_for(analysis)
+
+    def is_current(self, analysis: Analysis, key: str) -> bool:
+        return self.made_with.get(key) == self.inputs(analysis, key)
+
+    def missing(self, analysis: Analysis, tab: str) -> str | None:
+        wanted = (ANSWER, *(key for key in self.topics(tab) if self.is_wanted(analysis, key)))
+        return None if self.lost else next((key for key in wanted if not self.is_current(analysis, key)), None)
+
+    def receive(self, key: str, inputs: tuple[object, ...], part: Exhibit | Answer | Problem) -> None:
+        self.parts[key], self.made_with[key] = part, inputs
+        if isinstance(part, Answer):
+            self.answer = part

@@ -1,0 +1,97 @@
+"""What the interface and the engine tell each other."""
+
+from dataclasses import dataclass
+
+from orthofit.data.column import Assumption
+from orthofit.data.summary import ColumnSummary, Preview
+from orthofit.errors import Finding, Fix, OrthofitError
+from orthofit.report.comparison import Run
+from orthofit_app.runtime.messages import Asset, PickedFile
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    content: PickedFile | Asset | bytes
+    credit: str = ""
+    truth: float | None = None
+    """The effect that was built into simulated data."""
+    example: str = ""
+    """The example's key, if it is one."""
+    truth_of: tuple[str, ...] = ()
+    """The outcome and the treatment that `truth` is about."""
+
+    @property
+    def is_own(self) -> bool:
+        return isinstance(self.content, PickedFile)
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    fixes: tuple[Fix, ...] = ()
+
+    @classmethod
+    def of(cls, refusal: OrthofitError) -> "Problem":
+        return cls(str(refusal), refusal.fixes)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table that the engine holds, described without its bulk."""
+
+    ticket: int
+    name: str
+    n_rows: int
+    columns: tuple[ColumnSummary, ...]
+    preview: Preview
+    assumptions: tuple[Assumption, ...]
+    sheets: tuple[str, ...]
+    sheet: str | None
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What can be said of an analysis before it is fitted."""
+
+    derived: Dataset | None = None
+    changes: tuple[str, ...] = ()
+    """How the data differ from those that the analysis was saved with."""
+    rows: int | None = None
+    width: int = 0
+    findings: tuple[Finding, ...] = ()
+    refusal: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One treatment's result."""
+
+    name: str
+    sentence: str
+    figures: tuple[Figure, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    kind: str
+    """The quantity estimated."""
+    method: str
+    effects: tuple[Effect, ...]
+    robustness: str
+    assumption: str
+    ledger: str
+    findings: tuple[Finding, ...]
+    methods_paragraph: str
+    topics: tuple[str, ...]
+    """Those that suit the model."""
+    treatments: tuple[str, ...]
+    """Under the columns' own names."""
+    run: Run

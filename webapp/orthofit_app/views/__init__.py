@@ -1,0 +1,1 @@
+"""The state as HTML, and the Panel layout that shows it."""

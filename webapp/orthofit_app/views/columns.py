@@ -1,0 +1,95 @@
+"""A summary of each column, and the first rows as they were understood."""
+
+from markupsafe import Markup
+
+from orthofit.data.summary import ColumnSummary
+from orthofit.report.phrases import counted
+from orthofit_app.state.editing import matching
+from orthofit_app.state.store import Store
+from orthofit_app.views.controls import button, fix_buttons, input_field, options, wiring
+from orthofit_app.views.exhibits import card
+from orthofit_app.views.html import Content, h
+
+PAGE_SIZE = 40
+_KINDS = {"number": "Number", "category": "Category", "date": "Date"}
+_HEADS = ("Column", "Type", "Distribution", "Values", "Missing", "Label in tables and charts")
+_LEVELS_NAMED = 4
+
+
+def columns(store: Store) -> Content:
+    search, summaries = store.entries.get("column-search", ""), store.columns
+    found = matching(summaries, search)
+    start = int(store.entries.get("column-page", 0))
+    start = start if start < len(found) else 0
+    names = found[start : start + PAGE_SIZE]
+    finder = len(summaries) > PAGE_SIZE and h(
+        "div.row.spread",
+        input_field("Find a column", "entry", "column-search", search, type="search", data_live=True),
+        h(
+            "div.row",
+            h("span.hint", f"{start + bool(names):,} to {start + len(names):,} of {len(found):,}"),
+            button("Previous", "column-page", start - PAGE_SIZE, "small", disabled=start == 0),
+            button("Next", "column-page", start + PAGE_SIZE, "small", disabled=start + PAGE_SIZE >= len(found)),
+        ),
+    )
+    rows = (_summary_row(store, summaries[name]) for name in names)
+    return h(
+        "div.page.sheets.continued",
+        card("columns", "Columns", finder, _grid("Summary of each column", _HEADS, rows, "summaries")),
+        card("preview", "First rows", _preview(store, names)),
+    )
+
+
+def _grid(label: str, heads: tuple[str, ...], rows: Content, kind: str) -> Content:
+    table = h("table", h("thead", h("tr", (h("th", head, scope="col") for head in heads))), h("tbody", rows))
+    return h(f"div.grid.{kind}", table, role="region", tabindex=0, aria_label=label)
+
+
+def _summary_row(store: Store, column: ColumnSummary) -> Content:
+    name, how = column.name, store.analysis
+    label = next((each.text for each in how.labels if each.column == name), "")
+    is_derived = any(step.name == name for step in how.preparation.derived)
+    kind = h("select.compact", options(_KINDS, column.kind), aria_label=f"Type of {name}", **wiring("type", name))
+    return h(
+        "tr",
+        h("th", name, scope="row"),
+        h("td", "Derived" if is_derived else kind),
+        h("td", _histogram(column.histogram)),
+        h(
+            "td",
+            _values(column),
+            column.id_like and h("p.hint.caution", "Looks like an identifier."),
+            column.problem and (h("p.hint.invalid", column.problem), fix_buttons(column.fixes)),
+        ),
+        h("td.figure", f"{column.missing:,}" if column.missing else "–"),
+        h("td", h("input.compact", type="text", value=label, aria_label=f"Label of {name}", **wiring("label", name))),
+    )
+
+
+def _values(column: ColumnSummary) -> str:
+    if column.span and not column.two_values:
+        return " to ".join(column.span)
+    levels = ", ".join(f"{level} ({count:,})" for level, count in column.levels[:_LEVELS_NAMED])
+    return levels + f" … {counted(column.distinct or 0, 'level')}" * (len(column.levels) > _LEVELS_NAMED)
+
+
+def _histogram(counts: tuple[int, ...]) -> Markup:
+    tallest = max(counts, default=0)
+    heights = (max(24 * count / tallest, 1) if count else 0 for count in counts)
+    bars = "".join(f"M{6 * place} 24v-{height:.1f}h5v{height:.1f}z" for place, height in enumerate(heights))
+    return h("svg.spark", h("path", d=bars), viewBox="0 0 96 24", width=96, height=24, aria_hidden="true")
+
+
+def _preview(store: Store, names: list[str]) -> Content:
+    assert store.data
+    previews = [part.preview for part in (store.data, store.checked.derived) if part]
+    places = {name: (preview, place) for preview in previews for place, name in enumerate(preview.names)}
+    rows = (
+        h(
+            "tr",
+            h("th", str(number), scope="row"),
+            (h("td", each.rows[at][place]) for each, place in map(places.__getitem__, names)),
+        )
+        for at, number in enumerate(store.data.preview.row_numbers)
+    )
+    return _grid("Preview of the data", ("Row", *names), rows, "preview")

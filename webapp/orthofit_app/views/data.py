@@ -1,0 +1,177 @@
+"""The top of the data view: how the file was read, and the steps that prepare it."""
+
+from typing import get_args
+
+from orthofit.data.options import Encoding, ReadOptions
+from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Operation, needs_value
+from orthofit.report.phrases import capitalised, counted
+from orthofit_app.state.preparing import LIST_OPTIONS, ROW_OPTIONS
+from orthofit_app.state.store import Store
+from orthofit_app.values import Dataset
+from orthofit_app.views.controls import (
+    button,
+    fix_buttons,
+    group,
+    input_field,
+    notice,
+    problem_notice,
+    select_field,
+    switch,
+)
+from orthofit_app.views.html import Content, h
+from orthofit_app.views.options import named
+from orthofit_app.views.share import replay
+
+_MOST_ASSUMPTIONS = 30
+_DETECT = {"": "Detect"}
+_MENUS = {
+    "delimiter": ("Separator", _DETECT | {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}),
+    "decimal": ("Decimal mark", _DETECT | {".": "Point (1,234.5)", ",": "Comma (1.234,5)"}),
+    "date_order": ("Dates", _DETECT | {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
+    "encoding": ("Encoding", _DETECT | named(get_args(Encoding))),
+    "percent": ("Percentages", {"fraction": "12% is 0.12", "points": "12% is 12"}),
+    "short_rows": ("Short rows", {"refuse": "Refuse the file", "pad": "Fill with missing values"}),
+}
+_TYPED = {
+    "header_row": ("Header row", "0 if there is none."),
+    "first_row": ("First row of data", ""),
+    "last_row": ("Last row of data", ""),
+    "missing_marks": ("Also missing", "Such as -999; refused. Separate with semicolons."),
+    "not_missing": ("Not missing", "Such as NA for Namibia."),
+}
+_OPERATIONS: dict[Operation, str] = {
+    "log": "Logarithm",
+    "log1p": "Logarithm of 1 plus",
+    "scale": "Multiply by a factor",
+    "standardise": "Standardise",
+    "square": "Square",
+    "threshold": "1 from a threshold up",
+    "winsorise": "Winsorise (% in each tail)",
+}
+_MISSING = {"drop": "Drop incomplete rows", "impute": "Impute controls, with indicators"}
+
+
+def overview(store: Store) -> Content:
+    assert store.data and store.source
+    data, source, checked, steps = store.data, store.source, store.checked, store.analysis.preparation
+    used = f" The analysis uses {checked.rows:,} of the rows." if checked.rows not in (None, data.n_rows) else ""
+    size = f"{counted(data.n_rows, 'row')} and {counted(len(data.columns), 'column')}.{used}"
+    title = h("div", h("h1", data.name), h("p.lede", size), source.credit and h("p.hint", source.credit))
+    return h(
+        "div.page.sheets",
+        h("div.row.spread", title, button("Go to the analysis", "view", "analysis", "primary")),
+        len(data.sheets) > 1
+        and h("div.fields", select_field("Sheet", "read", "sheet", named(data.sheets), data.sheet or "")),
+        h("div.notices", checked.refusal and problem_notice(checked.refusal), _assumptions(data, serious=True)),
+        h(
+            "section.card.groups",
+            group(
+                "Reading options",
+                _assumptions(data, serious=False),
+                not store.unread and reading_options(store.analysis.read),
+                note="changed" * (store.analysis.read != ReadOptions()),
+            ),
+            group("Filter rows", _steps(store, "filters"), _filter_form(store), note=_count(steps.filters)),
+            group("Derive a column", _steps(store, "derived"), _derived_form(store), note=_count(steps.derived)),
+            group("Missing values and rare levels", _gaps(store), note=_MISSING[steps.missing]),
+            group("Saving and storage", _storage(store), replay(store)),
+            aria_label="Preparation",
+        ),
+    )
+
+
+def _count(steps: tuple[object, ...]) -> str:
+    return counted(len(steps), "step") if steps else ""
+
+
+def _assumptions(data: Dataset, serious: bool) -> Content:
+    found = [each for each in data.assumptions if bool(each.severity) == serious]
+    more = len(found) - _MOST_ASSUMPTIONS
+    shown = [
+        notice(each.severity or "note", h("p", each.message), fix_buttons(each.fixes))
+        for each in found[:_MOST_ASSUMPTIONS]
+    ]
+    return shown, more > 0 and h("p.hint", f"And {more:,} more.")
+
+
+def reading_options(read: ReadOptions) -> Content:
+    def typed(name: str) -> Content:
+        (label, help), value = _TYPED[name], getattr(read, name)
+        if name in LIST_OPTIONS:
+            return input_field(label, "read", name, "; ".join(value), help)
+        return input_field(
+            label, "read", name, "" if value is None else str(value), help, type="number", min=0, placeholder="Detect"
+        )
+
+    menus = (
+        select_field(label, "read", name, menu, getattr(read, name) or "") for name, (label, menu) in _MENUS.items()
+    )
+    return h("div.fields", menus, map(typed, (*ROW_OPTIONS, *LIST_OPTIONS)))
+
+
+def _steps(store: Store, kind: str) -> Content:
+    sentences = [step.describe() for step in getattr(store.analysis.preparation, kind)]
+    items = (
+        h("li", text, button("Remove", "remove-step", f"{kind}:{text}", "quiet.small", aria_label=f"Remove: {text}"))
+        for text in sentences
+    )
+    return h("ul.steps", items)
+
+
+def _menu(store: Store, label: str, key: str, choices: dict[str, str]) -> Content:
+    return select_field(label, "entry", key, choices, store.entries.get(key, next(iter(choices))))
+
+
+def _box(store: Store, label: str, key: str, help: str = "", **attributes: object) -> Content:
+    return input_field(label, "entry", key, store.entries.get(key, ""), help, "", **attributes)
+
+
+def _filter_form(store: Store) -> Content:
+    column = store.columns.get(store.entries.get("filter-column", ""))
+    levels = [level for level, _ in column.levels] if column else []
+    help = "Separate several with semicolons. Dates as 2026-04-03."
+    return h(
+        "div.fields.form",
+        _menu(store, "Keep rows where", "filter-column", {"": "Choose a column", **named(store.columns)}),
+        _menu(store, "Test", "filter-test", {str(test): words for test, words in TEST_WORDS.items()}),
+        store.entries.get("filter-test") != "present" and _box(store, "Value", "filter-value", help, list="levels"),
+        button("Add the filter", "add-filter"),
+        h("datalist", (h("option", value=level) for level in levels), id="levels"),
+    )
+
+
+def _derived_form(store: Store) -> Content:
+    numeric = named(name for name, column in store.columns.items() if column.kind == "number")
+    operation = next((each for each in OPERATION_WORDS if each == store.entries.get("derived-operation")), "log")
+    words = OPERATION_WORDS[operation].format(column="the column", value="the amount")
+    return h(
+        "div.fields.form",
+        _menu(store, "From column", "derived-column", {"": "Choose a column", **numeric}),
+        _menu(store, "Operation", "derived-operation", {str(name): text for name, text in _OPERATIONS.items()}),
+        needs_value(operation)
+        and _box(store, "Amount", "derived-value", f"{capitalised(words)}.", type="number", step="any"),
+        _box(store, "New name", "derived-name", placeholder="Automatic"),
+        button("Add the column", "add-derived"),
+    )
+
+
+def _gaps(store: Store) -> Content:
+    steps = store.analysis.preparation
+    missing = "Dropped rows are counted beside the result. Only controls are ever imputed."
+    pooling = "Levels of a control with fewer rows are merged. 0 merges none."
+    return h(
+        "div.fields",
+        select_field("Missing values", "missing", "", _MISSING, steps.missing, missing),
+        input_field("Pool levels below", "pooling", "", str(steps.pool_below), pooling, type="number", min=0),
+    )
+
+
+def _storage(store: Store) -> Content:
+    assert store.source
+    help = "Settings survive a reload. The data do only if you tick this; avoid it on a shared computer."
+    on = store.stored_name == store.source.name
+    return (
+        store.source.is_own and switch("Keep this file in this browser", "store-data", "", on, help),
+        store.stored_name and not on and h("p.hint", f"This browser keeps a copy of {store.stored_name}."),
+        h("div.row", button("Forget everything kept in this browser", "forget", kind="small")),
+    )

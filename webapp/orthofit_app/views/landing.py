@@ -1,0 +1,62 @@
+"""The first view: what this is, and two ways in."""
+
+from orthofit.data.options import PAGE_LIMITS
+from orthofit_app.examples import EXAMPLES, Example
+from orthofit_app.state.store import BLANK, Store
+from orthofit_app.views.controls import button, file_button, notice
+from orthofit_app.views.html import Content, h
+
+_POINTS = (
+    ("Private", "Every calculation runs in this tab, and works offline. Nothing is uploaded."),
+    ("Careful", "It checks your design unasked, and refuses a question that the data cannot answer."),
+    ("Reproducible", "A saved analysis or script gives the same numbers in Python and on the command line."),
+)
+
+
+def landing(store: Store) -> Content:
+    introduction = h(
+        "div",
+        h("p.eyebrow", "Double machine learning in your browser"),
+        h("h1", "Estimate a causal effect, without your data leaving this device"),
+        h(
+            "p.lede",
+            "Choose an outcome, a treatment and controls. Orthofit learns what the controls explain, and gives you "
+            "the effect, its confidence interval and tables ready for a paper.",
+        ),
+    )
+    drop = h(
+        "div.drop",
+        h("p.drop-title", "Drop a CSV or Excel file here"),
+        file_button("Choose a file", "primary"),
+        h("p.hint", f"Up to {PAGE_LIMITS.file_bytes // 10**6} MB. A saved analysis (.json) opens here too."),
+    )
+    return h(
+        "main.page.landing",
+        _waiting(store),
+        h("div.hero", introduction, drop),
+        h("h2", "Or open an example"),
+        h("div.cards", map(_example, EXAMPLES.values())),
+        h("ul.points", (h("li", h("strong", title), text) for title, text in _POINTS)),
+    )
+
+
+def _example(example: Example) -> Content:
+    parts = h("span.eyebrow", example.kind), h("strong", example.title), h("span.muted", example.blurb)
+    return h("button.card.example", parts, type="button", data_action="example", data_value=example.key)
+
+
+def _waiting(store: Store) -> Content:
+    name, analysis = ("", store.awaited) if store.awaited else store.remembered or ("", BLANK)
+    if not analysis.roles.outcome or (store.source and store.source.name == name):
+        return None
+    about = f"the effect of {', '.join(analysis.roles.treatments) or 'a treatment'} on {analysis.roles.outcome}"
+    text = f"Your settings for {about} are kept. Open {name} again to go on." if name else ""
+    return notice(
+        "note",
+        h("p", text or f"An analysis of {about} is ready. Open its data file to go on."),
+        h(
+            "div.row",
+            file_button("Open the data", "small"),
+            button("Forget these settings", "forget", kind="quiet.small"),
+        ),
+    )

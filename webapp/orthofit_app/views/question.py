@@ -1,0 +1,135 @@
+"""The first two steps: the data, and the roles of their columns."""
+
+from functools import lru_cache
+
+from orthofit.report.phrases import counted
+from orthofit_app.state.editing import listed_controls
+from orthofit_app.state.questions import QUESTIONS, offered
+from orthofit_app.state.store import Store
+from orthofit_app.views.controls import button, group, input_field, select_field
+from orthofit_app.views.html import Content, h
+from orthofit_app.views.options import column_list, named, option_fields
+
+_MOST_LISTED = 300
+_SEARCHABLE_ABOVE = 12
+
+
+def step(number: int, title: str, *body: Content) -> Content:
+    return h("section.step", h("h2", h("span.number", str(number)), title), body)
+
+
+def question_step(store: Store) -> Content:
+    roles, choices = store.analysis.roles, {"": "Choose a column", **_described(store)}
+    treatment = next(iter(roles.treatments), "")
+    return _data_step(store), step(
+        2,
+        "Question",
+        select_field("Outcome", "role", "outcome", choices, roles.outcome, "What might be affected."),
+        _reference(store, roles.outcome),
+        select_field("Treatment", "role", "treatments:0", choices, treatment, "What might affect it."),
+        _reference(store, treatment),
+        _controls(store),
+        _further_roles(store),
+        store.complete and _questions(store),
+    )
+
+
+def _described(store: Store) -> dict[str, str]:
+    return named(store.columns) | {
+        label.column: f"{label.column} · {label.text}"
+        for label in store.analysis.labels
+        if label.column in store.columns
+    }
+
+
+def _data_step(store: Store) -> Content:
+    assert store.data
+    data, steps = store.data, store.analysis.preparation
+    doubts = sum(1 for each in data.assumptions if each.severity) + sum(1 for each in data.columns if each.problem)
+    facts = [counted(data.n_rows, "row"), counted(len(data.columns), "column")]
+    facts += [f"sheet {data.sheet}"] * (len(data.sheets) > 1)
+    facts += [counted(len(steps.filters), "filter")] * bool(steps.filters)
+    return step(
+        1,
+        "Data",
+        h(
+            "div.file",
+            h("div", h("strong", data.name), h("p.hint", " · ".join(facts))),
+            button("View and prepare", "view", "data", "small"),
+        ),
+        bool(doubts) and h("p.hint.caution", f"{counted(doubts, 'point')} to check about how the file was read."),
+    )
+
+
+def _reference(store: Store, name: str) -> Content:
+    column = store.columns.get(name)
+    if not column or not (column.two_values or column.kind == "category"):
+        return None
+    choices = named(column.two_values) if column.two_values else {"": "Automatic", **named(dict(column.levels))}
+    given = {entry.column: entry.level for entry in store.analysis.preparation.references}
+    chosen = given.get(name, next(iter(choices)))
+    return h("div.inline", select_field(f"Reference level of {name}", "reference", name, choices, chosen))
+
+
+def _controls(store: Store) -> Content:
+    chosen, listed = set(store.analysis.roles.controls), listed_controls(store)
+    search, labels = store.entries.get("control-search", ""), {each.column: each.text for each in store.analysis.labels}
+    width = store.checked.width
+    count = f"{len(chosen):,} chosen" + f", {width:,} columns once expanded" * bool(
+        chosen and width not in (0, len(chosen))
+    )
+    tip = "Shift-click picks a range, and so does searching for first..last."
+    return h(
+        "fieldset.controls",
+        h("legend", "Controls", h("span.note", count)),
+        h("p.hint", "What could affect both the treatment and the outcome."),
+        len(store.columns) > _SEARCHABLE_ABOVE
+        and input_field("Find columns", "entry", "control-search", search, tip, type="search", data_live=True),
+        h("div.chips", (_chip(name, name in chosen, labels.get(name)) for name in listed[:_MOST_LISTED])),
+        len(listed) > _MOST_LISTED
+        and h("p.hint", f"The first {_MOST_LISTED} of {len(listed):,}. Search for the rest."),
+        h(
+            "div.row",
+            button(f"Select all {len(listed):,} found" if search else "Select all", "controls", "all", "quiet.small"),
+            button("Clear those found" if search else "Clear", "controls", "none", "quiet.small"),
+        ),
+        bool(chosen) and h("p.hint.caution", "Was any of these measured after the treatment? If so, leave it out."),
+    )
+
+
+@lru_cache(maxsize=4 * _MOST_LISTED)
+def _chip(name: str, on: bool, label: str | None) -> Content:
+    box = h("input", type="checkbox", checked=on, data_action="control", data_value=name)
+    return h("label.chip", box, h("span", name), title=label)
+
+
+def _further_roles(store: Store) -> Content:
+    roles, names = store.analysis.roles, store.columns
+    optional = {"": "None", **named(names)}
+    in_use = [*roles.instruments, *roles.treatments[1:], *filter(None, (roles.cluster, roles.weights))]
+    instrument = "Shifts the treatment, and affects the outcome in no other way."
+    joint = "Its effect is found jointly with the first one's."
+    clusters = "Rows that belong together, such as pupils of one school."
+    return group(
+        "Instruments, clusters and more",
+        column_list("Instrument", "role", "instruments", names, roles.instruments, instrument),
+        [_reference(store, name) for name in roles.instruments],
+        column_list("Another treatment", "role", "treatments", names, roles.treatments, joint, start=1),
+        [_reference(store, name) for name in roles.treatments[1:]],
+        select_field("Clusters", "role", "cluster", optional, roles.cluster or "", clusters),
+        select_field("Weights", "role", "weights", optional, roles.weights or "", "Survey or sampling weights."),
+        note=", ".join(in_use),
+    )
+
+
+def _questions(store: Store) -> Content:
+    def choice(model: str) -> Content:
+        wired = {"data_action": "option", "data_value": "model"}
+        radio = h("input", type="radio", name="model", value=model, checked=model == store.analysis.model, **wired)
+        return h(
+            "label.choice", radio, h("span", h("strong", QUESTIONS[model][0]), h("span.hint", QUESTIONS[model][1]))
+        )
+
+    models = dict.fromkeys((*offered(store.analysis, store.columns), store.analysis.model))
+    legend = h("legend", "What do you want to know?")
+    return h("fieldset.choices", legend, map(choice, models)), option_fields(store, "estimand")

@@ -142,7 +142,8 @@ LESSONS = {
             "controls, which is greatest where the chance of treatment is one half. Here those rows gain more than "
             "most. The coefficient hits its own target, but that target is not the ATE.",
             "For the ATE, use the interactive model. For each row's own effect, use a meta-learner or a causal forest, "
-            "and expect far more noise than in an average.",
+            "and expect more error than in an average. Here the effects lie on a straight line, which suits least squares "
+            "and handicaps the forest.",
         ),
         "Set the heterogeneity to 0, and the two targets coincide.",
         Experiment(

@@ -32,6 +32,7 @@ let shiftHeld = false;
 
 function sendAction(element, entry) {
   const { action: name, value = "" } = element.dataset;
+  if (entry !== null) awaitingAnswer.push(element.getRootNode());
   notify("ui", "action", JSON.stringify({ name, value, entry, shift: shiftHeld }));
 }
 

@@ -23,13 +23,26 @@ function beforePatching(old, fresh) {
   return !old.isEqualNode(fresh) || old.matches(`${CONTROLS}, option, :has(${CONTROLS}, option, details)`);
 }
 
+// A pane waits while Python has yet to answer an entry made in it: an older drawing would undo that entry.
+const awaitingAnswer = [];
+const latestDrawing = new WeakMap();
+
+function patchPane(pane) {
+  if (!latestDrawing.has(pane) || awaitingAnswer.includes(pane)) return;
+  const { container, html } = latestDrawing.get(pane);
+  const fresh = Object.assign(document.createElement("div"), { innerHTML: html });
+  morphdom(container, fresh, { childrenOnly: true, onBeforeElUpdated: beforePatching });
+  for (const details of container.querySelectorAll("details")) {
+    if (!drawnOpen.has(details)) drawnOpen.set(details, details.open);
+  }
+}
+
+const entryAnswered = () => patchPane(awaitingAnswer.shift());
+
 function patchPanesInPlace() {
   Bokeh.Models.get("panel.models.markup.HTML").prototype.default_view.prototype.set_html = function (html) {
     if (html === null || !this.container) return;
-    const fresh = Object.assign(document.createElement("div"), { innerHTML: html });
-    morphdom(this.container, fresh, { childrenOnly: true, onBeforeElUpdated: beforePatching });
-    for (const details of this.container.querySelectorAll("details")) {
-      if (!drawnOpen.has(details)) drawnOpen.set(details, details.open);
-    }
+    latestDrawing.set(this.shadow_el, { container: this.container, html });
+    patchPane(this.shadow_el);
   };
 }

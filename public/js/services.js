@@ -57,6 +57,7 @@ const services = {
   stored,
   announce: (text) => void (byId("announcer").textContent = text),
   pickedFile: (handle) => pickedFiles[handle],
+  scrollToTop: () => scrollTo(0, 0),
   setFragment: (text) => history.replaceState(null, "", location.href.split("#")[0] + (text && `#${text}`)),
   store: (key, content) => keep(key, typeof content === "number" ? pickedFiles[content] : new File([content], key)),
   storedFile: (key) => stored(key).then((file) => file && describeFile(file)),

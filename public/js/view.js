@@ -95,6 +95,7 @@ async function reveal(selector) {
 Object.assign(services, {
   render: inTurn((...args) => render(...args).then(rendered.resolve, rendered.reject)),
   patch: inTurn(applyPatch),
+  entryAnswered: inTurn(entryAnswered),
   setState: inTurn(setState),
   reveal: inTurn(reveal),
 });

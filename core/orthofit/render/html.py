@@ -17,7 +17,7 @@ TABLE_CSS = f"""
 .of-table th, .of-table td {{ padding: .3em .6em; vertical-align: top; font-weight: 400 }}
 .of-table tr > :first-child {{ padding-left: 0 }}
 .of-table tr > :last-child:not(:first-child) {{ padding-right: 1.2em }}
-.of-table thead th {{ font-weight: 600; vertical-align: bottom; border-top: 1.5px solid {_INK};
+.of-table thead tr > * {{ font-weight: 600; vertical-align: bottom; border-top: 1.5px solid {_INK};
   border-bottom: 1px solid {_INK} }}
 .of-table tbody + tbody {{ border-top: 1px solid {_MUTED} }}
 .of-left {{ text-align: left }} .of-center {{ text-align: center }} .of-right {{ text-align: right }}

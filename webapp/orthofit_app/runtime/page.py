@@ -1,5 +1,6 @@
 """What the interface can ask of the browser, and hear from it."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,6 +40,10 @@ def announce(text: str) -> None:
 def reveal(selector: str) -> None:
     """Scroll to the first element that matches, in any pane, and give it the focus."""
     channel.tell_page("reveal", selector)
+
+
+def scroll_to_top() -> None:
+    channel.tell_page("scrollToTop")
 
 
 def download(content: bytes | str, filename: str, mime: str) -> None:
@@ -117,7 +122,20 @@ def on_file(handler: Callable[[PickedFile], object]) -> None:
 
 
 def on_action(handler: Callable[[Action], object]) -> None:
-    channel.handlers["action"] = lambda description: handler(Action(**json.loads(description)))
+    async def confirm() -> None:
+        # By now the handler has had its first turn, and so has any drawing that it scheduled.
+        await asyncio.sleep(0)
+        channel.tell_page("entryAnswered")
+
+    def heard(description: str) -> None:
+        action = Action(**json.loads(description))
+        try:
+            channel.run_handler(handler, action)
+        finally:
+            if action.entry is not None:
+                channel.spawn(confirm())
+
+    channel.handlers["action"] = heard
 
 
 def on_fragment(handler: Callable[[str], object]) -> None:

@@ -62,7 +62,7 @@ _ALL = (
         "401k",
         "Start here",
         "Do 401(k) plans raise savings?",
-        "Eligible households earn more, so a plain comparison overstates it. 9,275 US households.",
+        "Eligible households also earn more, so a plain comparison overstates it.",
         "401ksubs.csv",
         _SIPP,
         Analysis(Roles("nettfa", ("e401k",), _HOUSEHOLD), labels=_SAVINGS_LABELS),

@@ -22,13 +22,15 @@ from orthofit_app.runtime.reporting import emit
 from orthofit_app.values import Answer, Effect, Figure
 
 
-def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[None]:
+def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Answer]:
     def show_so_far(estimation: Estimation) -> None:
         if 1 < len(estimation.splits) < analysis.n_repeats:
             emit(repeats_exhibit(estimation, 0))
 
     study = yield from Study.start(analysis, tables.get(table_ticket), PAGE_LIMITS, show_so_far)
+    made = _answer(study)
     studies.put(ticket, study)
+    return made
 
 
 def _study(ticket: int, analysis: Analysis) -> Study:
@@ -38,12 +40,17 @@ def _study(ticket: int, analysis: Analysis) -> Study:
 
 
 def answer(ticket: int, analysis: Analysis) -> Answer:
-    study = _study(ticket, analysis)
+    return _answer(_study(ticket, analysis))
+
+
+def _answer(study: Study) -> Answer:
     fitted, sample = study.estimation, study.estimation.sample
     learner = prose.learner_text(fitted)
     return Answer(
         kind=capitalised(fitted.model.effect_name),
-        method=f"{counted(sample.n, 'row')} · {prose.controls_text(sample)} · {learner} · {prose.splitting_text(fitted)}",
+        method=" · ".join(
+            [counted(sample.n, "row"), prose.controls_text(sample), learner, prose.splitting_text(fitted)]
+        ),
         effects=tuple(_effect(study, place) for place in range(len(fitted.names))),
         robustness=robustness_text(study.sensitivity) if study.sensitivity else "",
         assumption=prose.assumption(fitted),

@@ -117,11 +117,6 @@ def note_entry(store: Store, event: "Action") -> None:
     store.entries[event.value] = "on" * event.entry if isinstance(event.entry, bool) else str(event.entry or "")
 
 
-@action("open-entry")
-def open_entry(store: Store, event: "Action") -> None:
-    store.entries[event.value] = "on"
-
-
 def typed_number(text: str, whole: bool = False) -> float | str:
     """Text that is no number comes back as it is, for the option's own check to refuse."""
     try:
@@ -179,7 +174,7 @@ def _fixes_on_offer(store: Store) -> Iterable[Fix]:
     holders: list[object] = [store.problem, store.refusal, store.checked.refusal, *store.checked.findings]
     holders += store.columns.values()
     holders += store.data.assumptions if store.data else ()
-    holders += result.answer.findings if result and result.answer else ()
+    holders += result.answer.findings if result else ()
     holders += [part for part in result.parts.values() if isinstance(part, Problem)] if result else ()
     return (fix for holder in holders for fix in getattr(holder, "fixes", ()))
 

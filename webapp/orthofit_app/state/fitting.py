@@ -9,7 +9,7 @@ from orthofit_app.runtime.messages import CallCancelled, EngineFault
 from orthofit_app.state.actions import action
 from orthofit_app.state.result import ANSWER, Result
 from orthofit_app.state.store import Store, fault_problem
-from orthofit_app.values import Answer, Checked, Problem
+from orthofit_app.values import Checked, Problem
 
 if TYPE_CHECKING:
     from orthofit_app.runtime.page import Action
@@ -38,15 +38,21 @@ async def _fit(store: Store) -> None:
             raise OrthofitError(" ".join(message for _, message in store.rejected.values()))
         if not (store.data and store.complete):
             raise OrthofitError("Choose an outcome and a treatment first.")
-        await store.call("Estimating", "fit", ticket, store.data.ticket, analysis, on_partial=show_so_far)
-        store.result = Result(ticket, analysis)
-        if store.tab == "sensitivity" and analysis.roles.instruments:
-            store.tab = "result"
+        answer = await store.call("Estimating", "fit", ticket, store.data.ticket, analysis, on_partial=show_so_far)
+        _present(store, Result(ticket, analysis, answer))
     except OrthofitError as refusal:
         store.refusal = Problem.of(refusal)
         store.spawn(store.show("#refusal"))
     finally:
         store.so_far = None
+
+
+def _present(store: Store, result: Result) -> None:
+    store.result = result
+    if store.tab != "share" and not result.topics(store.tab):
+        store.tab = "result"
+    store.page.announce(result.answer.effects[0].sentence)
+    store.spawn(store.show("#answer"))
 
 
 @action("cancel")
@@ -84,7 +90,7 @@ class Fetcher:
 
     async def _fetch(self, result: Result, key: str) -> None:
         store = self._store
-        shown, inputs, is_first = result.shown(store.analysis), result.inputs(store.analysis, key), not result.made_with
+        shown, inputs = result.shown(store.analysis), result.inputs(store.analysis, key)
         request = ("answer", result.ticket, shown) if key == ANSWER else ("topic", result.ticket, shown, key)
         try:
             part = await store.call("Working out the results", *request)
@@ -95,10 +101,6 @@ class Fetcher:
         except EngineFault as fault:
             part = fault_problem(fault)
         result.receive(key, inputs, part)
-        if isinstance(part, Answer):
-            store.page.announce(part.effects[0].sentence)
-            if is_first:
-                store.spawn(store.show("#answer"))
 
 
 class Checker:

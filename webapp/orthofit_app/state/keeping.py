@@ -1,5 +1,6 @@
 """What outlasts a reload: settings in the address or in the browser's storage, and data only on request."""
 
+import asyncio
 import contextlib
 import json
 from typing import TYPE_CHECKING
@@ -82,7 +83,9 @@ async def show_learn(store: Store, fragment: dict[str, str]) -> None:
     from orthofit_app import learn
 
     store.view = "learn"
+    store.page.scroll_to_top()
     store.changed()
+    await asyncio.sleep(0)  # The frame mounts the view first.
     await store.guarded(lambda: learn.opened(store, fragment))
 
 
@@ -94,17 +97,26 @@ async def choose_view(store: Store, event: "Action") -> None:
     if store.view == "learn":
         store.page.set_fragment("")
     store.view = "start" if event.value in ("data", "analysis") and not store.data else event.value
+    store.page.scroll_to_top()
+
+
+@action("show")
+async def show(store: Store, event: "Action") -> None:
+    await store.show(event.value)
 
 
 @action("store-data")
 async def store_data(store: Store, event: "Action") -> None:
-    if not (event.entry and store.source):
+    assert store.source
+    store.stored_name = store.source.name if event.entry else ""
+    store.changed()
+    if not event.entry:
         await store.page.forget(_DATA)
-        store.stored_name = ""
         store.say("The stored copy of the data is deleted.")
     elif await store.page.store(_DATA, store.source.content):
-        store.stored_name = store.source.name
+        store.say("The data are now kept in this browser.")
     else:
+        store.stored_name = ""
         raise OrthofitError("The browser would not store the data: it may be out of space, or in private mode.")
 
 

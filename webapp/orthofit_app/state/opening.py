@@ -31,6 +31,8 @@ async def open_file(store: Store, file: PickedFile) -> None:
     async with store.opening:
         analysis, data = await _earlier_settings(store, source) or (BLANK, await _read(store, source, BLANK))
         await _adopt(store, source, analysis, data, "analysis")
+    if analysis.roles.outcome:
+        store.say("Opened with your earlier settings.")
 
 
 async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dataset] | None:
@@ -74,7 +76,7 @@ async def open_example(store: Store, key: str, analysis: Analysis | None = None,
 async def open_analysis(store: Store, analysis: Analysis) -> None:
     async with store.opening:
         store.awaited = analysis
-        if not (store.source and store.data):
+        if not (store.source and store.data) or not (store.source.is_own or _has_columns(store.data, analysis)):
             store.view = "start"
             return
         if analysis.read != store.analysis.read:
@@ -102,7 +104,7 @@ async def _adopt(store: Store, source: Source, analysis: Analysis, data: Dataset
     store.view, store.tab, store.entries = view, "result", {}
     _use(store, analysis, data)
     store.page.announce(f"Opened {data.name}: {data.n_rows:,} rows and {len(data.columns):,} columns.")
-    store.spawn(store.show("#top"))
+    store.page.scroll_to_top()
     await store.engine.call("forget_fits")
 
 

@@ -4,14 +4,11 @@ from orthofit.analysis.specification import Analysis
 from orthofit.data.summary import ColumnSummary
 
 QUESTIONS = {
-    "plr": (
-        "The effect of one more unit",
-        "Partially linear model. Where effects differ, a variance-weighted average.",
-    ),
-    "irm": ("The average effect of being treated", "ATE or ATT, doubly robust. Effects may differ freely."),
-    "eplm": ("The effect per unit, by least squares alone", "EPLM: straight-line controls, and no sample splitting."),
-    "pliv": ("The effect of one more unit", "Partially linear model, using only what the instrument moves."),
-    "late": ("The effect on those whom the instrument moves", "LATE: the average effect among compliers."),
+    "plr": ("The effect per unit of treatment", "Partially linear. Where effects differ, a variance-weighted average."),
+    "irm": ("The average effect (ATE or ATT)", "Treated against untreated, doubly robust. Effects may differ freely."),
+    "eplm": ("The effect by least squares alone (EPLM)", "Straight-line controls, and no sample splitting."),
+    "pliv": ("The effect per unit, by instrument", "Partially linear, using only the part that the instrument moves."),
+    "late": ("The effect on compliers (LATE)", "The average among those whose treatment follows the instrument."),
 }
 
 

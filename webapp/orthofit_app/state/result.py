@@ -9,7 +9,7 @@ from orthofit_app.values import Answer, Problem
 
 ANSWER = "answer"
 TAB_TOPICS = {
-    "result": ("estimate", "instrument", "repeats", "residuals", "learners", "folds"),
+    "result": ("estimate", "instrument", "repeats", "residuals", "folds", "learners"),
     "diagnostics": ("overlap", "balance", "influence", "stability", "placebo"),
     "who": ("subgroups", "linear", "curve", "row_effects"),
     "sensitivity": ("sensitivity",),
@@ -26,12 +26,15 @@ def options_of(key: str) -> tuple[str, ...]:
 class Result:
     ticket: int
     fitted: Analysis
-    answer: Answer | None = None
+    answer: Answer
     parts: dict[str, Exhibit | Answer | Problem] = field(default_factory=dict)
     made_with: dict[str, tuple[object, ...]] = field(default_factory=dict)
     lost: bool = False
     """Whether the engine was replaced, so that nothing more can be fetched."""
     _last_shown: tuple[Analysis, Analysis] | None = None
+
+    def __post_init__(self) -> None:
+        self.receive(ANSWER, self.inputs(self.fitted, ANSWER), self.answer)
 
     @property
     def problem(self) -> Problem | None:
@@ -54,7 +57,7 @@ class Result:
 
     def topics(self, tab: str) -> list[str]:
         """Those of a tab that suit the model, whether asked for or not."""
-        if not self.answer or self.problem:
+        if self.problem:
             return []
         offered = (key for key in TAB_TOPICS.get(tab, ()) if key in self.answer.topics)
         return [key for key in offered if all(OPTIONS[name].applies(self.fitted) for name in TOPICS[key].options)]

@@ -18,6 +18,6 @@ def begin(engine: Any, page: Any) -> Store:
     page.on_file(lambda file: store.guarded(partial(open_file, store, file)))
     page.on_fragment(lambda text: store.guarded(partial(follow, store, parsed(text))))
     engine.on_restart(partial(restore_engine, store))
-    page.set_state("busy")
-    store.spawn(store.guarded(partial(start, store)))
+    page.set_state("loading")
+    store.starting = store.spawn(store.guarded(partial(start, store)))
     return store

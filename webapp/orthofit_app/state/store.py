@@ -44,6 +44,7 @@ class Store:
     """`runtime.client`, or a stand-in."""
     page: Any
     """`runtime.page`, or a stand-in."""
+    starting: asyncio.Task[None] | None = None
     view: str = "start"
     tab: str = "result"
 
@@ -110,6 +111,8 @@ class Store:
 
     @property
     def state(self) -> str:
+        if self.starting and not self.starting.done():
+            return "loading"
         if self.jobs or self.missing or self.opening.locked() or (self.fitting and not self.fitting.done()):
             return "busy"
         if self.problem or self.refusal or (self.result and self.result.problem):

@@ -33,8 +33,6 @@ def header(store: Store) -> Content:
             h("label.theme", "Theme", for_=theme["id"]),
             h("select.compact", options(_THEMES, store.page.theme()), **theme),
         ),
-        id="top",
-        tabindex=-1,
     )
 
 

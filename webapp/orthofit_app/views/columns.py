@@ -66,9 +66,15 @@ def _summary_row(store: Store, column: ColumnSummary) -> Content:
     )
 
 
+def _short(cell: str, column: ColumnSummary) -> str:
+    """Seven figures of a number are enough to recognise it."""
+    is_long = column.kind == "number" and not column.problem and 0 < cell.find(".") < 7
+    return f"{float(cell):.7g}" if is_long else cell
+
+
 def _values(column: ColumnSummary) -> str:
     if column.span and not column.two_values:
-        return " to ".join(column.span)
+        return " to ".join(_short(end, column) for end in column.span)
     levels = ", ".join(f"{level} ({count:,})" for level, count in column.levels[:_LEVELS_NAMED])
     return levels + f" … {counted(column.distinct or 0, 'level')}" * (len(column.levels) > _LEVELS_NAMED)
 
@@ -82,14 +88,15 @@ def _histogram(counts: tuple[int, ...]) -> Markup:
 
 def _preview(store: Store, names: list[str]) -> Content:
     assert store.data
-    previews = [part.preview for part in (store.data, store.checked.derived) if part]
+    previews, summaries = [part.preview for part in (store.data, store.checked.derived) if part], store.columns
     places = {name: (preview, place) for preview in previews for place, name in enumerate(preview.names)}
+
+    def cell(name: str, row: int) -> Content:
+        preview, place = places[name]
+        return h("td", _short(preview.rows[row][place], summaries[name]))
+
     rows = (
-        h(
-            "tr",
-            h("th", str(number), scope="row"),
-            (h("td", each.rows[at][place]) for each, place in map(places.__getitem__, names)),
-        )
-        for at, number in enumerate(store.data.preview.row_numbers)
+        h("tr", h("th", str(number), scope="row"), (cell(name, row) for name in names))
+        for row, number in enumerate(store.data.preview.row_numbers)
     )
     return _grid("Preview of the data", ("Row", *names), rows, "preview")

@@ -1,7 +1,7 @@
 """The first view: what this is, and two ways in."""
 
 from orthofit.data.options import PAGE_LIMITS
-from orthofit_app.examples import EXAMPLES, Example
+from orthofit_app.examples import EXAMPLES
 from orthofit_app.state.store import BLANK, Store
 from orthofit_app.views.controls import button, file_button, notice
 from orthofit_app.views.html import Content, h
@@ -11,6 +11,7 @@ _POINTS = (
     ("Careful", "It checks your design unasked, and refuses a question that the data cannot answer."),
     ("Reproducible", "A saved analysis or script gives the same numbers in Python and on the command line."),
 )
+_LEARN = "New to the method?", "See why it works, and watch it break", "Short lessons and a simulation lab, run live."
 
 
 def landing(store: Store) -> Content:
@@ -30,19 +31,20 @@ def landing(store: Store) -> Content:
         file_button("Choose a file", "primary"),
         h("p.hint", f"Up to {PAGE_LIMITS.file_bytes // 10**6} MB. A saved analysis (.json) opens here too."),
     )
+    examples = (_tile("example", key, each.kind, each.title, each.blurb) for key, each in EXAMPLES.items())
     return h(
         "main.page.landing",
         _waiting(store),
         h("div.hero", introduction, drop),
         h("h2", "Or open an example"),
-        h("div.cards", map(_example, EXAMPLES.values())),
+        h("div.cards", examples, _tile("view", "learn", *_LEARN)),
         h("ul.points", (h("li", h("strong", title), text) for title, text in _POINTS)),
     )
 
 
-def _example(example: Example) -> Content:
-    parts = h("span.eyebrow", example.kind), h("strong", example.title), h("span.muted", example.blurb)
-    return h("button.card.example", parts, type="button", data_action="example", data_value=example.key)
+def _tile(action: str, value: str, kind: str, title: str, blurb: str) -> Content:
+    parts = h("span.eyebrow", kind), h("strong", title), h("span.muted", blurb)
+    return h("button.card.example", parts, type="button", data_action=action, data_value=value)
 
 
 def _waiting(store: Store) -> Content:

@@ -51,13 +51,20 @@ def run_bar(store: Store) -> Content:
 
 
 def _outlook(store: Store) -> Content:
-    checked, kind = store.checked, "caution"
+    """What pressing the button would do, with a way to whatever is out of sight."""
+
+    def pointer(text: str, selector: str) -> Content:
+        return h("button.link", text, type="button", data_action="show", data_value=selector)
+
+    how, checked = store.analysis, store.checked
     if not store.complete:
-        text, kind = "Choose an outcome and a treatment.", ""
-    elif store.rejected or checked.refusal:
-        text = "A setting needs attention first."
-    elif store.stale:
-        text = "Settings have changed since the last run."
-    else:
-        text, kind = f"{counted(checked.rows, 'row')} will be used." if checked.rows and not store.result else "", ""
-    return h(f"p.hint.{kind}", text, id="outlook")
+        return h("p.hint", "Choose an outcome and a treatment.", id="outlook")
+    if store.rejected:
+        return h("p.hint.invalid", f"Check '{OPTIONS[next(iter(store.rejected))].label}' first.", id="outlook")
+    if checked.refusal:
+        return h("p.hint.invalid", "This cannot run yet. ", pointer("See why", "#notices"), id="outlook")
+    if store.stale:
+        return h("p.hint.caution", "The result is stale until you run this again.", id="outlook")
+    method = "EPLM" if how.model == "eplm" else f"{OPTIONS['learner'].choices[how.learner]}, {how.n_folds} folds"
+    rows = checked.rows and f"{counted(checked.rows, 'row')}. "
+    return h("p.hint", rows or None, f"{method}. ", pointer("Change", "#step-method"), id="outlook")

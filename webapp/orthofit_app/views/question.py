@@ -14,8 +14,9 @@ _MOST_LISTED = 300
 _SEARCHABLE_ABOVE = 12
 
 
-def step(number: int, title: str, *body: Content) -> Content:
-    return h("section.step", h("h2", h("span.number", str(number)), title), body)
+def step(number: int, title: str, *body: Content, tool: Content = None) -> Content:
+    heading = h("h2", h("span.number", str(number)), title)
+    return h("section.step", heading, tool, body, id=f"step-{title.lower()}", tabindex=-1)
 
 
 def question_step(store: Store) -> Content:
@@ -31,6 +32,7 @@ def question_step(store: Store) -> Content:
         _controls(store),
         _further_roles(store),
         store.complete and _questions(store),
+        tool=roles.outcome and button("Reset all settings", "start-afresh", kind="quiet.small.corner"),
     )
 
 
@@ -126,10 +128,9 @@ def _questions(store: Store) -> Content:
     def choice(model: str) -> Content:
         wired = {"data_action": "option", "data_value": "model"}
         radio = h("input", type="radio", name="model", value=model, checked=model == store.analysis.model, **wired)
-        return h(
-            "label.choice", radio, h("span", h("strong", QUESTIONS[model][0]), h("span.hint", QUESTIONS[model][1]))
-        )
+        return h("label.choice", radio, QUESTIONS[model][0], title=QUESTIONS[model][1])
 
     models = dict.fromkeys((*offered(store.analysis, store.columns), store.analysis.model))
     legend = h("legend", "What do you want to know?")
-    return h("fieldset.choices", legend, map(choice, models)), option_fields(store, "estimand")
+    help = h("p.hint", QUESTIONS[store.analysis.model][1])
+    return h("fieldset.choices", legend, map(choice, models), help), option_fields(store, "estimand")

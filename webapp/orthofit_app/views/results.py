@@ -36,7 +36,7 @@ def overview(store: Store) -> Content:
     result = store.result
     return (
         h("h1.unseen", "Analysis"),
-        h("div.notices", _changed_data(store), _refusal(store), _early_findings(store), id="notices"),
+        h("div.notices", _changed_data(store), _refusal(store), _early_findings(store), id="notices", tabindex=-1),
         h("div", store.so_far and exhibit_html("so-far", store.so_far, h("p.pill", "Provisional")), id="so-far"),
         _fitted(store, result) if result else _empty(store),
     )
@@ -86,7 +86,7 @@ def _empty(store: Store) -> Content:
         text = (
             f"Press Estimate to find out, adjusting for {counted(len(roles.controls), 'control')}."
             if roles.controls
-            else "No controls are chosen, so this would be a plain comparison. That suits an experiment, and little else."
+            else "With no controls this is a plain comparison, which suits an experiment and little else."
         )
     credit = store.source and store.source.credit and h("p.hint", f"Data: {store.source.credit}")
     return h("section.empty", h("h2", title), h("p.lede", text), credit)
@@ -95,8 +95,8 @@ def _empty(store: Store) -> Content:
 def _fitted(store: Store, result: Result) -> Content:
     reason = "The calculation was restarted." if result.lost else "The settings have changed since this was run."
     stale = notice("warning.stale-mark", h("p", h("strong", "Stale result. "), reason, " Press Estimate to update it."))
-    if result.problem or not result.answer:
-        return result.problem and problem_notice(result.problem, "", button("Try again", "retry", ANSWER, "small"))
+    if result.problem:
+        return problem_notice(result.problem, "", button("Try again", "retry", ANSWER, "small"))
     shown = {key: title for key, title in _TABS.items() if key == "share" or result.topics(key)}
     tab = store.tab
     return (

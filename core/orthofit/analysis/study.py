@@ -13,6 +13,7 @@ from orthofit.data.column import Column
 from orthofit.data.fingerprint import fingerprint
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.preparing import sample_column
+from orthofit.data.sample import Sample
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import with_derived
 from orthofit.diagnostics.baselines import baseline_estimates, baseline_fits
@@ -66,9 +67,7 @@ class Study:
 
     @property
     def focus(self) -> int:
-        """The place of the treatment that follow-ups are about."""
-        names = [(variable.name, variable.source) for variable in self.fit.sample.treatments]
-        return next((place for place, own in enumerate(names) if self.analysis.focus in own), 0)
+        return focus_of(self.analysis, self.fit.sample)
 
     @cached_property
     def bias(self) -> BiasModel:
@@ -94,6 +93,12 @@ class Study:
         if key not in self._refits:
             self._refits[key] = yield from work()
         return self._refits[key]
+
+
+def focus_of(analysis: Analysis, sample: Sample) -> int:
+    """The place of the treatment that follow-ups are about."""
+    names = [(variable.name, variable.source) for variable in sample.treatments]
+    return next((place for place, own in enumerate(names) if analysis.focus in own), 0)
 
 
 def stamped(analysis: Analysis, table: DataTable) -> Analysis:

@@ -3,8 +3,9 @@
 Modules that define comparisons are imported in the browser too, so they import peers inside functions.
 """
 
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 
@@ -19,9 +20,19 @@ class Outcome:
 class Comparison:
     name: str
     data: Callable[[], Any]
-    """Makes the input from a fixed seed, with NumPy alone. Not timed."""
+    """Makes the input, natively and from a fixed seed. Not timed."""
     ours: Callable[[Any], Outcome]
     peers: dict[str, Callable[[Any], Outcome]]
     native_goal: float
     """The fastest peer's time over ours."""
     browser_goal: float
+
+
+def timed(job: Callable[[Any], Outcome], data: Any, budget: float = 1.5) -> dict[str, Any]:
+    """The quickest of as many runs as fit in the budget, and of at least two unless one takes over 5 s."""
+    seconds: list[float] = []
+    while sum(seconds) < (budget if len(seconds) > 1 else 5.0):
+        start = time.perf_counter()
+        outcome = job(data)
+        seconds.append(time.perf_counter() - start)
+    return {"seconds": min(seconds), **asdict(outcome)}

@@ -156,7 +156,7 @@ def _clipped(estimation: Estimation) -> Iterator[Finding]:
     if not isinstance(model, TwoArms) or (isinstance(model, Interactive) and model.estimand in ("overlap", "trimmed")):
         return
     if count := clipped_count(model, estimation.fitted[0][model.propensity_key]):
-        way_out = Fix("Estimate the overlap-weighted effect", settings=(("estimand", "overlap"),))
+        way_out = Fix("Switch to the overlap-weighted effect", settings=(("estimand", "overlap"),))
         yield Finding(
             "clipped_propensities",
             "warning" if count > n / 100 else "note",

@@ -105,7 +105,7 @@ class LassoSearch:
         losses = np.full(self.grids.shape, np.inf)
         pending = np.arange(len(losses))
         # Short stages save the costly end of a wide path; on a narrow one they only add overhead.
-        stride = max(3, 1000 // max(self.training.x.shape[1], 20))
+        stride = max(2, 1000 // max(self.training.x.shape[1], 20))
         for start in range(0, losses.shape[1], stride):
             pending = pending[~judge(pending, slice(start, start + stride), losses)]
             if not len(pending):
@@ -168,7 +168,8 @@ class LassoSearch:
         ]
         owners = np.array([problem for problem, _, _ in jobs])
         paths = np.array([place for _, place, _ in jobs]) * self.q + owners % self.q
-        coefs, reached = self.trace(paths, self.grids[owners, stage])
+        # The final fits' paths come along, since steps taken together cost little more.
+        coefs, reached = self.trace(np.append(paths, problems), self.grids[np.append(owners, problems), stage])
         losses[problems, stage] = 0.0
         for job, (problem, place, held_out) in enumerate(jobs):
             error = self.systems[place].held_out_error(
@@ -177,10 +178,10 @@ class LassoSearch:
             losses[problem, stage] += np.where(reached[job], error, np.inf) / len(self.inner[problem // self.q])
         if stage.stop >= losses.shape[1]:
             return np.ones(len(problems), dtype=bool)
-        terms = np.count_nonzero(coefs[np.searchsorted(owners, problems), -1], axis=1)
+        terms = np.count_nonzero(coefs[len(jobs) :, -1], axis=1)
         m, p = self.counts[problems], self.training.x.shape[1]
-        # Go on past a minimum while least squares hints that a larger model could still do better.
+        # Go on past a minimum while least squares hints that a model of half the remaining terms could do better.
         noise = self._least_squares_error[problems] * m / np.maximum(m - p - 1, 1)
-        little_left = self.thin[problems] | (losses[problems].min(axis=1) <= noise * (1 + terms / m))
+        little_left = self.thin[problems] | (losses[problems].min(axis=1) <= noise * (1 + (terms + p) / (2 * m)))
         past_minimum = stage.stop - losses[problems].argmin(axis=1) > max(3, losses.shape[1] // 14)
         return past_minimum & little_left

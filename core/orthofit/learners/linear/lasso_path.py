@@ -30,8 +30,8 @@ class LassoPaths:
         self._may_join = self._diagonals > 0
         # Vectors of length 2p hold G × r, then r, for a direction r among the coefficients.
         self._velocity = np.zeros((count, 2 * p))
-        self._terms = np.zeros((count, 32, 2 * p))
-        self._term_weights = np.zeros((count, 32))
+        self._terms = np.zeros((count, 64, 2 * p))
+        self._term_weights = np.zeros((count, 64))
         self._n_terms = np.zeros(count, dtype=np.intp)
         self._steps_left = 20 * p + 100  # Exact ties could otherwise cycle.
         self.reached: Floats = np.abs(covariances).max(axis=1, initial=0.0)
@@ -106,9 +106,14 @@ class LassoPaths:
     def _make_room(self) -> int:
         used = int(self._n_terms.max())
         if used == self._terms.shape[1]:
-            self._terms = np.pad(self._terms, ((0, 0), (0, used // 2), (0, 0)))
-            self._term_weights = np.pad(self._term_weights, ((0, 0), (0, used // 2)))
+            self._terms, self._term_weights = _lengthened(self._terms), _lengthened(self._term_weights)
         return used
+
+
+def _lengthened(array: Floats) -> Floats:
+    longer = np.zeros((len(array), array.shape[1] * 7 // 4, *array.shape[2:]))
+    longer[:, : array.shape[1]] = array
+    return longer
 
 
 def polish(gram: Floats, covariance: Floats, coef: Floats, penalty: float, tol: float, sweeps: int) -> Floats:

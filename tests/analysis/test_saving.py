@@ -1,0 +1,117 @@
+import ast
+import base64
+import json
+import subprocess
+import sys
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orthofit import OrthofitError
+from orthofit.analysis import Analysis, Label, Roles, from_json, read_path, run, to_json
+from orthofit.analysis.saving import from_link, to_link
+from orthofit.analysis.script import to_script
+from orthofit.analysis.study import stamped
+
+HERE = Path(__file__).parent
+QUICK = settings(max_examples=150, derandomize=True, deadline=None)
+PLAIN = Analysis(Roles("y", ("d",), ("x",)))
+
+
+def test_a_saved_analysis_and_its_link_reopen_whole(analysis, survey):
+    saved = stamped(analysis, read_path(survey))
+    assert from_json(to_json(saved)) == from_link(to_link(saved)) == saved
+    assert from_json(to_json(saved).encode("utf-8-sig")) == saved
+
+
+def test_format_1_still_opens_and_gives_its_numbers():
+    saved = from_json((HERE / "format_1.json").read_bytes())
+    assert from_link((HERE / "format_1.link").read_text().strip()) == saved
+    result = run(saved, read_path(HERE.parent / "reference" / "binary.csv"))
+    assert (result.theta, result.se, result.n_obs) == pytest.approx(
+        (1.2796657782210081, 0.14795437619896462, 788), rel=1e-8
+    )
+    assert "data_changed" not in [finding.code for finding in result.findings]
+
+
+def test_a_changed_file_is_noticed_and_explained(analysis, survey, tmp_path):
+    saved, changed = stamped(analysis, read_path(survey)), tmp_path / "changed.csv"
+    changed.write_text(survey.read_text().replace("North", "South", 1))
+    assert "Values have changed in 'region'" in run(saved, read_path(changed)).findings[0].message
+    changed.write_text(survey.read_text().replace("age", "years", 1))
+    with pytest.raises(OrthofitError, match="values of 'age' are now under 'years'"):
+        run(saved, read_path(changed))
+
+
+def edited(**changes):
+    return json.dumps(json.loads(to_json(PLAIN)) | changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (edited(orthofit_analysis=2, novelty=1), "newer version"),
+        (edited(orthofit_analysis="1"), "format number"),
+        (edited(learner="os.system"), "Learner must be one of"),
+        (edited(n_repeats=10**9), "Repeats must be"),
+        (edited(n_folds=True), "n_folds cannot be true"),
+        (edited(level=float("nan")), "Confidence level"),
+        (edited(null=10**400), "null cannot be"),
+        (edited(roles={"treatments": []}), "lacks 'outcome'"),
+        (edited(read={"encoding": "rot13"}), "read.encoding"),
+        (edited(surprise=1), "'surprise'"),
+        ("[" * 100_000, "damaged"),
+        (b"\xff\xfe\x00", "damaged"),
+        (" " * 3_000_000, "under 2 MB"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_untrusted_files_get_a_clear_message(text, message):
+    with pytest.raises(OrthofitError, match=message):
+        from_json(text)
+
+
+def test_bad_links_get_a_clear_message():
+    bomb = base64.urlsafe_b64encode(zlib.compress(b" " * 50_000_000)).decode()
+    for text in (to_link(PLAIN)[:-9], "%%é", "", bomb):
+        with pytest.raises(OrthofitError, match="damaged or cut short"):
+            from_link(text)
+
+
+any_json = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["column", "outcome", "rows"]), inner),
+    max_leaves=4,
+)
+
+
+@QUICK
+@given(st.sampled_from(sorted(json.loads(to_json(PLAIN)))), any_json)
+def test_any_edit_is_refused_or_round_trips(key, value):
+    try:
+        opened = from_json(edited(**{key: value}))
+    except OrthofitError:
+        return
+    assert from_json(to_json(opened)) == opened
+
+
+def test_the_script_prints_the_same_result(analysis, survey, tmp_path):
+    script = tmp_path / "replay.py"
+    script.write_text(to_script(analysis, survey.name), encoding="utf-8")
+    printed = subprocess.check_output([sys.executable, "-X", "utf8", script], cwd=survey.parent, encoding="utf-8")
+    assert printed.strip() == run(analysis, read_path(survey)).summary()
+
+
+@QUICK
+@given(st.text(), st.text())
+def test_names_stay_literals_in_the_script(name, file_name):
+    analysis = replace(PLAIN, roles=Roles(name, (name,)), labels=(Label(name, name),))
+    statements = ast.parse(to_script(analysis, file_name)).body
+    assert len(statements) == len(ast.parse(to_script(PLAIN, "")).body)
+    names = {}
+    exec(compile(ast.Module(statements[:4], []), "script", "exec"), names)
+    assert names["analysis"] == analysis

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from orthofit.lab import LESSONS
+from orthofit.lab.closer import LOOKS
 from orthofit.render.svg import chart_svg
 from orthofit.work import complete
 
@@ -20,7 +21,7 @@ def run(key, replications=None, methods=None, learners=None, **design):
 
 def look(key):
     lesson = LESSONS[key]
-    return complete(lesson.closer_look(lesson.experiment, lesson.experiment.design.draw()))
+    return complete(LOOKS[lesson.closer_look].take(lesson.experiment, lesson.experiment.design.draw()))
 
 
 def recovers(found):

@@ -42,8 +42,8 @@ def test_the_stepper_ends_at_the_librarys_estimate_and_its_curves_choose_the_eng
         grid[errors.argmin()] for each in walk.curves for grid, errors in zip(each.penalties, each.errors, strict=True)
     ]
     assert chosen == pytest.approx([row["penalty"] for row in expected.fold_table])
-    training, held_out = steps[2].charts[0].marks
-    assert list(held_out.x) == list(np.flatnonzero(expected.folds[:30] == 1) + 1)
+    training, held_out = steps[2].charts[0].marks[2:4]
+    assert list(held_out.x) == list(np.flatnonzero(expected.folds[:24] == 1) + 1)
     assert not set(training.x) & set(held_out.x)
     earlier, latest = (mark for mark in steps[2].charts[2].marks if isinstance(mark, Points))
     assert earlier.y == pytest.approx(expected.residuals_y[expected.folds == 0])
@@ -56,7 +56,7 @@ def test_the_stepper_takes_other_treatments_as_controls_and_shows_the_gap_in_tim
     result = orthofit.dml_plr(data.y, np.column_stack([data.x[:, 0], data.d]), data.x[:, 1:], learner="ols", lags=12)
     walk = step_through(result, treatment=1)
     assert walk.estimation.estimates.theta[0] == pytest.approx(result.theta[1], abs=0.05)
-    training, held_out = walk.steps()[3].charts[0].marks
+    training, held_out = walk.steps()[3].charts[0].marks[4:6]
     assert np.abs(training.x[:, None] - held_out.x).min() > 12
 
 

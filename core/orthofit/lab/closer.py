@@ -1,6 +1,8 @@
 """A closer look at one simulated data set, to show the mechanism behind a lesson."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -122,3 +124,19 @@ def meta_learners(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
     axes = Axis("True effect"), Axis("Mean estimated effect")
     chart = Chart("Estimated against true effects", reading, *axes, tuple(marks))
     return Exhibit("The meta-learners against the truth", reading, (chart,), (table,))
+
+
+class Look(NamedTuple):
+    label: str
+    take: Callable[[Experiment, SimulatedData], Work[Exhibit]]
+    needs_arms: bool = False
+
+
+LOOKS = {
+    "partialling": Look("Partialling out", partialling_out),
+    "memorising": Look("What the learner memorises", own_rows),
+    "leftovers": Look("What the learner left behind", bends),
+    "overlap": Look("Overlap", propensities, needs_arms=True),
+    "controls": Look("Three sets of controls", predictions),
+    "effects": Look("The meta-learners against the truth", meta_learners),
+}

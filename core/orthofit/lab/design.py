@@ -40,10 +40,10 @@ class SimulatedData:
     """A bad control: the outcome, plus noise."""
     effects: Floats
     """Each row's true effect."""
-    binary: bool
+    design: "Design"
 
     def columns(self) -> dict[str, Floats]:
-        controls = {f"x{place}": column for place, column in enumerate(self.x.T, 1)}
+        controls = dict(zip(self.design.control_names, self.x.T, strict=True))
         extras = {"hidden": self.hidden, "later": self.later, "true_effect": self.effects}
         return {"y": self.y, "d": self.d, **controls, **extras}
 
@@ -55,9 +55,9 @@ class SimulatedData:
     def sample(self, *extras: str) -> Sample:
         """With the named columns as further controls."""
         columns = self.columns()
-        names = [*list(columns)[2 : 2 + self.x.shape[1]], *extras]
+        names = [*self.design.control_names, *extras]
         x = np.column_stack([self.x, *(columns[name] for name in extras)])
-        treatment = Variable("d", "d", "1", "0") if self.binary else Variable("d", "d")
+        treatment = Variable("d", "d", "1", "0") if self.design.binary else Variable("d", "d")
         controls = tuple(Variable(name, name) for name in names)
         return Sample(self.y, self.d[:, None], x, x[:, :0], Variable("y", "y"), (treatment,), controls)
 
@@ -73,7 +73,7 @@ class Design:
     controls: int = declared(
         20,
         "Controls",
-        f"The first {CONFOUNDERS} are confounders and the rest are noise, but no estimator is told which.",
+        f"{CONFOUNDERS} are confounders; the rest are noise.",
         "whole",
         bounds=(CONFOUNDERS, 2000),
     )
@@ -81,16 +81,14 @@ class Design:
         1.0, "Strength of confounding", "How far the confounders move the outcome.", "number", bounds=(-10, 10)
     )
     curvature: float = declared(
-        0.0, "Shape of confounding", "From straight lines (0) to a U-shape in x1 (1).", "number", bounds=(0, 1)
+        0.0, "Shape of confounding", "From straight lines (0) to a U-shape (1).", "number", bounds=(0, 1)
     )
-    overlap: float = declared(
-        0.5, "Overlap", "The share of the treatment left to chance; 1 is an experiment.", "number", bounds=(0.01, 1)
-    )
+    overlap: float = declared(0.5, "Overlap", "The share of the treatment left to chance.", "number", bounds=(0.01, 1))
     heterogeneity: float = declared(
-        0.0, "Heterogeneity", "The spread of effects; the likeliest to be treated gain most.", "number", bounds=(0, 10)
+        0.0, "Heterogeneity", "The spread of effects between rows.", "number", bounds=(0, 10)
     )
     hidden: float = declared(
-        0.0, "Hidden confounding", "The strength of a confounder that is not a control.", "number", bounds=(0, 10)
+        0.0, "Hidden confounding", "A confounder that is not among the controls.", "number", bounds=(0, 10)
     )
     effect: float = declared(1.0, "True effect", "The average over everyone.", "number", bounds=(-100, 100))
     binary: bool = declared(False, "Two-valued treatment", "Treated or not, in place of a dose.", "switch")
@@ -98,6 +96,10 @@ class Design:
     def __post_init__(self) -> None:
         for name, option in DESIGN_OPTIONS.items():
             option.check(getattr(self, name))
+
+    @property
+    def control_names(self) -> tuple[str, ...]:
+        return tuple(f"x{place}" for place in range(1, self.controls + 1))
 
     def draw(self, seed: int = 0, replication: int = 0) -> SimulatedData:
         rng = replication_rng(seed, replication)
@@ -110,7 +112,7 @@ class Design:
             d = math.sqrt(self.overlap) * (self._pull(index, hidden) + rng.standard_normal(self.n))
         effects = self.effect + self.heterogeneity * index
         y = effects * d + self.confounding * index + self.hidden * hidden + noise
-        return SimulatedData(y, d, x, hidden, y + later_noise, effects, self.binary)
+        return SimulatedData(y, d, x, hidden, y + later_noise, effects, self)
 
     @cached_property
     def weighted_effect(self) -> float:

@@ -13,7 +13,7 @@ from orthofit.report.phrases import counted, level_text
 
 MOST_DOTS = 500
 _BINS = 90
-_FLOOR, _HEIGHT, _RISE = 0.36, 0.74, 0.06
+_FLOOR, _HEIGHT, _RISE = 0.36, 0.76, 0.07
 """In rows: how far below its name a pile stands, its greatest height, and the most that one dot adds."""
 
 
@@ -42,7 +42,7 @@ def distributions_chart(performances: Sequence[Performance], effect: float) -> C
         Axis(f"Estimate (one dot for each {_counted_dots(count)})", limits=(low, high)),
         Axis(categories=tuple(one.label for one in performances)),
         tuple(marks),
-        aspect=max(0.3, 0.15 * len(performances)),
+        aspect=max(0.33, 0.105 * len(performances)),
     )
 
 

@@ -10,7 +10,7 @@ from orthofit.engine.settings import Settings
 from orthofit.errors import SettingError, quoted
 from orthofit.inference.estimates import Estimates
 from orthofit.lab.design import Design, SimulatedData
-from orthofit.lab.methods import METHODS, Trial
+from orthofit.lab.methods import METHODS, Trial, learner_label
 from orthofit.lab.runner import Contender, Contest, Scenario
 from orthofit.learners.catalogue import recipe_for
 from orthofit.models.partially_linear import PartiallyLinear
@@ -47,10 +47,24 @@ class Experiment(Scenario):
     def contest(self) -> Contest:
         design, methods = self.design, {key: METHODS[key] for key in self.methods}
         contenders = {
-            key: Contender(method.label, design.weighted_effect if method.weighted else design.effect)
+            key: Contender(self.label(key), design.weighted_effect if method.weighted else design.effect)
             for key, method in methods.items()
         }
-        return Contest(contenders, design.effect, self.settings().level)
+        settings = self.settings()
+        outcome, treatment = learner_label(settings.learner), learner_label(settings.treatment_learner)
+        learners = outcome if outcome == treatment else f"{outcome} for the outcome; {treatment} for the treatment"
+        return Contest(contenders, design.effect, settings.level, (f"DML's learner: {learners}.",))
+
+    def label(self, key: str) -> str:
+        """Plain DML is named for whatever sets it apart from the others."""
+        contrasts = {
+            "ate": "DML, partially linear",
+            "ate_forced": "DML, partially linear",
+            "oracle": "DML, confounder hidden",
+            "dml_lasso": f"DML, {learner_label(self.settings().learner).lower()}",
+        }
+        fitting = (label for other, label in contrasts.items() if key == "dml" and other in self.methods)
+        return next(fitting, METHODS[key].label)
 
     def attempts(self, seed: int, replication: int) -> list[Work[Estimates]]:
         trial = Trial(self.design.draw(seed, replication), self.settings())

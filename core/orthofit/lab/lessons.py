@@ -1,18 +1,15 @@
 """Seven presets of the lab, each with a prediction to make first. The tests hold every claim to its preset."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from orthofit.lab import closer
-from orthofit.lab.design import Design, SimulatedData
+from orthofit.lab.design import Design
 from orthofit.lab.experiment import Experiment
-from orthofit.report.exhibit import Exhibit
-from orthofit.work import Work
 
 
 @dataclass(frozen=True)
 class Lesson:
     title: str
+    teaser: str
     setting: str
     question: str
     choices: tuple[str, ...]
@@ -21,13 +18,15 @@ class Lesson:
     explanation: tuple[str, ...]
     try_next: str
     experiment: Experiment
-    closer_look: Callable[[Experiment, SimulatedData], Work[Exhibit]] | None = None
+    closer_look: str = ""
+    """A key of `closer.LOOKS`."""
     replications: int = 200
 
 
 LESSONS = {
     "confounding": Lesson(
         "Confounding and partialling out",
+        "Why a plain regression misleads.",
         "Three of ten controls raise both the treatment and the outcome. The true effect is 1.",
         "Regress the outcome on the treatment alone. Where will the estimates fall?",
         ("Around 1, but widely scattered", "Well above 1", "Well below 1"),
@@ -41,11 +40,12 @@ LESSONS = {
         ),
         "Set the overlap to 1, which makes it an experiment, and naive OLS recovers.",
         Experiment(Design(controls=10), ("unadjusted", "ols", "dml")),
-        closer.partialling_out,
+        "partialling",
     ),
     "regularisation": Lesson(
         "Regularisation bias",
-        "The same three confounders now hide among 40 controls. A lasso can find them, but it shrinks what it keeps.",
+        "Why one lasso is not enough, and two are.",
+        "Three confounders hide among 40 controls. A lasso can find them, but it shrinks what it keeps.",
         "Fit one lasso of the outcome on the controls and an unpenalised treatment. How often will its 95% interval "
         "cover the truth?",
         ("About 95% of the time", "About 80% of the time", "Less than half the time"),
@@ -62,6 +62,7 @@ LESSONS = {
     ),
     "overfitting": Lesson(
         "Overfitting and cross-fitting",
+        "What a learner does to rows that it has seen.",
         "A random forest predicts the outcome, and least squares predicts the treatment. The score is orthogonal.",
         "Take residuals from the very rows that the learners were trained on. What happens to the estimates?",
         ("Nothing: the score is orthogonal", "They are pushed away from zero", "They are pulled towards zero"),
@@ -74,12 +75,13 @@ LESSONS = {
         ),
         "Use the forest for the treatment too, and most of the bias cancels. Or use the lasso for both.",
         Experiment(Design(n=400, controls=5, overlap=0.7), ("in_sample", "dml"), "forest", "ols"),
-        closer.own_rows,
+        "memorising",
         replications=100,
     ),
     "too-simple": Lesson(
         "A learner that is too simple",
-        "Much of the confounding now runs through a U-shape in x1. Every confounder is among the controls.",
+        "What straight lines leave behind.",
+        "Much of the confounding runs through a U-shape in x1. Every confounder is among the controls.",
         "DML with the lasso is orthogonal and cross-fitted. Will it beat OLS with controls?",
         ("Yes, it will be close to the truth", "It will remove about half of the bias", "No, it will be as biased"),
         2,
@@ -93,11 +95,12 @@ LESSONS = {
         Experiment(
             Design(controls=5, confounding=0.6, curvature=0.6, overlap=0.6), ("ols", "dml_lasso", "dml"), "boosting"
         ),
-        closer.bends,
+        "leftovers",
         replications=100,
     ),
     "overlap": Lesson(
         "Poor overlap",
+        "When there is nobody to compare with.",
         "The controls all but decide who is treated, so most rows have hardly any counterparts in the other arm. "
         "Everyone's effect is 1.",
         "Insist on the doubly robust ATE anyway. How will its 95% intervals do?",
@@ -112,10 +115,11 @@ LESSONS = {
         ),
         "Raise the overlap to 0.8. The refusals all but stop, and the estimators agree.",
         Experiment(Design(controls=5, overlap=0.1, binary=True), ("ate", "ate_forced", "dml")),
-        closer.propensities,
+        "overlap",
     ),
     "cannot-fix": Lesson(
         "What DML cannot fix",
+        "A hidden confounder, and a bad control.",
         "One confounder is missing from the data. Another column, recorded later, is a consequence of the outcome.",
         "Suppose you obtain the missing confounder, and add the later column too because it predicts so well. Then…",
         ("The estimate is right, and more precise", "The estimate is right, but less precise", "The estimate is wrong"),
@@ -128,10 +132,11 @@ LESSONS = {
         ),
         "Raise the sample size. Both biases stay, and the intervals close in on them.",
         Experiment(Design(controls=10, hidden=0.7), ("dml", "oracle", "bad_control")),
-        closer.predictions,
+        "controls",
     ),
     "heterogeneity": Lesson(
         "Whose effect is it?",
+        "The partially linear coefficient is not the ATE.",
         "About a quarter of the rows are treated, and those likeliest to be treated gain most. The average treatment "
         "effect (ATE) is 1.",
         "Both learners are good, and nothing is hidden. Where will the partially linear coefficient fall?",
@@ -142,13 +147,13 @@ LESSONS = {
             "controls, which is greatest where the chance of treatment is one half. Here those rows gain more than "
             "most. The coefficient hits its own target, but that target is not the ATE.",
             "For the ATE, use the interactive model. For each row's own effect, use a meta-learner or a causal forest, "
-            "and expect more error than in an average. Here the effects lie on a straight line, which suits least squares "
-            "and handicaps the forest.",
+            "and expect more error than in an average. Here the effects lie on a straight line, which suits least "
+            "squares and handicaps the forest.",
         ),
         "Set the heterogeneity to 0, and the two targets coincide.",
         Experiment(
             Design(n=1000, controls=5, overlap=0.8, heterogeneity=1.5, binary=True), ("dml", "ate"), "ols", "logit"
         ),
-        closer.meta_learners,
+        "effects",
     ),
 }

@@ -13,8 +13,9 @@ from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Score, solve
 from orthofit.lab.design import SimulatedData
 from orthofit.learners.base import Fit, Training
-from orthofit.learners.catalogue import recipe_for
+from orthofit.learners.catalogue import CATALOGUE, recipe_for
 from orthofit.learners.linear.lasso import Lasso
+from orthofit.learners.recipe import Recipe
 from orthofit.models.interactive import Interactive
 from orthofit.models.partially_linear import PartiallyLinear
 from orthofit.work import Batch, Tick, Work
@@ -39,6 +40,10 @@ class Trial:
 def with_learner(settings: Settings, learner: object) -> Settings:
     recipe = recipe_for(learner)
     return replace(settings, learner=recipe, treatment_learner=recipe)
+
+
+def learner_label(recipe: Recipe) -> str:
+    return CATALOGUE[recipe.name].label if recipe.name in CATALOGUE else recipe.name
 
 
 def dml(sample: Sample, settings: Settings) -> Work[Estimates]:
@@ -118,7 +123,7 @@ METHODS = {
         lambda trial: without_cross_fitting(trial.data.sample(), trial.settings),
     ),
     "dml_lasso": Method(
-        "DML with the lasso",
+        "DML, lasso",
         "Cross-fitted, with straight lines whichever learner is chosen.",
         lambda trial: dml(trial.data.sample(), with_learner(trial.settings, "lasso")),
     ),

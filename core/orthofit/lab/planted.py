@@ -16,10 +16,10 @@ from orthofit.heterogeneity.metalearners import EffectLearning
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Score, solve
 from orthofit.lab.design import replication_rng
-from orthofit.lab.methods import METHODS, dml, unadjusted, with_learner
+from orthofit.lab.methods import METHODS, dml, learner_label, unadjusted, with_learner
 from orthofit.lab.own_data import focused
 from orthofit.lab.runner import Contender, Contest, Scenario
-from orthofit.learners.catalogue import CATALOGUE, recipe_for
+from orthofit.learners.catalogue import recipe_for
 from orthofit.learners.recipe import Recipe
 from orthofit.models.base import as_indicator
 from orthofit.options import check_between
@@ -57,12 +57,12 @@ class Planted(Scenario):
     def contest(self) -> Contest:
         contenders = {"unadjusted": Contender(METHODS["unadjusted"].label, self.effect)}
         for key, recipe in self.learners.items():
-            label = _label(recipe) + " (built the truth)" * (recipe.name == self.truth.name)
+            label = learner_label(recipe) + " (built the truth)" * (recipe.name == self.truth.name)
             contenders[key] = Contender(label, self.effect)
         origin = (
             f"The planted effect is {readable(self.effect)} for every row. How the controls move the treatment and "
-            f"the outcome was taken from your data by the learner '{_label(self.truth)}'. That favours it and learners "
-            "like it, and any pattern that it missed is absent, so try another learner for the truth as well."
+            f"the outcome was taken from your data by the learner '{learner_label(self.truth)}'. That favours it and "
+            "learners like it, and any pattern that it missed is absent, so try another learner for the truth as well."
         )
         return Contest(contenders, self.effect, self.settings.level, (origin, CAVEAT))
 
@@ -138,7 +138,3 @@ def _units(sample: Sample, settings: Settings) -> Ints:
     lags = sample_covariance(sample, settings).lags
     # Blocks several lags long keep most of the correlation between neighbours.
     return np.arange(sample.n) // max(1, 4 * lags)
-
-
-def _label(recipe: Recipe) -> str:
-    return CATALOGUE[recipe.name].label if recipe.name in CATALOGUE else recipe.name

@@ -15,13 +15,13 @@ from orthofit.engine.settings import Settings
 from orthofit.folds import Split
 from orthofit.lab.methods import with_learner
 from orthofit.lab.own_data import focused
-from orthofit.learners.base import Training
+from orthofit.learners.base import Training, TrainingSet
 from orthofit.learners.catalogue import recipe_for
 from orthofit.learners.linear.lasso import Lasso, LassoSearch
 from orthofit.models.partially_linear import PartiallyLinear
 from orthofit.numerics.averages import mean
 from orthofit.render import numbers
-from orthofit.render.chart import SERIES, Axis, Chart, Line, Mark, Points
+from orthofit.render.chart import Axis, Chart, Line, Mark, Points
 from orthofit.render.numbers import readable
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
@@ -30,7 +30,7 @@ from orthofit.report.residuals import central_range, residuals_exhibit
 from orthofit.work import Batch, Tick, Work
 
 MOST_FOLDS = 10
-_ROWS_MAPPED = 30
+_ROWS_MAPPED = 24
 _MOST_POINTS = 1000
 
 
@@ -72,7 +72,7 @@ class Walkthrough:
             f"is held out, while the others teach a lasso to predict {y} and {d} from "
             f"{counted(len(sample.controls), 'control column')}. No row is ever predicted by a model that has seen it."
         )
-        return Exhibit("Deal the rows into folds", reading, (self._map(range(self.split.n_folds)),))
+        return Exhibit("Deal the rows into folds", reading, (self._map(),))
 
     def _fold(self, fold: int) -> Exhibit:
         (y, d), folds = self._names(), self.split.folds
@@ -83,7 +83,7 @@ class Walkthrough:
             f"the lassos fail to predict in the {np.count_nonzero(folds == fold):,} held-out rows joins the pool of "
             f"residuals, whose slope is now {readable(self.slope(folds <= fold))}."
         )
-        charts = self._map(range(fold, fold + 1)), self._curve(fold), self._pool(fold)
+        charts = self._map(fold), self._curve(fold), self._pool(fold)
         return Exhibit(f"Hold out fold {fold + 1}", reading, charts)
 
     def _pooling(self) -> Exhibit:
@@ -105,40 +105,39 @@ class Walkthrough:
         table = Table("The slope as it formed", columns("Fold", "Rows", "Own slope", "Pooled so far"), rows)
         return Exhibit("Pool the residuals", reading, residuals_exhibit(self.estimation).charts, (table,))
 
-    def _map(self, turns: range) -> Chart:
+    def _map(self, turn: int | None = None) -> Chart:
+        """Given a fold's turn, the other folds are faint."""
         n = self.estimation.sample.n
         # Blocks of time would put all the first rows in one fold.
         spaced = self.split.gap is not None
         rows = np.arange(0, n, max(1, n // _ROWS_MAPPED) if spaced else 1)[:_ROWS_MAPPED]
-        sets = self.split.training_sets(usable_rows(None, self.estimation.sample.weights))
         marks: list[Mark] = []
-        for place, fold in enumerate(turns):
-            training, held_out = rows[np.isin(rows, sets[fold].rows)], rows[self.split.folds[rows] == fold]
-            marks += [
-                Points(training + 1, 0 * training + place, hollow=True, role="muted", label="Training"),
-                Points(held_out + 1, 0 * held_out + place, radius=4.5, label="Held out"),
-            ]
+        for fold, own in enumerate(_training_sets(self.estimation.sample, self.split)):
+            training, held_out = rows[np.isin(rows, own.rows)] + 1, rows[self.split.folds[rows] == fold] + 1
+            pair = (
+                Points(training, 0 * training + fold, radius=3, hollow=True, role="ink", label="Training"),
+                Points(held_out, 0 * held_out + fold, radius=4.5, label="Held out"),
+            )
+            marks += pair if turn in (None, fold) else [replace(each, alpha=0.2, label="") for each in pair]
         axes = (
             Axis(f"Row ({len(rows)} of {n:,} shown)", integer=True),
-            Axis(categories=tuple(f"Fold {fold + 1}" for fold in turns)),
+            Axis(categories=tuple(f"Fold {fold + 1}" for fold in range(self.split.n_folds))),
         )
         description = "Which rows are trained on and which are held out. Each row is held out exactly once."
         return Chart("Training and held-out rows", description, *axes, tuple(marks))
 
     def _curve(self, fold: int) -> Chart:
-        curves = self.curves[fold]
-        marks: list[Mark] = []
-        for name, role, penalties, errors in zip(
-            self._names(), SERIES[1:], curves.penalties, curves.errors, strict=False
-        ):
-            shares, best = penalties / (penalties[0] or 1.0), [errors.argmin()]
-            marks += [
-                Line(shares, errors, role=role, dashed=len(marks) > 0, label=name),
-                Points(shares[best], errors[best], role="ink", radius=4, label="Chosen"),
-            ]
-        axes = Axis("Penalty (1 keeps no control)", log=True), Axis("Variance unexplained in inner folds")
+        errors, penalties = self.curves[fold].errors, self.curves[fold].penalties
+        shares = penalties / np.where(penalties[:, :1] > 0, penalties[:, :1], 1.0)
+        (y, d), best = self._names(), ([0, 1], errors.argmin(axis=1))
+        marks = (
+            Line(shares[0], errors[0], role="tertiary", label=y),
+            Line(shares[1], errors[1], role="quaternary", dashed=True, label=d),
+            Points(shares[best], errors[best], role="ink", radius=4, label="Chosen"),
+        )
+        axes = Axis("Penalty (1 keeps no control)", log=True), Axis("Share unexplained")
         description = "Error on inner folds against the penalty, for each lasso. The lowest point is chosen."
-        return Chart("Choosing the penalty", description, *axes, tuple(marks))
+        return Chart("Choosing the penalty", description, *axes, marks)
 
     def _pool(self, fold: int) -> Chart:
         (u, v), folds, (y, d) = self.estimation.residuals, self.split.folds, self._names()
@@ -170,8 +169,12 @@ def walk_through(sample: Sample, settings: Settings, treatment: int = 0) -> Work
     return Walkthrough(estimation, curves)
 
 
+def _training_sets(sample: Sample, split: Split) -> list[TrainingSet]:
+    return split.training_sets(usable_rows(None, sample.weights))
+
+
 def _curves(sample: Sample, split: Split, tick: Tick) -> list[PenaltyCurves]:
-    sets = split.training_sets(usable_rows(None, sample.weights))
+    sets = _training_sets(sample, split)
     training = Training(sample.x, np.column_stack([sample.y, sample.d]), sets, sample.weights, split.clusters)
     curves = []
     for rows in sets:

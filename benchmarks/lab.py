@@ -1,0 +1,54 @@
+"""Lesson 2 in Chromium: seconds from pressing Run to the first picture and to all 200 replications.
+
+Each round is a first visit by the lesson's link, with a pause for reading the question. The longest gap between
+frames during the run shows whether the page stayed responsive.
+"""
+
+import json
+import statistics
+import tempfile
+from pathlib import Path
+
+from chromium import chromium
+
+from orthofit_app.site.build import build
+from orthofit_app.site.server import serving
+
+READING_MS = 5000
+
+TIMED_RUN = """(button) => new Promise((resolve) => {
+  const pane = button.getRootNode(), start = performance.now();
+  let first = null, last = start, gap = 0;
+  const watch = () => {
+    const now = performance.now();
+    [gap, last] = [Math.max(gap, now - last), now];
+    if (pane.querySelector("#stage svg")) first ??= now;
+    const status = pane.querySelector("#learn-status")?.textContent;
+    if (!status?.startsWith("Finished 200")) return requestAnimationFrame(watch);
+    resolve({ first_picture: (first - start) / 1000, finished: (now - start) / 1000, longest_frame: gap / 1000 });
+  };
+  button.click();
+  watch();
+})"""
+
+
+def one_run(browser, url):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{url}#lesson=regularisation")
+        button = page.locator("#learn-run")
+        button.wait_for(timeout=120_000)
+        page.wait_for_timeout(READING_MS)
+        return button.evaluate(TIMED_RUN)
+
+
+def measure(rounds=3):
+    """Median seconds for "first_picture", "finished" and "longest_frame"."""
+    with tempfile.TemporaryDirectory() as scratch, serving(Path(scratch)) as url, chromium() as browser:
+        build(Path(scratch, "site"))
+        runs = [one_run(browser, f"{url}site/") for _ in range(rounds)]
+    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(), indent=2))

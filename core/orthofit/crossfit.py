@@ -108,7 +108,7 @@ def _learn(
         predictions.clip(0.0, 1.0, out=predictions)
     results = []
     for target, (nuisance, each) in enumerate(zip(nuisances, predictions, strict=True)):
-        shares = _shares(each, nuisance.target, weights, usable)
+        shares = _shares(each, nuisance, weights, usable)
         parts = [
             Member(name, each[place], float(shares[place]), tunings[place][target])
             for place, name in enumerate(members)
@@ -134,11 +134,12 @@ def predict(fits: Sequence[Fit], x: Floats, rows: Ints) -> Floats:
     return values
 
 
-def _shares(predictions: Floats, target: Floats, weights: Floats | None, usable: Mask | None) -> Floats:
+def _shares(predictions: Floats, nuisance: Nuisance, weights: Floats | None, usable: Mask | None) -> Floats:
     if len(predictions) == 1:
         return np.ones(1)
     rows = slice(None) if usable is None else usable
-    return stack_weights((predictions - target)[:, rows], None if weights is None else weights[rows])
+    errors = (predictions - nuisance.target)[:, rows]
+    return stack_weights(errors, None if weights is None else weights[rows], nuisance.recipe.tolerance)
 
 
 def _tick_member(tick: Tick, place: int, count: int, share: float) -> None:

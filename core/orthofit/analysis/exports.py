@@ -73,7 +73,7 @@ def _finite(value: Any) -> Any:
 
 
 def rows_csv(study: Study) -> Work[str]:
-    """For each row analysed: its number in the file, its fold, residuals and influence, and its effects if asked for."""
+    """For each row analysed: its number in the file, fold, residuals, influence and, if asked for, effects."""
     fit, (u, v) = study.estimation, study.estimation.residuals
     values = [
         ("row", study.row_numbers),

@@ -8,7 +8,7 @@ from orthofit.analysis.specification import OPTIONS, Analysis
 _ALWAYS_SHOWN = ("model", "learner", "n_folds", "seed", "n_repeats", "level")
 _WIDTH = 88
 
-_TEMPLATE = '''"""Replays an Orthofit analysis. Give the data file's path as the argument if it is not in this folder."""
+_TEMPLATE = '''"""Replays an Orthofit analysis. The data file's path may be given as the argument."""
 
 import sys
 

@@ -11,15 +11,16 @@ from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix
 from orthofit.inference.weak import WEAK_BELOW
 from orthofit.models.interactive import Interactive, TwoArms
-from orthofit.numerics.averages import effective_count, share_unexplained
+from orthofit.numerics.averages import effective_count, share_unexplained, totals
 from orthofit.numerics.products import row_chunks
 
 FEW_CLUSTERS = 30
+FEW_ROWS = 50
 
 
 def sample_findings(sample: Sample) -> list[Finding]:
     """Those that need no fit."""
-    return [*sample.findings, *_duplicate_rows(sample), *_few_clusters(sample)]
+    return [*sample.findings, *_duplicate_rows(sample), *_few_rows(sample), *_few_clusters(sample)]
 
 
 def fit_findings(estimation: Estimation) -> list[Finding]:
@@ -60,10 +61,21 @@ def _duplicate_rows(sample: Sample) -> Iterator[Finding]:
         )
 
 
+def _few_rows(sample: Sample) -> Iterator[Finding]:
+    worth = sample.n if sample.weights is None else effective_count(sample.weights)
+    if worth < FEW_ROWS:
+        yield Finding(
+            "few_rows",
+            "warning",
+            f"The sample is worth only {worth:.0f} rows, and the intervals rest on large-sample theory.",
+            "Treat a borderline result as inconclusive.",
+        )
+
+
 def _few_clusters(sample: Sample) -> Iterator[Finding]:
     if sample.clusters is None:
         return
-    sizes = np.bincount(sample.clusters, sample.weights)
+    sizes = totals(sample.clusters, sample.weights)
     count, effective = np.count_nonzero(sizes), effective_count(sizes)
     if count < FEW_CLUSTERS or effective < FEW_CLUSTERS / 2:
         uneven = f", worth {effective:.0f} of equal size" if effective < 0.8 * count else ""

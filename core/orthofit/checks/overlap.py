@@ -80,7 +80,7 @@ def _ways_out(model: TwoArms, propensity: Floats, weights: Floats | None) -> lis
         return [Fix("Use the partially linear IV model", settings=(("model", "pliv"),))]
     others = [Interactive(estimand=estimand) for estimand in ("overlap", "trimmed", "att")]
     return [
-        Fix(f"Estimate the {other.effect_name}", settings=(("estimand", other.estimand),))
+        Fix(f"Switch to the {other.effect_name}", settings=(("estimand", other.estimand),))
         for other in others
         if stranded_share(other, propensity, weights) <= MOST_STRANDED
     ]

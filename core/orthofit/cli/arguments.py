@@ -185,8 +185,8 @@ def _filter(words: list[Any]) -> RowFilter:
 
 def _derived(words: list[Any]) -> Derived:
     try:
-        name, operation, column, *rest = words
-        (value,) = [float(word) for word in rest] or [None]
+        name, operation, column, number = words if len(words) == 4 else (*words, None)
+        value = None if number is None else float(number)
     except ValueError:
         raise SettingError(
             "--derive takes a name, an operation, a column and perhaps a number: --derive lwage log wage"

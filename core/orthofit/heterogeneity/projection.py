@@ -13,6 +13,7 @@ from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.inference.estimates import ChiSquaredTest, Estimates, pool_repeats
 from orthofit.inference.solver import Score, solve
 from orthofit.inference.weak import WeakEstimates
+from orthofit.numerics.averages import totals
 from orthofit.numerics.products import gram
 from orthofit.render.numbers import readable
 
@@ -120,7 +121,7 @@ def _check_groups(estimation: Estimation, groups: Labels, treatment: int) -> Non
     counted = (weights > 0) & (score.regressor[:, treatment] != 0 if estimation.model.trims else True)
 
     def total(values: np.ndarray) -> Floats:
-        return np.bincount(groups.codes, values, count)
+        return totals(groups.codes, values, count)
 
     def require(enough: np.ndarray, lack: str) -> None:
         if not enough.all():

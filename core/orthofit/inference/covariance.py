@@ -6,6 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.errors import SettingError
+from orthofit.numerics.averages import totals
 from orthofit.numerics.products import dots, gram
 from orthofit.options import check_choice, check_whole
 
@@ -27,7 +28,7 @@ class Covariance:
         spare = max(self.n - k - self.absorbed, 1)
         if self.kind == "cluster":
             assert self.clusters is not None
-            sums = np.column_stack([np.bincount(self.clusters, column) for column in contributions.T])
+            sums = np.column_stack([totals(self.clusters, column) for column in contributions.T])
             return gram(sums) * self.n_clusters / (self.n_clusters - 1) * (self.n - 1) / spare
         total = gram(contributions)
         series = np.ascontiguousarray(contributions.T) if self.lags else contributions

@@ -18,7 +18,7 @@ Fitted: TypeAlias = Mapping[str, Floats]
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """What hidden confounding acts on: the outcome's residual, and terms whose mean is the Riesz representer's E[α²]."""
+    """What hidden confounding acts on: the outcome's residual, and terms that average to E[α²] (α: Riesz weights)."""
 
     residual: Floats
     riesz_terms: Floats

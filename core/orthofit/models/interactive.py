@@ -123,8 +123,10 @@ class Interactive(TwoArms):
             return super().population(sample, fitted)
         if self.estimand == "att":
             weight, expected = sample.d[:, 0], e
+        elif self.estimand == "overlap":
+            weight = expected = e * (1 - e)
         else:
-            weight = expected = e * (1 - e) if self.estimand == "overlap" else (np.abs(e - 0.5) <= 0.5 - TRIM) * 1.0
+            weight = expected = (np.abs(e - 0.5) <= 0.5 - TRIM).astype(float)
         size = mean(weight, sample.weights)
         if size == 0:
             raise NotEstimableError(

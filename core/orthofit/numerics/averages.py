@@ -1,8 +1,9 @@
 """Means and variances over rows, with optional weights."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Ints
 
 
 def mean(values: Floats, weights: Floats | None = None) -> float:
@@ -23,3 +24,8 @@ def effective_count(weights: Floats) -> float:
     """Kish's effective sample size."""
     shares = weights / weights.sum()
     return float(1 / (shares @ shares))
+
+
+def totals(groups: Ints, values: ArrayLike | None, count: int = 0) -> Floats:
+    """The sum of the values in each group; with no values, the group's size."""
+    return np.asarray(np.bincount(groups, values, count), dtype=float)

@@ -8,7 +8,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.models.interactive import TwoArms
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Cells, Chart, Line, Mark, Points
-from orthofit.render.table import Table, columns
+from orthofit.render.table import Cell, Table, columns
 from orthofit.report.exhibit import Exhibit
 
 _MOST_POINTS = 2000
@@ -60,11 +60,11 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     source = "the part of it moved by the instrument" if sample.instruments else "what the controls leave of it"
     reading = (
         f"Across is {estimation.names[treatment]} ({source}); up is what the controls leave of {sample.outcome.name}. "
-        f"The slope, {slope}, is {meaning}. Binned means that stray from the line suggest an effect that is not constant."
+        f"The slope, {slope}, is {meaning}. Binned means far off the line suggest an effect that is not constant."
     )
     description = f"Outcome residuals against treatment residuals for {sample.n:,} rows, with slope {slope}."
     if outside:
-        description += f" {outside:,} far-out rows count in the slope and the means but are not drawn."
+        description += f" {outside:,} far-out rows lie off the chart, but count in the slope and the means."
     axes = Axis(f"Residual of {estimation.names[treatment]}"), Axis(f"Residual of {sample.outcome.name}")
     return Exhibit("Residuals", reading, (Chart("Residual scatterplot", description, *axes, marks),))
 
@@ -73,10 +73,11 @@ def influence_exhibit(estimation: Estimation, treatment: int = 0, row_numbers: I
     found, sample = influence(estimation, treatment), estimation.sample
     se = estimation.estimates.se[treatment] or 1.0
     names = found.largest if row_numbers is None else row_numbers[found.largest]
-    rows = tuple(
+    rows: tuple[tuple[Cell, ...], ...] = tuple(
         (
             str(name),
-            *(numbers.rounded(value) for value in (sample.y[row], sample.d[row, treatment], -found.values[row])),
+            *(numbers.Number(value, f"{value:,.7g}") for value in (sample.y[row], sample.d[row, treatment])),
+            numbers.rounded(-found.values[row]),
             numbers.percent(share),
         )
         for name, row, share in zip(names, found.largest, found.shares, strict=True)

@@ -9,7 +9,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
-from orthofit.render.table import Table, columns
+from orthofit.render.table import Cell, Table, columns
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest, interval_table, labelled_entries
@@ -62,7 +62,7 @@ def _overturns(bias: BiasModel, found: Sensitivity, benchmark: Benchmark) -> boo
 
 
 def _benchmark_table(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark]) -> Table:
-    rows = tuple(
+    rows: tuple[tuple[Cell, ...], ...] = tuple(
         (
             each.name,
             *map(numbers.percent, (each.cf_y, each.cf_d)),

@@ -102,7 +102,7 @@ class LassoSearch:
 
     def _walk(self, judge: Callable[[Ints, slice, Floats], Mask]) -> Floats:
         """Walk down the grids in stages. The judge fills in a stage's losses and says which problems are done."""
-        losses = np.full(self.grids.shape, np.inf)
+        losses: Floats = np.full(self.grids.shape, np.inf)
         pending = np.arange(len(losses))
         # Short stages save the costly end of a wide path; on a narrow one they only add overhead.
         stride = max(2, 1000 // max(self.training.x.shape[1], 20))

@@ -69,7 +69,7 @@ class System:
         diagonal = self.gram.diagonal()
         matrix = self.gram.copy()
         np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal + np.maximum(ridge, 1e-13 * diagonal), 1.0))
-        return np.linalg.solve(matrix, self.covariance.T).T
+        return np.asarray(np.linalg.solve(matrix, self.covariance.T).T, dtype=float)
 
     def fit(self, coef: Floats, target: int, penalty: float | None = None, at_edge: bool = False) -> LinearFit:
         slopes = coef * self.inverse_scale

@@ -1,7 +1,7 @@
 // Makes an HTML pane patch its elements instead of replacing them. Otherwise a redraw would lose a click
 // that had begun, close an open menu or drop what was being typed.
 
-const TYPED_IN = "textarea, input:not([type=checkbox], [type=radio], [type=range])";
+const TYPED_IN = "textarea, input:not([type=checkbox], [type=radio])";
 const drawnOpen = new WeakMap();
 
 const sameRole = (old, fresh) =>

@@ -22,11 +22,13 @@ async function downloadPng(svg, filename, scale) {
   const image = new Image(width, height);
   image.src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
   await image.decode().finally(() => URL.revokeObjectURL(image.src));
-  const canvas = new OffscreenCanvas(width, height);
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
   const pen = Object.assign(canvas.getContext("2d"), { fillStyle: "white" });
   pen.fillRect(0, 0, width, height);
   pen.drawImage(image, 0, 0, width, height);
-  download(await canvas.convertToBlob(), filename, "image/png");
+  // Chromium's toBlob waits for an idle moment, which can take a second.
+  const encoded = atob(canvas.toDataURL("image/png").split(",")[1]);
+  download(Uint8Array.from(encoded, (byte) => byte.charCodeAt(0)), filename, "image/png");
 }
 
 async function copy(text, html) {

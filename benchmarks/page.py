@@ -21,7 +21,8 @@ from orthofit_app.site.server import serving
 
 # The clock starts in the page, at the last click or change, so that Playwright's own delays are left out.
 STOPWATCH = """
-for (const type of ["click", "input", "focusout"]) addEventListener(type, () => (window.began = performance.now()), true);
+const start = () => (window.began = performance.now());
+for (const type of ["click", "input", "focusout"]) addEventListener(type, start, true);
 addEventListener("DOMContentLoaded", () => {
   const root = document.documentElement;
   let before;

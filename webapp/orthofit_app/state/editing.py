@@ -139,7 +139,8 @@ def _value(option: Option, entry: Any) -> object:
 @action("option")
 def set_option(store: Store, event: "Action") -> None:
     name, _, place = event.value.partition(":")
-    store.rejected.pop(name, None)
+    if store.rejected.pop(name, None):
+        store.refusal = None
     try:
         old = getattr(store.analysis, name)
         changes: dict[str, Any] = {

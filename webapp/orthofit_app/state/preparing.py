@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from orthofit.analysis.specification import Label
-from orthofit.data.options import ColumnType
+from orthofit.analysis.specification import Analysis, Label
+from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.steps import Derived, Reference, RowFilter, needs_value
 from orthofit.errors import SettingError
 from orthofit_app.state.actions import action
@@ -40,11 +40,18 @@ async def set_reading(store: Store, event: "Action") -> None:
     await reread(store, lambda analysis: replace(analysis, read=replace(analysis.read, **{name: value})))
 
 
+@action("sheet")
+async def set_sheet(store: Store, event: "Action") -> None:
+    """How one sheet is laid out says nothing about another."""
+    store.dismiss()
+    await reread(store, lambda analysis: replace(analysis, read=ReadOptions(sheet=str(event.entry))))
+
+
 @action("type")
 async def set_type(store: Store, event: "Action") -> None:
     kind: Any = event.entry
 
-    def retyped(analysis: Any) -> Any:
+    def retyped(analysis: Analysis) -> Analysis:
         others = tuple(entry for entry in analysis.read.types if entry.column != event.value)
         return replace(analysis, read=replace(analysis.read, types=(*others, ColumnType(event.value, kind))))
 

@@ -14,7 +14,7 @@ TAB_TOPICS = {
     "who": ("subgroups", "linear", "curve", "row_effects"),
     "sensitivity": ("sensitivity",),
 }
-_EVERYWHERE = ("level", "vcov", "lags", "labels", "focus")
+_WITHOUT_INTERVALS = ("residuals", "folds", "overlap", "balance")
 
 
 def options_of(key: str) -> tuple[str, ...]:
@@ -53,7 +53,8 @@ class Result:
 
     def inputs(self, analysis: Analysis, key: str) -> tuple[object, ...]:
         shown = self.shown(analysis)
-        return tuple(getattr(shown, name) for name in (*_EVERYWHERE, *options_of(key)))
+        inference = () if key in _WITHOUT_INTERVALS else ("level", "vcov", "lags")
+        return tuple(getattr(shown, name) for name in ("labels", "focus", *inference, *options_of(key)))
 
     def topics(self, tab: str) -> list[str]:
         """Those of a tab that suit the model, whether asked for or not."""

@@ -88,7 +88,7 @@ class Store:
     watchers: list[Callable[[], object]] = field(default_factory=list)
     progress_watchers: list[Callable[[], object]] = field(default_factory=list)
     _telling: bool = False
-    _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
+    tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
     @property
     def columns(self) -> dict[str, ColumnSummary]:
@@ -188,8 +188,8 @@ class Store:
 
     def spawn(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.ensure_future(coroutine)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
         return task
 
 

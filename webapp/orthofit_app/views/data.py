@@ -60,8 +60,7 @@ def overview(store: Store) -> Content:
     return h(
         "div.page.sheets",
         h("div.row.spread", title, button("Go to the analysis", "view", "analysis", "primary")),
-        len(data.sheets) > 1
-        and h("div.fields", select_field("Sheet", "read", "sheet", named(data.sheets), data.sheet or "")),
+        sheet_menu(data),
         h("div.notices", checked.refusal and problem_notice(checked.refusal), _assumptions(data, serious=True)),
         h(
             "section.card.groups",
@@ -78,6 +77,11 @@ def overview(store: Store) -> Content:
             aria_label="Preparation",
         ),
     )
+
+
+def sheet_menu(data: Dataset) -> Content:
+    menu = select_field("Sheet", "sheet", "", named(data.sheets), data.sheet or "")
+    return len(data.sheets) > 1 and h("div.fields", menu)
 
 
 def _count(steps: tuple[object, ...]) -> str:

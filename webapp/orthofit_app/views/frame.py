@@ -9,12 +9,13 @@ from orthofit_app.views.region import Region, stack
 
 
 class Workbench(pn.viewable.Viewer):  # type: ignore[misc]
-    """Options beside results. Each topic has a pane of its own, so that only what has changed is sent."""
+    """Options beside results. Each step and topic has a pane of its own, so that only what has changed is sent."""
 
     def __init__(self, store: Store) -> None:
         super().__init__()
         places = range(max(map(len, TAB_TOPICS.values())))
-        steps = [Region(store, draw, view="analysis") for draw in (question.question_step, method.method_step)]
+        inputs = question.data_step, question.main_roles, question.control_picker, question.aim, method.method_step
+        steps = [Region(store, draw, view="analysis") for draw in inputs]
         outputs = [results.overview, *(results.topic_at(place) for place in places)]
         self._layout = stack(
             stack(*steps, Region(store, method.run_bar, "run-bar", "analysis"), css="side"),

@@ -7,6 +7,7 @@ from orthofit_app.state.editing import listed_controls
 from orthofit_app.state.questions import QUESTIONS, offered
 from orthofit_app.state.store import Store
 from orthofit_app.views.controls import button, group, input_field, select_field
+from orthofit_app.views.data import sheet_menu
 from orthofit_app.views.html import Content, h
 from orthofit_app.views.options import column_list, named, option_fields
 
@@ -19,21 +20,26 @@ def step(number: int, title: str, *body: Content, tool: Content = None) -> Conte
     return h("section.step", heading, tool, body, id=f"step-{title.lower()}", tabindex=-1)
 
 
-def question_step(store: Store) -> Content:
+def main_roles(store: Store) -> Content:
     roles, choices = store.analysis.roles, {"": "Choose a column", **_described(store)}
     treatment = next(iter(roles.treatments), "")
-    return _data_step(store), step(
+    return step(
         2,
         "Question",
         select_field("Outcome", "role", "outcome", choices, roles.outcome, "What might be affected."),
         _reference(store, roles.outcome),
         select_field("Treatment", "role", "treatments:0", choices, treatment, "What might affect it."),
         _reference(store, treatment),
-        _controls(store),
-        _further_roles(store),
-        store.complete and _questions(store),
         tool=roles.outcome and button("Reset all settings", "start-afresh", kind="quiet.small.corner"),
     )
+
+
+def control_picker(store: Store) -> Content:
+    return h("div.step.continued", _controls(store))
+
+
+def aim(store: Store) -> Content:
+    return h("div.step.continued", _further_roles(store), store.complete and _questions(store))
 
 
 def _described(store: Store) -> dict[str, str]:
@@ -44,12 +50,11 @@ def _described(store: Store) -> dict[str, str]:
     }
 
 
-def _data_step(store: Store) -> Content:
+def data_step(store: Store) -> Content:
     assert store.data
     data, steps = store.data, store.analysis.preparation
     doubts = sum(1 for each in data.assumptions if each.severity) + sum(1 for each in data.columns if each.problem)
     facts = [counted(data.n_rows, "row"), counted(len(data.columns), "column")]
-    facts += [f"sheet {data.sheet}"] * (len(data.sheets) > 1)
     facts += [counted(len(steps.filters), "filter")] * bool(steps.filters)
     return step(
         1,
@@ -59,6 +64,7 @@ def _data_step(store: Store) -> Content:
             h("div", h("strong", data.name), h("p.hint", " · ".join(facts))),
             button("View and prepare", "view", "data", "small"),
         ),
+        sheet_menu(data),
         bool(doubts) and h("p.hint.caution", f"{counted(doubts, 'point')} to check about how the file was read."),
     )
 

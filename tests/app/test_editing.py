@@ -1,0 +1,99 @@
+import pytest
+
+from app_driver import Driver, driven, set_up, study_csv
+from orthofit.analysis import Derived, RowFilter
+from orthofit_app.state.questions import offered
+
+
+@driven
+async def test_controls_are_picked_by_search_range_and_shift_click():
+    names = ["y", *(f"v{at}" for at in range(400))]
+    app = await Driver().settled()
+    await app.open("wide.csv", "\n".join([",".join(names), *(",".join([str(row)] * 401) for row in range(5))]))
+    await app.act("role", "outcome", "y")
+    assert app.store.analysis.roles.controls == ()
+    await app.act("controls", "all")
+    assert app.store.analysis.roles.controls == tuple(names[1:])
+    await app.act("entry", "control-search", "V399 .. v10")
+    await app.act("controls", "none")
+    await app.act("entry", "control-search", "")
+    await app.act("control", "v2", False)
+    await app.act("control", "v8", False, shift=True)
+    assert app.store.analysis.roles.controls == ("v0", "v1", "v9")
+
+
+@driven
+async def test_only_questions_that_fit_the_columns_are_offered():
+    def models():
+        return app.store.analysis.model, offered(app.store.analysis, app.store.columns)
+
+    app = await set_up()
+    await app.act("option", "model", "irm")
+    assert models() == ("irm", ("plr", "irm", "eplm"))
+    await app.act("role", "instruments:0", "z")
+    assert models() == ("pliv", ("pliv", "late"))
+    await app.act("role", "treatments:0", "x1")
+    assert models() == ("pliv", ("pliv",))
+    await app.act("role", "instruments:0", "")
+    assert models() == ("plr", ("plr", "eplm"))
+    assert app.store.analysis.roles.controls == ("x2", "x3")
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "right"),
+    [
+        ("n_folds", "1", "3"),
+        ("seed", "", "1"),
+        ("seed", "1.5", "1"),
+        ("level", "95", "0.9"),
+        ("penalty", "0,5", "0.5, 1"),
+    ],
+)
+@driven
+async def test_a_mistyped_option_stops_the_run_instead_of_being_ignored(name, wrong, right):
+    app = await set_up()
+    await app.act("option", "learner", "ridge")
+    await app.act("option", name, wrong)
+    await app.act("estimate")
+    assert (app.page.state, app.store.result) == ("error", None)
+    await app.act("option", name, right)
+    assert app.page.state == "ready"
+    await app.act("estimate")
+    assert app.page.state == "done"
+
+
+@driven
+async def test_the_other_reference_level_reverses_the_sign():
+    app, thetas = await set_up(), []
+    for level in ("0", "1"):
+        await app.act("reference", "d", level)
+        await app.act("estimate")
+        thetas.append(app.store.result.answer.run.estimates.theta[0])
+    assert thetas[0] == pytest.approx(-thetas[1], rel=0.1)
+
+
+@driven
+async def test_steps_are_added_checked_and_removed():
+    app = await set_up()
+    entries = {"filter-column": "group", "filter-value": "north; west", "derived-column": "x1"}
+    for key, text in (entries | {"derived-operation": "threshold", "derived-value": "0.5"}).items():
+        await app.act("entry", key, text)
+    await app.act("add-filter")
+    await app.act("add-derived")
+    await app.act("control", "group", True)
+    steps, checked = app.store.analysis.preparation, await app.checked()
+    assert steps.filters == (RowFilter("group", "is", ("north", "west")),)
+    assert steps.derived == (Derived("threshold_x1", "x1", "threshold", 0.5),)
+    assert (checked.rows, checked.width) == (300 - study_csv().count("south"), 4)
+    assert app.store.columns["threshold_x1"].two_values == ("0", "1")
+    await app.act("remove-step", f"filters:{steps.filters[0].describe()}")
+    checked = await app.checked()
+    assert (checked.rows, checked.width) == (300, 5)
+
+
+@driven
+async def test_a_type_override_rereads_the_file_and_keeps_the_roles():
+    app = await set_up()
+    await app.act("estimate")
+    await app.act("type", "z", "category")
+    assert (app.store.columns["z"].kind, app.store.analysis.roles.outcome, app.store.stale) == ("category", "y", True)

@@ -1,5 +1,6 @@
 """What a user's choice of learner comes to: one learner, or several to stack."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from orthofit.learners.base import Learner, Training
 
 class Recipe(ABC):
     name: str
+    tolerance = math.inf
+    """A member whose held-out error is more than this multiple of the best one's gets no weight."""
 
     @property
     @abstractmethod

@@ -6,16 +6,15 @@ from orthofit.arrays import Floats
 from orthofit.numerics.products import gram
 
 
-def stack_weights(errors: Floats, weights: Floats | None) -> Floats:
+def stack_weights(errors: Floats, weights: Floats | None, tolerance: float = np.inf) -> Floats:
     """Non-negative weights, summing to one, that minimise the squared error. `errors` is members × rows."""
     products = gram((errors if weights is None else errors * np.sqrt(weights)).T)
     size = np.sqrt(products.diagonal())
     if size.min() == 0:
         return np.eye(len(size))[size.argmin()]
+    pull = size.min() / size * ((size / size.min()) ** 2 <= tolerance)
     # The slight ridge shares weight evenly among identical members.
-    shares = _non_negative_minimum(
-        products / np.outer(size, size) + 1e-7 * np.eye(len(size)), size.min() / size
-    )
+    shares = _non_negative_minimum(products / np.outer(size, size) + 1e-7 * np.eye(len(size)), pull)
     return shares / size / (shares / size).sum()
 
 

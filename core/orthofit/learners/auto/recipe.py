@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 
+from orthofit.learners.auto.controls import shared_controls
+from orthofit.learners.auto.members import Boosted, Smooth
+from orthofit.learners.auto.workshop import MODELS
 from orthofit.learners.base import Learner, Training
-from orthofit.learners.linear.ridge import Ridge
-from orthofit.learners.logistic.penalised import LogisticPostLasso, LogisticRidge
-from orthofit.learners.post_lasso import PostLasso
+from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.recipe import Recipe
-from orthofit.learners.trees import Boosting
 
 
 @dataclass(frozen=True)
 class Auto(Recipe):
     name = "auto"
-    shares_targets = False
+    shares_targets = True
+    tolerance = 1.1
 
     def members(self, training: Training) -> dict[str, Learner]:
-        if training.probability:
-            return {"ridge": LogisticRidge(), "post_lasso": LogisticPostLasso(), "boosting": Boosting()}
-        return {"ridge": Ridge(), "post_lasso": PostLasso(), "boosting": Boosting()}
+        if not shared_controls(training).count:
+            return {"linear": LeastSquares()}
+        return {**{name: Smooth(name) for name in MODELS}, "boosting": Boosted("splines")}

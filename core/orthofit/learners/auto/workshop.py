@@ -1,0 +1,155 @@
+"""One training set's basis, and the mixed models that are fitted on it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.learners.auto.basis import Basis, find_basis
+from orthofit.learners.auto.controls import shared_controls
+from orthofit.learners.auto.mixed import Evidence, ridge_solution
+from orthofit.learners.auto.span import Rows, Span
+from orthofit.learners.base import Training, TrainingSet
+from orthofit.learners.linear.moments import Moments, pooled
+from orthofit.numerics.products import gram, mix
+
+MODELS = {
+    "linear": ("lines", "slopes"),
+    "splines": ("terms", "slopes", "turns", "curves", "sheets", "squares", "pairs", "bumps"),
+    "kernel": ("lines", "bumps", "slopes", "curves", "sheets", "squares", "pairs"),
+}
+"""The blocks of each model. The first is not penalised."""
+
+RELAXATION = 6.0
+"""Penalties are this much below the best for prediction: shrinkage that both nuisances share biases the effect."""
+
+SEARCHED_ROWS, FITTED_ROWS = 20_000, 200_000
+HELD_CELLS = 8_000_000
+CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A linear function of some blocks of a basis, for each target."""
+
+    basis: Basis
+    coefs: dict[str, Floats]
+    intercepts: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        values = np.empty((len(self.intercepts), len(x)))
+        for first in range(0, len(x), CHUNK):
+            blocks = self.basis.features(self.basis.controls.variables(x[first : first + CHUNK]), self.coefs)
+            values[:, first : first + CHUNK] = sum(map(mix, self.coefs.values(), blocks), self.intercepts[:, None])
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    centre: Floats
+    scale: Floats
+
+
+class Sampler:
+    """A training set's rows in random order, with standardised targets."""
+
+    def __init__(self, training: Training, own: TrainingSet) -> None:
+        self.training, self.controls = training, shared_controls(training)
+        self.shuffled = own.rng(2).permutation(own.rows)
+        origin = training.targets[own.rows[0]]
+        targets = training.targets[own.rows] - origin
+        spread = targets.std(axis=0)
+        self.scaling = Scaling(origin + targets.mean(axis=0), np.where(spread > 0, spread, 1.0))
+
+    def targets(self, taken: Ints) -> Floats:
+        return np.ascontiguousarray(((self.training.targets[taken] - self.scaling.centre) / self.scaling.scale).T)
+
+    def weights(self, taken: Ints) -> Floats:
+        return np.ones(len(taken)) if self.training.weights is None else self.training.weights[taken]
+
+    def two_valued(self) -> dict[int, tuple[float, float]]:
+        """The lower and higher value of each such target."""
+        ends = ((at, y, y.min(), y.max()) for at, y in enumerate(self.targets(self.shuffled)))
+        return {at: (low, high) for at, y, low, high in ends if low < high and np.all((y == low) | (y == high))}
+
+    def searched(self) -> Rows:
+        taken = self.shuffled[: min(SEARCHED_ROWS, max(HELD_CELLS // self.controls.count, 2000))]
+        weights, clusters = self.weights(taken), self.training.clusters
+        variables, root = self.controls.of_rows(self.training, taken), np.sqrt(weights / weights.mean())
+        return Rows(variables, self.targets(taken), root, None if clusters is None else clusters[taken])
+
+
+class Workshop(Sampler):
+    """The models share one set of sums of products, of every block and then the targets."""
+
+    def __init__(self, training: Training, own: TrainingSet) -> None:
+        super().__init__(training, own)
+        rows = self.searched()
+        self.basis = find_basis(self.controls, rows)
+        sizes = [len(block) for block in self.features(self.shuffled[:1], self.basis.blocks)]
+        places = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        self.columns: dict[str, Ints] = dict(zip(self.basis.blocks, places, strict=True))
+        self.moments = self._moments(self.shuffled[:CHUNK])
+        for first in range(CHUNK, min(own.size, FITTED_ROWS), CHUNK):
+            self.moments = pooled([self.moments, self._moments(self.shuffled[first : first + CHUNK])])
+        self.scatter = self.moments.scatter * (self.moments.count / self.moments.weight)
+        self._design_effects = _design_effects(self.basis, rows, self.moments.count)
+        self._ridges: dict[str, tuple[Floats, Floats]] = {}
+        self._coefs: dict[str, Floats] = {}
+
+    def features(self, taken: Ints, names: Iterable[str]) -> list[Floats]:
+        return self.basis.features(self.controls.of_rows(self.training, taken), names)
+
+    def _moments(self, taken: Ints) -> Moments:
+        weights, values = self.weights(taken), np.vstack([*self.features(taken, self.columns), self.targets(taken)])
+        mean = values @ weights / weights.sum()
+        values -= mean[:, None]
+        values *= np.sqrt(weights)
+        return Moments(len(taken), weights.sum(), mean, gram(values.T))
+
+    def ridges(self, model: str) -> tuple[Floats, Floats]:
+        """For each feature, the best penalty for prediction and the relaxed one."""
+        if model not in self._ridges:
+            first, *others = (name for name in MODELS[model] if len(self.columns[name]) or name == MODELS[model][0])
+            fixed, blocks, q = self.columns[first], [self.columns[name] for name in others], len(self.scaling.scale)
+            evidence = Evidence(self.scatter, self.moments.count, q, fixed, blocks)
+            ridges = np.full((2, len(self.scatter) - q), np.inf)
+            ridges[:, fixed] = 0.0
+            for name, block in zip(others, blocks, strict=True):
+                expected = self.basis.expected(name, len(block))
+                ridges[:, block] = evidence.weigh(len(block), self._design_effects[name], expected, RELAXATION)[:, None]
+            self._ridges[model] = ridges[0], ridges[1]
+        return self._ridges[model]
+
+    def coefs(self, model: str) -> Floats:
+        if model not in self._coefs:
+            self._coefs[model] = ridge_solution(self.scatter, self.ridges(model)[1])
+        return self._coefs[model]
+
+    def surface(self, model: str) -> Surface:
+        ridges, coefs, mean = self.ridges(model)[1], self.coefs(model), self.moments.mean
+        return self.surface_of(ridges, coefs, mean[len(ridges) :] - coefs @ mean[: len(ridges)])
+
+    def surface_of(self, ridges: Floats, coefs: Floats, intercepts: Floats) -> Surface:
+        used = {name: coefs[:, own] for name, own in self.columns.items() if np.isfinite(ridges[own]).any()}
+        return Surface(self.basis, used, intercepts)
+
+    def noise(self, model: str) -> Floats:
+        """The scatter of the model's residuals."""
+        loadings = np.hstack([-self.coefs(model), np.eye(len(self.scaling.scale))])
+        return loadings @ self.scatter @ loadings.T
+
+
+def _design_effects(basis: Basis, rows: Rows, count: int) -> dict[str, float]:
+    """How far clusters, weights and unequal noise overstate the evidence for each block, among `count` rows."""
+    rows = rows.first(CHUNK if rows.clusters is None else 2 * CHUNK)
+    blocks = dict(zip(basis.blocks, basis.features(rows.variables, basis.blocks), strict=True))
+    span, effects = Span(rows, blocks.pop("terms")), {}
+    for name, block in blocks.items():
+        some = span.outside(block[:: max(1, len(block) // 12)] * rows.root)
+        robust = rows.score_variances(some, span.residuals).sum() / ((some**2).sum() + 1e-6)
+        # A sample of the rows holds only a like share of each cluster.
+        clustered = 1 + (span.cluster_effects(some).max(initial=1.0) - 1) * count / rows.count
+        effects[name] = max(robust, clustered)
+    return effects

@@ -33,7 +33,7 @@ def study_of(analysis, table):
 def simple(data, **options):
     y, d, x, *z = data
     table = table_from(
-        {"y": y, "d": d, **{f"x{at}": column for at, column in enumerate(x.T)}, **{"z": each.ravel() for each in z}}
+        {"y": y, "d": d, **{f"x{at}": column for at, column in enumerate(x.T)}, **({"z": z[0].ravel()} if z else {})}
     )
     controls = tuple(f"x{at}" for at in range(x.shape[1]))
     return study_of(Analysis(Roles("y", ("d",), controls, ("z",) * len(z)), **options), table)

@@ -38,6 +38,7 @@ REFUSED = {
     "collinear treatments": ({"d": np.column_stack([D, NOISE, 3 * D])}, "treatment 'D1' and the treatment 'D3'"),
     "collinear given controls": ({"d": np.column_stack([D, D + X.a])}, "together with the controls"),
     "thin arm": ({"d": FIRST < 9}, "only 9 rows"),
+    "thin reference level": ({"d": np.where(FIRST < 4, "a", np.where(FIRST % 2, "b", "c"))}, "is a in only 4 rows"),
     "thin arm by weight": ({"d": FIRST < 30, "weights": 1.0 * (FIRST > 25)}, "only 4 rows"),
     "few clusters": ({"clusters": FIRST % 4}, "5 folds but only 4 clusters"),
     "more folds than rows": ({"n_folds": 501}, "only 500 rows"),
@@ -160,6 +161,7 @@ def test_a_clean_experiment_raises_no_finding(seed):
     ("arguments", "code"),
     [
         ({"y": np.tile(Y, 2), "d": np.tile(D, 2), "x": np.tile(X, (2, 1))}, "duplicate_rows"),
+        ({"y": Y[:30], "d": D[:30], "x": X[:30]}, "few_rows"),
         ({"clusters": FIRST % 8}, "few_clusters"),
         ({"clusters": np.minimum(FIRST, 100)}, "few_clusters"),
         ({"x": X.assign(id=FIRST + 1)}, "id_like_control"),

@@ -41,6 +41,7 @@ def check_roles(sample: Sample) -> None:
     ]
     for column in columns:
         _check_varies(column, column.values if sample.weights is None else column.values[rows])
+    _check_reference_levels(sample, rows)
     # An exact relation holds in any subset of rows, so a small one clears ordinary data cheaply.
     few = rows[np.linspace(0, len(rows) - 1, min(len(rows), sample.x.shape[1] + 60)).astype(np.intp)]
     suspect = any(np.ptp(column.values[few]) == 0 for column in columns) or _relation(sample, columns, few, True)
@@ -56,11 +57,24 @@ def _check_varies(column: _Column, values: Floats) -> None:
             "Choose a column that varies, or check any row filters."
         )
     in_high, in_low = np.count_nonzero(values == high), np.count_nonzero(values == low)
-    if column.role != "outcome" and in_high + in_low == len(values) and min(in_high, in_low) < LEAST_IN_ARM:
-        level = column.variable.level if in_high < in_low else column.variable.reference
+    if column.role != "outcome" and in_high + in_low == len(values):
+        _check_arm(str(column), column.variable.level, in_high)
+        _check_arm(str(column), column.variable.reference, in_low)
+
+
+def _check_reference_levels(sample: Sample, rows: Ints) -> None:
+    """A treatment with several levels has one arm that no indicator stands for."""
+    for source, reference in {(each.source, each.reference) for each in sample.treatments}:
+        places = [place for place, each in enumerate(sample.treatments) if each.source == source]
+        if len(places) > 1 and reference is not None:
+            _check_arm(f"treatment '{source}'", reference, len(rows) - np.count_nonzero(sample.d[np.ix_(rows, places)]))
+
+
+def _check_arm(column: str, level: str | None, count: int | np.integer) -> None:
+    if count < LEAST_IN_ARM:
         raise NotEstimableError(
-            f"The {column} is {level} in only {min(in_high, in_low)} rows, and each arm needs at least "
-            f"{LEAST_IN_ARM} for an interval to be trusted. Use more data, or merge rare levels."
+            f"The {column} is {level} in only {count} rows, and each arm needs at least {LEAST_IN_ARM} for an "
+            "interval to be trusted. Use more data, or merge or filter out rare levels."
         )
 
 

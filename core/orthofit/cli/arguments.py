@@ -185,10 +185,8 @@ def _filter(words: list[Any]) -> RowFilter:
 
 def _derived(words: list[Any]) -> Derived:
     try:
-        name, operation, column, number = words if len(words) == 4 else (*words, None)
-        value = None if number is None else float(number)
+        name, operation, column = words[:3]
+        value = float(" ".join(words[3:])) if words[3:] else None
     except ValueError:
-        raise SettingError(
-            "--derive takes a name, an operation, a column and perhaps a number: --derive lwage log wage"
-        ) from None
+        raise SettingError("--derive takes a name, an operation, a column and perhaps a number.") from None
     return Derived(name, column, operation, value)

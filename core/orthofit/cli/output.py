@@ -55,7 +55,9 @@ def printed(study: Study, args: argparse.Namespace) -> Work[str]:
 
 
 def _exhibits(study: Study, args: argparse.Namespace) -> Work[dict[str, Exhibit]]:
-    available = topics_of(study)
+    available, focused = topics_of(study), study.fit.sample.treatments[study.focus]
+    if study.analysis.focus not in (None, focused.name, focused.source):
+        raise SettingError(f"The treatment in focus must be one of {quoted(study.fit.names)}.")
     if absent := [key for key in args.show if key not in (*available, "all")]:
         raise SettingError(f"This analysis has no {quoted(absent)} to show. It has {quoted(available, most=20)}.")
     exhibits = {}

@@ -5,9 +5,7 @@ from typing import Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
-Role: TypeAlias = Literal[
-    "primary", "secondary", "tertiary", "quaternary", "quinary", "danger", "muted", "ink"
-]
+Role: TypeAlias = Literal["primary", "secondary", "tertiary", "quaternary", "quinary", "danger", "muted", "ink"]
 SERIES: tuple[Role, ...] = ("primary", "secondary", "tertiary", "quaternary", "quinary")
 
 

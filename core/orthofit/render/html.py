@@ -119,9 +119,7 @@ def table_word(table: Table) -> str:
         (caption and f'<p style="{_WORD_FONT};font-size:11pt;margin:0 0 4pt"><b>{caption}</b></p>\n')
         + '<table style="border-collapse:collapse;border:none">\n'
         + f"<thead>{_word_row(table, table.header, 'th', 1.0, 0.5)}</thead>\n<tbody>{body}</tbody></table>\n"
-        + "".join(
-            f'<p style="{_WORD_FONT};font-size:9pt;margin:3pt 0 0">{markup(n)}</p>\n' for n in table.notes
-        )
+        + "".join(f'<p style="{_WORD_FONT};font-size:9pt;margin:3pt 0 0">{markup(n)}</p>\n' for n in table.notes)
     )
     return written.encode("ascii", "xmlcharrefreplace").decode()
 

@@ -101,15 +101,11 @@ def place_labels(
         covered = (_distances(fitted, half, ink, size) < 3).sum(axis=1)
         clashes = (np.abs(fitted[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
         pushed = np.abs((fitted - places) * size).sum(axis=1)
-        best = fitted[
-            np.argmin(1e4 * clashes + 3 * np.sqrt(covered) + pushed + 0.15 * np.arange(len(places)))
-        ]
+        best = fitted[np.argmin(1e4 * clashes + 3 * np.sqrt(covered) + pushed + 0.15 * np.arange(len(places)))]
         labels.append(Label(best[0], best[1], text, mark.role, isinstance(mark, Line)))
         centres, halves = np.vstack([centres, best]), np.vstack([halves, half])
         if isinstance(mark, Text):
             reach = _distances(best[None], half, anchor, size).item()
             if reach > _NEAR or (_distances(best[None], half, noted, size) < reach + _NEAR / 2).sum() > 1:
-                leaders.append(
-                    Strokes([np.vstack([anchor, anchor.clip(best - half, best + half)])], "muted", 0.8)
-                )
+                leaders.append(Strokes([np.vstack([anchor, anchor.clip(best - half, best + half)])], "muted", 0.8))
     return labels, leaders

@@ -6,7 +6,7 @@ from orthofit.render.chart import Chart
 from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
 from orthofit.render.palette import COLOURS
 from orthofit.render.paper import notes_width, pages, panels, paper_width, starred_columns
-from orthofit.render.table import Align, Cell, Table
+from orthofit.render.table import Align, Cell, Table, shown
 from orthofit.render.tex import spelt, tex, tex_lines
 
 _NARROW_PAGE = 34  # ems across the standard article
@@ -50,8 +50,7 @@ def _head(table: Table) -> list[str]:
 
 def _body(table: Table) -> list[str]:
     return [
-        "\\midrule\n" * (index > 0 and index in table.rules) + _row(table, row)
-        for index, row in enumerate(table.rows)
+        "\\midrule\n" * (index > 0 and index in table.rules) + _row(table, row) for index, row in enumerate(table.rows)
     ]
 
 
@@ -68,9 +67,7 @@ def _notes(table: Table) -> list[str]:
 
 def _caption(table: Table, continued: bool) -> str:
     return (
-        rf"\caption[]{{{_prose(table.caption)} (continued)}}"
-        if continued
-        else rf"\caption{{{_prose(table.caption)}}}"
+        rf"\caption[]{{{_prose(table.caption)} (continued)}}" if continued else rf"\caption{{{_prose(table.caption)}}}"
     )
 
 
@@ -103,6 +100,12 @@ def _in_place(lines: list[str]) -> str:
     return "\n".join([opening, *lines, r"\end{minipage}\par\medskip"])
 
 
+def _sizing_row(table: Table) -> str:
+    """Unseen. Without it, a long table's head lines up with its body only after a second run of LaTeX."""
+    longest = (max(cells, key=lambda cell: len(shown(cell))) for cells in zip(*table.rows, strict=True))
+    return _row(table, tuple(longest)).removesuffix(r"\\") + r"\kill"
+
+
 def _report_table(table: Table, continued: bool) -> str:
     renumber = r"\addtocounter{table}{-1}" * continued
     notes = _notes(table)
@@ -113,7 +116,7 @@ def _report_table(table: Table, continued: bool) -> str:
     return "\n".join(
         [
             rf"{{\small\setlength{{\LTpost}}{{0pt}}{renumber}\begin{{longtable}}{{{_alignments(table)}}}",
-            *[_caption(table, continued) + r"\\", *_head(table), r"\endfirsthead"],
+            *[_caption(table, continued) + r"\\", _sizing_row(table), *_head(table), r"\endfirsthead"],
             *[*_head(table), r"\endhead", r"\bottomrule\endfoot", *_body(table)],
             *[r"\end{longtable}", *notes, r"\par\medskip}"],
         ]

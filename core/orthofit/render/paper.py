@@ -21,9 +21,7 @@ def _widths(table: Table) -> list[float]:
 def starred_columns(table: Table) -> list[bool]:
     """Stars hang to the right of the digits, so these columns need a wider gap after them."""
     by_column = zip(table.header, *table.rows, strict=True)
-    return [
-        any(isinstance(cell, Number) and cell.text.endswith("*") for cell in cells) for cells in by_column
-    ]
+    return [any(isinstance(cell, Number) and cell.text.endswith("*") for cell in cells) for cells in by_column]
 
 
 def paper_width(table: Table) -> float:

@@ -36,9 +36,7 @@ class _Pen:
         return template % tuple(self.pixels(np.vstack(paths)).ravel().tolist())
 
     def lines(self, paths: list[Floats], role: str, style: str = "") -> str:
-        return (
-            f'<path d="{self.path(paths)}" fill="none" stroke="{self.colour(role)}"{style}/>' if paths else ""
-        )
+        return f'<path d="{self.path(paths)}" fill="none" stroke="{self.colour(role)}"{style}/>' if paths else ""
 
     def text(self, x: float, y: float, text: str, role: str, anchor: str = "middle", style: str = "") -> str:
         """Lines of text, centred vertically on `y`."""
@@ -56,9 +54,7 @@ class _Pen:
             style = f'fill="none" stroke="{colour}" stroke-width="1.4" stroke-opacity="{dots.alpha:g}"'
         else:
             style = f'fill="{colour}" fill-opacity="{dots.alpha:g}"'
-        endings = [f"><title>{markup(tip)}</title></circle>" for tip in dots.tooltips] or ["/>"] * len(
-            dots.xy
-        )
+        endings = [f"><title>{markup(tip)}</title></circle>" for tip in dots.tooltips] or ["/>"] * len(dots.xy)
         circles = (
             f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{dots.radius:g}"{ending}'
             for (x, y), ending in zip(self.pixels(dots.xy).tolist(), endings, strict=True)
@@ -79,9 +75,7 @@ class _Pen:
 
 def _sample(shape: Shape) -> Shape:
     if isinstance(shape, Dots):
-        return Dots(
-            np.array([[0.5, 0.5]]), shape.role, max(shape.radius, 3), max(shape.alpha, 0.5), shape.hollow
-        )
+        return Dots(np.array([[0.5, 0.5]]), shape.role, max(shape.radius, 3), max(shape.alpha, 0.5), shape.hollow)
     return replace(shape, paths=[_SQUARE if isinstance(shape, Fills) else np.array([[0, 0.5], [1, 0.5]])])
 
 
@@ -118,9 +112,7 @@ def _axes(scene: Scene, pen: _Pen, named: tuple[bool, bool], width: float) -> tu
     for y, label in zip(ys, scene.y.labels, strict=True):
         parts.append(pen.text(left - TICK_GAP, bottom - y * up, label, y_role, "end"))
     turned = ' transform="rotate(-90)"'
-    parts.append(
-        pen.text(up / 2 - bottom, 2 + text_size(scene.y.title)[1] / 2, scene.y.title, "ink", style=turned)
-    )
+    parts.append(pen.text(up / 2 - bottom, 2 + text_size(scene.y.title)[1] / 2, scene.y.title, "ink", style=turned))
     end = bottom + 7 + depth + 5
     title_height = text_size(scene.x.title)[1] if scene.x.title else 0
     parts.append(pen.text(left + across / 2, end + title_height / 2, scene.x.title, "ink"))

@@ -17,9 +17,7 @@ _MATH = {
     **dict(zip("→←∪∈√·∅", ["to", "gets", "cup", "in", "surd", "cdot", "emptyset"], strict=True)),
 }
 _COMMANDS = {
-    **dict(
-        zip("ßæÆœŒøØłŁı§¶", ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i", "S", "P"], strict=True)
-    ),
+    **dict(zip("ßæÆœŒøØłŁı§¶", ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i", "S", "P"], strict=True)),
     **{"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "`": "textasciigrave"},
     **{"<": "textless", ">": "textgreater", "|": "textbar", "…": "dots", "•": "textbullet", "†": "dag"},
     **{"–": "textendash", "—": "textemdash", "°": "textdegree", "©": "copyright", "‰": "textperthousand"},

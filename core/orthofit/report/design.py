@@ -59,12 +59,8 @@ def balance_exhibit(estimation: Estimation) -> Exhibit:
         Points(after[shown], places, label="After"),
     )
     reading = (
-        (
-            f"The largest {found.measure.lower()} falls from {before.max():.2f} before adjustment to {after.max():.2f} "
-            if after.max() < before.max()
-            else f"The largest {found.measure.lower()} is {before.max():.2f} before adjustment and {after.max():.2f} "
-        )
-        + f"after it. {int((after > _BALANCED).sum())} of {len(after):,} control columns stay above the customary {_BALANCED}."
+        f"The largest {found.measure.lower()} is {before.max():.2f} before adjustment and {after.max():.2f} after it. "
+        f"{int((after > _BALANCED).sum())} of {len(after):,} control columns stay above the customary {_BALANCED}."
     )
     axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
     rows = tuple(

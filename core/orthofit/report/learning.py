@@ -71,10 +71,11 @@ def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
 
 def _fit_reading(estimation: Estimation, stacked: bool) -> str:
     where = "In held-out rows" if estimation.settings.cross_fit else "In the sample"
-    fits = ", ".join(
-        f"{max(held_out_r2(estimation, nuisance, [each[key] for each in estimation.fitted]), 0):.0%} of {nuisance.label}"
+    explained = (
+        (held_out_r2(estimation, nuisance, [each[key] for each in estimation.fitted]), nuisance.label)
         for key, nuisance in estimation.nuisances.items()
     )
+    fits = ", ".join(f"{max(share, 0):.0%} of {label}" for share, label in explained)
     key, share = min(shares_left(estimation).items(), key=lambda item: item[1])
     reading = (
         f"{where} the controls explain {fits}. The estimate rests on the {min(share, 1):.0%} of the variance of "

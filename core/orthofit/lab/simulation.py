@@ -78,7 +78,7 @@ class Simulation(Mapping[str, Performance]):
             notes.append("Refused data sets are left out of the other columns.")
             notes += [f"{one.label}, first refusal: {one.refusal}" for one in refused]
         rows = tuple(zip((one.label for one in each), *cells.values(), strict=True))
-        caption = f"Bias and coverage in {counted(self.replications, 'replication')}"
+        caption = f"Bias and coverage in {counted(self.replications, 'data set')}"
         return Table(caption, columns("Estimator", *cells), rows, notes=(*notes, *self.notes))
 
     def summary(self) -> str:

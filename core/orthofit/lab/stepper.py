@@ -129,6 +129,7 @@ class Walkthrough:
     def _curve(self, fold: int) -> Chart:
         errors, penalties = self.curves[fold].errors, self.curves[fold].penalties
         shares = penalties / np.where(penalties[:, :1] > 0, penalties[:, :1], 1.0)
+        shares[np.isinf(errors)] = np.nan
         (y, d), best = self._names(), ([0, 1], errors.argmin(axis=1))
         marks = (
             Line(shares[0], errors[0], role="tertiary", label=y),

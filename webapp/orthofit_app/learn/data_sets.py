@@ -1,5 +1,6 @@
 """One simulated data set: opened in the workbench, downloaded, or looked at closely."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orthofit.analysis.specification import Analysis
@@ -41,7 +42,7 @@ def analysis_of(experiment: Experiment) -> Analysis:
 def data_set_card(store: Store, *more: Content) -> Content:
     number = str(learning(store).data_set)
     return h(
-        "section.card",
+        "section.card.data-set",
         h("h2", "Take one data set"),
         h("p.reading", f"Each dot comes from a data set of its own. {_EXTRAS}"),
         h(
@@ -64,8 +65,9 @@ def closer_look(store: Store) -> Content:
 
 async def take_look(store: Store, page: str, setup: Setup, key: str) -> None:
     state = learning(store)
-    arguments = key, setup.experiment, setup.seed, state.data_set - 1
-    state.looks[page] = setup, await store.call("Looking at one data set", "learn_look", *arguments)
+    number = state.data_set
+    exhibit = await store.call("Looking at one data set", "learn_look", key, setup.experiment, setup.seed, number - 1)
+    state.looks[page] = setup, replace(exhibit, title=f"{exhibit.title}, in data set {number}")
 
 
 async def _source(store: Store) -> Source:

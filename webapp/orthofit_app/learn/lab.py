@@ -107,7 +107,6 @@ def _arguments(setup: Setup) -> tuple[object, ...]:
 
 def _change(store: Store, name: str, text: str) -> None:
     learning(store).lab = links.changed(learning(store).lab, {name: text})
-    store.page.set_fragment(fragment_of(store))
     store.dismiss()
 
 
@@ -143,6 +142,7 @@ async def start_from_lesson(store: Store, event: "Action") -> None:
 @action("learn.run-lab")
 async def run_lab(store: Store, _: "Action") -> None:
     setup = learning(store).lab
+    store.page.set_fragment(fragment_of(store))
     await simulate(store, "learn_simulate", _arguments(setup), setup.replications)
 
 

@@ -46,8 +46,8 @@ def lesson_page(store: Store) -> Content:
     shown = stage(store, contenders(lesson.experiment))
     return (
         heading,
-        h("div.split.lesson-parts", asking, shown, revealed and _explanation(key, prediction)),
-        revealed and h("div.sheets.after", closer_look(store), data_set_card(store)),
+        h("div.split.lesson-parts", asking, shown, revealed and (_explanation(key, prediction), data_set_card(store))),
+        revealed and closer_look(store),
         turning,
     )
 

@@ -60,5 +60,6 @@ async def choose_page(store: Store, event: "Action") -> None:
 
 @action("learn.link")
 async def copy_link(store: Store, _: "Action") -> None:
+    store.page.set_fragment(fragment_of(store))
     copied = await store.page.copy(f"{store.page.address()}#{fragment_of(store)}")
     store.say("Copied the link." if copied else "The browser did not allow copying. The link is in the address bar.")

@@ -32,7 +32,7 @@ def planted_page(store: Store) -> Content:
     heading = h(
         "header.opening",
         h("h1", "Test it on my data"),
-        h("p.lede", "Which learner can be trusted with controls like yours? Plant a known effect and find out."),
+        h("p.lede", "Which learners cope with controls like yours? Plant a known effect and find out."),
     )
     run = current_run(store)
     how = h(

@@ -1,7 +1,6 @@
 """Starting and stopping a simulation, and the stage on which its picture builds up."""
 
 import asyncio
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from orthofit.lab import Simulation
@@ -28,11 +27,17 @@ async def simulate(store: Store, name: str, arguments: tuple[object, ...], repli
 
     stop(store)
     store.dismiss()
-    run.call = store.spawn(store.call("Simulating", name, *arguments, on_partial=show))
-    state.runs[state.page] = run
+    # With no label there is no floating strip: the stage has its own progress and Stop.
+    run.call = store.spawn(store.call("", name, *arguments, on_partial=show))
+    page, state.runs[state.page] = state.page, run
     store.spawn(store.show("#stage"))
-    with suppress(asyncio.CancelledError, CallCancelled):
+    try:
         show(await run.call)
+    except (asyncio.CancelledError, CallCancelled):
+        pass
+    finally:
+        if not run.picture and state.runs.get(page) is run:
+            del state.runs[page]
     store.page.announce(f"{_status(run)}. {run.picture[0].description if run.picture else ''}")
     return run
 
@@ -57,8 +62,9 @@ def stage(store: Store, waiting: Content, stale: bool = False) -> Content:
     """The open page's picture and table or, until there are any, `waiting`."""
     run, key = current_run(store), f"learn-{learning(store).page}"
     status = run is not None and h(
-        "div.row.spread.status",
+        "div.status",
         h("p.pill", "The settings have changed since this run" if stale else _status(run), id="learn-status"),
+        run.running and h("progress", value=run.done or None, max=run.wanted, aria_label="Progress"),
         run.running and button("Stop", "learn.stop", kind="small"),
     )
     picture = (

@@ -29,7 +29,7 @@ def stepper_page(store: Store) -> Content:
         select_field("Data", "learn.stepping", "", choices, state.stepping, advice),
     )
     if not state.steps:
-        return heading
+        return heading, not store.jobs and button("Start again", "learn.go", "stepper", "primary")
     step, last = state.steps[state.step], len(state.steps) - 1
     names = ["Folds", *(f"Fold {fold}" for fold in range(1, last)), "Slope"]
     rail = h(

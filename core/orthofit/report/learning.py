@@ -1,5 +1,7 @@
 """How the nuisances were learned: the fold table, the learner table and the repeats."""
 
+import math
+
 from orthofit.checks.overlap import shares_left
 from orthofit.diagnostics.learning import STACK, fold_rows, held_out_r2, learner_rows
 from orthofit.engine.estimation import Estimation
@@ -75,7 +77,7 @@ def _fit_reading(estimation: Estimation, stacked: bool) -> str:
         (held_out_r2(estimation, nuisance, [each[key] for each in estimation.fitted]), nuisance.label)
         for key, nuisance in estimation.nuisances.items()
     )
-    fits = ", ".join(f"{max(share, 0):.0%} of {label}" for share, label in explained)
+    fits = ", ".join(f"{max(share, 0):.0%} of {label}" for share, label in explained if not math.isnan(share))
     key, share = min(shares_left(estimation).items(), key=lambda item: item[1])
     reading = (
         f"{where} the controls explain {fits}. The estimate rests on the {min(share, 1):.0%} of the variance of "

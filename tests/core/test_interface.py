@@ -132,6 +132,23 @@ def test_a_classifiers_probabilities_are_used_on_any_coding():
         orthofit.dml_plr(y, d, x, learner=classifier)
 
 
+class BothJobs:
+    def fit(self, x, y):
+        self.linear = LinearRegression().fit(x, y)
+        self.logistic = orthofit.LogisticCoordinateDescent(alpha=0).fit(x, y) if len(set(y)) == 2 else None
+
+    def predict(self, x):
+        return self.linear.predict(x)
+
+    def predict_proba(self, x):
+        return self.logistic.predict_proba(x)
+
+
+def test_one_class_may_give_both_means_and_probabilities():
+    own, built_in = (orthofit.DoubleMLIRM(learner=learner).fit(*two_arms()) for learner in (BothJobs, "ols"))
+    assert own.theta == pytest.approx(built_in.theta, rel=1e-4)
+
+
 def test_weights_reach_custom_learners_or_are_refused():
     data, weights = confounded(), np.arange(400) % 3 + 1
     piped = orthofit.dml_plr(*data, learner=make_pipeline(StandardScaler(), LinearRegression()), weights=weights)

@@ -38,8 +38,8 @@ class Adapter(Learner):
         _seed(model, rows)
         weighting = {} if training.weights is None else {_weight_keyword(model): training.weights[rows.rows]}
         low, high = y.min(), y.max()
-        classifies = hasattr(model, "predict_proba")
-        if classifies and not np.all((y == low) | (y == high)):
+        classifies = hasattr(model, "predict_proba") and np.all((y == low) | (y == high))
+        if not classifies and _only_classifies(model):
             raise SettingError(
                 f"{type(model).__name__} is a classifier, but what it has to predict takes more than two values. "
                 "Give a regressor as learner, and the classifier as treatment_learner."
@@ -53,6 +53,11 @@ class Adapter(Learner):
 def is_instance(candidate: Any) -> bool:
     predicts = hasattr(candidate, "predict") or hasattr(candidate, "predict_proba")
     return not isinstance(candidate, type) and hasattr(candidate, "fit") and predicts
+
+
+def _only_classifies(model: Any) -> bool:
+    """Scikit-learn's classifiers predict labels, not means; a class of one's own may do both jobs."""
+    return hasattr(model, "predict_proba") and (hasattr(model, "get_params") or not hasattr(model, "predict"))
 
 
 def _seed(model: Any, rows: TrainingSet) -> None:

@@ -41,7 +41,7 @@ def cloud_of(x: Floats, y: Floats) -> tuple[Mark, int]:
     row = ((y[inside] - bottom) * (up / (top - bottom))).astype(np.intp).clip(max=up - 1)
     shade = np.sqrt(np.bincount(row * across + column, minlength=across * up).reshape(up, across))
     edges = np.linspace(left, right, across + 1), np.linspace(bottom, top, up + 1)
-    return Cells(*edges, shade / shade.max(), role="muted", label="Rows (darker is more)", row_level=True), outside
+    return Cells(*edges, shade / shade.max(), role="muted", label="Density of rows", row_level=True), outside
 
 
 def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:

@@ -33,7 +33,7 @@ def test_the_labs_controls_and_links_can_express_every_lesson(key):
 async def test_a_lessons_link_shows_its_question_and_keeps_the_answer_until_after_the_run():
     app = await Driver("lesson=1").settled()
     lesson = LESSONS["confounding"]
-    assert app.page.fragment() == "lesson=confounding" and "learn_simulate" not in app.client.calls
+    assert app.page.fragment() == "lesson=confounding" and not learning(app.store).runs
     assert lesson.question in page(app.store) and "Answer" not in page(app.store)
     await app.act("learn.predict", 0, "on")
     await app.act("learn.run-lesson")

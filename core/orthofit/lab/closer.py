@@ -61,7 +61,9 @@ def bends(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
     settings, x1 = experiment.settings(), data.x[:, 0]
     works = [fit_nuisances(data.sample(), how) for how in (with_learner(settings, "lasso"), settings)]
     charts, left = [], []
-    for fit, title in zip((yield from together(works, "Cross-fitting")), ("the lasso", "your learner"), strict=True):
+    for fit, title in zip(
+        (yield from together(works, "Cross-fitting")), ("the lasso", "the chosen learner"), strict=True
+    ):
         v = fit.residuals[1][:, 0]
         marks = cloud_of(x1, v)[0], Points(*binned_means(x1, v), radius=4, label="Binned means")
         description = f"The treatment's residuals from {title}, against x1."
@@ -69,7 +71,7 @@ def bends(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
         left.append(share_unexplained(data.d, data.d - v))
     reading = (
         f"The lasso leaves {left[0]:.0%} of the treatment's variance, and the chosen learner {left[1]:.0%}. Binned "
-        "means should lie flat at zero: any shape that remains is confounding which was not taken out."
+        "means should lie flat at zero: a shape that remains can still confound the estimate."
     )
     return Exhibit("What the learner left behind", reading, tuple(charts))
 

@@ -65,8 +65,8 @@ LESSONS = {
         "What a learner does to rows that it has seen.",
         "A random forest predicts the outcome, and least squares predicts the treatment. The score is orthogonal.",
         "Take residuals from the very rows that the learners were trained on. What happens to the estimates?",
-        ("Nothing: the score is orthogonal", "They are pushed away from zero", "They are pulled towards zero"),
-        2,
+        ("They are pulled towards zero", "They are pushed away from zero", "Nothing: the score is orthogonal"),
+        0,
         (
             "The forest partly memorises each row's own outcome, and that includes the effect of the row's own "
             "treatment. Its residuals have lost some of the very signal that we are after, so the slope is too flat.",
@@ -101,7 +101,7 @@ LESSONS = {
     "overlap": Lesson(
         "Poor overlap",
         "When there is nobody to compare with.",
-        "The controls all but decide who is treated, so most rows have hardly any counterparts in the other arm. "
+        "The controls all but decide who is treated, so many rows have hardly any counterparts in the other arm. "
         "Everyone's effect is 1.",
         "Insist on the doubly robust ATE anyway. How will its 95% intervals do?",
         ("Wide, but they will cover 95% of the time", "Wide, and they will still miss too often", "Narrow and right"),
@@ -121,13 +121,14 @@ LESSONS = {
         "What DML cannot fix",
         "A hidden confounder, and a bad control.",
         "One confounder is missing from the data. Another column, recorded later, is a consequence of the outcome.",
-        "Suppose you obtain the missing confounder, and add the later column too because it predicts so well. Then…",
-        ("The estimate is right, and more precise", "The estimate is right, but less precise", "The estimate is wrong"),
-        2,
+        "Suppose you obtain the missing confounder, and add the later column too because it predicts so well. "
+        "What of the estimate?",
+        ("It is wrong", "It is right, and more precise", "It is right, but less precise"),
+        0,
         (
             "DML adjusts for the controls that it is given. With a confounder missing, it is biased and its interval "
             "gives no sign of it. With the confounder seen, it recovers the truth.",
-            "A control that the treatment or the outcome causes absorbs part of the effect. Prediction improves and "
+            "A control that the treatment or the outcome causes can absorb part of the effect. Prediction improves and "
             "the interval narrows, around the wrong number. Only knowledge of the subject can choose the controls.",
         ),
         "Raise the sample size. Both biases stay, and the intervals close in on them.",

@@ -138,7 +138,7 @@ METHODS = {
         lambda trial: dml(trial.data.sample("hidden"), trial.settings),
     ),
     "bad_control": Method(
-        "The same, plus a bad control",
+        "DML, bad control added",
         "The controls hold the hidden confounder and also a consequence of the outcome.",
         lambda trial: dml(trial.data.sample("hidden", "later"), trial.settings),
     ),

@@ -1,5 +1,6 @@
 """What a simulation returns."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -50,9 +51,7 @@ class Simulation(Mapping[str, Performance]):
 
     def table(self) -> Table:
         each = list(self.values())
-        unit = max((one.mean_se for one in each if one.answered.any()), default=1.0)
-        decimals = numbers.decimals_for([unit, unit]) if not 0.005 < unit < 5 else 3
-        decimals = 0 if unit > 500 and decimals else decimals
+        decimals = _decimals(max((one.mean_se for one in each if one.answered.any()), default=0.0) or 1.0)
 
         def figure(value: float) -> numbers.Number:
             return numbers.fixed(value, decimals)
@@ -95,6 +94,11 @@ class Simulation(Mapping[str, Performance]):
 
         values = {name: [getattr(one, name) for one in self.values()] for name in _FIGURES}
         return pd.DataFrame(values, index=pd.Index(list(self), name="estimator"))
+
+
+def _decimals(se: float) -> int | None:
+    """Enough to show a Monte Carlo error, which is a fraction of a standard error. None is scientific notation."""
+    return numbers.decimals_for([se]) and max(0, 1 - math.floor(math.log10(se / 5)))
 
 
 def _with_error(value: numbers.Number, error: numbers.Number) -> numbers.Number:

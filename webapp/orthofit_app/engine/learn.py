@@ -23,10 +23,6 @@ from orthofit_app.runtime.reporting import emit
 PICTURE_INTERVAL = 0.3
 
 
-def learn_warm_up() -> None:
-    """Being called loads this module and starts the pool, while the person is still reading."""
-
-
 def learn_simulate(experiment: Experiment, replications: int, seed: int) -> Work[Simulation]:
     return replicate(experiment, replications, seed, _now_and_then())
 

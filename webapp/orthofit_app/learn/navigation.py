@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from orthofit.errors import SettingError, quoted
 from orthofit.lab import LESSONS
 from orthofit_app.learn import links
+from orthofit_app.learn.running import warm_up
 from orthofit_app.learn.state import Setup, learning
 from orthofit_app.learn.stepper import take_steps
 from orthofit_app.state.actions import action
@@ -14,7 +15,7 @@ from orthofit_app.state.store import Store
 if TYPE_CHECKING:
     from orthofit_app.runtime.page import Action
 
-SECTIONS = {"home": "Lessons", "stepper": "Step through", "lab": "Simulation lab", "planted": "Test on my data"}
+SECTIONS = {"home": "Lessons", "stepper": "Step through", "lab": "Lab", "planted": "Test on my data"}
 
 
 def fragment_of(store: Store) -> str:
@@ -33,7 +34,7 @@ def fragment_of(store: Store) -> str:
 async def opened(store: Store, fragment: dict[str, str]) -> None:
     """An empty fragment goes back to where the person was. No link starts a simulation."""
     state = learning(store)
-    store.spawn(store.guarded(lambda: store.engine.call("learn_warm_up")))
+    store.spawn(warm_up(store))
     pages = {str(number): key for number, key in enumerate(LESSONS, 1)} | {key: key for key in (*SECTIONS, *LESSONS)}
     asked = (fragment.get("lesson") or fragment.get("learn") or "home") if fragment else state.page
     if asked not in pages:

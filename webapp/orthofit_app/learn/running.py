@@ -1,9 +1,11 @@
 """Starting and stopping a simulation, and the stage on which its picture builds up."""
 
 import asyncio
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from orthofit.lab import Simulation
+from orthofit.lab import Design, Experiment, Simulation
+from orthofit.render.svg import chart_svg
 from orthofit.report.phrases import counted
 from orthofit_app.learn.state import Run, learning
 from orthofit_app.runtime.messages import CallCancelled
@@ -15,6 +17,21 @@ from orthofit_app.views.html import Content, h
 
 if TYPE_CHECKING:
     from orthofit_app.runtime.page import Action
+
+
+_POOL_START_SECONDS = 2.5
+
+
+async def warm_up(store: Store) -> None:
+    """A tiny simulation while the person reads, so that no worker loads code during the first real one.
+
+    The first round starts the pool, and the second reaches it.
+    """
+    for pause in (0, _POOL_START_SECONDS):
+        await asyncio.sleep(pause)
+        if not store.jobs:
+            with suppress(CallCancelled):
+                chart_svg((await store.engine.call("learn_simulate", Experiment(Design(50, 3)), 4, 0)).chart())
 
 
 async def simulate(store: Store, name: str, arguments: tuple[object, ...], replications: int) -> Run:
@@ -34,7 +51,7 @@ async def simulate(store: Store, name: str, arguments: tuple[object, ...], repli
     try:
         show(await run.call)
     except (asyncio.CancelledError, CallCancelled):
-        pass
+        store.spawn(warm_up(store))  # Stopping ends the pool's workers.
     finally:
         if not run.picture and state.runs.get(page) is run:
             del state.runs[page]

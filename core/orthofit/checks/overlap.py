@@ -9,7 +9,7 @@ from orthofit.models.interactive import DEFAULT_CLIP, Interactive, TwoArms
 from orthofit.numerics.averages import mean, share_unexplained
 
 LEAST_SHARE_LEFT = 5e-4
-LEAST_SHARE_LEFT_TWO_VALUED = 0.06
+LEAST_SHARE_LEFT_TWO_VALUED = 0.08
 """Learners blur a sharp rule near its boundary, so even an exact one leaves a few per cent."""
 
 MOST_STRANDED = 0.05

@@ -22,7 +22,7 @@ Block: TypeAlias = Callable[[Floats], Floats]
 _EXPECTED = {"turns": 0.25, "curves": 0.25, "sheets": 0.1}
 """Per feature. These blocks hold only what is known to bend, so some of it is bound to be left."""
 
-_FEW_ROWS = 2500
+_FEW_ROWS = 1600
 _SHEET_CENTRES = np.linspace(-2.25, 2.25, 6)
 _CENTRES = np.linspace(-2.4, 2.4, 7)
 
@@ -47,8 +47,8 @@ class Basis:
         return self.missed if name == "slopes" else size * _EXPECTED.get(name, 0.0)
 
 
-def find_basis(controls: Controls, rows: Rows) -> Basis:
-    search = Search(rows)
+def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basis:
+    search = Search(rows, tick)
     search.add_lines()
     lines, strengths = search.terms, search.span.strengths() / search.span.design_effects()
     chance = 2 * np.log(controls.count) + 4 * len(rows.targets)
@@ -58,7 +58,7 @@ def find_basis(controls: Controls, rows: Rows) -> Basis:
     for variable in dict.fromkeys([*controls.tame[ranked].tolist(), *ranked.tolist()]):
         search.admit(variable)
     search.grow(3, 1)
-    few, steered = rows.first(4 * _FEW_ROWS), _steered(ranked, slopes)
+    few, steered = rows.first(max(2 * _FEW_ROWS, rows.count // 2)), _steered(ranked, slopes)
     additive = evaluate(search.terms, few.variables)
     directions = find_directions(few, additive, controls.tame[steered], slopes[:, steered])
     start = search.terms

@@ -23,6 +23,9 @@ from orthofit.learners.trees.rounds import logistic
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """From controls to standardised targets × rows."""
 
+_SATURATED = 0.35
+"""A two-valued target with less than this share of its variance left is often near its ends, and needs log odds."""
+
 
 @dataclass(frozen=True, eq=False)
 class _OneTarget:
@@ -35,8 +38,9 @@ class _OneTarget:
         return self.scaling.centre[self.target] + self.scaling.scale[self.target] * self.predictor(x)[self.target]
 
 
-def _workshop(training: Training, rows: TrainingSet) -> Workshop:
-    return training.shared((Workshop, rows), lambda: Workshop(training, rows))
+def _workshop(training: Training, rows: TrainingSet, place: int) -> Workshop:
+    tick = partial(training.tick, place / len(training.sets))
+    return training.shared((Workshop, rows), lambda: Workshop(training, rows, tick))
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Smooth(Learner):
     def fit_sets(self, training: Training) -> list[list[Fit]]:
         fits: list[list[Fit]] = []
         for rows in training.sets:
-            shop = _workshop(training, rows)
+            shop = _workshop(training, rows, len(fits))
             predictor = training.shared((self, rows), partial(self._predictor, shop, training.probability))
             tuning = Tuning(terms=int(np.isfinite(shop.ridges(self.model)[0]).sum()))
             fits.append([_OneTarget(predictor, shop.scaling, at, tuning) for at in range(training.targets.shape[1])])
@@ -55,9 +59,11 @@ class Smooth(Learner):
 
     def _predictor(self, shop: Workshop, probability: bool) -> Predictor:
         surface, ends = shop.surface(self.model), shop.two_valued()
-        if not ends or not (probability or self.model == "linear"):
+        noise = shop.noise(self.model)
+        always = probability or self.model == "linear"
+        own = [target for target in ends if always or noise[target, target] < _SATURATED * shop.moments.count]
+        if not own:
             return surface
-        noise, own = shop.noise(self.model), list(ends)
         carried: Floats = np.linalg.solve(noise[np.ix_(own, own)] + 1e-6 * np.eye(len(own)), noise[own]).T.astype(float)
         odds = {target: (log_odds(shop, self.model, target), *ends[target]) for target in own}
         return partial(_with_odds, surface, odds, carried)
@@ -94,8 +100,8 @@ class Boosted(Learner):
         smooth = Smooth(self.model).fit_sets(replace(training, tick=lambda _: None))
         if training.probability:
             return Boosting().fit_from(training, smooth)
-        shops = [_workshop(training, rows) for rows in training.sets]
-        surfaces = [shop.surface(self.model) for shop in shops]
+        shops = [_workshop(training, rows, place) for place, rows in enumerate(training.sets)]
+        surfaces = [cast(_OneTarget, own[0]).predictor for own in smooth]
         whiteners = [whitener(shop.noise(self.model), shop.moments.count) for shop in shops]
         sets, starts = [_thinned(rows) for rows in training.sets], []
         for shop, rows, surface, white in zip(shops, sets, surfaces, whiteners, strict=True):
@@ -119,5 +125,5 @@ def _thinned(rows: TrainingSet) -> TrainingSet:
     return TrainingSet(tuple(Part(part) for part in parts if len(part)), rows.seed)
 
 
-def _with_trees(surface: Surface, colour: Floats, trees: list[BoostingFit], x: Floats) -> Floats:
+def _with_trees(surface: Predictor, colour: Floats, trees: list[BoostingFit], x: Floats) -> Floats:
     return surface(x) + colour @ np.array([fit.predict(x) for fit in trees])

@@ -1,5 +1,6 @@
 """A greedy search for the terms that any of the targets needs, in the manner of MARS (Friedman 1991)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 from math import log
@@ -27,8 +28,8 @@ _COARSE = 5
 
 
 class Search:
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+    def __init__(self, rows: Rows, tick: Callable[[], None]) -> None:
+        self.rows, self._tick = rows, tick
         self.terms: list[Term] = []
         self.span = Span(rows, evaluate([], rows.variables))
         self.knots: dict[int, Knots] = {}
@@ -89,6 +90,7 @@ class Search:
 
     def offer(self, candidates: list[Term]) -> list[Term]:
         """The candidates that were taken."""
+        self._tick()
         pool = list(dict.fromkeys([*self.terms, *filter(None, candidates)]))
         features, held = evaluate(pool, self.rows.variables), len(self.terms)
         chosen = stepwise(self.span, features, self._prices(pool), self._most)

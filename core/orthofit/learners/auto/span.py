@@ -133,4 +133,4 @@ def best(scores: Floats, count: int) -> Ints:
     """The places of the highest scores. Rounding error does not decide a tie: the earlier place wins."""
     flat = scores.ravel()
     tilted = flat - np.abs(flat) * np.arange(len(flat)) * min(1e-5, 1e-2 / max(len(flat), 1))
-    return np.argsort(-tilted, kind="stable")[:count] if count > 1 else tilted.argmax(keepdims=True)
+    return np.argsort(-tilted, kind="stable")[:count] if count > 1 else np.array([tilted.argmax()])

@@ -1,6 +1,6 @@
 """One training set's basis, and the mixed models that are fitted on it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,16 +83,17 @@ class Sampler:
 class Workshop(Sampler):
     """The models share one set of sums of products, of every block and then the targets."""
 
-    def __init__(self, training: Training, own: TrainingSet) -> None:
+    def __init__(self, training: Training, own: TrainingSet, tick: Callable[[], None]) -> None:
         super().__init__(training, own)
         rows = self.searched()
-        self.basis = find_basis(self.controls, rows)
+        self.basis = find_basis(self.controls, rows, tick)
         sizes = [len(block) for block in self.features(self.shuffled[:1], self.basis.blocks)]
         places = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         self.columns: dict[str, Ints] = dict(zip(self.basis.blocks, places, strict=True))
         self.moments = self._moments(self.shuffled[:CHUNK])
         for first in range(CHUNK, min(own.size, FITTED_ROWS), CHUNK):
             self.moments = pooled([self.moments, self._moments(self.shuffled[first : first + CHUNK])])
+            tick()
         self.scatter = self.moments.scatter * (self.moments.count / self.moments.weight)
         self._design_effects = _design_effects(self.basis, rows, self.moments.count)
         self._ridges: dict[str, tuple[Floats, Floats]] = {}

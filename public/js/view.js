@@ -89,7 +89,8 @@ async function reveal(selector) {
   if (!element) return;
   const { top } = element.getBoundingClientRect();
   if (top < 0 || top > 0.8 * innerHeight) element.scrollIntoView({ block: "start" });
-  element.focus({ preventScroll: true });
+  // Someone who has gone on to fill in a field keeps their place.
+  if (!findEverywhere(`:is(${CONTROLS}):focus`)) element.focus({ preventScroll: true });
 }
 
 Object.assign(services, {

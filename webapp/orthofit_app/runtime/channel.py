@@ -68,7 +68,7 @@ async def ask_page(service: str, *arguments: object) -> Any:
 async def ask_page_for_bytes(service: str, *arguments: object) -> bytes | None:
     """The bytes of the Blob that a service answers with, if it does."""
     blob = await ask_page(service, *arguments)
-    if not blob:
+    if blob is None:
         return None
     content = await js.bytesOf(blob)
     try:

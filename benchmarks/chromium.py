@@ -17,3 +17,11 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=path, channel=None if path else "chrome")
         with contextlib.closing(browser):
             yield browser
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from chromium import chromium
+from chromium import button, chromium, field
 
 from orthofit_app.site.build import build
 from orthofit_app.site.server import serving
@@ -46,14 +46,6 @@ def visit(url, cores=None):
         page.goto(url)
         page.wait_for_selector("html[data-state=ready]")
         yield page
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def field(page, label):
-    return page.get_by_label(label, exact=True)
 
 
 def seconds_for(page, act):

@@ -3,6 +3,7 @@
 import csv
 import io
 
+from chromium import button, field
 from playwright.sync_api import expect
 
 from browsing import PATIENCE_MS, downloaded
@@ -16,14 +17,6 @@ _WATCH_STATES = """() => {
   window.watcher ??= new MutationObserver(() => states.push(root.dataset.state));
   watcher.observe(root, { attributeFilter: ["data-state"] });
 }"""
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def field(page, label):
-    return page.get_by_label(label, exact=True)
 
 
 def upload(page, name, content):

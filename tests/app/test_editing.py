@@ -97,3 +97,13 @@ async def test_a_type_override_rereads_the_file_and_keeps_the_roles():
     await app.act("estimate")
     await app.act("type", "z", "category")
     assert (app.store.columns["z"].kind, app.store.analysis.roles.outcome, app.store.stale) == ("category", "y", True)
+
+
+@driven
+async def test_a_reset_can_be_undone():
+    app = await set_up()
+    analysis = app.store.analysis
+    await app.act("start-afresh")
+    assert (app.store.complete, app.store.analysis.learner) == (False, "auto")
+    await app.act("undo-reset")
+    assert app.store.analysis == analysis

@@ -133,5 +133,7 @@ async def test_settings_outlast_a_reload_and_data_only_on_request():
     await app.act("store-data", "", True)
     app = await reloaded()
     assert (app.store.data.n_rows, app.store.analysis) == (300, analysis)
-    await app.act("forget")
+    await app.open("study.csv", study_csv(rows=100))
+    assert (await reloaded()).store.data is None
+    await (await reloaded()).act("forget")
     assert not any(storage.values())

@@ -6,11 +6,12 @@ import zipfile
 
 import pandas as pd
 import pytest
+from chromium import button, field
 from playwright.sync_api import expect
 
 from app_driver import study_csv
 from browsing import open_app, wait_for_state
-from workbench import after_work, button, choose_roles, estimate, field, saved, shown_estimates, upload
+from workbench import after_work, choose_roles, estimate, saved, shown_estimates, upload
 
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
@@ -106,6 +107,17 @@ def test_a_bad_file_or_choice_gets_a_message_and_loses_nothing(example, axe):
     button(example, "Remove 'inc' from the controls").click()
     expect(field(example, "inc")).not_to_be_checked()
     estimate(example)
+
+
+def test_a_crashed_engine_is_replaced_and_the_data_come_back(example):
+    before = shown_estimates(example)
+    (engine,) = (worker for worker in example.workers if worker.evaluate("name") == "engine")
+    engine.evaluate("setTimeout(() => postMessage({died: 'A staged crash'}), 100)")
+    expect(example.get_by_text("The calculation was restarted")).to_be_visible()
+    example.problems[:] = [text for text in example.problems if "A staged crash" not in text]
+    wait_for_state(example, "ready")
+    estimate(example)
+    assert shown_estimates(example) == before
 
 
 def test_a_workbook_opens_with_a_choice_of_sheet(shared):

@@ -103,7 +103,7 @@ _ALL = (
         "card.csv",
         "National Longitudinal Survey of Young Men, as used by Card (1995).",
         Analysis(
-            Roles("lwage", ("educ",), ("age", "black", "south", "smsa", "smsa66", *_REGIONS), ("nearc4",)),
+            Roles("lwage", ("educ",), ("age", "black", "momdad14", "sinmom14", "smsa66", *_REGIONS), ("nearc4",)),
             model="pliv",
             labels=_labels(lwage="log hourly wage", educ="years of schooling", nearc4="growing up near a college"),
         ),

@@ -3,6 +3,7 @@
 from orthofit.analysis import comparing, topics
 from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import rows_csv
+from orthofit.analysis.running import labelled
 from orthofit.analysis.specification import Analysis
 from orthofit.analysis.study import Study
 from orthofit.data.options import PAGE_LIMITS
@@ -25,7 +26,7 @@ from orthofit_app.values import Answer, Effect, Figure
 def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Answer]:
     def show_so_far(estimation: Estimation) -> None:
         if 1 < len(estimation.splits) < analysis.n_repeats:
-            emit(repeats_exhibit(estimation, 0))
+            emit(repeats_exhibit(labelled(estimation, analysis.labels), 0))
 
     study = yield from Study.start(analysis, tables.get(table_ticket), PAGE_LIMITS, show_so_far)
     made = _answer(study)
@@ -46,13 +47,14 @@ def answer(ticket: int, analysis: Analysis) -> Answer:
 def _answer(study: Study) -> Answer:
     fitted, sample = study.estimation, study.estimation.sample
     learner = prose.learner_text(fitted)
+    about = f"For {fitted.names[study.focus]}: " if len(fitted.names) > 1 else ""
     return Answer(
         kind=capitalised(fitted.model.effect_name),
         method=" · ".join(
             [counted(sample.n, "row"), prose.controls_text(sample), learner, prose.splitting_text(fitted)]
         ),
         effects=tuple(_effect(study, place) for place in range(len(fitted.names))),
-        robustness=robustness_text(study.sensitivity) if study.sensitivity else "",
+        robustness=about + robustness_text(study.sensitivity) if study.sensitivity else "",
         assumption=prose.assumption(fitted),
         ledger=prose.ledger_text(sample),
         findings=tuple(study.result.findings),

@@ -166,8 +166,13 @@ def accept_data(store: Store, _: "Action") -> None:
 
 @action("start-afresh")
 def start_afresh(store: Store, _: "Action") -> None:
-    store.awaited = None
+    store.awaited, store.before_reset, store.rejected = None, store.analysis, {}
     revise(store, replace(BLANK, read=store.analysis.read))
+
+
+@action("undo-reset")
+def undo_reset(store: Store, _: "Action") -> None:
+    revise(store, replace(store.before_reset or BLANK, read=store.analysis.read))
 
 
 def _fixes_on_offer(store: Store) -> Iterable[Fix]:

@@ -10,6 +10,7 @@ from orthofit.analysis.saving import from_json, from_link, to_json, to_link
 from orthofit.analysis.specification import Analysis
 from orthofit.errors import OrthofitError
 from orthofit_app.examples import EXAMPLES
+from orthofit_app.runtime.messages import PickedFile
 from orthofit_app.state.actions import action
 from orthofit_app.state.opening import open_analysis, open_example, open_file
 from orthofit_app.state.store import BLANK, Store
@@ -48,6 +49,9 @@ class Keeper:
             name = source.name if source else ""
             store.remembered = name, store.awaited or store.analysis
             store.page.set_setting(_SETTINGS, json.dumps([name, to_json(store.remembered[1], None)]))
+        # A copy of an earlier file must not come back in this one's place.
+        if source and source.is_own and store.stored not in (None, source.content):
+            store.spawn(_forget_data(store))
         if source and store.view != "learn":
             store.page.set_fragment(source.example and fragment_for(source.example, store.analysis))
 
@@ -61,7 +65,7 @@ async def start(store: Store) -> None:
     with contextlib.suppress(ValueError, TypeError):
         name, text = json.loads(settings)
         store.remembered = name, from_json(text)
-    store.stored_name = file.name if file else ""
+    store.stored = file
     await follow(store, fragment)
     if file and not store.source and store.view != "learn":
         await open_file(store, file)
@@ -105,19 +109,24 @@ async def show(store: Store, event: "Action") -> None:
     await store.show(event.value)
 
 
+async def _forget_data(store: Store) -> None:
+    store.stored = None
+    store.changed()
+    await store.page.forget(_DATA)
+
+
 @action("store-data")
 async def store_data(store: Store, event: "Action") -> None:
-    assert store.source
-    store.stored_name = store.source.name if event.entry else ""
-    store.changed()
-    if not event.entry:
-        await store.page.forget(_DATA)
+    if not (event.entry and store.source and isinstance(store.source.content, PickedFile)):
+        await _forget_data(store)
         store.say("The stored copy of the data is deleted.")
-    elif await store.page.store(_DATA, store.source.content):
-        store.say("The data are now kept in this browser.")
-    else:
-        store.stored_name = ""
+        return
+    store.stored = store.source.content
+    store.changed()
+    if not await store.page.store(_DATA, store.stored):
+        store.stored = None
         raise OrthofitError("The browser would not store the data: it may be out of space, or in private mode.")
+    store.say("The data are now kept in this browser.")
 
 
 @action("forget")
@@ -125,8 +134,7 @@ async def forget(store: Store, _: "Action") -> None:
     """Whatever this browser has kept, and any analysis that waits for data."""
     store.remembered = store.awaited = None
     store.page.set_setting(_SETTINGS, None)
-    await store.page.forget(_DATA)
-    store.stored_name = ""
+    await _forget_data(store)
     if not store.source:
         store.analysis = BLANK
         store.page.set_fragment("")

@@ -101,7 +101,7 @@ async def _adopt(store: Store, source: Source, analysis: Analysis, data: Dataset
     if store.fitting:
         store.fitting.cancel()
     store.source, store.data, store.result, store.checked = source, data, None, Checked()
-    store.view, store.tab, store.entries = view, "result", {}
+    store.view, store.tab, store.entries, store.before_reset = view, "result", {}, None
     _use(store, analysis, data)
     store.page.announce(f"Opened {data.name}: {data.n_rows:,} rows and {len(data.columns):,} columns.")
     store.page.scroll_to_top()

@@ -13,7 +13,7 @@ from orthofit.data.summary import ColumnSummary
 from orthofit.errors import Fix, OrthofitError
 from orthofit.report.comparison import Run
 from orthofit.report.exhibit import Exhibit
-from orthofit_app.runtime.messages import CallCancelled
+from orthofit_app.runtime.messages import CallCancelled, PickedFile
 from orthofit_app.state.result import Result
 from orthofit_app.values import Checked, Dataset, Problem, Source
 
@@ -52,14 +52,15 @@ class Store:
     data: Dataset | None = None
     unread: Opening | None = None
     """The file that last failed to open, so that it can be tried in other ways."""
-    stored_name: str = ""
-    """Of the file that the person asked this browser to keep."""
+    stored: PickedFile | None = None
+    """The file that the person asked this browser to keep."""
 
     analysis: Analysis = BLANK
     awaited: Analysis | None = None
     """One from a file or link that has yet to meet data with its columns."""
     remembered: tuple[str, Analysis] | None = None
     """The person's last file by name, and its settings."""
+    before_reset: Analysis | None = None
     rejected: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By option: what was typed, and why it cannot be used."""
     entries: dict[str, str] = field(default_factory=dict)
@@ -101,6 +102,10 @@ class Store:
         return bool(self.data and self.analysis.roles.outcome and self.analysis.roles.treatments)
 
     @property
+    def is_fitting(self) -> bool:
+        return bool(self.fitting and not self.fitting.done())
+
+    @property
     def stale(self) -> bool:
         return bool(self.result and (self.result.lost or self.result.fitted.needs_refit(self.analysis)))
 
@@ -113,7 +118,7 @@ class Store:
     def state(self) -> str:
         if self.starting and not self.starting.done():
             return "loading"
-        if self.jobs or self.missing or self.opening.locked() or (self.fitting and not self.fitting.done()):
+        if self.jobs or self.missing or self.opening.locked() or self.is_fitting:
             return "busy"
         if self.problem or self.refusal or (self.result and self.result.problem):
             return "error"

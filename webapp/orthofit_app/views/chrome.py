@@ -26,7 +26,7 @@ def header(store: Store) -> Content:
         tabs("Sections", "view", views | {"learn": "Learn"}, store.view),
         h(
             "div.row.utilities",
-            store.data
+            bool(store.data)
             and join(
                 button("Examples", "view", "start", "quiet.small", id="to-start"), file_button("Open file", "small")
             ),
@@ -43,16 +43,17 @@ def problem(store: Store) -> Content:
     return h(
         "div.problem",
         problem_notice(store.problem, "", dismiss, role="alert"),
-        unread and group(f"Read {unread.source.name} another way", reading_options(unread.analysis.read)),
+        unread is not None and group(f"Read {unread.source.name} another way", reading_options(unread.analysis.read)),
         id="problem",
         tabindex=-1,
     )
 
 
 def activity(store: Store) -> Content:
-    if not store.jobs:
+    # Work without a label shows its own progress.
+    job = next((job for job in store.jobs if job.label), None)
+    if not job:
         return store.toast and h("p.toast", store.toast, id="toast")
-    job = store.jobs[0]
     return h(
         "section.working",
         h("p", h("strong", job.label), job.step != job.label and h("span.muted", job.step)),

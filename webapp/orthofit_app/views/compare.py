@@ -31,7 +31,7 @@ def compare(store: Store) -> Content:
         ),
         tools if store.result else notice("note", h("p", "Get a result under Analysis first, then keep it here.")),
         h("div.notices", (notice("warning", h("p", reason)) for reason in store.left_out)),
-        store.comparison and exhibit_html("comparison", store.comparison, prominent=True),
+        exhibit_html("comparison", store.comparison, prominent=True) if store.comparison else None,
         bool(store.runs) and card("runs", "Kept runs", (_run(*each) for each in enumerate(store.runs)), remove_all),
     )
 

@@ -21,11 +21,12 @@ def file_button(text: str, kind: str = "", accept: str = "") -> Markup:
 
 
 def wiring(action: str, value: object) -> dict[str, object]:
-    return {"id": f"{action}-{quote(str(value), safe='')}", "data_action": action, "data_value": value}
+    """The id also tells a redraw which element is which, so that one never turns into another under the pointer."""
+    return {"id": f"{action}:{quote(str(value), safe='')}", "data_action": action, "data_value": value}
 
 
 def _field(label: str, tag: str, body: Content, help: str, error: str, attributes: dict[str, object]) -> Markup:
-    note = f"{attributes['id']}-note"
+    note = f"{attributes['id']}:note"
     return h(
         "div.field",
         h("label", label, for_=attributes["id"]),
@@ -37,6 +38,7 @@ def _field(label: str, tag: str, body: Content, help: str, error: str, attribute
             **attributes,
         ),
         (help or error) and h("p.hint.invalid" if error else "p.hint", error or help, id=note),
+        id=f"{attributes['id']}:field",
     )
 
 
@@ -66,7 +68,7 @@ def input_field(
 
 def switch(label: str, action: str, value: object, on: bool, help: str = "") -> Markup:
     wired = wiring(action, value)
-    note = f"{wired['id']}-note"
+    note = f"{wired['id']}:note"
     box = h("input", type="checkbox", checked=on, aria_describedby=note if help else None, **wired)
     return h("div.field.switch", h("label", box, label), help and h("p.hint", help, id=note))
 
@@ -100,7 +102,9 @@ def fix_buttons(fixes: Iterable[Fix], *others: Content) -> Content:
     return buttons and h("div.row", buttons)
 
 
-def problem_notice(problem: Problem, heading: str = "", *buttons: Content, **attributes: object) -> Markup:
+def problem_notice(problem: Problem | None, heading: str = "", *buttons: Content, **attributes: object) -> Content:
+    if not problem:
+        return None
     text = h("p", heading and h("strong", heading, " "), problem.message)
     return notice("error", text, fix_buttons(problem.fixes, *buttons), **attributes)
 

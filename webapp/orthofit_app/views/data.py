@@ -1,6 +1,6 @@
 """The top of the data view: how the file was read, and the steps that prepare it."""
 
-from typing import get_args
+from typing import cast, get_args
 
 from orthofit.data.options import Encoding, ReadOptions
 from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Operation, needs_value
@@ -36,7 +36,7 @@ _TYPED = {
     "header_row": ("Header row", "0 if there is none."),
     "first_row": ("First row of data", ""),
     "last_row": ("Last row of data", ""),
-    "missing_marks": ("Also missing", "Such as -999; refused. Separate with semicolons."),
+    "missing_marks": ("Also missing", "Such as -999. Separate several with semicolons."),
     "not_missing": ("Not missing", "Such as NA for Namibia."),
 }
 _OPERATIONS: dict[Operation, str] = {
@@ -61,12 +61,11 @@ def overview(store: Store) -> Content:
         "div.page.sheets",
         h("div.row.spread", title, button("Go to the analysis", "view", "analysis", "primary")),
         sheet_menu(data),
-        h("div.notices", checked.refusal and problem_notice(checked.refusal), _assumptions(data, serious=True)),
+        h("div.notices", _assumptions(data), problem_notice(checked.refusal)),
         h(
             "section.card.groups",
             group(
                 "Reading options",
-                _assumptions(data, serious=False),
                 not store.unread and reading_options(store.analysis.read),
                 note="changed" * (store.analysis.read != ReadOptions()),
             ),
@@ -88,14 +87,19 @@ def _count(steps: tuple[object, ...]) -> str:
     return counted(len(steps), "step") if steps else ""
 
 
-def _assumptions(data: Dataset, serious: bool) -> Content:
-    found = [each for each in data.assumptions if bool(each.severity) == serious]
-    more = len(found) - _MOST_ASSUMPTIONS
-    shown = [
-        notice(each.severity or "note", h("p", each.message), fix_buttons(each.fixes))
-        for each in found[:_MOST_ASSUMPTIONS]
-    ]
-    return shown, more > 0 and h("p.hint", f"And {more:,} more.")
+def _assumptions(data: Dataset) -> Content:
+    """Doubtful ones stand out, each with its alternatives; the rest make one line."""
+    ordered = sorted(data.assumptions, key=lambda each: not each.severity)
+    shown, more = ordered[:_MOST_ASSUMPTIONS], len(ordered) - _MOST_ASSUMPTIONS
+    routine = [each for each in shown if not (each.severity or each.fixes)]
+    return (
+        h("p.hint", " ".join(each.message for each in routine), more > 0 and f" {more:,} more are not shown."),
+        [
+            notice(each.severity or "note", h("p", each.message), fix_buttons(each.fixes))
+            for each in shown
+            if each not in routine
+        ],
+    )
 
 
 def reading_options(read: ReadOptions) -> Content:
@@ -133,7 +137,7 @@ def _box(store: Store, label: str, key: str, help: str = "", **attributes: objec
 def _filter_form(store: Store) -> Content:
     column = store.columns.get(store.entries.get("filter-column", ""))
     levels = [level for level, _ in column.levels] if column else []
-    help = "Separate several with semicolons. Dates as 2026-04-03."
+    help = "Several: a; b. Dates: 2026-04-03."
     return h(
         "div.fields.form",
         _menu(store, "Keep rows where", "filter-column", {"": "Choose a column", **named(store.columns)}),
@@ -146,7 +150,7 @@ def _filter_form(store: Store) -> Content:
 
 def _derived_form(store: Store) -> Content:
     numeric = named(name for name, column in store.columns.items() if column.kind == "number")
-    operation = next((each for each in OPERATION_WORDS if each == store.entries.get("derived-operation")), "log")
+    operation = cast("Operation", store.entries.get("derived-operation", "log"))
     words = OPERATION_WORDS[operation].format(column="the column", value="the amount")
     return h(
         "div.fields.form",
@@ -172,10 +176,10 @@ def _gaps(store: Store) -> Content:
 
 def _storage(store: Store) -> Content:
     assert store.source
-    help = "Settings survive a reload. The data do only if you tick this; avoid it on a shared computer."
-    on = store.stored_name == store.source.name
+    help = "Settings survive a reload. If you tick this the data do too, until you open another file."
+    on = store.stored == store.source.content
     return (
         store.source.is_own and switch("Keep this file in this browser", "store-data", "", on, help),
-        store.stored_name and not on and h("p.hint", f"This browser keeps a copy of {store.stored_name}."),
+        h("p.hint", f"This browser keeps a copy of {store.stored.name}.") if store.stored and not on else None,
         h("div.row", button("Forget everything kept in this browser", "forget", kind="small")),
     )

@@ -59,6 +59,8 @@ def _outlook(store: Store) -> Content:
     how, checked = store.analysis, store.checked
     if not store.complete:
         return h("p.hint", "Choose an outcome and a treatment.", id="outlook")
+    if store.is_fitting:
+        return h("p.hint", "Running. You can go on working.", id="outlook")
     if store.rejected:
         return h("p.hint.invalid", f"Check '{OPTIONS[next(iter(store.rejected))].label}' first.", id="outlook")
     if checked.refusal:

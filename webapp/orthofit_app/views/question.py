@@ -6,7 +6,7 @@ from orthofit.report.phrases import counted
 from orthofit_app.state.editing import listed_controls
 from orthofit_app.state.questions import QUESTIONS, offered
 from orthofit_app.state.store import Store
-from orthofit_app.views.controls import button, group, input_field, select_field
+from orthofit_app.views.controls import button, group, input_field, select_field, wiring
 from orthofit_app.views.data import sheet_menu
 from orthofit_app.views.html import Content, h
 from orthofit_app.views.options import column_list, named, option_fields
@@ -22,6 +22,7 @@ def step(number: int, title: str, *body: Content, tool: Content = None) -> Conte
 
 def main_roles(store: Store) -> Content:
     roles, choices = store.analysis.roles, {"": "Choose a column", **_described(store)}
+    reset = ("Reset all settings", "start-afresh") if roles.outcome else ("Undo the reset", "undo-reset")
     treatment = next(iter(roles.treatments), "")
     return step(
         2,
@@ -30,7 +31,7 @@ def main_roles(store: Store) -> Content:
         _reference(store, roles.outcome),
         select_field("Treatment", "role", "treatments:0", choices, treatment, "What might affect it."),
         _reference(store, treatment),
-        tool=roles.outcome and button("Reset all settings", "start-afresh", kind="quiet.small.corner"),
+        tool=bool(roles.outcome or store.before_reset) and button(*reset, kind="quiet.small.corner"),
     )
 
 
@@ -93,12 +94,19 @@ def _controls(store: Store) -> Content:
         h("p.hint", "What could affect both the treatment and the outcome."),
         len(store.columns) > _SEARCHABLE_ABOVE
         and input_field("Find columns", "entry", "control-search", search, tip, type="search", data_live=True),
-        h("div.chips", (_chip(name, name in chosen, labels.get(name)) for name in listed[:_MOST_LISTED])),
+        len(listed) > _SEARCHABLE_ABOVE and button("Skip the list", "show", "#select-all", "small.skip"),
+        h("div.chips", (_chip(name, name in chosen, labels.get(name)) for name in listed[:_MOST_LISTED]), id="chips"),
         len(listed) > _MOST_LISTED
         and h("p.hint", f"The first {_MOST_LISTED} of {len(listed):,}. Search for the rest."),
         h(
             "div.row",
-            button(f"Select all {len(listed):,} found" if search else "Select all", "controls", "all", "quiet.small"),
+            button(
+                f"Select all {len(listed):,} found" if search else "Select all",
+                "controls",
+                "all",
+                "quiet.small",
+                id="select-all",
+            ),
             button("Clear those found" if search else "Clear", "controls", "none", "quiet.small"),
         ),
         bool(chosen) and h("p.hint.caution", "Was any of these measured after the treatment? If so, leave it out."),
@@ -107,8 +115,9 @@ def _controls(store: Store) -> Content:
 
 @lru_cache(maxsize=4 * _MOST_LISTED)
 def _chip(name: str, on: bool, label: str | None) -> Content:
-    box = h("input", type="checkbox", checked=on, data_action="control", data_value=name)
-    return h("label.chip", box, h("span", name), title=label)
+    wired = wiring("control", name)
+    box = h("input", type="checkbox", checked=on, **wired)
+    return h("label.chip", box, h("span", name), title=label, id=f"{wired['id']}:chip")
 
 
 def _further_roles(store: Store) -> Content:
@@ -116,13 +125,13 @@ def _further_roles(store: Store) -> Content:
     optional = {"": "None", **named(names)}
     in_use = [*roles.instruments, *roles.treatments[1:], *filter(None, (roles.cluster, roles.weights))]
     instrument = "Shifts the treatment, and affects the outcome in no other way."
-    joint = "Its effect is found jointly with the first one's."
+    joint = "A further treatment, whose effect is found jointly with the first one's."
     clusters = "Rows that belong together, such as pupils of one school."
     return group(
         "Instruments, clusters and more",
         column_list("Instrument", "role", "instruments", names, roles.instruments, instrument),
         [_reference(store, name) for name in roles.instruments],
-        column_list("Another treatment", "role", "treatments", names, roles.treatments, joint, start=1),
+        column_list("Treatment", "role", "treatments", names, roles.treatments, joint, start=1),
         [_reference(store, name) for name in roles.treatments[1:]],
         select_field("Clusters", "role", "cluster", optional, roles.cluster or "", clusters),
         select_field("Weights", "role", "weights", optional, roles.weights or "", "Survey or sampling weights."),
@@ -134,7 +143,7 @@ def _questions(store: Store) -> Content:
     def choice(model: str) -> Content:
         wired = {"data_action": "option", "data_value": "model"}
         radio = h("input", type="radio", name="model", value=model, checked=model == store.analysis.model, **wired)
-        return h("label.choice", radio, QUESTIONS[model][0], title=QUESTIONS[model][1])
+        return h("label.choice", radio, QUESTIONS[model][0], title=QUESTIONS[model][1], id=f"model-{model}")
 
     models = dict.fromkeys((*offered(store.analysis, store.columns), store.analysis.model))
     legend = h("legend", "What do you want to know?")

@@ -34,11 +34,12 @@ _MOST_HEADLINES = 4
 
 def overview(store: Store) -> Content:
     result = store.result
+    so_far = exhibit_html("so-far", store.so_far, h("p.pill", "Provisional")) if store.so_far else None
     return (
         h("h1.unseen", "Analysis"),
         h("div.notices", _changed_data(store), _refusal(store), _early_findings(store), id="notices", tabindex=-1),
-        h("div", store.so_far and exhibit_html("so-far", store.so_far, h("p.pill", "Provisional")), id="so-far"),
-        _fitted(store, result) if result else _empty(store),
+        h("div", so_far, id="so-far"),
+        _fitted(store, result) if result else not so_far and _empty(store),
     )
 
 
@@ -64,7 +65,7 @@ def _changed_data(store: Store) -> Content:
 def _refusal(store: Store) -> Content:
     if store.refusal:
         return problem_notice(store.refusal, "No result.", role="alert", id="refusal", tabindex=-1)
-    return store.checked.refusal and problem_notice(store.checked.refusal, "This cannot run as it stands.")
+    return problem_notice(store.checked.refusal, "This cannot run as it stands.")
 
 
 def _early_findings(store: Store) -> Content:
@@ -88,13 +89,15 @@ def _empty(store: Store) -> Content:
             if roles.controls
             else "With no controls this is a plain comparison, which suits an experiment and little else."
         )
-    credit = store.source and store.source.credit and h("p.hint", f"Data: {store.source.credit}")
+    text = "Working it out…" if store.is_fitting else text
+    credit = h("p.hint", f"Data: {store.source.credit}") if store.source and store.source.credit else None
     return h("section.empty", h("h2", title), h("p.lede", text), credit)
 
 
 def _fitted(store: Store, result: Result) -> Content:
     reason = "The calculation was restarted." if result.lost else "The settings have changed since this was run."
-    stale = notice("warning.stale-mark", h("p", h("strong", "Stale result. "), reason, " Press Estimate to update it."))
+    advice = " A new run is under way." if store.is_fitting else " Press Estimate to update it."
+    stale = notice("warning", h("p", h("strong", "Stale result. "), reason, advice))
     if result.problem:
         return problem_notice(result.problem, "", button("Try again", "retry", ANSWER, "small"))
     shown = {key: title for key, title in _TABS.items() if key == "share" or result.topics(key)}
@@ -143,7 +146,7 @@ def _effect(effect: Effect, truth: Figure | None) -> Content:
 def topic_at(place: int) -> Callable[[Store], Content]:
     def draw(store: Store) -> Content:
         keys = store.result.topics(store.tab) if store.result else []
-        return store.result and place < len(keys) and _topic(store, store.result, keys[place])
+        return _topic(store, store.result, keys[place]) if store.result and place < len(keys) else None
 
     return draw
 

@@ -41,6 +41,7 @@ def share(store: Store, answer: Answer) -> Content:
 def replay(store: Store) -> Content:
     link = store.link[1] if store.link and store.link[0] is store.analysis else ""
     example = store.source and store.source.example
+    is_supplied = store.source is not None and not store.source.is_own
     return card(
         "replay",
         "Save and replay",
@@ -57,7 +58,7 @@ def replay(store: Store) -> Content:
             button("Save the analysis", "save", kind="small"),
             store.complete and button("Download a Python script", "script", kind="small"),
             button("Copy a link", "link", kind="small"),
-            store.source and not store.source.is_own and button("Download the data", "download-data", kind="small"),
+            is_supplied and button("Download the data", "download-data", kind="small"),
         ),
         link and input_field("Link", "entry", "link", link, readonly=True),
     )

@@ -50,9 +50,7 @@ class Basis:
 def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basis:
     search = Search(rows, tick)
     search.add_lines()
-    lines, strengths = search.terms, search.span.strengths() / search.span.design_effects()
-    chance = 2 * np.log(controls.count) + 4 * len(rows.targets)
-    missed = 0.5 * float(strengths[(strengths > chance) & (strengths < 5 * chance)].sum())
+    lines, (missed, hints) = search.terms, _faint_lines(search, controls.count)
     slopes = _linear_slopes(controls, rows, search.span)
     ranked = ranked_controls(controls, rows, search.span, slopes)
     for variable in dict.fromkeys([*controls.tame[ranked].tolist(), *ranked.tolist()]):
@@ -75,8 +73,8 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
     order = ranked[np.argsort(-relevance[ranked].round(3), kind="stable")]
     tame, continuous = controls.tame[order], controls.continuous[order]
     blocks: dict[str, Block] = {
-        "lines": partial(evaluate, lines),
-        "terms": partial(evaluate, search.terms),
+        "lines": partial(evaluate, lines + hints),
+        "terms": partial(evaluate, list(dict.fromkeys(search.terms + hints))),
         "slopes": controls.shrinkable,
         "turns": partial(_turns, [directions[at] for at in used], controls.tame[steered]),
         "curves": partial(_curves, [*controls.tame[bent].tolist(), *(given + 2 * at for at in used)]),
@@ -89,6 +87,20 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
     centres = min(rows.count // 4, 80 + rows.count // 250)
     blocks["bumps"] = learn_kernel(few, evaluate(lines, few.variables), tame[:10], np.sqrt(shares) + 0.03, centres)
     return Basis(controls, directions, blocks, missed)
+
+
+def _faint_lines(search: Search, controls: int) -> tuple[float, list[Term]]:
+    """Lines that were barely found suggest fainter ones: their chi-squared in all, and the likeliest of them.
+
+    The noise that those add is unrelated between targets, so with several it costs precision and brings no bias.
+    """
+    rows, strengths = search.rows, search.span.strengths() / search.span.design_effects()
+    chance = 2 * np.log(controls) + 4 * len(rows.targets)
+    missed, barely = (float(strengths[(strengths > chance) & (strengths < top * chance)].sum()) for top in (5, 3))
+    count = int(min(0.45 * barely, rows.count / 8, controls / 8))
+    if len(rows.targets) == 1 or controls < rows.count / 2 or not count:
+        return missed / 2, []
+    return missed / 2, [(Factor(each),) for each in best(search.span.gains(rows.variables), count).tolist()]
 
 
 def _adds(span: Span, direction: Direction) -> bool:

@@ -37,7 +37,7 @@ async def test_a_lessons_link_shows_its_question_and_keeps_the_answer_until_afte
     assert lesson.question in page(app.store) and "Answer" not in page(app.store)
     await app.act("learn.predict", 0, "on")
     await app.act("learn.run-lesson")
-    assert all(text in page(app.store) for text in ("Not quite", "Finished 200", "Partialling out, in data set 1"))
+    assert all(text in page(app.store) for text in ("Not quite", "Finished 200", "Partialling out (data set 1)"))
     await app.act("learn.preset", "confounding")
     assert "Finished 200" in page(app.store)
     await app.act("learn.slide", "overlap", "10")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from orthofit.lab import LESSONS
+from orthofit.lab import LESSONS, Design, Experiment
 from orthofit.lab.closer import LOOKS
 from orthofit.render.svg import chart_svg
 from orthofit.work import complete
@@ -107,14 +107,28 @@ def test_the_partially_linear_coefficient_hits_its_own_target_which_is_not_the_a
 def test_meta_learners_find_the_effects_except_the_linear_s_learner():
     exhibit = look("heterogeneity")
     errors = {row[0]: row[1].value for row in exhibit.tables[0].rows}
-    assert errors.pop("S-learner") > 1.4 and "S-learner can only give every row the same effect" in exhibit.reading
+    assert errors.pop("S-learner") > 1.4 and "same effect from the S-learner." in exhibit.reading
     assert len(errors) == 5 and max(errors.values()) < 1
     assert max(errors, key=errors.get) == "Causal forest"
     assert min(errors.values()) > run("heterogeneity", 50, ["ate"])["ate"].spread
 
 
-@pytest.mark.parametrize("key", [key for key, lesson in LESSONS.items() if lesson.closer_look])
-def test_every_closer_look_can_be_drawn(key):
-    exhibit = look(key)
-    assert exhibit.charts or exhibit.tables
-    assert "nan" not in exhibit.reading + "".join(map(chart_svg, exhibit.charts))
+@pytest.mark.parametrize("binary", [False, True])
+def test_every_closer_look_can_be_drawn_from_the_labs_default_design(binary):
+    experiment = Experiment(Design(binary=binary))
+    for each in (each for each in LOOKS.values() if binary or not each.needs_arms):
+        exhibit = complete(each.take(experiment, experiment.design.draw()))
+        assert exhibit.charts or exhibit.tables
+        assert "nan" not in exhibit.reading + "".join(map(chart_svg, exhibit.charts))
+
+
+def test_closer_looks_show_the_mechanisms():
+    seen, held_out = (
+        np.std(np.repeat(bars.edges[1:], bars.heights.astype(int)))
+        for bars in look("overfitting").charts[0].marks[::-1]
+    )
+    assert seen < 0.85 * held_out
+    straight, flexible = (np.ptp(chart.marks[1].y) for chart in look("too-simple").charts)
+    assert straight > 2 * flexible
+    before, after = (float(chart.marks[1].label.split()[1]) for chart in look("confounding").charts)
+    assert before > 1.5 and after == pytest.approx(1, abs=0.15)

@@ -34,7 +34,7 @@ def partialling_out(experiment: Experiment, data: SimulatedData) -> Work[Exhibit
     before = Chart("As observed", description, Axis("d"), Axis("y"), (cloud_of(data.d, data.y)[0], line))
     reading = (
         f"As observed, the slope of y on d is {readable(raw)}. Once what the controls predict is taken out of both, it "
-        f"is {readable(fit.estimates.theta[0])}. The true effect is {readable(experiment.design.effect)}."
+        f"is {readable(fit.estimates.theta[0])}. The truth is {readable(data.design.weighted_effect)}."
     )
     after = replace(residuals_exhibit(fit).charts[0], title="After partialling out")
     return Exhibit("Partialling out", reading, (before, after))
@@ -93,7 +93,7 @@ def predictions(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
         for name, fit in zip(choices, (yield from together(works, "Cross-fitting")), strict=True)
     )
     reading = (
-        f"The true effect is {readable(experiment.design.effect)}. Neither the fit nor the standard error tells you "
+        f"The truth is {readable(data.design.weighted_effect)}. Neither the fit nor the standard error tells you "
         "which set of controls recovers it."
     )
     heads = columns("Learned from", "Held-out R² of y", "Estimate", "Std. error")
@@ -118,7 +118,9 @@ def meta_learners(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
         f"of {readable(data.effects.std())}, which is also the error of giving everyone the average."
     )
     if flat := [each.method for each in methods if each.constant]:
-        reading += f" With this learner the {' and the '.join(flat)} can only give every row the same effect."
+        reading += f" Every row gets the same effect from the {' and the '.join(flat)}."
+    if "S-learner" in flat:
+        reading += " With straight lines and no interactions, an S-learner can do nothing else."
     note = "Only the error needs the truth. With real data, compare the held-out loss: below 1 beats a constant effect."
     table = Table(
         "Row-by-row effects", columns("Method", "Error (RMSE)", "Spread", "Held-out loss"), rows, notes=(note,)

@@ -68,7 +68,7 @@ class Walkthrough:
     def _dealing(self) -> Exhibit:
         (y, d), sample = self._names(), self.estimation.sample
         reading = (
-            f"The {sample.n:,} rows are dealt into {self.split.n_folds} folds ({self.split.kind}). Each fold in turn "
+            f"The {sample.n:,} rows are dealt into {self.split.n_folds} {self.split.kind}. Each fold in turn "
             f"is held out, while the others teach a lasso to predict {y} and {d} from "
             f"{counted(len(sample.controls), 'control column')}. No row is ever predicted by a model that has seen it."
         )

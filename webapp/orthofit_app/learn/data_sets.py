@@ -67,7 +67,7 @@ async def take_look(store: Store, page: str, setup: Setup, key: str) -> None:
     state = learning(store)
     number = state.data_set
     exhibit = await store.call("Looking at one data set", "learn_look", key, setup.experiment, setup.seed, number - 1)
-    state.looks[page] = setup, replace(exhibit, title=f"{exhibit.title}, in data set {number}")
+    state.looks[page] = setup, replace(exhibit, title=f"{exhibit.title} (data set {number})")
 
 
 async def _source(store: Store) -> Source:

@@ -82,6 +82,12 @@ def test_real_heterogeneity_is_found_and_a_linear_s_learner_is_called_constant()
         assert np.sqrt(np.mean((found.effects[key] - 1 - x[:, 1]) ** 2)) < 0.4
 
 
+def test_row_effects_do_not_depend_on_the_model_that_came_before():
+    y, d, x = two_arms(slope=1)
+    after_plr = orthofit.dml_plr(y, 10 * d, x, learner="ols").heterogeneity()
+    np.testing.assert_allclose(after_plr.effects["dr"], irm(y, d, x).heterogeneity().effects["dr"])
+
+
 def test_noise_is_seldom_called_heterogeneity():
     p_values = [irm(*two_arms(seed, n=300)).heterogeneity().p_value for seed in range(40)]
     assert np.mean(np.array(p_values) < 0.05) <= 0.1

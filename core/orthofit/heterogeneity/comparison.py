@@ -68,10 +68,11 @@ def compare_methods(estimation: Estimation, learner: Recipe | None = None) -> Wo
         )
     has_arms = sample.treatments[0].level is not None
     coded = as_indicator(sample, "treatment", "meta-learner") if has_arms else sample
-    reusable = learner is None and np.array_equal(coded.d, sample.d)
     base, for_treatment = learner or settings.learner, learner or settings.treatment_learner
     job = EffectLearning(coded, estimation.splits[0], base, for_treatment, base, held_out=True)
-    job.known = dict(estimation.fitted[0]) if reusable else {}
+    job.known = dict(estimation.fitted[0]) if learner is None else {}
+    if has_arms and not estimation.nuisances["d0"].probability:
+        job.known.pop("d0", None)  # A linear model's mean is no propensity to divide by.
     yield from job.learn(("y", "d0", "y|0", "y|1") if has_arms else ("y", "d0"))
     methods = {key: method for key, method in METHODS.items() if has_arms or not method.needs_arms}
     effects = yield from together([method.learn(job) for method in methods.values()], "Learning each row's effect")

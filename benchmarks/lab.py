@@ -4,7 +4,6 @@ Each round is a first visit by the lesson's link, with a pause for reading the q
 frames during the run shows whether the page stayed responsive.
 """
 
-import json
 import statistics
 import tempfile
 from pathlib import Path
@@ -48,7 +47,3 @@ def measure(rounds=3):
         build(Path(scratch, "site"))
         runs = [one_run(browser, f"{url}site/") for _ in range(rounds)]
     return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))

@@ -4,7 +4,6 @@ The baseline is the same app and loader, with every wheel's files whole and unco
 standard library. Each visit has an empty browser cache, and the two builds take turns.
 """
 
-import json
 import statistics
 import tempfile
 from pathlib import Path
@@ -49,7 +48,3 @@ def measure(rounds=5):
         for name, made in visits.items()
     }
     return figures | {"ratio": figures["shipped"]["seconds"] / figures["plain"]["seconds"]}
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))

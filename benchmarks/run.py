@@ -1,0 +1,43 @@
+"""Measure every speed figure, and rewrite the tables of docs/benchmarks.md. Arguments choose sections."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+# Before NumPy loads: one thread for everyone, and the processor's own BLAS kernel.
+os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+import beyond_the_tab
+import page
+import peers
+import reading
+import startup
+import tables
+from in_browser import browser_python
+
+import lab
+
+MANUAL = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+
+
+def reading_table():
+    with browser_python(Path(reading.__file__)) as run:
+        return tables.reading(reading.measure(), run("import reading; reading.measure()"))
+
+
+SECTIONS = {
+    "peers": lambda: tables.peers(peers.measure()),
+    "page": lambda: tables.page(startup.measure(), page.measure(), lab.measure()),
+    "reading": reading_table,
+    "beyond": lambda: tables.beyond(beyond_the_tab.measure()),
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SECTIONS:
+        table = SECTIONS[name]()
+        print(table, end="\n\n", flush=True)
+        before, after = re.split(f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", MANUAL.read_text(encoding="utf-8"))
+        MANUAL.write_text(f"{before}\n{table}\n\n{after}", encoding="utf-8")

@@ -12,7 +12,7 @@ LEAST_SHARE_LEFT = 5e-4
 LEAST_SHARE_LEFT_TWO_VALUED = 0.08
 """Learners blur a sharp rule near its boundary, so even an exact one leaves a few per cent."""
 
-MOST_STRANDED = 0.05
+MOST_STRANDED = 0.08
 
 
 def shares_left(estimation: Estimation) -> dict[str, float]:

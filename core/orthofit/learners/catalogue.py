@@ -9,6 +9,7 @@ from orthofit.errors import SettingError, quoted
 from orthofit.learners.adapter import Adapter, is_instance
 from orthofit.learners.auto import Auto
 from orthofit.learners.base import Learner
+from orthofit.learners.flexible import FlexibleLasso, LogisticFlexibleLasso
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.linear.ridge import Ridge, RidgeCV
@@ -34,6 +35,12 @@ CATALOGUE = {
     "lasso": Entry("Lasso", "Straight-line effects of the controls, keeping those that matter.", Lasso, LogisticLasso),
     "post_lasso": Entry(
         "Post-lasso", "Least squares on the controls that the lasso keeps.", PostLasso, LogisticPostLasso
+    ),
+    "flexible_lasso": Entry(
+        "Flexible lasso",
+        "The lasso with curves, steps and products of the controls added.",
+        FlexibleLasso,
+        LogisticFlexibleLasso,
     ),
     "ridge": Entry("Ridge", "Straight-line effects of all the controls, shrunk towards zero.", Ridge, LogisticRidge),
     "ridge_cv": Entry(

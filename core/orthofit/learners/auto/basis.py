@@ -12,17 +12,16 @@ from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.controls import REACH, Controls
 from orthofit.learners.auto.directions import Direction, bumps, find_directions
 from orthofit.learners.auto.kernel import learn_kernel
+from orthofit.learners.auto.screening import FEW_ROWS, faint_lines, linear_slopes, ranked_controls, steering
 from orthofit.learners.auto.search import MOST_FACTORS, Search
 from orthofit.learners.auto.span import Rows, Span, best
 from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate
-from orthofit.numerics.products import dots, gram, mix
 
 Block: TypeAlias = Callable[[Floats], Floats]
 
 _EXPECTED = {"turns": 0.25, "curves": 0.25, "sheets": 0.1}
 """Per feature. These blocks hold only what is known to bend, so some of it is bound to be left."""
 
-_FEW_ROWS = 1600
 _SHEET_CENTRES = np.linspace(-2.25, 2.25, 6)
 _CENTRES = np.linspace(-2.4, 2.4, 7)
 
@@ -50,13 +49,13 @@ class Basis:
 def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basis:
     search = Search(rows, tick)
     search.add_lines()
-    lines, (missed, hints) = search.terms, _faint_lines(search, controls.count)
-    slopes = _linear_slopes(controls, rows, search.span)
+    lines, (missed, hints) = search.terms, faint_lines(search, controls.count)
+    slopes = linear_slopes(controls, rows, search.span)
     ranked = ranked_controls(controls, rows, search.span, slopes)
     for variable in dict.fromkeys([*controls.tame[ranked].tolist(), *ranked.tolist()]):
         search.admit(variable)
     search.grow(3, 1)
-    few, steered = rows.first(max(2 * _FEW_ROWS, rows.count // 2)), _steered(ranked, slopes)
+    few, steered = rows.first(max(2 * FEW_ROWS, rows.count // 2)), steering(ranked, slopes)
     additive = evaluate(search.terms, few.variables)
     directions = find_directions(few, additive, controls.tame[steered], slopes[:, steered])
     start = search.terms
@@ -66,6 +65,22 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
     else:
         directions = []
 
+    fixed = {"lines": lines + hints, "terms": list(dict.fromkeys(search.terms + hints))}
+    blocks: dict[str, Block] = {name: partial(evaluate, terms) for name, terms in fixed.items()}
+    blocks |= _shrunken_blocks(controls, rows, search, lines, directions, ranked, steered)
+    return Basis(controls, directions, blocks, missed)
+
+
+def _shrunken_blocks(
+    controls: Controls,
+    rows: Rows,
+    search: Search,
+    lines: list[Term],
+    directions: list[Direction],
+    ranked: Ints,
+    steered: Ints,
+) -> dict[str, Block]:
+    """Smooth features of the controls that the search found to matter, for what its terms leave."""
     relevance = _relevance(search, controls, directions)
     given = len(rows.variables)
     bent = [each for each in best(relevance[:given], 8).tolist() if relevance[each] > 0 and controls.continuous[each]]
@@ -73,8 +88,6 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
     order = ranked[np.argsort(-relevance[ranked].round(3), kind="stable")]
     tame, continuous = controls.tame[order], controls.continuous[order]
     blocks: dict[str, Block] = {
-        "lines": partial(evaluate, lines + hints),
-        "terms": partial(evaluate, list(dict.fromkeys(search.terms + hints))),
         "slopes": controls.shrinkable,
         "turns": partial(_turns, [directions[at] for at in used], controls.tame[steered]),
         "curves": partial(_curves, [*controls.tame[bent].tolist(), *(given + 2 * at for at in used)]),
@@ -82,25 +95,11 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
         "squares": partial(_products, [(each, each) for each in tame[continuous].tolist()]),
         "pairs": partial(_products, list(combinations(tame[:10].tolist(), 2))),
     }
-    few = rows.first(_FEW_ROWS)
+    few = rows.first(FEW_ROWS)
     shares = relevance[order[:10]] / max(relevance[order].max(), 1e-9)
     centres = min(rows.count // 4, 80 + rows.count // 250)
     blocks["bumps"] = learn_kernel(few, evaluate(lines, few.variables), tame[:10], np.sqrt(shares) + 0.03, centres)
-    return Basis(controls, directions, blocks, missed)
-
-
-def _faint_lines(search: Search, controls: int) -> tuple[float, list[Term]]:
-    """Lines that were barely found suggest fainter ones: their chi-squared in all, and the likeliest of them.
-
-    The noise that those add is unrelated between targets, so with several it costs precision and brings no bias.
-    """
-    rows, strengths = search.rows, search.span.strengths() / search.span.design_effects()
-    chance = 2 * np.log(controls) + 4 * len(rows.targets)
-    missed, barely = (float(strengths[(strengths > chance) & (strengths < top * chance)].sum()) for top in (5, 3))
-    count = int(min(0.45 * barely, rows.count / 8, controls / 8))
-    if len(rows.targets) == 1 or controls < rows.count / 2 or not count:
-        return missed / 2, []
-    return missed / 2, [(Factor(each),) for each in best(search.span.gains(rows.variables), count).tolist()]
+    return blocks
 
 
 def _adds(span: Span, direction: Direction) -> bool:
@@ -127,44 +126,6 @@ def _pursue(search: Search, start: list[Term], directions: list[Direction]) -> N
         search.restart(along_axes)
     search.offer(others)
     search.grow(2, MOST_FACTORS)
-
-
-def _linear_slopes(controls: Controls, rows: Rows, span: Span) -> Floats:
-    """Of the whitened targets on the tame variables; roughly, where there are many."""
-    values = rows.centred(rows.variables[controls.tame])
-    pulls = dots(mix(span.whitener, rows.targets * rows.root), values)
-    kept = best((pulls**2).sum(axis=0), min(60, rows.count // 3))
-    slopes = np.zeros_like(pulls)
-    slopes[:, kept] = np.linalg.solve(gram(values[kept].T) + 10 * np.eye(len(kept)), pulls[:, kept].T).T
-    return slopes
-
-
-def ranked_controls(controls: Controls, rows: Rows, span: Span, slopes: Floats) -> Ints:
-    """Those likeliest to bend or interact: by slope, by curvature, and by their link with the residuals' size."""
-    values = rows.variables[controls.tame].clip(-REACH, REACH)
-    size = np.sqrt((span.residuals**2).sum(axis=0, keepdims=True))
-    signals = np.vstack([span.residuals, (size - size.mean()) / max(size.std(), 1e-9)])
-    scores = 8 * np.log1p(rows.count * (slopes**2).sum(axis=0) / 8)
-    for shape in (np.square, lambda v: np.abs(np.abs(v) - 0.9), lambda v: v * (np.abs(v) - 1.6)):
-        features = rows.centred(shape(values))
-        statistics = (dots(features, signals) ** 2).sum(axis=1) / np.maximum((features**2).sum(axis=1), 1e-6)
-        scores += np.maximum(statistics - len(signals), 0) * controls.continuous
-    some = best(scores, min(1000, 4 * 10**8 // (len(scores) * min(rows.count, _FEW_ROWS))))
-    scores[some] += _pair_scores(values[some, :_FEW_ROWS], (span.residuals * rows.root)[:, :_FEW_ROWS])
-    return best(scores, 16 if rows.count < 3000 else 24)
-
-
-def _pair_scores(values: Floats, residuals: Floats) -> Floats:
-    """For each variable, how far its best product with another stands out from chance."""
-    noise = dots(values**2 * (residuals**2).mean(axis=0), values**2)
-    statistics = sum(dots(values * each, values) ** 2 for each in residuals) / np.maximum(noise, 1e-6)
-    return 3 * np.maximum(statistics.max(axis=1) - 4 * np.log(len(values)), 0)
-
-
-def _steered(ranked: Ints, slopes: Floats) -> Ints:
-    """The controls that a direction may load on."""
-    steep = best((slopes**2).sum(axis=0), 24)
-    return np.array(list(dict.fromkeys([*ranked.tolist(), *steep.tolist()])), dtype=np.intp)
 
 
 def _relevance(search: Search, controls: Controls, directions: list[Direction]) -> Floats:

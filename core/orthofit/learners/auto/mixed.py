@@ -54,7 +54,7 @@ class Evidence:
         inverse = 1 / (variances + penalties[:, None])
         explained = np.linalg.eigvalsh((loadings * inverse[:, None]) @ loadings.T)[:, -1]
         fit = -freedom * np.log(np.maximum(1 - explained / freedom, 1e-12))
-        strengths = fit / design_effect - np.log1p(variances / penalties[:, None] / design_effect).sum(axis=1)
+        strengths = fit / design_effect - np.log1p(variances / penalties[:, None]).sum(axis=1)
         strengths[inverse @ variances > freedom / 2] = -np.inf
         if strengths.max() <= _LEAST_EVIDENCE:
             return np.inf

@@ -81,7 +81,7 @@ class _Sweeps:
 
 
 def stepwise(span: Span, features: Floats, prices: Floats, most: int) -> Mask:
-    """Start from the span's features, which come first;  try others, and drop those that do not earn their price."""
+    """Start from the span's features, which come first; try others, and drop those that do not earn their price."""
     rows, held = span.rows, len(span.basis) - 1
     sweeps, effects = _Sweeps(rows, features), span.cluster_effects(features)
     prices = prices * effects

@@ -67,13 +67,12 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
 
     fixed = {"lines": lines + hints, "terms": list(dict.fromkeys(search.terms + hints))}
     blocks: dict[str, Block] = {name: partial(evaluate, terms) for name, terms in fixed.items()}
-    blocks |= _shrunken_blocks(controls, rows, search, lines, directions, ranked, steered)
+    blocks |= _shrunken_blocks(controls, search, lines, directions, ranked, steered)
     return Basis(controls, directions, blocks, missed)
 
 
 def _shrunken_blocks(
     controls: Controls,
-    rows: Rows,
     search: Search,
     lines: list[Term],
     directions: list[Direction],
@@ -82,7 +81,7 @@ def _shrunken_blocks(
 ) -> dict[str, Block]:
     """Smooth features of the controls that the search found to matter, for what its terms leave."""
     relevance = _relevance(search, controls, directions)
-    given = len(rows.variables)
+    rows, given = search.rows, len(controls.sources)
     bent = [each for each in best(relevance[:given], 8).tolist() if relevance[each] > 0 and controls.continuous[each]]
     used = [at for at in range(len(directions)) if relevance[given + 2 * at : given + 2 * at + 2].any()]
     order = ranked[np.argsort(-relevance[ranked].round(3), kind="stable")]
@@ -103,8 +102,10 @@ def _shrunken_blocks(
 
 
 def _adds(span: Span, direction: Direction) -> bool:
+    """Whether the curve still helps once the search along the axes is done."""
     curve = direction.curve(direction.index(span.rows.variables))[None]
-    effect = span.rows.score_variances(left := span.outside(curve * span.rows.root), span.residuals) / (left**2).sum()
+    left = span.outside(curve * span.rows.root)
+    effect = span.rows.score_variances(left, span.residuals) / max((left**2).sum(), 1e-12)
     return bool(span.gains(curve)[0] > max(effect[0], 1) * (8 + 2 * len(direction.variables)))
 
 

@@ -16,6 +16,8 @@ _FREQUENCIES = np.array([0.8, 1.7, 2.7, 3.7])
 _BEAM = 12
 _MOST_DIRECTIONS = 3
 _WAVE_ROWS = 2000
+_WORTH_REFINING = 26
+"""Like every gain in this package, a chi-squared statistic."""
 
 
 def bumps(values: Floats, centres: Floats = _CENTRES, width: float = _WIDTH) -> Floats:
@@ -64,6 +66,7 @@ class _Trial:
         coefs = np.linalg.solve(gram(self.basis.T) + 0.3 * np.eye(len(pulls)), pulls)
         gains, mixtures = np.linalg.eigh(pulls.T @ coefs)
         heights = coefs @ mixtures[:, -1] @ _curve_basis(_GRID, edges)
+        # An eigenvector's sign is arbitrary; the curve is made to rise just past the centre.
         sign = 1.0 if heights[len(_GRID) // 2 + 13] >= heights[len(_GRID) // 2] else -1.0
         self.gain, self.target = float(gains[-1]), sign * mixtures[:, -1] @ span.residuals
         self.direction = Direction(variables, loadings / spread, float(index.mean()) / spread, sign * heights)
@@ -109,16 +112,16 @@ def find_directions(rows: Rows, features: Floats, variables: Ints, slopes: Float
         starts = [*(each for each in slopes if each.any()), *_waves(span, variables)]
         trials = [_Trial(span, variables, start) for start in starts]
         trial = trials[best(np.array([each.gain for each in trials]), 1)[0]]
-        if trial.gain < 26:
+        if trial.gain < _WORTH_REFINING:
             break
         trial = trial.refined()
         sharp = _Trial(span, trial.direction.variables, trial.direction.loadings, sharp=True)
         if sharp.gain > trial.gain + 10:
             trial = sharp.refined()
         curve = trial.direction.curve(trial.index)[None]
-        effect = max(
-            Span(rows, np.vstack([features, curve])).design_effects()[-1], 1.3 * span.cluster_effects(curve)[0] - 0.3
-        )
+        # The curve has already fitted some of the noise, so the clusters' part is marked up.
+        clustered = 1 + 1.3 * (span.cluster_effects(curve)[0] - 1)
+        effect = max(Span(rows, np.vstack([features, curve])).design_effects()[-1], clustered)
         if trial.gain < effect * (28 + 3 * len(trial.direction.variables)):
             break
         found.append(trial.direction)
@@ -141,11 +144,8 @@ def _waves(span: Span, variables: Ints) -> list[Floats]:
             power += np.hstack([(cc - ss) ** 2 + (sc + cs) ** 2, (cc + ss) ** 2 + (sc - cs) ** 2])
         power *= np.abs(beam) @ np.abs(steps).T == 0
         old, new = np.divmod(best(power, _BEAM), len(steps))
-        beam, (cos, sin), (step_cos, step_sin) = (
-            beam[old] + steps[new],
-            beam_waves[:, old],
-            waves[:, new % len(singles)],
-        )
+        beam = beam[old] + steps[new]
+        (cos, sin), (step_cos, step_sin) = beam_waves[:, old], waves[:, new % len(singles)]
         step_sin = step_sin * np.where(new < len(singles), 1.0, -1.0)[:, None]
         beam_waves = np.array([cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin])
         peaks.append(beam[0])

@@ -60,6 +60,7 @@ class Knots:
         products[:, -3], products[:, -2] = weighted, weighted * self.values
         products *= weighted[:, None]
         products[:, -1] = weighted != 0
+        # The last three columns are the parent's square, that times the value, and a count.
         plain = np.add.reduceat(products, self.starts).cumsum(axis=0)
         products *= self.values[:, None]
         sloped = np.add.reduceat(products, self.starts).cumsum(axis=0)

@@ -15,7 +15,7 @@ _LEAST_EVIDENCE = 1.0
 _MOST_RELAXED = 0.35
 """Relaxing a block stops once it uses this share of the rows' degrees of freedom."""
 
-FREE = 1e-9
+_FREE = 1e-9
 """The ridge on an unpenalised feature, as a share of its sum of squares."""
 
 
@@ -28,7 +28,7 @@ class Evidence:
         self._freedom = max(count - 1 - len(fixed), 1)
         self.strength = 0.0
         """Twice the log of the likelihood ratio of the blocks so far."""
-        self._integrate(FREE * self._matrix.diagonal()[: len(fixed)] + 1e-12)
+        self._integrate(_FREE * self._matrix.diagonal()[: len(fixed)] + 1e-12)
 
     def weigh(self, size: int, design_effect: float = 1.0, expected: float = 0.0, relaxation: float = 1.0) -> Floats:
         """The next block's ridge penalty, and the same relaxed as far as the rows allow.
@@ -74,6 +74,6 @@ def ridge_solution(scatter: Floats, ridges: Floats) -> Floats:
     kept, size = np.flatnonzero(np.isfinite(ridges)), len(ridges)
     matrix = scatter[np.ix_(kept, kept)]
     coefs = np.zeros((len(scatter) - size, size))
-    matrix = matrix + np.diag(ridges[kept] + FREE * matrix.diagonal() + 1e-12)
+    matrix = matrix + np.diag(ridges[kept] + _FREE * matrix.diagonal() + 1e-12)
     coefs[:, kept] = np.linalg.solve(matrix, scatter[kept, size:]).T
     return coefs

@@ -29,10 +29,14 @@ function entryOf(control) {
 }
 
 let shiftHeld = false;
+// Actions that Python has yet to answer, oldest first. What it sent before hearing of them is out of date.
+const unanswered = [];
 
 function sendAction(element, entry) {
   const { action: name, value = "" } = element.dataset;
-  if (entry !== null) awaitingAnswer.push(element.getRootNode());
+  const startsWork = "busy" in element.dataset;
+  if (startsWork) root.dataset.state = "busy";
+  unanswered.push({ pane: entry === null ? null : element.getRootNode(), startsWork });
   notify("ui", "action", JSON.stringify({ name, value, entry, shift: shiftHeld }));
 }
 

@@ -24,11 +24,10 @@ function beforePatching(old, fresh) {
 }
 
 // A pane waits while Python has yet to answer an entry made in it: an older drawing would undo that entry.
-const awaitingAnswer = [];
 const latestDrawing = new WeakMap();
 
 function patchPane(pane) {
-  if (!latestDrawing.has(pane) || awaitingAnswer.includes(pane)) return;
+  if (!latestDrawing.has(pane) || unanswered.some((action) => action.pane === pane)) return;
   const { container, html } = latestDrawing.get(pane);
   const fresh = Object.assign(document.createElement("div"), { innerHTML: html });
   morphdom(container, fresh, { childrenOnly: true, onBeforeElUpdated: beforePatching });
@@ -36,8 +35,6 @@ function patchPane(pane) {
     if (!drawnOpen.has(details)) drawnOpen.set(details, details.open);
   }
 }
-
-const entryAnswered = () => patchPane(awaitingAnswer.shift());
 
 function patchPanesInPlace() {
   Bokeh.Models.get("panel.models.markup.HTML").prototype.default_view.prototype.set_html = function (html) {

@@ -80,7 +80,17 @@ let latestState = "ready";
 async function setState(state) {
   await drawn();
   latestState = state;
-  if (!byId("app").inert) root.dataset.state = state;
+  showState();
+}
+
+// A button with data-busy makes the page busy as it is pressed, so that an earlier "done" is never taken for its own.
+function showState() {
+  if (!byId("app").inert && !unanswered.some((action) => action.startsWork)) root.dataset.state = latestState;
+}
+
+function actionAnswered() {
+  patchPane(unanswered.shift().pane);
+  showState();
 }
 
 async function reveal(selector) {
@@ -96,7 +106,7 @@ async function reveal(selector) {
 Object.assign(services, {
   render: inTurn((...args) => render(...args).then(rendered.resolve, rendered.reject)),
   patch: inTurn(applyPatch),
-  entryAnswered: inTurn(entryAnswered),
+  actionAnswered: inTurn(actionAnswered),
   setState: inTurn(setState),
   reveal: inTurn(reveal),
 });

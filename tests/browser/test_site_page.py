@@ -52,7 +52,7 @@ def test_actions_cross_shadow_roots(page):
         <select data-action="pick"><option>one</option><option>two</option></select>"""
     run(page, f"scratch.object = {controls!r}")
     page.get_by_text("Go", exact=True).click(modifiers=["Shift"])
-    page.get_by_role("checkbox").check()
+    page.get_by_role("checkbox").click()
     page.get_by_role("combobox").select_option("two")
     page.get_by_role("searchbox").press_sequentially("xy")
     assert run(page, f"[{HEARD} for _ in range(5)] + heard") == [
@@ -99,7 +99,7 @@ def test_a_redraw_keeps_what_the_person_is_doing_but_shows_what_python_holds(pag
 
     run(page, snippet)
     page.get_by_text("More").click()
-    page.get_by_role("checkbox").check()
+    page.get_by_role("checkbox").click()
     page.get_by_role("combobox").select_option("two")
     page.get_by_role("searchbox").fill("half-ty")
     for number, choice in enumerate(["one", "two", "one"], start=1):

@@ -125,15 +125,13 @@ def on_action(handler: Callable[[Action], object]) -> None:
     async def confirm() -> None:
         # By now the handler has had its first turn, and so has any drawing that it scheduled.
         await asyncio.sleep(0)
-        channel.tell_page("entryAnswered")
+        channel.tell_page("actionAnswered")
 
     def heard(description: str) -> None:
-        action = Action(**json.loads(description))
         try:
-            channel.run_handler(handler, action)
+            channel.run_handler(handler, Action(**json.loads(description)))
         finally:
-            if action.entry is not None:
-                channel.spawn(confirm())
+            channel.spawn(confirm())
 
     channel.handlers["action"] = heard
 

@@ -40,7 +40,9 @@ def after_work(page, act):
 
 
 def estimate(page):
-    assert after_work(page, button(page, "Estimate").click) == "done", page.get_by_role("alert").all_inner_texts()
+    button(page, "Estimate").click()
+    page.wait_for_selector("html:not([data-state=busy])")
+    assert page.get_attribute("html", "data-state") == "done", page.get_by_role("alert").all_inner_texts()
 
 
 def saved(page, name):

@@ -47,7 +47,11 @@ def _presets(how: Analysis) -> Content:
 
 
 def run_bar(store: Store) -> Content:
-    return h("div.run", button("Estimate", "estimate", kind="primary", aria_describedby="outlook"), _outlook(store))
+    return h(
+        "div.run",
+        button("Estimate", "estimate", kind="primary", data_busy=True, aria_describedby="outlook"),
+        _outlook(store),
+    )
 
 
 def _outlook(store: Store) -> Content:

@@ -10,11 +10,11 @@ NAMES = ["chromium", "chromium-browser", "google-chrome"]
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(*flags):
     """ORTHOFIT_CHROMIUM names another program. With none on the PATH, an installed Chrome is tried."""
     path = os.environ.get("ORTHOFIT_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, channel=None if path else "chrome")
+        browser = playwright.chromium.launch(executable_path=path, channel=None if path else "chrome", args=list(flags))
         with contextlib.closing(browser):
             yield browser
 

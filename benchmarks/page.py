@@ -37,7 +37,7 @@ addEventListener("DOMContentLoaded", () => {
 
 @contextlib.contextmanager
 def visit(url, cores=None):
-    with chromium() as browser:
+    with chromium("--js-flags=--expose-gc") as browser:
         page = browser.new_page()
         page.set_default_timeout(300_000)
         page.add_init_script(STOPWATCH)
@@ -136,15 +136,16 @@ def pool_speed_up(url, repeats=4):
 
 
 def memory_over_runs(url, runs=50):
-    """Megabytes before and after that many lasso runs with new seeds. Ten runs come first, to warm up."""
+    """Megabytes, once garbage is collected, before and after that many lasso runs. As many come first, to warm up."""
     with visit(f"{url}#example=401k") as page:
         field(page, "Learner").select_option("lasso")
         sizes = []
-        for seeds in (range(10), range(10, 10 + runs)):
+        for seeds in (range(runs), range(runs, 2 * runs)):
             for seed in seeds:
                 field(page, "Seed").fill(str(seed))
                 estimate(page)
-            page.request_gc()
+            for thread in (page, *page.workers):
+                thread.evaluate("gc()")
             page.wait_for_timeout(2000)
             sizes.append(tab_megabytes())
     return {"before": sizes[0], "after": sizes[1]}

@@ -135,20 +135,20 @@ def pool_speed_up(url, repeats=4):
     return seconds | {"speed_up": speed_up, "identical": results["one_worker"] == results["pool"]}
 
 
-def memory_over_runs(url, runs=50):
-    """Megabytes, once garbage is collected, before and after that many lasso runs. As many come first, to warm up."""
+def memory_over_runs(url, runs=50, rounds=4):
+    """Megabytes, once garbage is collected, after each round of lasso runs. The browser warms up in the first two."""
     with visit(f"{url}#example=401k") as page:
         field(page, "Learner").select_option("lasso")
         sizes = []
-        for seeds in (range(runs), range(runs, 2 * runs)):
-            for seed in seeds:
+        for first in range(0, runs * rounds, runs):
+            for seed in range(first, first + runs):
                 field(page, "Seed").fill(str(seed))
                 estimate(page)
             for thread in (page, *page.workers):
                 thread.evaluate("gc()")
             page.wait_for_timeout(2000)
             sizes.append(tab_megabytes())
-    return {"before": sizes[0], "after": sizes[1]}
+    return sizes
 
 
 def large_file(url, folder, rows):
@@ -178,7 +178,7 @@ def measure():
         return {
             "responsiveness": responsiveness(url),
             "pool": pool_speed_up(url),
-            "fifty_runs_mb": memory_over_runs(url),
+            "mb_after_each_fifty_runs": memory_over_runs(url),
             "small_file": large_file(url, scratch, 100_000),
             "large_file": large_file(url, scratch, 1_000_000),
         }

@@ -31,6 +31,20 @@ async def test_the_pages_defaults_give_the_librarys_numbers():
     assert (estimates(app).theta[0], estimates(app).se[0]) == pytest.approx((expected.theta, expected.se), rel=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("choice", "estimator"),
+    [(("preset", "PartiallyLinearDML"), orthofit.PartiallyLinearDML), (("option", "model", "eplm"), orthofit.EPLM)],
+)
+@driven
+async def test_the_further_estimators_match_their_classes(choice, estimator):
+    app = await set_up()
+    await app.act(*choice)
+    await app.act("estimate")
+    frame = pd.read_csv(io.StringIO(study_csv()))
+    expected = estimator().fit(frame.y, frame.d, frame[["x1", "x2", "x3"]]).summary()
+    assert (estimates(app).theta[0], estimates(app).se[0]) == pytest.approx((expected["coef"], expected["se"]))
+
+
 @pytest.mark.parametrize("key", EXAMPLES)
 @driven
 async def test_an_example_opens_ready_and_runs_with_every_tab(key):

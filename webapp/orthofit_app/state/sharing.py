@@ -11,7 +11,7 @@ from orthofit.errors import OrthofitError
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.report.comparison import Run, comparison_exhibit
 from orthofit_app.state.actions import action
-from orthofit_app.state.keeping import fragment_for
+from orthofit_app.state.navigation import fragment_for
 from orthofit_app.state.store import Store
 
 if TYPE_CHECKING:

@@ -135,8 +135,8 @@ def pool_speed_up(url, repeats=4):
     return seconds | {"speed_up": speed_up, "identical": results["one_worker"] == results["pool"]}
 
 
-def memory_over_runs(url, runs=50, rounds=4):
-    """Megabytes, once garbage is collected, after each round of lasso runs. The browser warms up in the first two."""
+def memory_over_runs(url, runs=50, rounds=3):
+    """Megabytes, once garbage is collected, around the last round of lasso runs. The browser grows as it warms up."""
     with visit(f"{url}#example=401k") as page:
         field(page, "Learner").select_option("lasso")
         sizes = []
@@ -148,7 +148,7 @@ def memory_over_runs(url, runs=50, rounds=4):
                 thread.evaluate("gc()")
             page.wait_for_timeout(2000)
             sizes.append(tab_megabytes())
-    return sizes
+    return {"before": sizes[-2], "after": sizes[-1], "after_each_round": sizes}
 
 
 def large_file(url, folder, rows):
@@ -178,7 +178,7 @@ def measure():
         return {
             "responsiveness": responsiveness(url),
             "pool": pool_speed_up(url),
-            "mb_after_each_fifty_runs": memory_over_runs(url),
+            "fifty_runs_mb": memory_over_runs(url),
             "small_file": large_file(url, scratch, 100_000),
             "large_file": large_file(url, scratch, 1_000_000),
         }

@@ -37,7 +37,8 @@ def peers(rows):
 
     gap = max(abs(row["browser"]["estimate"] / row["native"]["estimate"] - 1) for row in rows)
     heads = ["Work", "Peers, natively", "Ours, native", "Ours, Chromium", "Goals", "Estimate, ours / fastest peer"]
-    return f"{markdown(heads, map(cells, rows))}\n\nOur native and browser estimates differ by at most {gap:.0e}, relative."
+    note = f"Our native and browser estimates differ by at most {gap:.0e}, relative."
+    return f"{markdown(heads, map(cells, rows))}\n\n{note}"
 
 
 def page(startup, use, lesson):
@@ -90,7 +91,7 @@ def reading(native, browser):
 
 def beyond(figures):
     large = figures["large_fit"]
-    imports = f"importing NumPy takes {duration(figures['import_numpy'])}, and DoubleML {duration(figures['import_doubleml'])}"
+    imports = ", ".join(f"`import {name}` {duration(figures[f'import_{name}'])}" for name in ("numpy", "doubleml"))
     rows = [
         [
             "Lasso on 5,000,000 × 50",

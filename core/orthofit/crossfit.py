@@ -61,19 +61,28 @@ def cross_fit(
 ) -> Work[list[Predictions]]:
     """Every nuisance on every split. `on_split` is told each split's predictions as they arrive."""
     groups = list(_groups(nuisances))
-    tasks = [
-        partial(_learn, x, weights, [nuisances[key] for key in keys], split, stream)
+    # A lone costly task is cut in two by folds, so that a second core has something to do.
+    lone = len(groups) == len(splits) == 1 and splits[0].n_folds > 1
+    halves = 2 if lone and all(nuisance.recipe.costly for nuisance in nuisances.values()) else 1
+    jobs = [
+        _Job(x, weights, [nuisances[key] for key in keys], split, stream)
         for split in splits
         for stream, keys in enumerate(groups)
     ]
     learned: list[Predictions] = [{} for _ in splits]
+    arrived: dict[int, _Fold] = {}
 
-    def collect(position: int, results: list[Learned]) -> None:
-        repeat, group = divmod(position, len(groups))
-        learned[repeat].update(zip(groups[group], results, strict=True))
-        if on_split and group == len(groups) - 1:
-            on_split(learned[repeat])
+    def collect(position: int, folds: dict[int, _Fold]) -> None:
+        arrived.update(folds)
+        folds.clear()  # The driver keeps every result, and these are as large as the predictions.
+        job, (repeat, group) = jobs[position // halves], divmod(position // halves, len(groups))
+        if len(arrived) == job.split.n_folds:
+            learned[repeat].update(zip(groups[group], job.assemble(arrived), strict=True))
+            arrived.clear()
+            if on_split and group == len(groups) - 1:
+                on_split(learned[repeat])
 
+    tasks = [partial(job.learn, range(half, job.split.n_folds, halves)) for job in jobs for half in range(halves)]
     yield Batch("Cross-fitting", tasks, collect)
     return learned
 
@@ -87,34 +96,55 @@ def _groups(nuisances: dict[str, Nuisance]) -> Iterator[list[str]]:
     yield from groups.values()
 
 
-def _learn(
-    x: Floats, weights: Floats | None, nuisances: list[Nuisance], split: Split, stream: int, tick: Tick
-) -> list[Learned]:
-    first = nuisances[0]
-    usable = usable_rows(first.among, weights)
-    sets = split.training_sets(usable, stream)
-    _check_enough_rows(sets, first.label)
-    targets = np.column_stack([nuisance.target for nuisance in nuisances])
-    training = Training(x, targets, sets, weights, split.clusters, first.probability)
-    members, held_out = first.recipe.members(training), split.held_out()
-    predictions = np.empty((len(nuisances), len(members), len(x)))
-    tunings = []
-    for place, learner in enumerate(members.values()):
-        fits = learner.fit_sets(replace(training, tick=partial(_tick_member, tick, place, len(members))))
-        for rows, fold_fits in zip(held_out, fits, strict=True):
-            predictions[:, place, rows] = predict(fold_fits, x, rows)
-        tunings.append([[fit.tuning for fit in target_fits] for target_fits in zip(*fits, strict=True)])
-    if first.probability:
-        predictions.clip(0.0, 1.0, out=predictions)
-    results = []
-    for target, (nuisance, each) in enumerate(zip(nuisances, predictions, strict=True)):
-        shares = _shares(each, nuisance, weights, usable)
-        parts = [
-            Member(name, each[place], float(shares[place]), tunings[place][target])
-            for place, name in enumerate(members)
-        ]
-        results.append(Learned(each[0] if len(parts) == 1 else shares @ each, parts, [rows.size for rows in sets]))
-    return results
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    rows_trained: int
+    predictions: dict[str, Floats]
+    """For each member: nuisances × held-out rows."""
+    tunings: dict[str, list[Tuning]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """Nuisances that are learned together, on one split."""
+
+    x: Floats
+    weights: Floats | None
+    nuisances: list[Nuisance]
+    split: Split
+    stream: int
+
+    def learn(self, folds: range, tick: Tick) -> dict[int, _Fold]:
+        first, held_out = self.nuisances[0], self.split.held_out()
+        sets = self.split.training_sets(usable_rows(first.among, self.weights), self.stream)
+        _check_enough_rows(sets, first.label)
+        targets = np.column_stack([nuisance.target for nuisance in self.nuisances])
+        own = [sets[fold] for fold in folds]
+        training = Training(self.x, targets, own, self.weights, self.split.clusters, first.probability)
+        members, results = first.recipe.members(training), {fold: _Fold(sets[fold].size, {}, {}) for fold in folds}
+        for place, (name, learner) in enumerate(members.items()):
+            fitted = learner.fit_sets(replace(training, tick=partial(_tick_member, tick, place, len(members))))
+            for fold, fits in zip(folds, fitted, strict=True):
+                results[fold].predictions[name] = predict(fits, self.x, held_out[fold])
+                results[fold].tunings[name] = [fit.tuning for fit in fits]
+        return results
+
+    def assemble(self, by_fold: dict[int, _Fold]) -> Iterator[Learned]:
+        folds, held_out = [by_fold[fold] for fold in range(len(by_fold))], self.split.held_out()
+        names = list(folds[0].predictions)
+        for target, nuisance in enumerate(self.nuisances):
+            each = np.empty((len(names), len(self.x)))
+            for rows, fold in zip(held_out, folds, strict=True):
+                for place, name in enumerate(names):
+                    each[place][rows] = fold.predictions[name][target]
+            if nuisance.probability:
+                each.clip(0.0, 1.0, out=each)
+            shares = _shares(each, nuisance, self.weights)
+            members = [
+                Member(name, each[place], float(shares[place]), [fold.tunings[name][target] for fold in folds])
+                for place, name in enumerate(names)
+            ]
+            yield Learned(each[0] if len(names) == 1 else shares @ each, members, [fold.rows_trained for fold in folds])
 
 
 def usable_rows(among: Mask | None, weights: Floats | None) -> Mask | None:
@@ -134,9 +164,10 @@ def predict(fits: Sequence[Fit], x: Floats, rows: Ints) -> Floats:
     return values
 
 
-def _shares(predictions: Floats, nuisance: Nuisance, weights: Floats | None, usable: Mask | None) -> Floats:
+def _shares(predictions: Floats, nuisance: Nuisance, weights: Floats | None) -> Floats:
     if len(predictions) == 1:
         return np.ones(1)
+    usable = usable_rows(nuisance.among, weights)
     rows = slice(None) if usable is None else usable
     errors = (predictions - nuisance.target)[:, rows]
     return stack_weights(errors, None if weights is None else weights[rows], nuisance.recipe.tolerance)

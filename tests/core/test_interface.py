@@ -197,6 +197,23 @@ def test_an_executor_gives_identical_results(start):
     assert (spread.theta, spread.se) == (inline.theta, inline.se)
 
 
+def test_a_single_default_fit_is_shared_between_two_workers():
+    class Counting(ThreadPoolExecutor):
+        submitted = 0
+
+        def submit(self, *task):
+            self.submitted += 1
+            return super().submit(*task)
+
+    data = confounded(n=200)
+    with Counting(2) as pool:
+        halved = orthofit.dml_plr(*data, executor=pool)
+    whole = orthofit.dml_plr(*data, n_repeats=2)
+    assert pool.submitted == 2
+    np.testing.assert_allclose(halved.residuals_y, whole.residuals_y, atol=1e-10)
+    assert all(row["penalty"] is not None for row in halved.fold_table)
+
+
 def test_progress_rises_to_one():
     shares = []
     orthofit.dml_plr(

@@ -58,8 +58,8 @@ def _check_varies(column: _Column, values: Floats) -> None:
         )
     in_high, in_low = np.count_nonzero(values == high), np.count_nonzero(values == low)
     if column.role != "outcome" and in_high + in_low == len(values):
-        _check_arm(str(column), column.variable.level, in_high)
-        _check_arm(str(column), column.variable.reference, in_low)
+        _check_arm(str(column), column.variable.level, int(in_high))
+        _check_arm(str(column), column.variable.reference, int(in_low))
 
 
 def _check_reference_levels(sample: Sample, rows: Ints) -> None:
@@ -67,10 +67,10 @@ def _check_reference_levels(sample: Sample, rows: Ints) -> None:
     for source, reference in {(each.source, each.reference) for each in sample.treatments}:
         places = [place for place, each in enumerate(sample.treatments) if each.source == source]
         if len(places) > 1 and reference is not None:
-            _check_arm(f"treatment '{source}'", reference, len(rows) - np.count_nonzero(sample.d[np.ix_(rows, places)]))
+            _check_arm(f"treatment '{source}'", reference, len(rows) - int(sample.d[rows][:, places].sum()))
 
 
-def _check_arm(column: str, level: str | None, count: int | np.integer) -> None:
+def _check_arm(column: str, level: str | None, count: int) -> None:
     if count < LEAST_IN_ARM:
         raise NotEstimableError(
             f"The {column} is {level} in only {count} rows, and each arm needs at least {LEAST_IN_ARM} for an "

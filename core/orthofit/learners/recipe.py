@@ -11,6 +11,8 @@ class Recipe(ABC):
     name: str
     tolerance = math.inf
     """A member whose held-out error is more than this multiple of the best one's gets no weight."""
+    costly = False
+    """Whether each training set takes long, and shares little work with the others."""
 
     @property
     @abstractmethod

@@ -52,7 +52,7 @@ class Smooth(Learner):
         for rows in training.sets:
             shop = _workshop(training, rows, len(fits))
             predictor = training.shared((self, rows), partial(self._predictor, shop, training.probability))
-            tuning = Tuning(terms=int(np.isfinite(shop.ridges(self.model)[0]).sum()))
+            tuning = shop.tuning(self.model)
             fits.append([_OneTarget(predictor, shop.scaling, at, tuning) for at in range(training.targets.shape[1])])
             training.tick(len(fits) / len(training.sets))
         return fits
@@ -113,7 +113,8 @@ class Boosted(Learner):
         for shop, surface, white, own in zip(shops, surfaces, whiteners, boosted, strict=True):
             trees = [replace(fit, start=replace(fit.start, source=0.0)) for fit in cast(list[BoostingFit], own)]
             predictor = partial(_with_trees, surface, np.linalg.inv(white).astype(float), trees)
-            fits.append([_OneTarget(predictor, shop.scaling, at, fit.tuning) for at, fit in enumerate(own)])
+            tunings = (replace(fit.tuning, penalty=shop.tuning(self.model).penalty) for fit in own)
+            fits.append([_OneTarget(predictor, shop.scaling, at, tuning) for at, tuning in enumerate(tunings)])
         return fits
 
 

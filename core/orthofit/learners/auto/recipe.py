@@ -14,6 +14,7 @@ from orthofit.learners.recipe import Recipe
 class Auto(Recipe):
     name = "auto"
     shares_targets = True
+    costly = True
     tolerance = 1.1
 
     def members(self, training: Training) -> dict[str, Learner]:

@@ -10,7 +10,7 @@ from orthofit.learners.auto.basis import Basis, find_basis
 from orthofit.learners.auto.controls import shared_controls
 from orthofit.learners.auto.mixed import Evidence, ridge_solution
 from orthofit.learners.auto.span import Rows, Span
-from orthofit.learners.base import Training, TrainingSet
+from orthofit.learners.base import Training, TrainingSet, Tuning
 from orthofit.learners.linear.moments import Moments, pooled
 from orthofit.numerics.products import gram, mix
 
@@ -122,6 +122,12 @@ class Workshop(Sampler):
                 ridges[:, block] = evidence.weigh(len(block), self._design_effects[name], expected, RELAXATION)[:, None]
             self._ridges[model] = ridges[0], ridges[1]
         return self._ridges[model]
+
+    def tuning(self, model: str) -> Tuning:
+        """The lightest penalty on a shrunken block, or 0 if the model needs none, and the features in use."""
+        ridges = self.ridges(model)[1]
+        used = ridges[np.isfinite(ridges)]
+        return Tuning(float(used[used > 0].min()) if used.any() else 0.0, len(used))
 
     def coefs(self, model: str) -> Floats:
         if model not in self._coefs:

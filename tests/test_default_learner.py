@@ -171,3 +171,22 @@ def test_failed_overlap_of_an_instrument_is_refused():
 def test_ordinary_overlap_is_not_refused(strength, centre):
     result = DoubleMLIRM().fit(*assigned(strength, centre))
     assert abs(result.theta - 1) < 3 * result.se
+
+
+def test_a_category_left_as_numeric_codes_is_adjusted_for():
+    rng = np.random.default_rng(0)
+    region = rng.integers(50, size=1000)
+    x, local = np.column_stack([region, rng.normal(size=(1000, 3))]), 0.5 * rng.normal(size=50)[region]
+    d = local + rng.normal(size=1000)
+    y = 0.5 * d + local + x[:, 1] + rng.normal(size=1000)
+    as_indicators = dml_plr(y, d, np.column_stack([x[:, 1:], np.eye(50)[region]]), learner="ols")
+    as_codes = dml_plr(y, d, x)
+    assert abs(as_codes.theta - as_indicators.theta) < 0.7 * as_codes.se
+    assert dml_plr(y, d, (x + 1000)[:, ::-1] * -1e-6).theta == pytest.approx(as_codes.theta, rel=1e-6)
+
+
+def test_an_arm_with_three_training_rows_gets_an_answer():
+    rng = np.random.default_rng(0)
+    x, d = rng.normal(size=(40, 3)), np.arange(40) < 10
+    folds = np.where(d, np.arange(40) < 7, np.arange(40) % 2)
+    assert np.isfinite(DoubleMLIRM(clip=0.1).fit(d + rng.normal(size=40), d, x, folds=folds).theta)

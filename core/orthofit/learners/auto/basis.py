@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
+from orthofit.learners.auto.codes import find_codes, indicators
 from orthofit.learners.auto.controls import REACH, Controls
 from orthofit.learners.auto.directions import Direction, bumps, find_directions
 from orthofit.learners.auto.kernel import learn_kernel
@@ -19,7 +20,7 @@ from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate
 
 Block: TypeAlias = Callable[[Floats], Floats]
 
-_EXPECTED = {"turns": 0.25, "curves": 0.25, "sheets": 0.1}
+_EXPECTED = {"turns": 0.25, "curves": 0.25, "sheets": 0.1, "levels": 4.0}
 """Per feature. These blocks hold only what is known to bend, so some of it is bound to be left."""
 
 _SHEET_CENTRES = np.linspace(-2.25, 2.25, 6)
@@ -50,6 +51,7 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
     search = Search(rows, tick)
     search.add_lines()
     lines, (missed, hints) = search.terms, faint_lines(search, controls.count)
+    codes = find_codes(rows, search.span.residuals, controls.count)
     slopes = linear_slopes(controls, rows, search.span)
     ranked = ranked_controls(controls, rows, search.span, slopes)
     for variable in dict.fromkeys([*controls.tame[ranked].tolist(), *ranked.tolist()]):
@@ -67,6 +69,7 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
 
     fixed = {"lines": lines + hints, "terms": list(dict.fromkeys(search.terms + hints))}
     blocks: dict[str, Block] = {name: partial(evaluate, terms) for name, terms in fixed.items()}
+    blocks["levels"] = partial(indicators, codes)
     blocks |= _shrunken_blocks(controls, search, lines, directions, ranked, steered)
     return Basis(controls, directions, blocks, missed)
 
@@ -96,7 +99,7 @@ def _shrunken_blocks(
     }
     few = rows.first(FEW_ROWS)
     shares = relevance[order[:10]] / max(relevance[order].max(), 1e-9)
-    centres = min(rows.count // 4, 80 + rows.count // 250)
+    centres = min(max(rows.count // 4, 1), 80 + rows.count // 250)
     blocks["bumps"] = learn_kernel(few, evaluate(lines, few.variables), tame[:10], np.sqrt(shares) + 0.03, centres)
     return blocks
 

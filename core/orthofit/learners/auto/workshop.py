@@ -16,8 +16,8 @@ from orthofit.numerics.products import gram, mix
 
 MODELS = {
     "linear": ("lines", "slopes"),
-    "splines": ("terms", "slopes", "turns", "curves", "sheets", "squares", "pairs", "bumps"),
-    "kernel": ("lines", "bumps", "slopes", "curves", "sheets", "squares", "pairs"),
+    "splines": ("terms", "levels", "slopes", "turns", "curves", "sheets", "squares", "pairs", "bumps"),
+    "kernel": ("lines", "levels", "bumps", "slopes", "curves", "sheets", "squares", "pairs"),
 }
 """The blocks of each model. The first is not penalised."""
 

@@ -27,7 +27,7 @@ def confounded(rows, controls):
 def ours(data, **options):
     """With the checks that the peers do not make."""
     result = orthofit.dml_plr(*data, **options)
-    result.summary()
+    assert not result.findings
     return Outcome(result.theta)
 
 

@@ -148,6 +148,10 @@ def codes(result):
     return [finding.code for finding in result.findings]
 
 
+def test_a_bend_in_the_outcome_alone_is_no_confounding():
+    assert codes(fit(y=Y + X.g.to_numpy() ** 2, x=X.assign(flag=X.a > 0, constant=0.1))) == []
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_clean_experiment_raises_no_finding(seed):
     rng = np.random.default_rng(seed)
@@ -162,6 +166,7 @@ def test_a_clean_experiment_raises_no_finding(seed):
     [
         ({"y": np.tile(Y, 2), "d": np.tile(D, 2), "x": np.tile(X, (2, 1))}, "duplicate_rows"),
         ({"y": Y[:30], "d": D[:30], "x": X[:30]}, "few_rows"),
+        ({"y": Y + X.g.to_numpy() ** 2, "d": D + X.g.to_numpy() ** 2}, "missed_curvature"),
         ({"clusters": FIRST % 8}, "few_clusters"),
         ({"clusters": np.minimum(FIRST, 100)}, "few_clusters"),
         ({"x": X.assign(id=FIRST + 1)}, "id_like_control"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.checks.curvature import missed_curvature
 from orthofit.checks.overlap import shares_left
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
@@ -25,7 +26,7 @@ def sample_findings(sample: Sample) -> list[Finding]:
 
 def fit_findings(estimation: Estimation) -> list[Finding]:
     checks = (_instruments, _clusters_unused, _little_left, _poor_fit, _clipped, _concentrated, _unstable)
-    return [finding for check in checks for finding in check(estimation)]
+    return [finding for check in (missed_curvature, *checks) for finding in check(estimation)]
 
 
 def _repeats(keys: Floats) -> int:

@@ -170,14 +170,14 @@ def study_csv(rows=300, seed=0, names=("y", "d", "x1", "x2", "x3", "group", "z")
     return pd.DataFrame(dict(zip(names, columns, strict=True))).to_csv(index=False)
 
 
-async def set_up(content=None, storage=None):
+async def set_up(content=None, storage=None, name="study.csv"):
     """A file of one's own, with roles and a quick learner chosen."""
     app = await Driver(storage=storage).settled()
-    await app.open("study.csv", content or study_csv())
+    await app.open(name, content or study_csv())
     await app.act("role", "outcome", "y")
     await app.act("role", "treatments:0", "d")
-    for name in ("x1", "x2", "x3"):
-        await app.act("control", name, True)
+    for control in ("x1", "x2", "x3"):
+        await app.act("control", control, True)
     await app.act("option", "learner", "ols")
     return app
 

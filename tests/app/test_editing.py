@@ -45,7 +45,7 @@ async def test_only_questions_that_fit_the_columns_are_offered():
         ("n_folds", "1", "3"),
         ("seed", "", "1"),
         ("seed", "1.5", "1"),
-        ("level", "95", "0.9"),
+        ("level", "100", "0.9"),
         ("penalty", "0,5", "0.5, 1"),
     ],
 )
@@ -105,5 +105,25 @@ async def test_a_reset_can_be_undone():
     analysis = app.store.analysis
     await app.act("start-afresh")
     assert (app.store.complete, app.store.analysis.learner) == (False, "auto")
-    await app.act("undo-reset")
+    await app.act("bring-back")
     assert app.store.analysis == analysis
+
+
+@driven
+async def test_passing_over_the_controls_in_a_menu_leaves_them_ticked():
+    app = await set_up()
+    analysis = app.store.analysis
+    for name in ("x1", "x2", "x3", "y"):
+        await app.act("role", "outcome", name)
+        assert set(app.store.analysis.roles.controls) == {"x1", "x2", "x3"} - {name}
+    assert app.store.analysis == analysis
+
+
+@driven
+async def test_follow_ups_let_go_of_a_column_that_becomes_the_outcome():
+    app = await set_up()
+    for name, entry in (("subgroups", "x1"), ("curve", "x1"), ("modifiers:0", "x1"), ("modifiers:1", "x2")):
+        await app.act("option", name, entry)
+    await app.act("role", "outcome", "x1")
+    how = app.store.analysis
+    assert (how.subgroups, how.curve, how.modifiers) == (None, None, ("x2",))

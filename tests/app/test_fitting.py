@@ -185,3 +185,23 @@ async def test_runs_are_kept_named_and_removed():
     header = " ".join(app.store.comparison.tables[0].header)
     assert "(1) Baseline" in header
     assert "Lasso" not in header
+
+
+@driven
+async def test_a_focus_goes_with_the_contrast_that_it_named():
+    app = await set_up()
+    await app.act("role", "treatments:0", "group")
+    await app.act("estimate")
+    await app.act("option", "focus", "west vs north")
+    await app.act("estimate")
+    assert app.store.analysis.focus == "west vs north"
+    await app.act("reference", "group", "west")
+    await app.act("estimate")
+    assert (app.store.analysis.focus, app.page.state) == (None, "done")
+
+
+@driven
+async def test_a_level_can_be_typed_as_a_percentage():
+    app = await fitted()
+    await app.act("option", "level", "99.9")
+    assert estimates(app).level == 0.999

@@ -1,3 +1,6 @@
+import io
+
+import pandas as pd
 import pytest
 
 from app_driver import Driver, driven, fitted, set_up, study_csv
@@ -48,6 +51,74 @@ async def test_another_file_starts_with_nothing_chosen():
     app = await fitted()
     await app.open("other.csv", study_csv(seed=1))
     assert (app.store.analysis, app.store.result) == (BLANK, None)
+
+
+@pytest.mark.parametrize("reload", [False, True])
+@driven
+async def test_a_look_at_another_file_keeps_the_first_ones_settings(reload):
+    storage = {}
+    app = await set_up(storage=storage)
+    analysis = app.store.analysis
+    await app.open("other.csv", study_csv(names="abcdefg"))
+    assert app.store.set_aside is None
+    if reload:
+        app = await Driver(storage=storage).settled()
+    await app.open("other.csv", study_csv(names="abcdefg"))
+    await app.act("role", "outcome", "a")
+    await app.open("study.csv", study_csv())
+    assert app.store.analysis == analysis
+    await app.open("other.csv", study_csv(names="abcdefg"))
+    assert app.store.analysis.roles.outcome == "a"
+    await app.act("forget")
+    await app.open("study.csv", study_csv())
+    assert app.store.analysis == BLANK
+
+
+@driven
+async def test_settings_can_be_brought_over_to_a_file_with_the_same_columns():
+    app = await set_up()
+    analysis = app.store.analysis
+    await app.open("study-corrected.csv", study_csv(seed=1))
+    await app.act("bring-back")
+    assert app.store.analysis == analysis
+
+
+@driven
+async def test_settings_displaced_by_the_wrong_saved_analysis_come_back():
+    saved = await (await Driver("example=training").settled()).downloaded("save")
+    app = await set_up()
+    analysis = app.store.analysis
+    await app.open("saved.json", saved)
+    await app.act("start-afresh")
+    await app.act("bring-back")
+    assert app.store.analysis == analysis
+
+
+@driven
+async def test_an_analysis_saved_from_an_example_meets_that_example():
+    first = await Driver("example=training").settled()
+    await first.act("option", "n_folds", "7")
+    saved = await first.downloaded("save")
+    app = await Driver().settled()
+    await app.open("saved.json", saved)
+    await app.act("example", "training")
+    assert (app.store.analysis.n_folds, (await app.checked()).changes, app.store.view) == (7, (), "analysis")
+
+
+@driven
+async def test_each_sheet_keeps_its_reading_options_and_is_named_among_the_runs():
+    book = io.BytesIO()
+    with pd.ExcelWriter(book) as writer:
+        for seed, sheet in enumerate(("First", "Second")):
+            pd.read_csv(io.StringIO(study_csv(seed=seed))).to_excel(writer, sheet_name=sheet, index=False)
+    app = await set_up(book.getvalue(), name="book.xlsx")
+    await app.act("read", "last_row", "201")
+    for sheet, origins in (("Second", []), ("First", [("Data", "book.xlsx, Second", "book.xlsx, First")])):
+        await app.act("sheet", "", sheet)
+        await app.act("estimate")
+        await app.act("keep-run")
+        assert [row for row in app.store.comparison.tables[0].rows if row[0] == "Data"] == origins
+    assert app.store.data.n_rows == 200
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])

@@ -5,9 +5,12 @@ from html.parser import HTMLParser
 import pytest
 
 from app_driver import Driver, driven, fitted, study_csv
-from orthofit.analysis.specification import OPTIONS
+from orthofit.analysis.specification import OPTIONS, Analysis
+from orthofit.data.steps import Roles
 from orthofit.render.formats import TABLE_FORMATS
+from orthofit_app.state.opening import open_source
 from orthofit_app.state.result import TAB_TOPICS
+from orthofit_app.values import Source
 from orthofit_app.views import chrome, columns, compare, data, landing, method, question, results
 from orthofit_app.views.html import join
 
@@ -94,3 +97,14 @@ async def test_the_report_holds_rows_only_on_request():
     without = await report()
     await app.act("entry", "row-level", True)
     assert without < 100 < 250 < await report()
+
+
+@driven
+async def test_the_true_effect_is_not_shown_beside_the_opposite_contrast():
+    app = await Driver().settled()
+    analysis = Analysis(Roles("y", ("d",), ("x1",)), learner="ols")
+    await open_source(app.store, Source("simulated.csv", study_csv().encode(), truth=0.5), analysis)
+    for reference, shown in (("1", False), ("0", True)):
+        await app.act("reference", "d", reference)
+        await app.act("estimate")
+        assert ("True effect" in Elements(app.store).text) is shown

@@ -8,6 +8,9 @@ from orthofit.errors import Finding, Fix, OrthofitError
 from orthofit.report.comparison import Run
 from orthofit_app.runtime.messages import Asset, PickedFile
 
+ORIGIN = "Data"
+"""The detail of a run that names its file and sheet."""
+
 
 @dataclass(frozen=True)
 class Source:

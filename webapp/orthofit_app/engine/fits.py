@@ -1,5 +1,7 @@
 """Fitting, and everything that is made from a fit."""
 
+from dataclasses import replace
+
 from orthofit.analysis import comparing, topics
 from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import rows_csv
@@ -20,7 +22,7 @@ from orthofit.report.robustness import robustness_text
 from orthofit.work import Work
 from orthofit_app.engine.held import studies, tables
 from orthofit_app.runtime.reporting import emit
-from orthofit_app.values import Answer, Effect, Figure
+from orthofit_app.values import ORIGIN, Answer, Effect, Figure
 
 
 def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Answer]:
@@ -61,8 +63,14 @@ def _answer(study: Study) -> Answer:
         methods_paragraph=prose.methods_paragraph(fitted),
         topics=tuple(key for key, each in topics.TOPICS.items() if each.suits(study)),
         treatments=study.fit.names,
-        run=run_of(f"{capitalised(fitted.model.short_name)}, {learner}", fitted),
+        run=_with_origin(run_of(f"{capitalised(fitted.model.short_name)}, {learner}", fitted), study),
     )
+
+
+def _with_origin(run: Run, study: Study) -> Run:
+    table = study.table
+    origin = f"{table.name}, {table.sheet}" if len(table.sheets) > 1 else table.name
+    return replace(run, details={ORIGIN: origin, **run.details})
 
 
 def _effect(study: Study, place: int) -> Effect:
@@ -84,7 +92,9 @@ def topic(ticket: int, analysis: Analysis, key: str) -> Work[Exhibit]:
 
 
 def every_learner(ticket: int, analysis: Analysis) -> Work[tuple[list[Run], list[str]]]:
-    return comparing.every_learner(_study(ticket, analysis))
+    study = _study(ticket, analysis)
+    runs, refusals = yield from comparing.every_learner(study)
+    return [_with_origin(run, study) for run in runs], refusals
 
 
 def report(ticket: int, analysis: Analysis, form: str, row_level: bool) -> Work[str | bytes]:

@@ -46,13 +46,31 @@ def revise(store: Store, analysis: Analysis) -> None:
 def _assign(store: Store, **changes: Any) -> None:
     roles = replace(store.analysis.roles, **changes)
     taken = roles_taken(replace(store.analysis, roles=roles))
-    roles = replace(roles, controls=tuple(name for name in roles.controls if name not in taken))
-    analysis = replace(store.analysis, roles=roles)
+    # Arrow keys in a menu choose every column on the way, which must not untick them all.
+    returned, store.lent = store.lent - taken, store.lent.union(roles.controls) & taken
+    controls = _in_file_order(store, returned.union(roles.controls)) if returned else roles.controls
+    roles = replace(roles, controls=tuple(name for name in controls if name not in taken))
+    analysis = _without_circular_follow_ups(replace(store.analysis, roles=roles))
     models = offered(analysis, store.columns)
     benchmarks = tuple(name for name in analysis.benchmarks if name in roles.controls)
     focus = analysis.focus if roles.treatments == store.analysis.roles.treatments else None
     model = analysis.model if analysis.model in models else models[0]
     revise(store, replace(analysis, model=model, benchmarks=benchmarks, focus=focus))
+
+
+def _in_file_order(store: Store, chosen: set[str]) -> tuple[str, ...]:
+    return tuple(name for name in dict.fromkeys((*store.columns, *store.analysis.roles.controls)) if name in chosen)
+
+
+def _without_circular_follow_ups(how: Analysis) -> Analysis:
+    """An effect by the outcome or by the treatment has no causal meaning."""
+    barred = (how.roles.outcome, *how.roles.treatments)
+    return replace(
+        how,
+        subgroups=None if how.subgroups in barred else how.subgroups,
+        curve=None if how.curve in barred else how.curve,
+        modifiers=tuple(name for name in how.modifiers if name not in barred),
+    )
 
 
 def roles_taken(analysis: Analysis) -> set[str]:
@@ -94,7 +112,7 @@ def listed_controls(store: Store) -> list[str]:
 def _pick(store: Store, names: Iterable[str], on: bool) -> None:
     old = store.analysis.roles.controls
     chosen = set(old).union(names) if on else set(old).difference(names)
-    _assign(store, controls=tuple(name for name in dict.fromkeys((*store.columns, *old)) if name in chosen))
+    _assign(store, controls=_in_file_order(store, chosen))
 
 
 @action("control")
@@ -109,6 +127,8 @@ def tick_control(store: Store, event: "Action") -> None:
 
 @action("controls")
 def tick_listed(store: Store, event: "Action") -> None:
+    if event.value == "none":
+        store.lent.difference_update(matching(store.columns, store.entries.get("control-search", "")))
     _pick(store, listed_controls(store), event.value == "all")
 
 
@@ -133,7 +153,10 @@ def _value(option: Option, entry: Any) -> object:
         return tuple(map(typed_number, entry.replace(", ", " ").replace(";", " ").split()))
     if not entry and option.unset:
         return None
-    return typed_number(entry, option.kind == "whole") if option.kind in ("whole", "number") else entry
+    value = typed_number(entry, option.kind == "whole") if option.kind in ("whole", "number") else entry
+    # The level is shown as a percentage everywhere else, so people type it as one.
+    is_percentage = option is OPTIONS["level"] and isinstance(value, float) and 50 <= value < 100
+    return round(float(value) / 100, 10) if is_percentage else value
 
 
 @action("option")
@@ -166,13 +189,15 @@ def accept_data(store: Store, _: "Action") -> None:
 
 @action("start-afresh")
 def start_afresh(store: Store, _: "Action") -> None:
-    store.awaited, store.before_reset, store.rejected = None, store.analysis, {}
+    # A saved analysis that does not fit the open file has displaced that file's own settings.
+    own = store.by_file.get(store.source.name) if store.awaited and store.source else None
+    store.awaited, store.set_aside, store.rejected, store.lent = None, own or store.analysis, {}, set()
     revise(store, replace(BLANK, read=store.analysis.read))
 
 
-@action("undo-reset")
-def undo_reset(store: Store, _: "Action") -> None:
-    revise(store, replace(store.before_reset or BLANK, read=store.analysis.read))
+@action("bring-back")
+def bring_back(store: Store, _: "Action") -> None:
+    revise(store, replace(store.set_aside or BLANK, read=store.analysis.read))
 
 
 def _fixes_on_offer(store: Store) -> Iterable[Fix]:

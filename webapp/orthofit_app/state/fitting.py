@@ -1,6 +1,7 @@
 """Running the analysis, and keeping what is on screen in step with the settings."""
 
 import asyncio
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orthofit.errors import OrthofitError
@@ -49,6 +50,9 @@ async def _fit(store: Store) -> None:
 
 def _present(store: Store, result: Result) -> None:
     store.result = result
+    # Another reference level or filter renames the contrasts.
+    if store.analysis.focus not in (None, *result.answer.treatments, *result.fitted.roles.treatments):
+        store.analysis = replace(store.analysis, focus=None)
     if store.tab != "share" and not result.topics(store.tab):
         store.tab = "result"
     store.page.announce(result.answer.effects[0].sentence)

@@ -5,6 +5,7 @@ import json
 from typing import TYPE_CHECKING
 
 from orthofit.analysis.saving import from_json, to_json
+from orthofit.analysis.specification import Analysis
 from orthofit.errors import OrthofitError
 from orthofit_app.runtime.messages import PickedFile
 from orthofit_app.state.actions import action
@@ -31,15 +32,23 @@ class Keeper:
         if now == self._kept or store.opening.locked():
             return
         self._kept = now
-        if store.awaited or (source and source.is_own):
-            name = source.name if source else ""
-            store.remembered = name, store.awaited or store.analysis
-            store.page.set_setting(_SETTINGS, json.dumps([name, to_json(store.remembered[1], None)]))
+        if store.awaited:
+            _remember(store, "", store.awaited)
+        elif source and source.is_own:
+            store.by_file[source.name] = store.analysis
+            # Merely looking at another file must not cost the last one its settings.
+            if store.analysis != BLANK or (store.remembered and store.remembered[0] == source.name):
+                _remember(store, source.name, store.analysis)
         # A copy of an earlier file must not come back in this one's place.
         if source and source.is_own and store.stored not in (None, source.content):
             store.spawn(_forget_data(store))
         if source and store.view != "learn":
             store.page.set_fragment(source.example and fragment_for(source.example, store.analysis))
+
+
+def _remember(store: Store, name: str, analysis: Analysis) -> None:
+    store.remembered = name, analysis
+    store.page.set_setting(_SETTINGS, json.dumps([name, to_json(analysis, None)]))
 
 
 async def start(store: Store) -> None:
@@ -50,7 +59,8 @@ async def start(store: Store) -> None:
     # Settings left by another version are not worth an error.
     with contextlib.suppress(ValueError, TypeError):
         name, text = json.loads(settings)
-        store.remembered = name, from_json(text)
+        store.by_file[name] = from_json(text)
+        store.remembered = name, store.by_file[name]
     store.stored = file
     await follow(store, fragment)
     if file and not store.source and store.view != "learn":
@@ -80,7 +90,8 @@ async def store_data(store: Store, event: "Action") -> None:
 @action("forget")
 async def forget(store: Store, _: "Action") -> None:
     """Whatever this browser has kept, and any analysis that waits for data."""
-    store.remembered = store.awaited = None
+    store.remembered = store.awaited = store.set_aside = None
+    store.by_file = {}
     store.page.set_setting(_SETTINGS, None)
     await _forget_data(store)
     if not store.source:

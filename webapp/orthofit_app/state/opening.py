@@ -31,6 +31,9 @@ async def open_file(store: Store, file: PickedFile) -> None:
     async with store.opening:
         analysis, data = await _earlier_settings(store, source) or (BLANK, await _read(store, source, BLANK))
         await _adopt(store, source, analysis, data, "analysis")
+        _, last = store.remembered or ("", BLANK)
+        if last.roles.outcome and _has_columns(data, last):
+            store.set_aside = replace(last, data=None)
     if analysis.roles.outcome:
         store.say("Opened with your earlier settings.")
 
@@ -39,9 +42,10 @@ async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dat
     """Settings carry over to a file only if they were opened for it, or were last used on one of that name."""
     if store.awaited:
         return store.awaited, await _read(store, source, store.awaited)
-    name, earlier = store.remembered or ("", BLANK)
-    if name != source.name and not earlier.data:
-        return None
+    _, last = store.remembered or ("", BLANK)
+    opened_for_it = last if last.data else BLANK
+    own = store.by_file.get(source.name, BLANK)
+    earlier = opened_for_it if own == BLANK else own
     try:
         data = await _read(store, source, earlier)
     except OrthofitError:
@@ -101,7 +105,7 @@ async def _adopt(store: Store, source: Source, analysis: Analysis, data: Dataset
     if store.fitting:
         store.fitting.cancel()
     store.source, store.data, store.result, store.checked = source, data, None, Checked()
-    store.view, store.tab, store.entries, store.before_reset = view, "result", {}, None
+    store.view, store.tab, store.entries, store.by_sheet, store.set_aside = view, "result", {}, {}, None
     _use(store, analysis, data)
     store.page.announce(f"Opened {data.name}: {data.n_rows:,} rows and {len(data.columns):,} columns.")
     store.page.scroll_to_top()
@@ -109,7 +113,7 @@ async def _adopt(store: Store, source: Source, analysis: Analysis, data: Dataset
 
 
 def _use(store: Store, analysis: Analysis, data: Dataset) -> None:
-    store.analysis, store.rejected, store.refusal = analysis, {}, None
+    store.analysis, store.rejected, store.refusal, store.lent = analysis, {}, None, set()
     if _has_columns(data, analysis):
         store.awaited = None
 
@@ -145,7 +149,11 @@ async def restore_engine(store: Store) -> None:
 
 @action("example")
 async def choose_example(store: Store, event: "Action") -> None:
+    """An analysis that was saved from an example has no other file to wait for."""
+    awaited = store.awaited
     await open_example(store, event.value)
+    if awaited and awaited.data and store.data and _has_columns(store.data, awaited):
+        await open_analysis(store, awaited)
 
 
 @action("dismiss")

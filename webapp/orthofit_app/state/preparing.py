@@ -43,8 +43,11 @@ async def set_reading(store: Store, event: "Action") -> None:
 @action("sheet")
 async def set_sheet(store: Store, event: "Action") -> None:
     """How one sheet is laid out says nothing about another."""
+    assert store.data
     store.dismiss()
-    await reread(store, lambda analysis: replace(analysis, read=ReadOptions(sheet=str(event.entry))))
+    store.by_sheet[store.data.sheet] = store.analysis.read
+    options = store.by_sheet.get(str(event.entry), ReadOptions(sheet=str(event.entry)))
+    await reread(store, lambda analysis: replace(analysis, read=options))
 
 
 @action("type")
@@ -73,7 +76,8 @@ def _prepare(store: Store, **changes: Any) -> None:
 @action("reference")
 def set_reference(store: Store, event: "Action") -> None:
     others = tuple(entry for entry in store.analysis.preparation.references if entry.column != event.value)
-    _prepare(store, references=(*others, Reference(event.value, str(event.entry))) if event.entry else others)
+    usual = (store.columns[event.value].two_values or ("",))[0]
+    _prepare(store, references=others if event.entry == usual else (*others, Reference(event.value, str(event.entry))))
 
 
 @action("missing")

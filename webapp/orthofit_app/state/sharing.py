@@ -13,6 +13,7 @@ from orthofit.report.comparison import Run, comparison_exhibit
 from orthofit_app.state.actions import action
 from orthofit_app.state.navigation import fragment_for
 from orthofit_app.state.store import Store
+from orthofit_app.values import ORIGIN
 
 if TYPE_CHECKING:
     from orthofit_app.runtime.page import Action
@@ -26,7 +27,11 @@ def _on_screen(store: Store) -> tuple[int, Analysis]:
 
 
 def _set_runs(store: Store, runs: list[Run]) -> None:
-    store.runs, store.comparison = tuple(runs), comparison_exhibit(runs) if runs else None
+    """The table names each run's data only where they differ."""
+    store.runs = tuple(runs)
+    if len({run.details[ORIGIN] for run in runs}) == 1:
+        runs = [replace(run, details={key: cell for key, cell in run.details.items() if key != ORIGIN}) for run in runs]
+    store.comparison = comparison_exhibit(runs) if runs else None
 
 
 @action("keep-run")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orthofit.analysis.specification import Analysis
+from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Roles
 from orthofit.data.summary import ColumnSummary
 from orthofit.errors import Fix, OrthofitError
@@ -60,7 +61,14 @@ class Store:
     """One from a file or link that has yet to meet data with its columns."""
     remembered: tuple[str, Analysis] | None = None
     """The person's last file by name, and its settings."""
-    before_reset: Analysis | None = None
+    by_file: dict[str, Analysis] = field(default_factory=dict)
+    """The settings of each file used since the page was loaded."""
+    by_sheet: dict[str | None, ReadOptions] = field(default_factory=dict)
+    """How each sheet of the open workbook was last read."""
+    set_aside: Analysis | None = None
+    """Settings that a reset or another file displaced, and that can be brought back."""
+    lent: set[str] = field(default_factory=set)
+    """Controls that have been given another role, and are controls again once they lose it."""
     rejected: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By option: what was typed, and why it cannot be used."""
     entries: dict[str, str] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 from orthofit.render.numbers import readable
 from orthofit.report.comparison import Run
 from orthofit_app.state.store import Store
+from orthofit_app.values import ORIGIN
 from orthofit_app.views.controls import button, input_field, notice
 from orthofit_app.views.exhibits import card, exhibit_html
 from orthofit_app.views.html import Content, h
@@ -18,7 +19,11 @@ def compare(store: Store) -> Content:
             "Both use the result under Analysis" + ", which is stale." * store.stale + "." * (not store.stale),
         ),
     )
-    remove_all = h("div.row", button("Remove all runs", "remove-run", "all", "quiet.small"))
+    remove_all = h(
+        "div.row",
+        button("Remove all runs", "remove-run", "all", "quiet.small"),
+        h("span.hint", "Runs last until the page is reloaded. Download the table to keep them."),
+    )
     return h(
         "main.page.sheets",
         h(
@@ -40,6 +45,6 @@ def _run(place: int, run: Run) -> Content:
     return h(
         "div.kept",
         input_field(f"Name of run {place + 1}", "name-run", place, run.name),
-        h("span.muted", ", ".join(map(readable, run.estimates.theta[:3]))),
+        h("span.muted", ", ".join(map(readable, run.estimates.theta[:3])), f" · {run.details[ORIGIN]}"),
         button("Remove", "remove-run", place, "quiet.small", aria_label=f"Remove run {place + 1}"),
     )

@@ -10,7 +10,13 @@ from orthofit_app.views.html import Content
 
 
 def option_fields(store: Store, *names: str) -> Content:
-    return [_field(store, name) for name in names if OPTIONS[name].applies(store.analysis)]
+    return [_field(store, name) for name in names if _applies(store, name)]
+
+
+def _applies(store: Store, name: str) -> bool:
+    if name == "quantiles" and (column := store.columns.get(store.analysis.subgroups or "")):
+        return column.kind != "category"
+    return OPTIONS[name].applies(store.analysis)
 
 
 def _field(store: Store, name: str) -> Content:

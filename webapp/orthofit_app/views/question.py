@@ -22,7 +22,7 @@ def step(number: int, title: str, *body: Content, tool: Content = None) -> Conte
 
 def main_roles(store: Store) -> Content:
     roles, choices = store.analysis.roles, {"": "Choose a column", **_described(store)}
-    reset = ("Reset all settings", "start-afresh") if roles.outcome else ("Undo the reset", "undo-reset")
+    reset = ("Reset all settings", "start-afresh") if roles.outcome else ("Use earlier settings", "bring-back")
     treatment = next(iter(roles.treatments), "")
     return step(
         2,
@@ -31,7 +31,7 @@ def main_roles(store: Store) -> Content:
         _reference(store, roles.outcome),
         select_field("Treatment", "role", "treatments:0", choices, treatment, "What might affect it."),
         _reference(store, treatment),
-        tool=bool(roles.outcome or store.before_reset) and button(*reset, kind="quiet.small.corner"),
+        tool=bool(roles.outcome or store.set_aside) and button(*reset, kind="quiet.small.corner"),
     )
 
 

@@ -134,6 +134,10 @@ def _truth(store: Store, result: Result) -> Figure | None:
     source, roles = store.source, result.fitted.roles
     if not source or source.truth is None or (roles.outcome, *roles.treatments) != source.truth_of:
         return None
+    # Turning a column's two values round turns the sign, and a filter may select on the outcome.
+    steps = result.fitted.preparation
+    if steps.references or steps.filters:
+        return None
     return Figure("True effect", f"{source.truth:g}", "built into these data")
 
 

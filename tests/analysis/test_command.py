@@ -115,6 +115,7 @@ def test_a_saved_analysis_replays_with_its_steps(command, survey, tmp_path):
         ("--filter age", "--filter takes"),
         ("--derive a log", "--derive takes"),
         ("--learner ols --show instrument", "no 'instrument' to show"),
+        ("--learner ols --derive big threshold earnings 1 --subgroups big", "comes from the outcome"),
         ("--report r.docx", "must end in"),
     ],
 )

@@ -148,6 +148,14 @@ def codes(result):
     return [finding.code for finding in result.findings]
 
 
+def test_dependent_neighbours_are_noticed_but_sorting_is_not():
+    d, noise = (np.convolve(values, np.ones(4), "same") for values in (D, NOISE))
+    assert codes(fit(d + noise, d)) == ["serial_dependence"]
+    assert codes(fit(d + noise, d, lags=8)) == []
+    order = np.lexsort((Y, NOISE > 0))
+    assert codes(fit(Y[order], NOISE[order] > 0, X.to_numpy()[order])) == []
+
+
 def test_a_bend_in_the_outcome_alone_is_no_confounding():
     assert codes(fit(y=Y + X.g.to_numpy() ** 2, x=X.assign(flag=X.a > 0, constant=0.1))) == []
 

@@ -19,6 +19,7 @@ from orthofit.data.transforms import with_derived
 from orthofit.diagnostics.baselines import baseline_estimates, baseline_fits
 from orthofit.diagnostics.sensitivity import BiasModel, Sensitivity
 from orthofit.engine.estimation import Estimation
+from orthofit.errors import SettingError
 from orthofit.inference.estimates import Estimates
 from orthofit.work import Work
 
@@ -84,7 +85,14 @@ class Study:
         return self.table.row_numbers[self.fit.sample.rows]
 
     def column(self, name: str, as_groups: bool = False) -> Column:
-        """In the rows analysed, under its label."""
+        """One that effects may vary with: in the rows analysed, under its label."""
+        roles = self.analysis.roles
+        own, *affected = (self.table.column(each) for each in (name, roles.outcome, *roles.treatments))
+        if (own.origin or own.name) in {each.origin or each.name for each in affected}:
+            raise SettingError(
+                f"'{own.name}' comes from the outcome or a treatment, so effects that vary with it would not be "
+                "causal. Choose a column that was fixed before the treatment."
+            )
         column = sample_column(self.table, self.fit.sample, name, as_groups)
         return replace(column, name=label_of(self.analysis.labels, column.name))
 

@@ -25,7 +25,7 @@ def sample_findings(sample: Sample) -> list[Finding]:
 
 
 def fit_findings(estimation: Estimation) -> list[Finding]:
-    checks = (_instruments, _clusters_unused, _little_left, _poor_fit, _clipped, _concentrated, _unstable)
+    checks = (_instruments, _clusters_unused, _little_left, _poor_fit, _clipped, _concentrated, _serial, _unstable)
     return [finding for check in (missed_curvature, *checks) for finding in check(estimation)]
 
 
@@ -191,6 +191,26 @@ def _concentrated(estimation: Estimation) -> Iterator[Finding]:
                 f"Five rows carry {share:.0%} of the variance of the estimate for '{name}'.",
                 "Check them for errors, and see whether the result survives winsorising.",
             )
+
+
+def _serial(estimation: Estimation) -> Iterator[Finding]:
+    if estimation.covariance.kind not in ("hc0", "hc1"):
+        return
+    influence = estimation.solutions[0].influence[:, 0]
+    products = influence[1:] * influence[:-1]
+    total, size = products.sum(), influence @ influence
+    if total <= max(0.1 * size, 3.5 * np.sqrt(products @ products)):
+        return
+    # Sorting by the outcome makes neighbours alike without making them dependent.
+    steps = np.sign(np.diff(estimation.sample.y))
+    if abs(steps.sum()) < 0.8 * np.count_nonzero(steps) > 20:
+        yield Finding(
+            "serial_dependence",
+            "warning",
+            f"Neighbouring rows pull the estimate the same way (correlation {total / size:.2f}), so the interval is "
+            "probably too narrow.",
+            "Use Newey–West errors if the rows are a time series, or clusters if they come in groups.",
+        )
 
 
 def _unstable(estimation: Estimation) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orthofit.inference.estimates import Estimates
+from orthofit.inference.weak import WeakEstimates
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Intervals, Mark, Role, Rule
 from orthofit.render.table import Cell, Table, columns
@@ -50,7 +51,7 @@ def interval_table(
         (
             label,
             *numbers.aligned(estimates.theta[row], estimates.se[row]),
-            numbers.fixed(estimates.t_stat[row]),
+            numbers.fixed(np.nan if isinstance(estimates, WeakEstimates) else estimates.t_stat[row]),
             numbers.p_value(estimates.p_value[row]),
             interval_cell(estimates, row),
             *(cells[place] for cells in extra.values()),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
+from orthofit.data.sample import Variable
 from orthofit.diagnostics.residuals import influence, scatter, thinned
 from orthofit.engine.estimation import Estimation
 from orthofit.models.interactive import TwoArms
@@ -69,6 +70,12 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     return Exhibit("Residuals", reading, (Chart("Residual scatterplot", description, *axes, marks),))
 
 
+def _as_given(variable: Variable, values: Floats, row: int) -> Cell:
+    if variable.level is not None and variable.name == variable.source:
+        return variable.level if values[row] == values.max() else str(variable.reference)
+    return numbers.Number(values[row], f"{values[row]:,.7g}")
+
+
 def influence_exhibit(estimation: Estimation, treatment: int = 0, row_numbers: Ints | None = None) -> Exhibit:
     found, sample = influence(estimation, treatment), estimation.sample
     se = estimation.estimates.se[treatment] or 1.0
@@ -76,7 +83,8 @@ def influence_exhibit(estimation: Estimation, treatment: int = 0, row_numbers: I
     rows: tuple[tuple[Cell, ...], ...] = tuple(
         (
             str(name),
-            *(numbers.Number(value, f"{value:,.7g}") for value in (sample.y[row], sample.d[row, treatment])),
+            _as_given(sample.outcome, sample.y, row),
+            _as_given(sample.treatments[treatment], sample.d[:, treatment], row),
             numbers.rounded(-found.values[row]),
             numbers.percent(share),
         )

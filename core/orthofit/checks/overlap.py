@@ -50,8 +50,8 @@ def stranded_share(model: TwoArms, propensity: Floats, weights: Floats | None) -
         return 0.0
     # In a lopsided experiment every propensity is small, yet the arms are alike.
     rate = mean(propensity, weights)
-    stranded = (propensity < min(0.02, rate / 4)) | (1 - propensity < min(0.02, (1 - rate) / 4))
-    return mean(stranded * 1.0, weights)
+    stranded = (propensity < min(0.02, rate / 8)) | (1 - propensity < min(0.02, (1 - rate) / 8))
+    return mean(stranded.astype(float), weights)
 
 
 def check_overlap(estimation: Estimation) -> None:

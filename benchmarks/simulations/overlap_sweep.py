@@ -1,0 +1,37 @@
+"""How intervals fare as overlap worsens, with the refusal and without it."""
+
+from dataclasses import replace
+from functools import partial
+
+import effect_designs
+from methods import default
+
+from orthofit import NotEstimableError
+from orthofit.checks.overlap import check_overlap, stranded_share
+from orthofit.models.interactive import Interactive, LocalAverage
+
+SETTINGS = {
+    **{f"strength {strength:g}": partial(effect_designs.ate, strength=strength) for strength in (2, 2.75, 4, 6)},
+    "rare treatment": partial(effect_designs.ate, centre=-2.5),
+    "rare treatment, strength 1.5": partial(effect_designs.ate, strength=1.5, centre=-3.0),
+    "instrument, strength 2.5": partial(effect_designs.late, strength=2.5),
+}
+
+
+def outcomes(design, draw):
+    """For each estimand on one fit: its name, error, coverage, stranded share and whether it is reported."""
+    # A clip of one's own lifts the refusal; the models below restore the default.
+    fitted = default(draw, clip=0.02).estimation
+    models = {"LATE": (LocalAverage(), draw.theta)}
+    if draw.z is None:
+        treated = effect_designs.effect_on_treated(**design.keywords)
+        models = {"ATE": (Interactive(), draw.theta), "ATT": (Interactive(estimand="att"), treated)}
+    for name, (model, truth) in models.items():
+        estimation, reported = replace(fitted, settings=replace(fitted.settings, model=model)), True
+        try:
+            check_overlap(estimation)
+        except NotEstimableError:
+            reported = False
+        covered = any(low <= truth <= high for low, high in estimation.estimates.confidence_set())
+        share = stranded_share(model, estimation.fitted[0][model.propensity_key], None)
+        yield name, estimation.estimates.theta - truth, covered, share, reported

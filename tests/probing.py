@@ -11,6 +11,14 @@ from orthofit_app.site.build import build
 PROBE = Path(__file__).parent / "browser" / "probe"
 _numbers = itertools.count()
 
+DECODE_WHILE_INSTALLING = """
+calls = []
+while not calls or not calls[0].done():
+    calls.append(asyncio.ensure_future(call("decoded", "año".encode("utf-16"))))
+    await asyncio.sleep(0.002)
+list(set(await asyncio.gather(*calls)))
+"""
+
 
 def build_probe(folder, extra_engine_code=""):
     overlay = {
@@ -43,7 +51,7 @@ def workbook(folder):
 def check_every_worker_and_asset(browser):
     """With `workbook` just opened: the engine, the pool, the on-demand wheels and an example all work."""
     assert run(browser, "await call('first_cell', await next_heard())") == "corner"
-    assert run(browser, "await call('decoded', 'año'.encode('utf-16'))") == "año"
+    assert run(browser, DECODE_WHILE_INSTALLING) == ["año"]
     example = "await call('keep', data=messages.Asset('examples/jtrain2.csv'))\n"
     assert run(browser, example + "(await call('recall', 'data')).count(b'\\n')") == 446
     assert run(browser, "await call('on_pool', 'spin', 0)").startswith("pool-")

@@ -59,6 +59,7 @@ async def _answer(number: int, parcel: channel.Parcel) -> None:
 
 async def _run(function: Callable[[], Any]) -> Any:
     while True:
+        await wheels.settled()
         try:
             outcome = function()
             if isinstance(outcome, Generator):

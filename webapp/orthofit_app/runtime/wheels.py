@@ -25,6 +25,12 @@ async def install(module: str | None) -> bool:
     return True
 
 
+async def settled() -> None:
+    """Wait for any installation. A wheel's files appear before its compiled parts can be imported."""
+    async with _one_at_a_time:
+        pass
+
+
 async def _install(asset: str) -> None:
     await js.unpack(await channel.ask_page("asset", "micropip.pack"))
     importlib.invalidate_caches()

@@ -25,9 +25,7 @@ AWKWARD = [
 
 
 _PIECES = [*AWKWARD, *"\\{}[]()<>|&#$%^_~*`'\"!:;,.=+-@/ \n\t\0", *"éą̂θß中🙂\u202e\ud800", "1", "a", "www."]
-names = (
-    st.lists(st.sampled_from(_PIECES) | st.characters(), min_size=1, max_size=6).map("".join).filter(clean)
-)
+names = st.lists(st.sampled_from(_PIECES) | st.characters(), min_size=1, max_size=6).map("".join).filter(clean)
 
 
 def squeezed(text):
@@ -78,9 +76,7 @@ def charts():
     rng = np.random.default_rng(0)
     d = rng.normal(size=1500)
     t = np.linspace(0, 1, 41)
-    counts, across, up = np.histogram2d(
-        *rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 50_000).T, (60, 40)
-    )
+    counts, across, up = np.histogram2d(*rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 50_000).T, (60, 40))
     penalties = np.geomspace(1e-7, 3, 50)
     r = np.linspace(0.001, 0.3, 80)
 
@@ -138,10 +134,7 @@ def charts():
             "Hidden confounding",
             Axis("Partial R² with the treatment", limits=(0, 0.3)),
             Axis("Partial R² with the outcome", limits=(0, 0.3)),
-            *(
-                Line(r, c**2 / r, role="muted", width=1, inline=f"{9 - 60 * c:.1f}")
-                for c in (0.05, 0.1, 0.2, 0.25)
-            ),
+            *(Line(r, c**2 / r, role="muted", width=1, inline=f"{9 - 60 * c:.1f}") for c in (0.05, 0.1, 0.2, 0.25)),
             Line(r, 0.15**2 / r, role="danger", dashed=True, inline="0"),
             Points([0.02, 0.025, 0.1], [0.03, 0.035, 0.28], role="secondary", hollow=True),
             Text(0.02, 0.03, "income"),
@@ -162,9 +155,7 @@ def document():
     return Document(
         "The effect of eligibility on net financial assets",
         (
-            Paragraph(
-                "Eligibility raises net financial assets by $9,142 (95% interval 6,550 to 11,730).", lead=True
-            ),
+            Paragraph("Eligibility raises net financial assets by $9,142 (95% interval 6,550 to 11,730).", lead=True),
             Heading("Estimates"),
             Paragraph("Each nuisance was learnt on four folds and predicted on the fifth. " * 4),
             estimates(),
@@ -176,9 +167,7 @@ def document():
             grid(60, 3),
             grid(3, 12),
             Heading("References"),
-            References(
-                ("Author, A. and Writer, B. (2000). " + "A title that runs on. " * 7, "Other, C. (2001).")
-            ),
+            References(("Author, A. and Writer, B. (2000). " + "A title that runs on. " * 7, "Other, C. (2001).")),
         ),
         subtitle="Double machine learning · 9,275 rows",
     )

@@ -79,9 +79,7 @@ def test_ticks_tell_the_truth_and_do_not_collide(power, offset, log, width):
 
 
 def test_whole_number_and_mirrored_axes():
-    scene = compose(
-        chart(Bars([1, 2, 3], [2, 1]), Bars([1, 2, 3], [1, 2], mirrored=True), x=Axis(integer=True)), 640
-    )
+    scene = compose(chart(Bars([1, 2, 3], [2, 1]), Bars([1, 2, 3], [1, 2], mirrored=True), x=Axis(integer=True)), 640)
     assert scene.x.labels == ("1", "2", "3")
     assert scene.y.labels[0] == scene.y.labels[-1] != "0"
 
@@ -199,20 +197,14 @@ def test_a_missing_matplotlib_is_explained(monkeypatch):
         chart_axes(forest())
 
 
-@pytest.mark.parametrize(
-    "compiled", [lambda d: latex_text(document_latex(d)), lambda d: typst_text(document_typst(d))]
-)
+@pytest.mark.parametrize("compiled", [lambda d: latex_text(document_latex(d)), lambda d: typst_text(document_typst(d))])
 def test_documents_compile_as_they_are(compiled):
     rng = np.random.default_rng(0)
     extremes = (
         forest([f"name{i}" for i in range(400)]),
         chart(Points(rng.normal(size=5000), rng.normal(size=5000))),
         *(named(name) for name in [*AWKWARD, "収入, a=b]" * 6]),
-        *(
-            block
-            for name in AWKWARD
-            for block in (Heading(name), Paragraph(name, lead=True), Paragraph(name))
-        ),
+        *(block for name in AWKWARD for block in (Heading(name), Paragraph(name, lead=True), Paragraph(name))),
         Bullets(()),
         References(()),
     )

@@ -80,9 +80,7 @@ def test_text_columns_line_up_around_wide_characters():
 @settings(PROPERTY, max_examples=40)
 @given(names)
 def test_typst_holds_the_same_text(name):
-    figure = json.loads(
-        typst.query(table_typst(everywhere(name)).encode(), "figure", ignore_system_fonts=True)
-    )[0]
+    figure = json.loads(typst.query(table_typst(everywhere(name)).encode(), "figure", ignore_system_fonts=True))[0]
     assert figure["caption"]["body"]["text"] == clean(name)
 
 
@@ -106,9 +104,7 @@ def test_latex_names_what_it_cannot_draw():
     assert "β2≤[U+4E2D][U+1F642][U+FFFD]" in squeezed(text)
 
 
-@pytest.mark.parametrize(
-    "compiled", [lambda t: latex_text(table_latex(t)), lambda t: typst_text(table_typst(t))]
-)
+@pytest.mark.parametrize("compiled", [lambda t: latex_text(table_latex(t)), lambda t: typst_text(table_typst(t))])
 def test_compiled_tables_show_names_and_numbers(compiled):
     # The bare article draws an underscore as a rule, and its other signs as accents.
     plain = str.maketrans("ˆ˜’∗", "^~'*", "_")
@@ -127,9 +123,7 @@ def test_big_tables_stay_on_the_paper(pdf, rows, across):
     assert text.count("The last word") == 1
     for page in pypdf.PdfReader(io.BytesIO(document)).pages:
         places = []
-        page.extract_text(
-            visitor_text=lambda t, cm, tm, *_, places=places: t.strip() and places.append((cm, tm))
-        )
+        page.extract_text(visitor_text=lambda t, cm, tm, *_, places=places: t.strip() and places.append((cm, tm)))
         for cm, tm in places:
             assert 20 < cm[4] + tm[4] < page.mediabox.width - 40
             assert 20 < cm[5] + cm[3] * tm[5] < page.mediabox.height - 20

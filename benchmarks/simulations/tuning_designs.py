@@ -89,6 +89,13 @@ def diagonal_wave(rng):
     return partially_linear(rng, x, shape + 0.5 * x[:, 2], 1.5 * shape)
 
 
+def coded_regions(rng):
+    """1,000 × 5; fifty regions with effects of their own, left as the numbers 0 to 49"""
+    region, others = rng.integers(50, size=1000), rng.standard_normal((1000, 4))
+    local = 0.5 * rng.standard_normal(50)[region]
+    return partially_linear(rng, np.column_stack([region, others]), local, local + others[:, 0])
+
+
 def small_sample(rng):
     """100 × 5; a squared and a linear confounder"""
     x = rng.standard_normal((100, 5))
@@ -103,5 +110,5 @@ def experiment(rng):
 
 DESIGNS = (
     *(sparse_linear, dense_linear, quadratic, step_interaction, high_dim, high_dim_decay, binary_overlap, skewed),
-    *(clustered, autocorrelated, corner, diagonal_wave, small_sample, experiment),
+    *(clustered, autocorrelated, corner, diagonal_wave, coded_regions, small_sample, experiment),
 )

@@ -1,7 +1,6 @@
 """Measure every speed figure, and rewrite the tables of docs/benchmarks.md. Arguments choose sections."""
 
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -39,5 +38,5 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
         table = SECTIONS[name]()
         print(table, end="\n\n", flush=True)
-        before, after = re.split(f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", MANUAL.read_text(encoding="utf-8"))
-        MANUAL.write_text(f"{before}\n{table}\n\n{after}", encoding="utf-8")
+        before, mark, rest = MANUAL.read_text(encoding="utf-8").partition(f"<!-- {name} -->")
+        MANUAL.write_text(f"{before}{mark}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from orthofit.analysis.specification import Analysis, Label
 from orthofit.api.result import DMLResult
-from orthofit.checks.findings import sample_findings
 from orthofit.checks.guarded import checked_splits, estimate
+from orthofit.checks.sample_findings import sample_findings
 from orthofit.data.fingerprint import differences
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.preparing import prepare

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.checks.findings import fit_findings, sample_findings
+from orthofit.checks.findings import fit_findings
+from orthofit.checks.sample_findings import sample_findings
 from orthofit.data.inputs import aligned, aligned_labels, aligned_matrix
 from orthofit.diagnostics import refits
 from orthofit.diagnostics.baselines import baseline_estimates, baseline_fits

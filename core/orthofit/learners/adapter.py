@@ -27,11 +27,7 @@ class Adapter(Learner):
         return model
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
-        fits: list[list[Fit]] = []
-        for rows in training.sets:
-            fits.append([self._fit(training, rows, target) for target in training.targets.T])
-            training.tick(len(fits) / len(training.sets))
-        return fits
+        return training.set_by_set(lambda rows: [self._fit(training, rows, target) for target in training.targets.T])
 
     def _fit(self, training: Training, rows: TrainingSet, target: Floats) -> Fit:
         model, y = self.build(), target[rows.rows]

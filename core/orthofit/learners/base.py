@@ -71,6 +71,14 @@ class Training:
     tick: Tick = ignore
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
+    def set_by_set(self, fit: Callable[[TrainingSet], T]) -> list[T]:
+        """For a learner that takes the training sets one at a time."""
+        fits = []
+        for rows in self.sets:
+            fits.append(fit(rows))
+            self.tick(len(fits) / len(self.sets))
+        return fits
+
     def shared(self, key: Hashable, build: Callable[[], T]) -> T:
         """Work that the members of a stack do once between them."""
         if key not in self.cache:

@@ -49,11 +49,7 @@ class FlexibleLasso(Lasso):
     def fit_sets(self, training: Training) -> list[list[Fit]]:
         if not shared_controls(training).count:
             return self.linear().fit_sets(training)
-        fits = []
-        for rows in training.sets:
-            fits.append(self._fit_set(training, rows))
-            training.tick(len(fits) / len(training.sets))
-        return fits
+        return training.set_by_set(lambda rows: self._fit_set(training, rows))
 
     def _fit_set(self, training: Training, rows: TrainingSet) -> list[Fit]:
         sampler = Sampler(training, rows)

@@ -60,14 +60,10 @@ class Ridge(Learner):
         return DEFAULT_GRID if self.alphas is None else penalty_grid("alphas", self.alphas)
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
-        fits = []
-        for rows in training.sets:
-            system = System(set_moments(training, rows), training.x.shape[1], self.fit_intercept)
-            fits.append(self._fit_system(system))
-            training.tick(len(fits) / len(training.sets))
-        return fits
+        return training.set_by_set(lambda rows: self._fit_set(training, rows))
 
-    def _fit_system(self, system: System) -> list[Fit]:
+    def _fit_set(self, training: Training, rows: TrainingSet) -> list[Fit]:
+        system = System(set_moments(training, rows), training.x.shape[1], self.fit_intercept)
         grid, spectrum = self.grid(), Spectrum(system)
         kept = spectrum.shrinkage(grid)
         explained = dots(spectrum.loadings**2 / spectrum.variances, kept * (2 - kept))
@@ -98,11 +94,7 @@ class RidgeCV(Learner):
         return DEFAULT_GRID[::3] if self.penalty is None else penalty_grid("penalty", self.penalty)
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
-        fits = []
-        for rows in training.sets:
-            fits.append(self._fit_set(training, rows))
-            training.tick(len(fits) / len(training.sets))
-        return fits
+        return training.set_by_set(lambda rows: self._fit_set(training, rows))
 
     def _fit_set(self, training: Training, rows: TrainingSet) -> list[Fit]:
         grid, p = self.grid(), training.x.shape[1]

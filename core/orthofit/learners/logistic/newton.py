@@ -87,11 +87,9 @@ class Logistic(Learner):
     def maximise(self, likelihood: Likelihood) -> None: ...
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
-        fits: list[list[Fit]] = []
-        for rows in training.sets:
-            fits.append([self._fit(training, rows, target[rows.rows]) for target in training.targets.T])
-            training.tick(len(fits) / len(training.sets))
-        return fits
+        return training.set_by_set(
+            lambda rows: [self._fit(training, rows, target[rows.rows]) for target in training.targets.T]
+        )
 
     def _fit(self, training: Training, rows: TrainingSet, y: Floats) -> Fit:
         low, high = float(y.min()), float(y.max())

@@ -1,0 +1,77 @@
+"""Concerns that the sample alone raises, before any fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.data.sample import Sample
+from orthofit.errors import Finding
+from orthofit.numerics.averages import effective_count, totals
+from orthofit.numerics.products import row_chunks
+
+FEW_CLUSTERS = 30
+FEW_ROWS = 50
+
+
+def sample_findings(sample: Sample) -> list[Finding]:
+    return [*sample.findings, *_duplicate_rows(sample), *_few_rows(sample), *_few_clusters(sample)]
+
+
+def _repeats(keys: Floats) -> int:
+    ordered = np.sort(keys)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
+def _row_hashes(*blocks: Floats) -> np.ndarray:
+    hashes = np.zeros(len(blocks[0]), dtype=np.uint64)
+    rng = np.random.default_rng(0)
+    for block in blocks:
+        multipliers = rng.integers(2**63, size=block.shape[1], dtype=np.uint64) | np.uint64(1)
+        for chunk in row_chunks(len(block), block.shape[1]):
+            bits = (block[chunk] + 0.0).view(np.uint64)
+            hashes[chunk] += ((bits ^ (bits >> np.uint64(32))) * multipliers).sum(axis=1)
+    return hashes
+
+
+def _duplicate_rows(sample: Sample) -> Iterator[Finding]:
+    least = max(5, sample.n // 50)
+    if sample.clusters is not None or _repeats(sample.y) < least:
+        return
+    outcome, rest = _row_hashes(sample.y[:, None]), _row_hashes(sample.x, sample.d, sample.z)
+    found = _repeats(outcome + rest * np.uint64(3))
+    # Discrete data repeat by chance; shuffling the outcome shows how often.
+    by_chance = _repeats(np.random.default_rng(0).permutation(outcome) + rest * np.uint64(3))
+    if found >= least + 3 * by_chance:
+        yield Finding(
+            "duplicate_rows",
+            "warning",
+            f"{found:,} of {sample.n:,} rows repeat another row exactly, which makes intervals too narrow.",
+            "Remove accidental copies, or cluster by whatever identifies the repeated unit.",
+        )
+
+
+def _few_rows(sample: Sample) -> Iterator[Finding]:
+    worth = sample.n if sample.weights is None else effective_count(sample.weights)
+    if worth < FEW_ROWS:
+        yield Finding(
+            "few_rows",
+            "warning",
+            f"The sample is worth only {worth:.0f} rows, and the intervals rest on large-sample theory.",
+            "Treat a borderline result as inconclusive.",
+        )
+
+
+def _few_clusters(sample: Sample) -> Iterator[Finding]:
+    if sample.clusters is None:
+        return
+    sizes = totals(sample.clusters, sample.weights)
+    count, effective = np.count_nonzero(sizes), effective_count(sizes)
+    if count < FEW_CLUSTERS or effective < FEW_CLUSTERS / 2:
+        uneven = f", worth {effective:.0f} of equal size" if effective < 0.8 * count else ""
+        yield Finding(
+            "few_clusters",
+            "warning",
+            f"There are only {count} clusters{uneven}; with fewer than {FEW_CLUSTERS}, intervals are too narrow.",
+            "Treat a borderline result as inconclusive, or cluster at a finer level if the design allows.",
+        )

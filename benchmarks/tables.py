@@ -70,7 +70,11 @@ def page(startup, use, lesson):
         ["Drawing the diagnostics", times("draw_diagnostics"), "The fit's time"],
         ["Export of LaTeX, PNG, report, rows", times("latex_table", "png_chart", "report", "rows"), "The fit's time"],
         ["Four repeats, two workers against one", speed_up, "1.6×"],
-        ["The tab's memory over fifty runs", f"{runs['before']:,.0f} MB to {runs['after']:,.0f} MB", "No growth"],
+        [
+            "The tab's memory, from run 100 to run 150",
+            f"{runs['before']:,.0f} MB to {runs['after']:,.0f} MB",
+            "No growth",
+        ],
         ["Drop to lasso estimate, 100,000 × 12 (10 MB)", file(use["small_file"]), ""],
         ["Drop to lasso estimate, 1,000,000 × 12 (100 MB)", file(use["large_file"]), "20 s; 1,500 MB"],
         ["Lesson 2: first picture", duration(lesson["first_picture"]), "1 s"],

@@ -65,10 +65,10 @@ class Firefox:
         self._command("input.performActions", context=self.tab, actions=[mouse])
 
     def fill(self, selector, value):
-        """Set the value of an input or select."""
-        control = self._located(selector)
-        self.evaluate(f"{control}.value = {json.dumps(value)}")
-        self.evaluate(f"{control}.dispatchEvent(new Event('change', {{bubbles: true}}))")
+        """Set the value of an input or select, and report it in the same step: a redraw in between would undo it."""
+        control, text = self._located(selector), json.dumps(value)
+        change = f"{control}.dispatchEvent(new Event('change', {{bubbles: true}}))"
+        until(lambda: self.evaluate(f"({control}.value = {text}, {control}.value === {text} && {change})"), value)
 
     def open_file(self, path):
         element = self._remote("document.querySelector('input[type=file]')")

@@ -100,7 +100,8 @@ def test_a_bad_file_or_choice_gets_a_message_and_loses_nothing(example, axe):
     expect(example.locator("#answer")).to_be_visible()
     field(example, "Folds").fill("1")
     button(example, "Estimate").click()
-    expect(example.get_by_role("alert")).to_contain_text("Folds must be")
+    expect(example.get_by_role("alert")).to_contain_text(["Folds must be"])
+    expect(example.get_by_role("alert")).to_have_count(1)
     assert axe(example) == []
     field(example, "Folds").fill("5")
     field(example, "Treatment").select_option("incsq")

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from orthofit.analysis.study import Study
-from orthofit.checks.overlap import check_overlap, check_variation_left
-from orthofit.engine.estimation import fit_nuisances
+from orthofit.checks.guarded import checked_fit
 from orthofit.errors import OrthofitError, SettingError
 from orthofit.learners.catalogue import CATALOGUE, recipe_for
 from orthofit.report.comparison import Run, run_of
@@ -22,9 +21,7 @@ def every_learner(study: Study) -> Work[tuple[list[Run], list[str]]]:
         recipe, label = recipe_for(alias), CATALOGUE[alias].label
         settings = replace(fit.settings, learner=recipe, treatment_learner=recipe)
         try:
-            (other,) = yield from together([fit_nuisances(fit.sample, settings, fit.splits)], label)
-            check_variation_left(other)
-            check_overlap(other)
+            (other,) = yield from together([checked_fit(fit.sample, settings, fit.splits)], label)
             runs.append(run_of(label, other))
         except OrthofitError as refusal:
             refusals.append(f"{label}: {refusal}")

@@ -45,7 +45,7 @@ class _Front:
             if kind != "cluster":
                 raise SettingError(f"vcov={vcov!r} would ignore the clusters. Leave one of them out.")
             codes = aligned_clusters(clusters, estimation.sample)[1]
-            estimation = replace(estimation, sample=replace(estimation.sample, clusters=codes))
+            estimation = estimation.restated(sample=replace(estimation.sample, clusters=codes))
         estimates = estimation.with_inference(estimation.settings.level, kind, lags).estimates
         return {
             "coef": float(estimates.theta[0]),

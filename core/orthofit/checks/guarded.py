@@ -26,7 +26,14 @@ def estimate(
     folds: Ints | None = None,
     on_repeat: Callable[[Estimation], None] | None = None,
 ) -> Work[Estimation]:
-    estimation = yield from fit_nuisances(sample, settings, checked_splits(sample, settings, folds), on_repeat)
+    return (yield from checked_fit(sample, settings, checked_splits(sample, settings, folds), on_repeat))
+
+
+def checked_fit(
+    sample: Sample, settings: Settings, splits: list[Split], on_repeat: Callable[[Estimation], None] | None = None
+) -> Work[Estimation]:
+    """The estimation on those splits, after every check that needs a fit."""
+    estimation = yield from fit_nuisances(sample, settings, splits, on_repeat)
     check_variation_left(estimation)
     check_overlap(estimation)
     return estimation

@@ -56,3 +56,8 @@ class Sample:
     @property
     def n(self) -> int:
         return len(self.y)
+
+    @property
+    def n_controls(self) -> int:
+        """As the user counts them: a category is one, however many indicators it has."""
+        return len({variable.source for variable in self.controls})

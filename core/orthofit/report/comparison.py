@@ -32,7 +32,7 @@ def run_of(name: str, estimation: Estimation) -> Run:
         "Outcome": estimation.sample.outcome.name,
         "Estimand": capitalised(estimation.model.short_name),
         "N": numbers.count(estimation.sample.n),
-        "Controls": numbers.count(len({variable.source for variable in estimation.sample.controls})),
+        "Controls": numbers.count(estimation.sample.n_controls),
         "Learner": prose.learner_text(estimation),
         "Folds": numbers.count(estimation.splits[0].n_folds) if crossed else "–",
         "Repeats": numbers.count(len(estimation.splits)) if crossed else "–",

@@ -59,7 +59,7 @@ def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None 
     estimates, single = estimation.estimates, len(estimation.names) == 1
     entries = entries_of(estimates)
     if baselines:
-        own = "Double ML" if estimation.settings.cross_fit else "EPLM"
+        own = prose.method_name(estimation)
         entries = [
             entry if single else entry._replace(label=f"{name}: {entry.label}")
             for row, name in enumerate(estimates.names)

@@ -57,8 +57,7 @@ def listed(variables: tuple[Variable, ...]) -> str:
 
 
 def controls_text(sample: Sample) -> str:
-    count = len({variable.source for variable in sample.controls})
-    return counted(count, "control") if count else "no controls"
+    return counted(sample.n_controls, "control") if sample.controls else "no controls"
 
 
 def question(estimation: Estimation) -> str:
@@ -83,6 +82,10 @@ def assumption(estimation: Estimation) -> str:
         f"This is causal only if, given the controls, {listed(sample.instruments)} is as good as randomly assigned "
         f"and affects {sample.outcome.name} only through {listed(sample.treatments)}{one_way}."
     )
+
+
+def method_name(estimation: Estimation) -> str:
+    return "Double ML" if estimation.settings.cross_fit else "EPLM"
 
 
 def learner_text(estimation: Estimation) -> str:

@@ -78,7 +78,7 @@ def _effect(study: Study, place: int) -> Effect:
         return Figure(label, readable(found.theta[place]), f"{level_text(found.level)}: {set_text(found, place)}")
 
     fitted = study.estimation
-    own = "Double ML" if fitted.settings.cross_fit else "EPLM"
+    own = prose.method_name(fitted)
     figures = [figure(label, found) for label, found in {own: fitted.estimates, **study.baselines}.items()]
     if study.sensitivity and place == study.focus:
         figures.append(Figure("Robustness value", f"{study.sensitivity.rv:.1%}", "to hidden confounding"))

@@ -34,6 +34,10 @@ def checked_fit(
 ) -> Work[Estimation]:
     """The estimation on those splits, after every check that needs a fit."""
     estimation = yield from fit_nuisances(sample, settings, splits, on_repeat)
+    check_fit(estimation)
+    return estimation
+
+
+def check_fit(estimation: Estimation) -> None:
     check_variation_left(estimation)
     check_overlap(estimation)
-    return estimation

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from orthofit.checks.guarded import checked_splits, estimate
-from orthofit.checks.overlap import check_overlap, check_variation_left
+from orthofit.checks.guarded import check_fit, checked_splits, estimate
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation, fit_nuisances, sample_covariance
 from orthofit.engine.settings import Settings
@@ -85,8 +84,7 @@ def _lasso(training: Training, tick: Tick) -> Fit:
 def _ate(trial: Trial, guarded: bool) -> Work[Estimates]:
     estimation = yield from trial.interactive()
     if guarded:
-        check_variation_left(estimation)
-        check_overlap(estimation)
+        check_fit(estimation)
     return estimation.estimates
 
 

@@ -56,7 +56,9 @@ def fit(case):
     settings = case["settings"]
     model = settings.get("base_model", case["model"])
     options = {"learner": learner_for(settings, "outcome"), "treatment_learner": learner_for(settings, "treatment")}
-    options |= {"alpha": 1 - settings.get("level", 0.95)} | ({"clip": settings["clip"]} if "clip" in settings else {})
+    options |= {"vcov": "hc0", "alpha": 1 - settings.get("level", 0.95)} | (
+        {"clip": settings["clip"]} if "clip" in settings else {}
+    )
     rows = {"Z": matrix(case, "instruments")} if case["columns"]["instruments"] else {}
     if "fold_rule" in settings:
         options |= {"n_folds": settings["n_folds"], "random_state": settings["seed"], "split": settings["fold_rule"]}
@@ -83,8 +85,8 @@ def cross_fitted(case):
     got = intervals(result) | {
         "outcome_residual_head": result.residuals_y,
         "treatment_residual_head": result.residuals_d.reshape(result.n_obs, -1),
-        "coef_by_split": np.array([theta for theta, _ in estimation.by_split]).T,
-        "se_by_split": np.sqrt([vcov.diagonal() for _, vcov in estimation.by_split]).T,
+        "coef_by_split": np.array([each.theta for each in estimation.by_split]).T,
+        "se_by_split": np.array([each.se for each in estimation.by_split]).T,
     }
     if case["model"] in ("irm", "iivm"):
         got |= {

@@ -17,6 +17,9 @@ from orthofit.learners.stacking import stack_weights
 from orthofit.numerics.products import row_chunks
 from orthofit.work import Batch, Tick, Work
 
+_BEYOND_ARM = 0.25
+"""How far past one arm's range its means may go among the other arm's rows, as a share of that range."""
+
 
 @dataclass(frozen=True, eq=False)
 class Nuisance:
@@ -28,6 +31,14 @@ class Nuisance:
     probability: bool = False
     among: Mask | None = None
     """The rows that it is learned from; it is predicted for all."""
+    counterpart: Mask | None = None
+    """Other rows with the same target, which may show where its mean changes but must not be fitted."""
+    offset: Floats | None = None
+    """A part of the mean that is taken as known, so that only the rest is learned."""
+
+    @property
+    def unknown(self) -> Floats:
+        return self.target if self.offset is None else self.target - self.offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +129,11 @@ class _Job:
         first, held_out = self.nuisances[0], self.split.held_out()
         sets = self.split.training_sets(usable_rows(first.among, self.weights), self.stream)
         _check_enough_rows(sets, first.label)
-        targets = np.column_stack([nuisance.target for nuisance in self.nuisances])
+        targets = np.column_stack([nuisance.unknown for nuisance in self.nuisances])
         own = [sets[fold] for fold in folds]
+        if first.counterpart is not None and first.recipe.adaptive:
+            others = self.split.training_sets(usable_rows(first.counterpart, self.weights), self.stream)
+            own = [replace(sets[fold], counterpart=others[fold]) for fold in folds]
         training = Training(self.x, targets, own, self.weights, self.split.clusters, first.probability)
         members, results = first.recipe.members(training), {fold: _Fold(sets[fold].size, {}, {}) for fold in folds}
         for place, (name, learner) in enumerate(members.items()):
@@ -139,12 +153,15 @@ class _Job:
                     each[place][rows] = fold.predictions[name][target]
             if nuisance.probability:
                 each.clip(0.0, 1.0, out=each)
-            shares = _shares(each, nuisance, self.weights)
+            elif nuisance.recipe.adaptive:
+                each.clip(*_plausible(nuisance, self.weights), out=each)
+            if nuisance.offset is not None:
+                each += nuisance.offset
             members = [
-                Member(name, each[place], float(shares[place]), [fold.tunings[name][target] for fold in folds])
+                Member(name, each[place], 1.0, [fold.tunings[name][target] for fold in folds])
                 for place, name in enumerate(names)
             ]
-            yield Learned(each[0] if len(names) == 1 else shares @ each, members, [fold.rows_trained for fold in folds])
+            yield stacked(members, [fold.rows_trained for fold in folds], nuisance, self.weights)
 
 
 def usable_rows(among: Mask | None, weights: Floats | None) -> Mask | None:
@@ -164,13 +181,24 @@ def predict(fits: Sequence[Fit], x: Floats, rows: Ints) -> Floats:
     return values
 
 
-def _shares(predictions: Floats, nuisance: Nuisance, weights: Floats | None) -> Floats:
-    if len(predictions) == 1:
-        return np.ones(1)
-    usable = usable_rows(nuisance.among, weights)
+def stacked(members: list[Member], rows_trained: list[int], nuisance: Nuisance, weights: Floats | None) -> Learned:
+    """The mixture of the members with the least weighted error."""
+    if len(members) == 1:
+        return Learned(members[0].prediction, members, rows_trained)
+    each, usable = np.array([member.prediction for member in members]), usable_rows(nuisance.among, weights)
     rows = slice(None) if usable is None else usable
-    errors = (predictions - nuisance.target)[:, rows]
-    return stack_weights(errors, None if weights is None else weights[rows], nuisance.recipe.tolerance)
+    errors = (each - nuisance.target)[:, rows]
+    shares = stack_weights(errors, None if weights is None else weights[rows], nuisance.recipe.tolerance)
+    weighted = [replace(member, weight=float(share)) for member, share in zip(members, shares, strict=True)]
+    return Learned(shares @ each, weighted, rows_trained)
+
+
+def _plausible(nuisance: Nuisance, weights: Floats | None) -> tuple[float, float]:
+    """A mean cannot lie far outside all that was observed. Like the stack's weights, this reads every fold."""
+    usable = usable_rows(nuisance.among, weights)
+    seen = nuisance.unknown if usable is None else nuisance.unknown[usable]
+    margin = seen.std() if nuisance.among is None else max(seen.std(), _BEYOND_ARM * np.ptp(seen))
+    return seen.min() - margin, seen.max() + margin
 
 
 def _tick_member(tick: Tick, place: int, count: int, share: float) -> None:

@@ -12,6 +12,8 @@ class Fix:
     label: str
     drop_controls: tuple[str, ...] = ()
     settings: tuple[tuple[str, object], ...] = ()
+    additions: tuple[tuple[str, object], ...] = ()
+    """Items to add to settings that are lists."""
 
 
 class OrthofitError(ValueError):
@@ -43,6 +45,8 @@ class Finding:
     message: str
     remedy: str
     fixes: tuple[Fix, ...] = ()
+    discreet: str = ""
+    """What to say instead where no cell of the data may be shown, if the message quotes one."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}"
@@ -50,6 +54,10 @@ class Finding:
     @property
     def headed(self) -> str:
         return f"{self.severity.capitalize()}: {self}"
+
+
+def removal(*controls: str) -> Fix:
+    return Fix(f"Remove {quoted(controls, most=3)} from the controls", drop_controls=controls)
 
 
 def quoted(names: Iterable[object], most: int = 6) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from dataclasses import replace
 from itertools import groupby
 
 from orthofit.analysis.study import Study
@@ -17,8 +18,11 @@ from orthofit.work import Work
 
 
 def report_of(study: Study, row_level: bool = False) -> Work[Document]:
-    """Unless `row_level`, nothing in it shows an individual row."""
+    """Unless `row_level`, nothing in it shows an individual row, or a level that fewer than five rows have."""
     estimation, sample = study.estimation, study.estimation.sample
+    findings = (
+        each if row_level else replace(each, message=each.discreet or each.message) for each in study.result.findings
+    )
     blocks: list[Block] = [
         Heading("Question and answer"),
         Paragraph(prose.question(estimation)),
@@ -26,7 +30,7 @@ def report_of(study: Study, row_level: bool = False) -> Work[Document]:
         Paragraph(prose.assumption(estimation)),
         *([Paragraph(robustness_text(study.sensitivity))] if study.sensitivity else []),
         Heading("Findings"),
-        Bullets(tuple(map(str, study.result.findings)) or ("The automatic checks raised no concern.",)),
+        Bullets(tuple(map(str, findings)) or ("The automatic checks raised no concern.",)),
         Heading("Sample"),
         Bullets(study.analysis.preparation.describe()),
         ledger_table(sample),

@@ -18,10 +18,11 @@ from orthofit.work import Work
 
 
 def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
-    """Strict JSON has no infinity, so the end of an unbounded interval is null."""
+    """Strict JSON has no infinity, so the end of an unbounded interval is null, as is the df of a normal one."""
     result, fit = study.result, study.estimation
     record = {
         "n_obs": result.n_obs,
+        "n_counted": result.n_counted,
         "outcome": result.outcome_name,
         "model": study.analysis.model,
         "effect": fit.model.effect_name,
@@ -31,6 +32,8 @@ def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
         "seed": result.random_state,
         "level": result.ci_level,
         "vcov": fit.covariance.kind,
+        "clusters": fit.sample.clustering and fit.sample.clustering.name,
+        "fixed_effects": [effect.name for effect in fit.sample.fixed_effects],
         "estimates": _estimates(fit.estimates),
         "findings": [
             {name: getattr(finding, name) for name in ("code", "severity", "message", "remedy")}
@@ -51,7 +54,7 @@ def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
 
 def _estimates(found: Estimates) -> list[dict[str, Any]]:
     values = {"estimate": found.theta} | {
-        name: getattr(found, name) for name in ("se", "ci_lower", "ci_upper", "p_value")
+        name: getattr(found, name) for name in ("se", "df", "ci_lower", "ci_upper", "p_value")
     }
     return [
         {"name": name, **{key: float(column[row]) for key, column in values.items()}}

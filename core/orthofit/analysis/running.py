@@ -108,4 +108,6 @@ def labelled(estimation: Estimation, labels: tuple[Label, ...]) -> Estimation:
         # Controls keep their source, by which benchmarks and fixes find them.
         controls=tuple(replace(rename(variable), source=variable.source) for variable in old.controls),
     )
-    return estimation.restated(sample=sample, nuisances=how.model.nuisances(sample, how.learner, how.treatment_learner))
+    renamed = how.model.nuisances(sample, how.learner, how.treatment_learner)
+    nuisances = {key: replace(each, label=renamed[key].label) for key, each in estimation.nuisances.items()}
+    return estimation.restated(sample=sample, nuisances=nuisances)

@@ -3,14 +3,14 @@
 import base64
 import json
 import zlib
-from dataclasses import MISSING, asdict, fields, is_dataclass
+from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from orthofit.analysis.specification import Analysis
 from orthofit.errors import SettingError, quoted
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 2_000_000
 _MARK = "orthofit_analysis"
 
@@ -35,7 +35,15 @@ def from_json(text: str | bytes) -> Analysis:
             f"This analysis was saved by a newer version of Orthofit (format {version}; this one reads up to "
             f"{FORMAT}). Update Orthofit to open it."
         )
-    return _typed(saved, Analysis, "analysis")
+    analysis = _typed(saved, Analysis, "analysis")
+    return _from_format_1(analysis, saved) if version == 1 else analysis
+
+
+def _from_format_1(analysis: Analysis, saved: dict[str, Any]) -> Analysis:
+    """Spell out what that format's defaults meant, so that its numbers replay."""
+    usual = "cluster" if analysis.roles.cluster is not None else "hc1" if analysis.model == "eplm" else "hc0"
+    steps = replace(analysis.preparation, pool_below=saved.get("preparation", {}).get("pool_below", 5))
+    return replace(analysis, preparation=steps, vcov=analysis.vcov or usual, n_repeats=analysis.n_repeats or 1)
 
 
 def to_link(analysis: Analysis) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Any
 
 from orthofit.analysis.option import Option, declared
@@ -116,12 +117,14 @@ class Analysis:
         bounds=(0, 2**53 - 1),
         applies=_cross_fits,
     )
-    n_repeats: int = declared(
-        1,
+    n_repeats: int | None = declared(
+        None,
         "Repeats",
-        "Splits the data afresh this many times and reports the median, so that no one split decides the result.",
+        "Splits the data afresh this many times and reports the median, so that no one split decides the result. "
+        "Left alone, the automatic learner repeats until the result settles, and any other runs once.",
         "whole",
         bounds=(1, 1000),
+        unset="Auto",
         applies=_cross_fits,
         flag="repeats",
     )
@@ -144,9 +147,16 @@ class Analysis:
     vcov: str | None = declared(
         None,
         "Standard errors",
-        "Robust by default, and clustered if there are clusters. Choose Newey–West if the rows are a time series.",
+        "The default is a jackknife over rows or clusters, which stays honest when a few of them matter most. "
+        "Choose Newey–West if the rows are a time series.",
         "choice",
-        {"hc0": "Robust (HC0)", "hc1": "Robust (HC1)", "newey_west": "Newey–West", "cluster": "Clustered"},
+        {
+            "jackknife": "Jackknife",
+            "hc0": "Robust (HC0)",
+            "hc1": "Robust (HC1)",
+            "newey_west": "Newey–West",
+            "cluster": "Clustered",
+        },
         unset="Automatic",
         refit=False,
     )
@@ -230,8 +240,9 @@ class Analysis:
     )
     cf_d: float = declared(
         0.03,
-        "Confounder's share of the treatment",
-        "How much of the treatment's leftover variation it explains, from 0 to 1.",
+        "Confounder's strength in the treatment",
+        "From 0 to 1: its share of the treatment's leftover variance or, for the ATE and ATT, of the "
+        "inverse-propensity weights' mean square.",
         "number",
         bounds=(0, 0.99),
         refit=False,
@@ -285,7 +296,10 @@ class Analysis:
     def fixed(self, fix: Fix) -> "Analysis":
         controls = tuple(name for name in self.roles.controls if name not in fix.drop_controls)
         changes: dict[str, Any] = {"roles": replace(self.roles, controls=controls)}
-        for path, value in fix.settings:
+        lists: dict[str, Any] = {path: attrgetter(path)(self) for path, _ in fix.additions}
+        for path, item in fix.additions:
+            lists[path] += (item,) * (item not in lists[path])
+        for path, value in (*fix.settings, *lists.items()):
             part, _, name = path.rpartition(".")
             changes[part or name] = replace(changes.get(part, getattr(self, part)), **{name: value}) if part else value
         return replace(self, **changes)

@@ -9,6 +9,7 @@ from orthofit.analysis.running import estimation_of, label_of, labelled
 from orthofit.analysis.specification import Analysis
 from orthofit.api.result import DMLResult
 from orthofit.arrays import Ints
+from orthofit.checks.modifiers import circular
 from orthofit.data.column import Column
 from orthofit.data.fingerprint import fingerprint
 from orthofit.data.options import COMMAND_LIMITS, Limits
@@ -19,7 +20,6 @@ from orthofit.data.transforms import with_derived
 from orthofit.diagnostics.baselines import baseline_estimates, baseline_fits
 from orthofit.diagnostics.sensitivity import BiasModel, Sensitivity
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import SettingError
 from orthofit.inference.estimates import Estimates
 from orthofit.work import Work
 
@@ -88,11 +88,8 @@ class Study:
         """One that effects may vary with: in the rows analysed, under its label."""
         roles = self.analysis.roles
         own, *affected = (self.table.column(each) for each in (name, roles.outcome, *roles.treatments))
-        if (own.origin or own.name) in {each.origin or each.name for each in affected}:
-            raise SettingError(
-                f"'{own.name}' comes from the outcome or a treatment, so effects that vary with it would not be "
-                "causal. Choose a column that was fixed before the treatment."
-            )
+        if source := next((each for each in affected if (each.origin or each.name) == (own.origin or own.name)), None):
+            raise circular(own.name, source.origin or source.name)
         column = sample_column(self.table, self.fit.sample, name, as_groups)
         return replace(column, name=label_of(self.analysis.labels, column.name))
 

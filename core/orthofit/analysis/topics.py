@@ -49,7 +49,7 @@ def _subgroups(study: Study) -> Exhibit:
 
 def _linear(study: Study) -> Exhibit:
     columns = [study.column(name) for name in study.analysis.modifiers]
-    return heterogeneity.linear_exhibit(study.result.blp(columns, study.focus))
+    return heterogeneity.linear_exhibit(study.estimation, study.result.blp(columns, study.focus))
 
 
 def _curve(study: Study) -> Exhibit:
@@ -72,7 +72,7 @@ def _sensitivity(study: Study) -> Work[Exhibit]:
     for name in study.analysis.benchmarks:
         source = study.table.column(name).name
         (each,) = yield from study.remembered(
-            ("benchmark", source, study.focus), partial(benchmarks, study.fit, [[source]], study.focus)
+            ("benchmark", source, study.focus, study.fit.model), partial(benchmarks, study.fit, [[source]], study.focus)
         )
         found.append(replace(each, name=label_of(study.analysis.labels, source)))
     return robustness.sensitivity_exhibit(study.bias, study.sensitivity, found)
@@ -111,7 +111,9 @@ TOPICS = {
         "Diagnostics", lambda study: design.overlap_exhibit(study.estimation), lambda study: has_arms(study.fit)
     ),
     "balance": Topic(
-        "Diagnostics", lambda study: design.balance_exhibit(study.estimation), lambda study: study.fit.sample.controls
+        "Diagnostics",
+        lambda study: design.balance_exhibit(study.estimation, study.focus),
+        lambda study: study.fit.sample.controls,
     ),
     "influence": Topic(
         "Diagnostics", lambda study: residuals.influence_exhibit(study.estimation, study.focus, study.row_numbers)

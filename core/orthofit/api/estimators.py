@@ -34,7 +34,7 @@ class CrossFitted:
     random_state: int | None = 42
     learner_kwargs: Mapping[str, Any] | None = None
     _: KW_ONLY
-    n_repeats: int = 1
+    n_repeats: int | None = None
     treatment_learner: Any = None
     split: str = "auto"
     vcov: str | None = None

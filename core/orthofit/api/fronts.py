@@ -7,10 +7,12 @@ import numpy as np
 
 from orthofit.api.result import DMLResult
 from orthofit.checks.guarded import estimate
+from orthofit.checks.support import check_clusters_vary
 from orthofit.data.inputs import aligned_clusters, sample_from
+from orthofit.engine.fitting import learner_inputs
 from orthofit.engine.settings import Settings
 from orthofit.errors import SettingError
-from orthofit.inference.covariance import covariance_kind
+from orthofit.inference.covariance import CLUSTERED, covariance_kind
 from orthofit.learners.base import Training
 from orthofit.learners.catalogue import recipe_for
 from orthofit.learners.linear.least_squares import least_squares
@@ -39,13 +41,16 @@ class _Front:
         raise NotImplementedError
 
     def summary(self, vcov: str | None = None, lags: int | None = None, clusters: Any = None) -> dict[str, Any]:
-        """`vcov` is "vanilla" or "hc0", "hc1" (the default), "newey_west" or "cluster"."""
-        estimation, kind = self.result.estimation, covariance_kind(vcov, lags, clusters is not None, "hc1")
+        """`vcov` is "vanilla" or "hc0", "hc1" (the default), "newey_west", "cluster" or "jackknife"."""
+        estimation = self.result.estimation
+        implied = estimation.sample.clustering is not None and lags is None and vcov in (None, "cluster")
+        kind = covariance_kind(vcov, lags, clusters is not None or implied, "hc1")
         if clusters is not None:
-            if kind != "cluster":
+            if kind not in CLUSTERED:
                 raise SettingError(f"vcov={vcov!r} would ignore the clusters. Leave one of them out.")
-            codes = aligned_clusters(clusters, estimation.sample)[1]
-            estimation = estimation.restated(sample=replace(estimation.sample, clusters=codes))
+            clustered = replace(estimation.sample, clustering=aligned_clusters(clusters, estimation.sample))
+            check_clusters_vary(clustered)
+            estimation = estimation.restated(sample=clustered)
         estimates = estimation.with_inference(estimation.settings.level, kind, lags).estimates
         return {
             "coef": float(estimates.theta[0]),
@@ -88,8 +93,9 @@ class EPLM(_Front):
     def fit(self, y: Any, d: Any, w: Any) -> Self:
         ols = recipe_for("ols")
         self._fit(y, d, w, Settings(PartiallyLinear(), ols, ols, cross_fit=False))
-        sample, (rows,) = self.result.estimation.sample, self.result.estimation.splits[0].training_sets()
-        (fit,) = least_squares(Training(sample.x, sample.d, [rows]), rows)
+        fitted = self.result.estimation
+        x, (rows,) = learner_inputs(fitted.sample, fitted.settings), fitted.splits[0].training_sets()
+        (fit,) = least_squares(Training(x, fitted.nuisances["d0"].unknown[:, None], [rows]), rows)
         self._nuisance_coef = np.append(fit.intercept, fit.coef)
         return self
 

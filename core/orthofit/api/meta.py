@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from orthofit.api.estimators import fold_codes
 from orthofit.arrays import Floats
-from orthofit.checks.guarded import checked_splits
+from orthofit.checks.guarded import checked_fit, checked_splits
 from orthofit.data.inputs import sample_from
 from orthofit.engine.settings import Settings
 from orthofit.errors import SettingError
@@ -41,10 +41,14 @@ class MetaLearner:
             recipe_for(self.learner if each is None else each)
             for each in (self.learner, self.treatment_learner, self.final_learner)
         )
-        has_arms = method.needs_arms or sample.treatments[0].level is not None
-        model = Interactive(self.clip) if has_arms else PartiallyLinear()
-        settings = Settings(model, outcome, treatment, self.n_folds, self.random_state)
-        split = checked_splits(sample, settings, fold_codes(folds, sample))[0]
-        job = EffectLearning(model.prepared(sample), split, outcome, treatment, final, held_out=False, clip=self.clip)
+        settings = Settings(
+            Interactive(self.clip) if method.needs_arms else PartiallyLinear(),
+            outcome,
+            treatment,
+            self.n_folds,
+            self.random_state,
+        )
+        splits = checked_splits(sample, settings, fold_codes(folds, sample))[:1]
+        job = EffectLearning.after(complete(checked_fit(sample, settings, splits)), final, held_out=False)
         self.effects_: Floats = complete(method.learn(job))
         return self

@@ -20,9 +20,9 @@ from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, SettingError, quoted
 from orthofit.heterogeneity import projection
 from orthofit.heterogeneity.comparison import Heterogeneity, compare_methods
-from orthofit.inference.estimates import ChiSquaredTest, Estimates
+from orthofit.inference.estimates import Estimates, WaldTest
 from orthofit.learners.catalogue import recipe_for
-from orthofit.options import check_choice, check_whole
+from orthofit.options import check_between, check_choice, check_whole
 from orthofit.render.chart import Chart
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.render.mpl import chart_axes
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
     from matplotlib.axes import Axes
 
-_STATISTICS = ("theta", "se", "t_stat", "p_value", "ci_lower", "ci_upper")
+_STATISTICS = ("theta", "se", "t_stat", "p_value", "ci_lower", "ci_upper", "df")
 
 _CHARTS: dict[str, Callable[[Estimation, int], tuple[Chart, ...]]] = {
     "forest": lambda fit, _: (forest_chart(fit),),
@@ -45,7 +45,7 @@ _CHARTS: dict[str, Callable[[Estimation, int], tuple[Chart, ...]]] = {
     "learners": lambda fit, row: learning.learners_exhibit(fit, row).charts or (forest_chart(fit),),
     "repeats": lambda fit, row: learning.repeats_exhibit(fit, row).charts,
     "overlap": lambda fit, _: design.overlap_exhibit(fit).charts,
-    "balance": lambda fit, _: design.balance_exhibit(fit).charts,
+    "balance": lambda fit, row: design.balance_exhibit(fit, row).charts,
     "sensitivity": lambda fit, row: robustness.sensitivity_exhibit(bias := BiasModel(fit, row), bias.bounds()).charts,
 }
 
@@ -71,7 +71,7 @@ class DMLResult:
 
     estimation: Estimation
 
-    theta, se, t_stat, p_value, ci_lower, ci_upper = map(_statistic, _STATISTICS)
+    theta, se, t_stat, p_value, ci_lower, ci_upper, df = map(_statistic, _STATISTICS)
 
     @property
     def ci_level(self) -> float:
@@ -84,6 +84,11 @@ class DMLResult:
     @property
     def n_obs(self) -> int:
         return self.estimation.sample.n
+
+    @property
+    def n_counted(self) -> int:
+        """The rows that have any part in the estimate: not those without weight, or trimmed in the first split."""
+        return int(self.estimation.counted.sum())
 
     @property
     def n_folds(self) -> int:
@@ -152,15 +157,22 @@ class DMLResult:
             raise SettingError("An Anderson–Rubin set needs an instrument.")
         return test.confidence_set(estimates.level, float(estimates.theta[0]), float(estimates.se[0]))
 
-    def joint_test(self) -> ChiSquaredTest:
+    def joint_test(self) -> WaldTest:
         return self.estimation.estimates.joint_test()
 
     def simultaneous_intervals(self) -> tuple[Floats, Floats]:
         return self.estimation.estimates.simultaneous()
 
-    def with_inference(self, alpha: float = 0.05, vcov: str | None = None, lags: int | None = None) -> "DMLResult":
-        """The same fit and folds, with another level or covariance."""
-        return DMLResult(self.estimation.with_inference(1 - alpha, vcov, lags))
+    def with_inference(
+        self, alpha: float | None = None, vcov: str | None = None, lags: int | None = None
+    ) -> "DMLResult":
+        """The same fit and folds, with another level or covariance. What is not named is kept."""
+        how = self.estimation.settings
+        if alpha is not None:
+            check_between("alpha, the significance level,", alpha, 0, 1)
+        if lags is None and (vcov is None or str(vcov).lower() == "newey_west"):
+            vcov, lags = vcov or how.vcov, how.lags
+        return DMLResult(self.estimation.with_inference(how.level if alpha is None else 1 - alpha, vcov, lags))
 
     def summary(self) -> str:
         findings = (finding.headed for finding in self.findings)
@@ -230,8 +242,8 @@ class DMLResult:
     def overlap(self) -> Overlap | None:
         return overlap(self.estimation)
 
-    def balance(self) -> Balance:
-        return balance(self.estimation)
+    def balance(self, treatment: str | int = 0) -> Balance:
+        return balance(self.estimation, self.place_of(treatment))
 
     def stability(self, executor: "Executor | None" = None) -> dict[str, Estimates]:
         return complete(refits.stability(self.estimation), executor)

@@ -4,19 +4,32 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from orthofit.arrays import Floats
 from orthofit.checks.curvature import missed_curvature
+from orthofit.checks.dependence import dependence
 from orthofit.checks.overlap import shares_left
+from orthofit.checks.support import leaving_out
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix
-from orthofit.inference.weak import WEAK_BELOW
+from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
 from orthofit.models.interactive import Interactive, TwoArms
 from orthofit.numerics.averages import effective_count, share_unexplained
+from orthofit.render.numbers import readable
+
+_FEW_DEGREES = 5
+"""Below this, t's critical value is a third above the normal's."""
+
+_DISAGREEMENT = 2.0
+"""In standard errors: the other learner's estimate is outside the interval."""
+
+_DEFAULT_COVARIANCE = Fix("Use the default standard errors", settings=(("vcov", None),))
 
 
 def fit_findings(estimation: Estimation) -> list[Finding]:
-    checks = (_instruments, _clusters_unused, _little_left, _poor_fit, _clipped, _concentrated, _serial, _unstable)
-    return [finding for check in (missed_curvature, *checks) for finding in check(estimation)]
+    checks = (
+        *(missed_curvature, _instruments, _clusters_unused, dependence, _few_degrees, _little_left, _poor_fit),
+        *(_clipped, _concentrated, _members_disagree, _unstable),
+    )
+    return [finding for check in checks for finding in check(estimation)]
 
 
 def _instruments(estimation: Estimation) -> Iterator[Finding]:
@@ -25,7 +38,8 @@ def _instruments(estimation: Estimation) -> Iterator[Finding]:
         yield Finding(
             "weak_instrument",
             "warning",
-            f"The instrument is weak (first-stage F = {test.first_stage_f:.1f}, below {WEAK_BELOW}), so the interval "
+            f"The instrument is weak (effective first-stage F = {test.first_stage_f:.1f}, below {WEAK_BELOW}), so "
+            "the interval "
             "and p-value are Anderson–Rubin's.",
             "Rely on that set, which may be unbounded, and not on the estimate and its standard error.",
         )
@@ -43,20 +57,22 @@ def _instruments(estimation: Estimation) -> Iterator[Finding]:
 
 
 def _clusters_unused(estimation: Estimation) -> Iterator[Finding]:
-    clusters = estimation.sample.clusters
-    if clusters is None:
+    clustering = estimation.sample.clustering
+    if clustering is None or (clustering.implied and estimation.covariance.kind == "newey_west"):
         return
-    if estimation.covariance.kind != "cluster":
+    clusters = clustering.codes
+    if estimation.covariance.clusters is None:
         yield Finding(
             "clusters_ignored",
             "warning",
-            f"Clusters were given, but the standard errors are {estimation.covariance} and ignore them.",
+            f"Rows are clustered by '{clustering.name}', but the standard errors are {estimation.covariance} and "
+            "ignore that.",
             "Leave the covariance on its default.",
-            (Fix("Use clustered standard errors", settings=(("vcov", None),)),),
+            (_DEFAULT_COVARIANCE,),
         )
     folds, home = estimation.splits[0].folds, np.zeros(clusters.max() + 1, dtype=np.intp)
     home[clusters] = folds
-    if divided := len(np.unique(clusters[home[clusters] != folds])):
+    if not clustering.implied and (divided := len(np.unique(clusters[home[clusters] != folds]))):
         yield Finding(
             "clusters_divided",
             "warning",
@@ -91,20 +107,16 @@ def _poor_fit(estimation: Estimation) -> Iterator[Finding]:
                 )
 
 
-def clipped_count(model: TwoArms, propensity: Floats) -> int:
-    return int(np.count_nonzero((propensity <= model.clip) | (propensity >= 1 - model.clip)))
-
-
 def _clipped(estimation: Estimation) -> Iterator[Finding]:
     model, n = estimation.model, estimation.sample.n
     if not isinstance(model, TwoArms) or (isinstance(model, Interactive) and model.estimand in ("overlap", "trimmed")):
         return
-    if count := clipped_count(model, estimation.fitted[0][model.propensity_key]):
+    if count := model.clipped_count(estimation.fitted[0]):
         way_out = Fix("Switch to the overlap-weighted effect", settings=(("estimand", "overlap"),))
         yield Finding(
             "clipped_propensities",
             "warning" if count > n / 100 else "note",
-            f"{count:,} of {n:,} propensities were clipped to between {model.clip:g} and {1 - model.clip:g}; "
+            f"{count:,} of {n:,} propensities were clipped to between {model.limits[0]:g} and {model.limits[1]:g}; "
             "for those rows the estimate leans on the outcome model.",
             "Compare with an estimate that gives such rows little weight.",
             (way_out,) if isinstance(model, Interactive) else (),
@@ -121,39 +133,67 @@ def _concentrated(estimation: Estimation) -> Iterator[Finding]:
                 "warning",
                 f"Five rows carry {share:.0%} of the variance of the estimate for '{name}'.",
                 "Check them for errors, and see whether the result survives winsorising.",
+                leaving_out(estimation.sample, squares.argmax(keepdims=True))
+                if squares.max() > squares.sum() / 2
+                else (),
             )
 
 
-def _serial(estimation: Estimation) -> Iterator[Finding]:
-    if estimation.covariance.kind not in ("hc0", "hc1"):
+def _few_degrees(estimation: Estimation) -> Iterator[Finding]:
+    if estimation.covariance.clusters is None:
         return
-    influence = estimation.solutions[0].influence[:, 0]
-    products = influence[1:] * influence[:-1]
-    total, size = products.sum(), influence @ influence
-    if total <= max(0.1 * size, 3.5 * np.sqrt(products @ products)):
-        return
-    # Sorting by the outcome makes neighbours alike without making them dependent.
-    steps = np.sign(np.diff(estimation.sample.y))
-    if abs(steps.sum()) < 0.8 * np.count_nonzero(steps) > 20:
+    df = estimation.by_default.by_split[0].df
+    if df.min() < _FEW_DEGREES:
+        allowed = estimation.covariance.kind == "jackknife"
         yield Finding(
-            "serial_dependence",
-            "warning",
-            f"Neighbouring rows pull the estimate the same way (correlation {total / size:.2f}), so the interval is "
-            "probably too narrow.",
-            "Use Newey–West errors if the rows are a time series, or clusters if they come in groups.",
+            "few_effective_clusters",
+            "note" if allowed else "warning",
+            f"A few clusters carry the comparison for '{estimation.names[df.argmin()]}', which leaves its "
+            "standard error "
+            f"{df.min():.1f} degrees of freedom.",
+            "The interval is widened to match." if allowed else "Only the jackknife widens the interval to match.",
+            () if allowed else (_DEFAULT_COVARIANCE,),
         )
+
+
+def _members_disagree(estimation: Estimation) -> Iterator[Finding]:
+    """One poor member is no concern, since it gets no weight. Most of them, or one that counts, is."""
+    members, own = estimation.member_estimates, estimation.estimates
+    if len(members) < 2 or isinstance(own, WeakEstimates):
+        return
+    learned = [one for each in estimation.predictions for one in each.values()]
+    for row, name in enumerate(own.names):
+        gaps = {
+            key: abs(each.theta[row] - own.theta[row]) / max(each.se[row], own.se[row], 1e-300)
+            for key, each in members.items()
+        }
+        far = [key for key, gap in gaps.items() if gap > _DISAGREEMENT]
+        weight = sum(member.weight for one in learned for member in one.members if member.name in far) / len(learned)
+        if len(far) > len(members) / 2 or weight > 1 / 3:
+            values = ", ".join(f"{key} {readable(each.theta[row])}" for key, each in members.items())
+            yield Finding(
+                "learners_disagree",
+                "warning",
+                f"The learners disagree about '{name}' by more than the interval allows for ({values}). One may have "
+                "found a real pattern that the rest miss, or memorised groups of rows that the controls identify.",
+                "If rows come in groups, such as classes or repeated visits, cluster by them. Otherwise report "
+                "the range.",
+            )
+            return
 
 
 def _unstable(estimation: Estimation) -> Iterator[Finding]:
     if len(estimation.by_split) < 3:
         return
-    spread = np.std([theta for theta, _ in estimation.by_split], axis=0, ddof=1)
+    more = max(11, len(estimation.splits))
+    spread = np.std([each.theta for each in estimation.by_split], axis=0, ddof=1)
     for name, moved, se in zip(estimation.names, spread, estimation.estimates.se, strict=True):
-        if moved > 0.5 * se:
+        # Repeats that went on until the result settled have already dealt with a modest spread.
+        if moved > (1.0 if estimation.settings.repeats_as_needed else 0.5) * se:
             yield Finding(
                 "unstable_splits",
                 "warning",
                 f"The estimate for '{name}' moves by {moved / se:.1f} standard errors from split to split.",
                 "Use more folds and more repeats.",
-                (Fix("Use 10 folds and 11 repeats", settings=(("n_folds", 10), ("n_repeats", 11))),),
+                (Fix(f"Use 10 folds and {more} repeats", settings=(("n_folds", 10), ("n_repeats", more))),),
             )

@@ -1,12 +1,16 @@
 """Refusals that need the fit: too little of the treatment is left to chance."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.checks.dependence import treated_in_groups
+from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Fix, NotEstimableError
 from orthofit.models.interactive import DEFAULT_CLIP, Interactive, TwoArms
-from orthofit.numerics.averages import mean, share_unexplained
+from orthofit.numerics.averages import mean, variance
 
 LEAST_SHARE_LEFT = 5e-4
 LEAST_SHARE_LEFT_TWO_VALUED = 0.08
@@ -16,16 +20,16 @@ MOST_STRANDED = 0.08
 
 
 def shares_left(estimation: Estimation) -> dict[str, float]:
-    """For each treatment and instrument learned from all rows, the share of its variance that is unpredicted."""
-    return {
-        key: float(
-            np.median(
-                [share_unexplained(nuisance.target, each[key], estimation.sample.weights) for each in estimation.fitted]
-            )
-        )
-        for key, nuisance in estimation.nuisances.items()
-        if key != "y" and nuisance.among is None
-    }
+    """For each treatment and instrument learned from all rows, the share of its variance that is unpredicted.
+
+    With fixed effects, it is a share of the variance within their levels.
+    """
+    sample, shares = estimation.sample, {}
+    for key, nuisance in estimation.nuisances.items():
+        if key != "y" and nuisance.among is None:
+            left = np.median([mean((nuisance.target - each[key]) ** 2, sample.weights) for each in estimation.fitted])
+            shares[key] = float(left) / (variance(sample.within(nuisance.target), sample.weights) or np.nan)
+    return shares
 
 
 def check_variation_left(estimation: Estimation) -> None:
@@ -34,10 +38,16 @@ def check_variation_left(estimation: Estimation) -> None:
         role, variables = ("treatment", sample.treatments) if key[0] == "d" else ("instrument", sample.instruments)
         variable = variables[int(key[1:])]
         if share < (LEAST_SHARE_LEFT if variable.level is None else LEAST_SHARE_LEFT_TWO_VALUED):
+            groups = treated_in_groups(sample)
+            advice = (
+                "Remove the controls that define it. If a cut-off rule assigned it, use a regression discontinuity "
+                "design."
+            )
             raise NotEstimableError(
                 f"The controls all but determine the {role} '{variable.name}': they predict {1 - share:.2%} of its "
-                "variance in held-out rows, so no like rows with different values are left to compare. Remove the "
-                "controls that define it. If a cut-off rule assigned it, use a regression discontinuity design."
+                "variance in held-out rows, so no like rows with different values are left to compare. "
+                f"{groups or advice}",
+                groups.fixes if groups else (),
             )
 
 
@@ -54,12 +64,10 @@ def stranded_share(model: TwoArms, propensity: Floats, weights: Floats | None) -
     return mean(stranded.astype(float), weights)
 
 
-def check_overlap(estimation: Estimation) -> None:
-    """Someone who sets `clip` has taken the matter in hand, and gets a finding instead."""
-    model, sample = estimation.model, estimation.sample
-    if not isinstance(model, TwoArms) or model.clip != DEFAULT_CLIP:
+def check_overlap(model: TwoArms, sample: Sample, propensities: Sequence[Floats]) -> None:
+    """Given each split's propensities. Someone who sets `clip` has taken the matter in hand, and gets a finding."""
+    if model.clip != DEFAULT_CLIP:
         return
-    propensities = [fitted[model.propensity_key] for fitted in estimation.fitted]
     share = float(np.median([stranded_share(model, each, sample.weights) for each in propensities]))
     if share <= MOST_STRANDED:
         return

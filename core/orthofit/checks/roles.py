@@ -1,15 +1,16 @@
 """Refusals that need no fit: columns that are constant, too thin, or functions of one another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.data.sample import Sample, Variable
-from orthofit.errors import Fix, NotEstimableError, quoted
+from orthofit.data.sample import FixedEffect, Sample, Variable
+from orthofit.errors import NotEstimableError, quoted, removal
 from orthofit.learners.linear.moments import moments_of, take_rows
 from orthofit.learners.linear.system import EPSILON, System
+from orthofit.numerics.absorption import within
 
 LEAST_IN_ARM = 10
 _EXACT = 1e-7
@@ -47,6 +48,44 @@ def check_roles(sample: Sample) -> None:
     suspect = any(np.ptp(column.values[few]) == 0 for column in columns) or _relation(sample, columns, few, True)
     if suspect and (refusal := _relation(sample, columns, rows, False)):
         raise refusal
+    if sample.fixed_effects:
+        _check_within(sample, columns, rows)
+
+
+def _check_within(sample: Sample, columns: list[_Column], rows: Ints) -> None:
+    """The same questions, of what the fixed effects leave."""
+    left = [replace(column, values=sample.within(column.values)) for column in columns]
+    for column, rest in zip(columns, left, strict=True):
+        least = _EXACT * column.values[rows].var()
+        if rest.values[rows].var() < least:
+            alone = (
+                each
+                for each in sample.fixed_effects
+                if within(column.values, [each.codes], sample.weights)[rows].var() < least
+            )
+            raise _constant_within(sample, column, next(alone, None))
+    levels = sum(len(np.unique(effect.codes[rows])) for effect in sample.fixed_effects)
+    if len(rows) - levels > sample.x.shape[1] + 10:
+        x = sample.within(sample.x)
+        x *= x[rows].std(axis=0) > 1e-9 * np.ptp(sample.control_ranges, axis=0)
+        if refusal := _linear_relation(replace(sample, x=x), left, rows):
+            raise refusal
+
+
+def _constant_within(sample: Sample, column: _Column, effect: FixedEffect | None) -> NotEstimableError:
+    if effect is None:
+        names = [name for each in sample.fixed_effects for name in each.sources]
+        return _determined(column, "a sum of the effects of", [Variable(name, name) for name in names])
+    fix, advice = removal(*effect.sources), "Remove it from the controls"
+    if column.role != "outcome" and effect.grouping and len(effect.sources) == 1:
+        advice += " and cluster by it"
+        if sample.clustering is None or sample.clustering.implied:
+            fix = replace(fix, label=f"Cluster by '{effect.name}' instead", settings=(("roles.cluster", effect.name),))
+    return NotEstimableError(
+        f"The {column} is determined by the controls: it never varies within a level of '{effect.name}', "
+        f"{_WHY[column.role]}. {advice}, or choose another {column.role}.",
+        [fix],
+    )
 
 
 def _check_varies(column: _Column, values: Floats) -> None:
@@ -83,9 +122,28 @@ def _relation(sample: Sample, columns: list[_Column], rows: Ints, screening: boo
         if culprits := _ordering_controls(sample.x, column.values, rows, screening):
             how = "a copy, a transformation or a threshold of"
             return _determined(column, how, [sample.controls[place] for place in culprits])
-    p = sample.x.shape[1]
-    moments = moments_of(sample.x, np.column_stack([column.values for column in columns]), None, rows)
-    return _linear_relation(sample, columns, System(moments, p), moments.scatter[p:, p:] / moments.weight)
+    if culprits := _coarsening_controls(sample.x, columns[0].values, rows, screening):
+        names = tuple(dict.fromkeys(sample.controls[place].source for place in culprits))
+        return NotEstimableError(
+            f"The control {quoted(names)} is a rounded or banded copy of the {columns[0]}, so adjusting for it would "
+            "remove the effect itself. Remove that control.",
+            [removal(*names)],
+        )
+    return _linear_relation(sample, columns, rows)
+
+
+def _coarsening_controls(x: Floats, values: Floats, rows: Ints, screening: bool) -> list[int]:
+    """The controls that are a step function of the values. Two levels may be kinds of row that never overlap."""
+    ordered = rows[np.argsort(values[rows], kind="stable")]
+    tied, found = np.diff(values[ordered]) == 0, []
+    step = max(1, 2_000_000 // len(rows))
+    for first in range(0, x.shape[1], step):
+        steps = np.diff(take_rows(x[:, first : first + step], ordered), axis=0)
+        monotone = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)) & ~steps[tied].any(axis=0)
+        for place in np.flatnonzero(monotone & (np.count_nonzero(steps, axis=0) > 1)).tolist():
+            longest = np.diff(np.flatnonzero(steps[:, place]), prepend=-1, append=len(rows) - 1).max()
+            found += [first + place] if screening or len(rows) - longest >= LEAST_IN_ARM else []
+    return found
 
 
 def _ordering_controls(x: Floats, values: Floats, rows: Ints, screening: bool) -> list[int]:
@@ -106,7 +164,10 @@ def _ordering_controls(x: Floats, values: Floats, rows: Ints, screening: bool) -
     return found
 
 
-def _linear_relation(sample: Sample, columns: list[_Column], system: System, raw: Floats) -> NotEstimableError | None:
+def _linear_relation(sample: Sample, columns: list[_Column], rows: Ints) -> NotEstimableError | None:
+    p = sample.x.shape[1]
+    moments = moments_of(sample.x, np.column_stack([column.values for column in columns]), None, rows)
+    system, raw = System(moments, p), moments.scatter[p:, p:] / moments.weight
     scale = np.sqrt(raw.diagonal())
     left = raw / np.outer(scale, scale)
     if refusal := _collinear(columns, left, ""):
@@ -145,5 +206,5 @@ def _determined(column: _Column, how: str, culprits: Sequence[Variable]) -> NotE
     return NotEstimableError(
         f"The {column} is determined by the controls: it is {how} {quoted(sources)}, {_WHY[column.role]}. "
         f"Remove {'that control' if len(sources) == 1 else 'those controls'}, or choose another {column.role}.",
-        [Fix(f"Remove {quoted(sources, most=3)} from the controls", drop_controls=sources)],
+        [removal(*sources)],
     )

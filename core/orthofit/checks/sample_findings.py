@@ -23,7 +23,7 @@ def _repeats(keys: Floats) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def _row_hashes(*blocks: Floats) -> np.ndarray:
+def row_hashes(*blocks: Floats) -> np.ndarray:
     hashes = np.zeros(len(blocks[0]), dtype=np.uint64)
     rng = np.random.default_rng(0)
     for block in blocks:
@@ -38,7 +38,7 @@ def _duplicate_rows(sample: Sample) -> Iterator[Finding]:
     least = max(5, sample.n // 50)
     if sample.clusters is not None or _repeats(sample.y) < least:
         return
-    outcome, rest = _row_hashes(sample.y[:, None]), _row_hashes(sample.x, sample.d, sample.z)
+    outcome, rest = row_hashes(sample.y[:, None]), row_hashes(sample.x, sample.d, sample.z)
     found = _repeats(outcome + rest * np.uint64(3))
     # Discrete data repeat by chance; shuffling the outcome shows how often.
     by_chance = _repeats(np.random.default_rng(0).permutation(outcome) + rest * np.uint64(3))
@@ -72,6 +72,6 @@ def _few_clusters(sample: Sample) -> Iterator[Finding]:
         yield Finding(
             "few_clusters",
             "warning",
-            f"There are only {count} clusters{uneven}; with fewer than {FEW_CLUSTERS}, intervals are too narrow.",
+            f"There are only {count} clusters{uneven}. The default intervals widen to allow for that; others do not.",
             "Treat a borderline result as inconclusive, or cluster at a finer level if the design allows.",
         )

@@ -1,6 +1,8 @@
 """The command's arguments, and the analysis that they describe."""
 
 import argparse
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
@@ -9,8 +11,8 @@ from orthofit.analysis.specification import OPTIONS, Analysis, Label
 from orthofit.analysis.topics import TOPICS
 from orthofit.data import options as reading
 from orthofit.data.column import Kind
-from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Derived, Preparation, Reference, Roles, RowFilter
-from orthofit.errors import SettingError
+from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Derived, LeftOut, Preparation, Reference, Roles, RowFilter
+from orthofit.errors import Fix, SettingError
 from orthofit.learners.catalogue import SYNONYMS
 from orthofit.options import check_choice
 
@@ -66,6 +68,20 @@ def flag_of(name: str) -> str:
     return "--" + (OPTIONS[name].flag or name).replace("_", "-")
 
 
+def flags_for(fixes: Sequence[Fix]) -> str:
+    """How to leave out the rows or the cluster that a refusal names; empty if it names none."""
+    steps = [step for fix in fixes for _, step in fix.additions]
+    words = [
+        word
+        for step in steps
+        if isinstance(step, RowFilter)
+        for word in ("--filter", step.column, step.test, *step.values)
+    ]
+    if rows := [str(step.row) for step in steps if isinstance(step, LeftOut)]:
+        words += ["--leave-out", *rows]
+    return f" To leave that out, add: {shlex.join(words)}" if words else ""
+
+
 def _declared(name: str, option: Option) -> dict[str, Any]:
     default = getattr(Analysis, name)
     kinds: dict[str, dict[str, Any]] = {
@@ -111,6 +127,9 @@ def _add_preparation(group: Any) -> None:
         metavar="WORD",
         help=f"NAME OPERATION COLUMN [NUMBER]; operations: {operations}",
         **repeatable,
+    )
+    group.add_argument(
+        "--leave-out", nargs="+", type=int, action="extend", default=[], metavar="ROW", help="by number in the file"
     )
     group.add_argument("--missing", choices=("drop", "impute"), help="impute fills in controls only")
     group.add_argument("--pool-below", type=int, metavar="N", help="pool the levels of a control with fewer rows")
@@ -165,6 +184,7 @@ def analysis_from(args: argparse.Namespace) -> Analysis:
             tuple(map(_derived, args.derive)),
             tuple(Reference(*pair) for pair in args.reference),
             **given(("missing", "pool_below")),
+            left_out=tuple(map(LeftOut, args.leave_out)),
         ),
         tuple(Label(*pair) for pair in args.label),
         **{**implied, **options},

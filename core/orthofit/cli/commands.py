@@ -5,17 +5,20 @@ import io
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING
 
 from orthofit.analysis.saving import MOST_BYTES, from_json
 from orthofit.analysis.specification import Analysis
 from orthofit.analysis.study import Study
 from orthofit.cli import output
-from orthofit.cli.arguments import analysis_from, parser
+from orthofit.cli.arguments import analysis_from, flags_for, parser
 from orthofit.cli.progress import ProgressLine
 from orthofit.data.reading import read_path
+from orthofit.engine.estimation import Estimation
 from orthofit.errors import OrthofitError
 from orthofit.options import check_whole
+from orthofit.report.prose import headline
 from orthofit.work import complete
 
 if TYPE_CHECKING:
@@ -36,7 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             _estimate(args, _saved(args) if args.command == "run" else analysis_from(args), progress)
     except (OrthofitError, OSError, MemoryError) as refusal:
         progress.clear()
-        print(f"orthofit: {str(refusal) or 'There is not enough memory for this analysis.'}", file=sys.stderr)
+        message = str(refusal) or "There is not enough memory for this analysis."
+        print(f"orthofit: {message}{flags_for(getattr(refusal, 'fixes', ()))}", file=sys.stderr)
         return REFUSED
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -62,7 +66,7 @@ def _estimate(args: argparse.Namespace, analysis: Analysis, progress: ProgressLi
     output.check_destinations(args)
     table = read_path(args.data, analysis.read, progress=progress)
     with _executor(args.jobs) as executor:
-        study = complete(Study.start(analysis, table), executor, progress)
+        study = complete(Study.start(analysis, table, on_repeat=partial(_provisional, progress)), executor, progress)
         text = complete(output.printed(study, args), executor, progress)
         files = complete(output.files(study, args), executor, progress)
     progress.clear()
@@ -72,6 +76,11 @@ def _estimate(args: argparse.Namespace, analysis: Analysis, progress: ProgressLi
             print(finding.headed, file=sys.stderr)
     for path, content in files.items():
         path.write_bytes(content)
+
+
+def _provisional(progress: ProgressLine, estimation: Estimation) -> None:
+    if len(estimation.splits) == 1:
+        progress.aside(f"Provisional, from the first split: {headline(estimation)}")
 
 
 def _executor(jobs: int) -> "AbstractContextManager[Executor | None]":

@@ -21,6 +21,12 @@ class ProgressLine:
         print(f"\r{line:{self._width}}" if self._terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
         self._width = len(line) * self._terminal
 
+    def aside(self, text: str) -> None:
+        """For someone who is watching. A script that reads standard error is spared it."""
+        if self._terminal:
+            self.clear()
+            print(text, file=sys.stderr, flush=True)
+
     def clear(self) -> None:
         if self._width:
             print("\r" + " " * self._width + "\r", end="", file=sys.stderr, flush=True)

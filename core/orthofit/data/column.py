@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.errors import DataError, Finding, Fix
+from orthofit.errors import DataError, Finding, Fix, quoted
 
 Kind: TypeAlias = Literal["number", "category", "date"]
 Severity: TypeAlias = Literal["note", "warning"]
@@ -32,10 +32,13 @@ class Assumption:
     severity: Severity | None = None
     """If set, it is repeated as a finding beside any result that it bears on."""
     fixes: tuple[Fix, ...] = ()
+    quotes_cells: bool = False
 
     def as_finding(self) -> Finding:
-        remedy = f"If that is wrong, set the reading option '{self.option.replace('_', ' ')}'."
-        return Finding("reading_assumption", self.severity or "note", self.message, remedy, self.fixes)
+        option = f"the reading option '{self.option.replace('_', ' ')}'"
+        discreet = f"How some cells of {quoted(self.columns)} were read depends on {option}." * self.quotes_cells
+        remedy = f"If that is wrong, set {option}."
+        return Finding("reading_assumption", self.severity or "note", self.message, remedy, self.fixes, discreet)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +139,13 @@ def new_codebook() -> defaultdict[Any, int]:
 
 def coded(items: Sequence[Hashable], codebook: defaultdict[Any, int]) -> Ints:
     return np.fromiter(map(codebook.__getitem__, items), np.intp, len(items))
+
+
+def first_appearance_codes(labels: NDArray[Any]) -> Ints:
+    if labels.dtype.kind == "O":
+        return coded(labels.tolist(), new_codebook())
+    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes]
 
 
 def category_column(

@@ -47,7 +47,9 @@ class Conventions:
             example = _example(numerals.cells, numerals.shapes_with(other))
             message = f"In '{name}', the {_MARK_NAMES[other]} in numbers like '{example}' marks thousands."
             severity: Severity = "note" if self.marks and not proven else "warning"
-            return Ruling(mark, (Assumption(message, "decimal", (name,), severity, (_mark_fix(other),)),))
+            return Ruling(
+                mark, (Assumption(message, "decimal", (name,), severity, (_mark_fix(other),), quotes_cells=True),)
+            )
         if mark == ".":
             return Ruling(mark)
         message = f"'{name}' is read as numbers with a decimal comma."

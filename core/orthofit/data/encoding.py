@@ -2,29 +2,29 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
-from orthofit.arrays import Floats, Ints, Mask
-from orthofit.data.column import Column, coded, level_key, new_codebook
+from orthofit.arrays import Floats, Mask
+from orthofit.data.column import Column, level_key
+from orthofit.data.identifiers import id_findings
 from orthofit.data.sample import Sample, Variable
-from orthofit.errors import DataError, Finding, Fix, SettingError, quoted
+from orthofit.errors import DataError, Finding, SettingError, quoted, removal
 
-POOL_BELOW = 5
+FEWEST_SHOWN = 5
+"""A level with fewer rows cannot be learned, and naming it could identify someone."""
+
 MOST_ARMS = 50
 _POOLED = "(rare levels)"
 _RARE_SHARE = 0.05
-_FEWEST_ID_ROWS = 30
 # Earlier patterns win, so that "control" is the reference even beside "no reminder".
 _BASELINES = (
     r"(control|ctrl|placebo|comparison)s?([ _-](group|arm))?|untreated",
     r"no|n|false|f|none|never|off|absent|baseline|before|pre|nein|non|falsch|faux|falso|nee|não",
     r"(no|not|non|without)[ _-].*|un(exposed|employed|insured|vaccinated|married)|ineligible",
 )
-_ID_NAME = re.compile(r"(^|[\W_])(id|index|row)($|[\W_])|^column 1$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def contrast_block(column: Column, role: str, reference: str | None = None, pref
     if column.kind != "category":
         pair = column.two_values()
         if pair is None or (role == "outcome" and pair != (0, 1)):
-            return Block(column.values, (Variable(name, name),))
+            return Block(column.values, (Variable(name, name),), findings=tuple(id_findings(column, role)))
         return Block(column.values, (Variable(name, name, column.label(pair[1]), column.label(pair[0])),))
     column = column.as_category()
     levels = column.levels
@@ -129,86 +129,73 @@ def contrasts(columns: Sequence[Column], role: str, references: Mapping[str, str
     return stacked([contrast_block(c, role, references.get(c.name), prefix) for c in columns], rows)
 
 
-def rare_levels(counts: Ints, pool_below: int) -> Ints:
-    """Levels too thin to learn from. One alone has nothing to be pooled with."""
-    rare = np.flatnonzero((counts > 0) & (counts < min(pool_below, _RARE_SHARE * counts.sum())))
-    return rare if len(rare) > 1 else rare[:0]
-
-
-def control_block(column: Column, reference: str | None = None, pool_below: int = POOL_BELOW) -> Block:
-    name = column.name
-    findings = id_findings(column)
-    if column.kind != "category":
-        return Block(column.values, (Variable(name, name),), findings=findings)
-    column = column.as_category()
+def pooled(column: Column, pool_below: int) -> Column:
+    """A category with its rare levels as one, which comes last. One alone has nothing to be pooled with."""
     codes = column.values.astype(np.intp)
-    counts = np.bincount(codes)
-    if len(rare := rare_levels(counts, pool_below)):
-        findings = findings or (_pooling_finding(column, counts, rare),)
-        kept = np.delete(np.arange(len(counts)), rare)
-        recoded = np.full(len(counts), float(len(kept)))
-        recoded[kept] = np.arange(len(kept))
-        if reference is not None and _reference(column, reference) in rare:
-            reference = _POOLED
-        column = Column(name, "category", recoded[codes], (*(column.levels[at] for at in kept), _POOLED))
-    levels, base = column.levels, _reference(column, reference)
-    is_flag = [level.casefold() for level in levels] == ["false", "true"]
-    others = [position for position in range(len(levels)) if position != base]
-    variables = tuple(
-        Variable(
-            name if is_flag and at else f"{name} = {levels[at]}",
-            name,
-            levels[at],
-            levels[base],
-        )
-        for at in others
-    )
-    return Block(column.values, variables, tuple(others), findings)
+    rare = np.bincount(codes) < min(pool_below, _RARE_SHARE * len(codes))
+    if np.count_nonzero(rare) < 2:
+        return column
+    recoded = np.where(rare, np.count_nonzero(~rare), np.cumsum(~rare) - 1).astype(float)
+    return replace(column, values=recoded[codes], levels=(*compress(column.levels, ~rare), _POOLED))
 
 
-def _pooling_finding(column: Column, counts: Ints, rare: Ints) -> Finding:
-    share = counts[rare].sum() / counts.sum()
-    return Finding(
-        "rare_levels",
-        "warning" if share > 0.2 else "note",
-        f"{len(rare):,} rare levels of '{column.name}' ({quoted(column.levels[at] for at in rare)}), "
-        f"holding {share:.1%} of the rows, were pooled into one.",
-        "Differences among them are not adjusted for. If they matter, group them into broader levels.",
-    )
-
-
-def is_id_like(column: Column) -> bool:
-    """Whether a column seems to name its rows rather than measure them."""
-    values = column.values[~column.missing]
-    if len(values) < _FEWEST_ID_ROWS or column.kind == "date":
-        return False
-    if column.kind == "category":
-        return bool(np.count_nonzero(np.bincount(values.astype(np.intp))) > len(values) / 2)
-    if not may_be_ids(values[:, None])[0] or np.any(values != np.floor(values)):
-        return False
-    dense = np.ptp(values) < 1.5 * len(values)
-    return bool((dense or _ID_NAME.search(column.name)) and np.diff(np.sort(values)).all())
-
-
-def may_be_ids(matrix: Floats) -> Mask:
-    """A cheap first look at each column: do its first rows hold distinct whole numbers?"""
-    start = np.sort(matrix[:_FEWEST_ID_ROWS], axis=0)
-    return (start == np.floor(start)).all(axis=0) & (start[1:] != start[:-1]).all(axis=0)
-
-
-def id_findings(column: Column) -> tuple[Finding, ...]:
-    if not is_id_like(column):
-        return ()
+def control_block(column: Column, reference: str | None = None, wanted: Mask | None = None) -> Block:
+    """A number as it is, or an indicator for each wanted level but the reference. No name shows a rare level."""
     name = column.name
+    if column.kind != "category":
+        return Block(column.values, (Variable(name, column.origin or name),))
+    column = column.as_category()
+    levels, counts = column.levels, np.bincount(column.values.astype(np.intp))
+    if levels[-1] == _POOLED and reference is not None and level_key(reference) not in map(level_key, levels):
+        reference = _POOLED
+    places = list(range(len(levels))) if wanted is None else np.flatnonzero(wanted).tolist()
+    base = _reference(column, reference)
+    others = [at for at in places if at != base] if base in places else places[1:]
+    is_flag = [level.casefold() for level in levels] == ["false", "true"]
+    shown = {at: levels[at] if counts[at] >= FEWEST_SHOWN else "(a rare level)" for at in others}
+    variables = tuple(
+        Variable(name if is_flag and at else f"{name} = {shown[at]}", name, levels[at], levels[base]) for at in others
+    )
+    return Block(column.values, variables, tuple(others))
+
+
+def singles_out(values: Floats) -> bool:
+    """Whether so few rows differ from the rest that a mean would describe those individuals."""
+    return 0 < int(np.count_nonzero(values != np.median(values[: 2 * FEWEST_SHOWN + 1]))) < FEWEST_SHOWN
+
+
+def block_like(column: Column, variables: Sequence[Variable]) -> Block:
+    """New rows of a control, as the variables that it became before."""
+    if variables[0].level is None:
+        if column.kind == "category":
+            raise DataError(f"'{column.name}' held numbers when the learner was fitted, but now holds text.")
+        return Block(column.values, (variables[0],))
+    column = column.as_category()
+    places = {level_key(level): float(at) for at, level in enumerate(column.levels)}
+    known = [level_key(str(level)) for level in (*(each.level for each in variables), variables[0].reference)]
+    if new := [level for level in column.levels if level_key(level) not in known]:
+        raise DataError(f"'{column.name}' has levels that the learner was not fitted on: {quoted(new)}.")
+    return Block(column.values, tuple(variables), tuple(places.get(key, np.nan) for key in known[:-1]))
+
+
+def modifier_block(column: Column) -> Block:
+    """Levels too rare to have an effect of their own are pooled."""
+    return control_block(pooled(column.as_category(), FEWEST_SHOWN) if column.kind == "category" else column)
+
+
+def weight_findings(column: Column) -> tuple[Finding, ...]:
+    weights = column.values
+    if weights.max() < 2 or (weights != np.floor(weights)).any():
+        return ()
+    typical = weights.max() * np.mean(weights[weights > 0] / weights.max())
     return (
         Finding(
-            "id_like_control",
-            "warning" if column.kind == "category" else "note",
-            f"The control '{name}' looks like an identifier: it has {len(np.unique(column.values)):,} "
-            f"different values in {len(column.values):,} rows.",
-            "An identifier adjusts for nothing, and gives the treatment away if the rows were sorted by it. "
-            "Remove it unless it measures something, such as time.",
-            (removal(name),),
+            "weights_may_be_counts",
+            "note",
+            f"The weights '{column.name}' are whole numbers, and are taken as sampling weights: each row is one "
+            "observation.",
+            f"If they count identical observations, standard errors are at least {np.sqrt(typical):.2g} times too "
+            "large: repeat each row that many times instead.",
         ),
     )
 
@@ -228,25 +215,14 @@ def unit_mean_weights(column: Column, row_name: Callable[[int], str]) -> Floats:
     return weights / weights.mean()
 
 
-def first_appearance_codes(labels: NDArray[Any]) -> Ints:
-    if labels.dtype.kind == "O":
-        return coded(labels.tolist(), new_codebook())
-    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[codes]
-
-
-def removal(control: str) -> Fix:
-    return Fix(f"Remove '{control}' from the controls", drop_controls=(control,))
-
-
 def check_one_role_each(names: Mapping[str, Sequence[str]]) -> None:
-    """`names` maps each role to its columns. A repeated control is harmless."""
+    """`names` maps each role to its columns. A repeated control is harmless, and the clusters may be one."""
     seen: dict[str, str] = {}
     for role, columns in names.items():
         for name in columns:
             if name not in seen:
                 seen[name] = role
-            elif (roles := {role, seen[name]}) != {"control"}:
+            elif (roles := {role, seen[name]}) not in ({"control"}, {"control", "cluster"}):
                 raise DataError(
                     f"'{name}' is given as {seen[name]} and again as {role}. A column can have only one "
                     "role: remove it from one, or rename it if these are different columns.",

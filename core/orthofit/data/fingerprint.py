@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orthofit.data.column import Column, level_key
-from orthofit.data.encoding import first_appearance_codes
+from orthofit.data.column import Column, first_appearance_codes, level_key
 from orthofit.data.table import DataTable
 from orthofit.errors import quoted
 

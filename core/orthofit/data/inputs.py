@@ -1,5 +1,6 @@
 """The library's way in: arrays, lists and pandas objects become a sample, with nothing dropped."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,12 +9,14 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.data import encoding
-from orthofit.data.alignment import check_length, in_order, on_one_index
+from orthofit.data.alignment import check_length, in_order, index_of, on_one_index
 from orthofit.data.column import Column
+from orthofit.data.controls import encode_controls, may_mark_clusters
 from orthofit.data.encoding import Encoded
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
-from orthofit.data.sample import Sample, Variable
-from orthofit.errors import DataError, Finding
+from orthofit.data.identifiers import id_findings, may_be_ids
+from orthofit.data.sample import Clustering, Sample, Variable, row_name
+from orthofit.errors import DataError, Finding, quoted
 
 _ROLES = {
     "Y": "outcome",
@@ -46,8 +49,7 @@ class _Rows:
     """What was assumed in reading the columns checked so far."""
 
     def name(self, position: int) -> str:
-        label = position if self.index is None else self.index[position]
-        return f"row {position}" + ("" if str(label) == str(position) else f" (index label {label})")
+        return row_name(position, self.index)
 
     def refuse_gaps(self, name: str, gaps: Ints, what: str = "a missing value (NaN)") -> None:
         if len(gaps):
@@ -88,18 +90,49 @@ def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, 
     if not rows.n:
         raise DataError("Y is empty: there are no rows to analyse.")
     y, d, z = (encoding.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "YDZ")
-    x = _controls(controls, rows)
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
-    cluster_name, codes = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else (None, None)
+    clustering = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else None
+    x, fields = _controls(controls, rows, clustering)
     return replace(
         encoding.sample_of(y, d, x, z),
+        **fields,
         weights=encoding.unit_mean_weights(weighting, rows.name) if weighting else None,
         weights_name=weighting.name if weighting else None,
-        clusters=codes,
-        cluster_name=cluster_name,
         index=index,
-        findings=(*rows.findings, *x.findings),
+        findings=(
+            *(*rows.findings, *y.findings, *d.findings, *z.findings, *x.findings),
+            *(encoding.weight_findings(weighting) if weighting else ()),
+        ),
     )
+
+
+def regression_inputs(X: Any, y: Any, weights: Any) -> tuple[Sample, Encoded]:
+    """For a learner used alone: the target and weights, and the columns with an indicator for every level."""
+    inputs, index = on_one_index({"Y": y, "X": X} | ({} if weights is None else {"weights": weights}))
+    sample = sample_from(inputs["Y"], np.zeros(len(y)), None, weights=inputs.get("weights"))
+    rows = _Rows(sample.n, index, "y")
+    return sample, _plain_controls(inputs["X"], rows) or encoding.stacked(
+        list(map(encoding.control_block, rows.columns(split_columns(inputs["X"], "X"), "X"))), rows.n
+    )
+
+
+def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | None]) -> Floats:
+    """New rows, encoded as the columns that gave the variables were. Where both have names, those pair them."""
+    parts, sources = split_columns(X, "X"), _with_defaults(names, "X")
+    if all(names) and all(name for name, _ in parts) and [name for name, _ in parts] != sources:
+        given = dict(parts)
+        if lacking := [source for source in sources if source not in given]:
+            raise DataError(f"X lacks {quoted(lacking)}, which the learner was fitted on.")
+        parts = [(source, given[source]) for source in sources]
+    if len(parts) != len(sources):
+        raise DataError(f"X has {len(parts):,} columns, but the learner was fitted on {len(sources):,} columns.")
+    rows, made = _Rows(len(parts[0][1]) if parts else len(X), index_of(X), "X"), defaultdict(list)
+    for variable in variables:
+        made[variable.source].append(variable)
+    columns = rows.columns([(source, values) for source, (_, values) in zip(sources, parts, strict=True)], "X")
+    # A category with one level became no variable, and a repeated name became several.
+    blocks = [encoding.block_like(each, made[each.name]) for each in columns if made[each.name]]
+    return encoding.stacked(blocks, rows.n).matrix
 
 
 def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
@@ -120,12 +153,12 @@ def aligned_labels(values: Any, sample: Sample, role: str) -> Labels:
 
 
 def aligned_matrix(values: Any, sample: Sample, role: str) -> Encoded:
-    """Columns encoded as controls are: numbers as they are, levels as indicators."""
-    return encoding.stacked(list(map(encoding.control_block, aligned(values, sample, role))), sample.n)
+    """Numbers as they are, levels as indicators."""
+    return encoding.stacked(list(map(encoding.modifier_block, aligned(values, sample, role))), sample.n)
 
 
-def aligned_clusters(values: Any, sample: Sample) -> tuple[str, Ints]:
-    """The name and codes of clusters that are given after the fit."""
+def aligned_clusters(values: Any, sample: Sample) -> Clustering:
+    """Clusters that are given after the fit."""
     parts = split_columns(_in_sample_order(values, sample, "clusters"), "clusters")
     _check_one_column(len(parts), "clusters")
     return _clusters(*parts[0], _Rows(sample.n, sample.index, "the data"))
@@ -182,27 +215,45 @@ def _numeric_matrix(values: Any) -> Floats | None:
     return None
 
 
-def _controls(values: Any, rows: _Rows) -> Encoded:
+def _plain_controls(values: Any, rows: _Rows) -> Encoded | None:
+    """The controls without a copy, if they are a matrix of finite numbers."""
     matrix = _numeric_matrix(values)
     if matrix is None or not _sum_is_finite(matrix):
-        empty = values is None or (isinstance(values, list | tuple) and not values)
-        columns = [] if empty else rows.columns(split_columns(values, "X"), "X")
-        return encoding.stacked(list(map(encoding.control_block, columns)), rows.n)
+        return None
     check_length(len(matrix), rows.n, "X", rows.anchor)
     names = _with_defaults(frame_names(values) if is_frame(values) else [None] * matrix.shape[1], "X")
     findings = tuple(
         finding
-        for at in np.flatnonzero(encoding.may_be_ids(matrix))
-        for finding in encoding.id_findings(Column(names[at], "number", matrix[:, at]))
+        for at in np.flatnonzero(may_be_ids(matrix))
+        for finding in id_findings(Column(names[at], "number", matrix[:, at]), "control")
     )
     return Encoded(matrix, tuple(Variable(name, name) for name in names), findings)
 
 
-def _clusters(name: str | None, values: Any, rows: _Rows) -> tuple[str, Ints]:
+def _controls(values: Any, rows: _Rows, clustering: Clustering | None) -> tuple[Encoded, dict[str, Any]]:
+    """The matrix of controls, and the fields of the sample that the controls decide."""
+    plain = _plain_controls(values, rows)
+    if plain and not (
+        clustering
+        and (
+            np.any(may_mark_clusters(plain.matrix, clustering))
+            or any(each.name == clustering.name for each in plain.variables)
+        )
+    ):
+        return plain, {"clustering": clustering}
+    empty = values is None or (isinstance(values, list | tuple) and not values)
+    columns = [] if empty else rows.columns(split_columns(values, "X"), "X")
+    found = encode_controls(columns, clustering)
+    categories = tuple(column for column in columns if column.kind == "category")
+    fields = {"clustering": found.clustering, "fixed_effects": found.fixed_effects, "columns": categories}
+    return replace(encoding.stacked(found.blocks, rows.n), findings=found.findings), fields
+
+
+def _clusters(name: str | None, values: Any, rows: _Rows) -> Clustering:
     name = name or "clusters"
     labels, absent = one_dimensional(values, name)
     check_length(len(labels), rows.n, "clusters", rows.anchor)
     rows.refuse_gaps(name, np.flatnonzero(absent))
     if labels.dtype.kind == "f":
         rows.refuse_gaps(name, np.flatnonzero(np.isinf(labels)), "an infinite value")
-    return name, encoding.first_appearance_codes(labels)
+    return Clustering.of(name, labels)

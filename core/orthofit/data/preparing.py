@@ -8,13 +8,13 @@ import numpy as np
 from orthofit.arrays import Ints, Mask
 from orthofit.data import encoding
 from orthofit.data.column import Column
-from orthofit.data.encoding import Block
+from orthofit.data.controls import EncodedControls, encode_controls
 from orthofit.data.options import COMMAND_LIMITS, Limits
-from orthofit.data.sample import LedgerEntry, Sample, Variable
+from orthofit.data.sample import Clustering, LedgerEntry, Sample
 from orthofit.data.steps import NO_PREPARATION, Preparation, Roles
 from orthofit.data.table import DataTable
-from orthofit.data.transforms import passing, with_derived
-from orthofit.errors import DataError, Finding, Fix, SettingError, quoted
+from orthofit.data.transforms import not_left_out, passing, with_derived
+from orthofit.errors import DataError, Finding, Fix, SettingError, quoted, removal
 
 MISSING_LEVEL = "(missing)"
 _HEAVY_LOSS = 0.2
@@ -31,12 +31,12 @@ class Selection:
     rows: Ints
     ledger: tuple[LedgerEntry, ...]
     references: Mapping[str, str]
-    blocks: tuple[Block, ...]
+    controls: EncodedControls
     findings: tuple[Finding, ...]
 
     @property
     def width(self) -> int:
-        return sum(len(block.variables) for block in self.blocks)
+        return sum(len(block.variables) for block in self.controls.blocks)
 
     def taken(self, role: str) -> list[Column]:
         return [column.take(self.rows) for column in self.columns[role]]
@@ -56,15 +56,16 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     required = [column for column in used if preparation.missing == "drop" or column not in columns["control"]]
     rows, gaps = _complete(required, kept)
     references = {table.column(entry.column).name: entry.level for entry in preparation.references}
-    blocks = tuple(
-        block
-        for column in columns["control"]
-        for block in _control_blocks(column.take(rows), references.get(column.name), preparation.pool_below)
+    clustering = next((Clustering.of_column(column.take(rows)) for column in columns["cluster"]), None)
+    filled = [_filled(column.take(rows)) for column in columns["control"]]
+    controls = encode_controls(
+        [each for own, _ in filled for each in own], clustering, references, preparation.pool_below
     )
+    controls = replace(controls, findings=(*(each for _, own in filled for each in own), *controls.findings))
     filtered_on = [table.column(rule.column) for rule in preparation.filters]
     findings = (*_assumed(table, [*used, *filtered_on]), *_losses(gaps, len(rows), columns["control"]))
     ledger += [LedgerEntry(f"'{name}' is missing", count) for name, count in gaps.items()]
-    return Selection(table, columns, rows, tuple(ledger), references, blocks, findings)
+    return Selection(table, columns, rows, tuple(ledger), references, controls, findings)
 
 
 def prepare(
@@ -74,17 +75,23 @@ def prepare(
     rows = selection.rows
     _check_size(selection, limits)
     y, d, z = (_contrasts(selection, role) for role in ("outcome", "treatment", "instrument"))
-    x = encoding.stacked(selection.blocks, len(rows))
-    cluster, weights = (next(iter(selection.taken(role)), None) for role in ("cluster", "weights"))
+    controls, weights = selection.controls, next(iter(selection.taken("weights")), None)
+    x = encoding.stacked(controls.blocks, len(rows))
+    asked = [column.origin or column.name for role in ("outcome", "treatment") for column in selection.columns[role]]
     return replace(
         encoding.sample_of(y, d, x, z),
         weights=encoding.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
         weights_name=weights.name if weights else None,
-        clusters=encoding.first_appearance_codes(cluster.values) if cluster else None,
-        cluster_name=cluster.name if cluster else None,
+        fixed_effects=controls.fixed_effects,
+        clustering=controls.clustering,
         rows=rows,
+        row_numbers=table.row_numbers[rows],
+        columns=tuple(column for column in selection.table.columns if (column.origin or column.name) not in asked),
         ledger=selection.ledger,
-        findings=(*selection.findings, *y.findings, *d.findings, *z.findings, *x.findings),
+        findings=(
+            *(*selection.findings, *y.findings, *d.findings, *z.findings, *controls.findings),
+            *(encoding.weight_findings(weights) if weights else ()),
+        ),
     )
 
 
@@ -115,13 +122,13 @@ def _check_origins(columns: Mapping[str, Sequence[Column]]) -> None:
                 raise DataError(
                     f"The {first_role} '{first.name}' and the {role} '{column.name}' both come from "
                     f"'{column.origin or column.name}'. A column can have only one role: remove one of them.",
-                    [encoding.removal(column.name)] if role == "control" else [],
+                    [removal(column.name)] if role == "control" else [],
                 )
 
 
 def _filtered(table: DataTable, preparation: Preparation) -> tuple[Mask, list[LedgerEntry]]:
-    kept = np.ones(table.n_rows, bool)
-    ledger = []
+    kept = not_left_out(table, preparation)
+    ledger = [LedgerEntry("Left out by choice", int(np.count_nonzero(~kept)))] if preparation.left_out else []
     for rule in preparation.filters:
         before = np.count_nonzero(kept)
         kept &= passing(table, rule, kept)
@@ -176,23 +183,23 @@ def _with_missing_level(column: Column) -> Column:
     return replace(column, values=values, levels=(*column.levels, MISSING_LEVEL))
 
 
-def _control_blocks(column: Column, reference: str | None, pool_below: int) -> list[Block]:
+def _filled(column: Column) -> tuple[list[Column], list[Finding]]:
+    """A control without gaps and, for a number that had some, their indicator."""
     name, gaps = column.name, column.missing
     if not gaps.any():
-        return [encoding.control_block(column, reference, pool_below)]
+        return [column], []
     if gaps.all():
-        raise DataError(f"The control '{name}' has no values in the rows analysed.", [encoding.removal(name)])
+        raise DataError(f"The control '{name}' has no values in the rows analysed.", [removal(name)])
     if column.kind == "category":
-        filling, indicators = "a level of their own", []
-        column = _with_missing_level(column)
+        filling, columns = "a level of their own", [_with_missing_level(column)]
     else:
         filling = "the median, and marked by an indicator"
-        indicators = [Block(gaps.astype(float), (Variable(f"{name} is missing", name, MISSING_LEVEL),))]
-        column = replace(column, values=np.where(gaps, np.median(column.values[~gaps]), column.values))
+        columns = [
+            replace(column, values=np.where(gaps, np.median(column.values[~gaps]), column.values)),
+            Column(f"{name} is missing", "number", gaps.astype(float), origin=name),
+        ]
     message = f"{np.count_nonzero(gaps):,} missing values of '{name}' ({gaps.mean():.1%}) were given {filling}."
-    finding = Finding("imputed_control", "note", message, "In those rows, its true value is not adjusted for.")
-    block = encoding.control_block(column, reference, pool_below)
-    return [replace(block, findings=(finding, *block.findings)), *indicators]
+    return columns, [Finding("imputed_control", "note", message, "In those rows, its true value is not adjusted for.")]
 
 
 def _contrasts(selection: Selection, role: str) -> encoding.Encoded:
@@ -212,17 +219,17 @@ def _contrasts(selection: Selection, role: str) -> encoding.Encoded:
         for variable in encoded.variables
         if variable.source in numbers and variable.level and (variable.reference, variable.level) != ("0", "1")
     )
-    return replace(encoded, findings=findings)
+    return replace(encoded, findings=(*encoded.findings, *findings))
 
 
 def _check_size(selection: Selection, limits: Limits) -> None:
     rows, width = len(selection.rows), selection.width
     if width <= limits.expanded_columns and rows * width <= limits.cells:
         return
-    widest = max(selection.blocks, key=lambda block: len(block.variables)).variables
+    widest = max(selection.controls.blocks, key=lambda block: len(block.variables)).variables
     culprit = f" '{widest[0].source}' alone becomes {len(widest):,}." if len(widest) > 1 else ""
     raise DataError(
         f"The controls expand to {width:,} columns of {rows:,} rows, above the limit of "
         f"{limits.expanded_columns:,} columns and {limits.cells:,} cells.{culprit} {limits.advice}",
-        [encoding.removal(widest[0].source)] if culprit else [],
+        [removal(widest[0].source)] if culprit else [],
     )

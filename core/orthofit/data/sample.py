@@ -1,9 +1,18 @@
 """The numeric sample that every estimator starts from."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from orthofit.arrays import Floats, Ints
+import numpy as np
+from numpy.typing import NDArray
+
+from orthofit.arrays import Floats, Ints, Mask
+from orthofit.data.column import Column, first_appearance_codes, number_label
 from orthofit.errors import Finding
+from orthofit.numerics.absorption import within
+from orthofit.numerics.averages import column_ranges
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,51 @@ class Variable:
     """For an indicator, the value coded 1."""
     reference: str | None = None
     """For an indicator, the value it is compared with."""
+
+
+@dataclass(frozen=True, eq=False)
+class FixedEffect:
+    """A category whose levels' means are taken out of the residuals, so that no learner has to find them."""
+
+    name: str
+    codes: Ints
+    sources: tuple[str, ...]
+    """The user's columns: the category itself, or the indicators that stand for it."""
+    grouping: bool = False
+    """Whether its levels are units, such as firms, too small or too closely tied to the folds to have indicators."""
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    name: str
+    codes: Ints
+    """0 … G − 1, in order of first appearance."""
+    labels: NDArray[Any]
+    """What the user calls each cluster."""
+    implied: bool = False
+    """Whether nobody named these clusters, and they are the levels of a fixed effect."""
+
+    @classmethod
+    def of(cls, name: str, labels: NDArray[Any]) -> "Clustering":
+        codes = first_appearance_codes(labels)
+        distinct = np.empty(codes.max() + 1, labels.dtype)
+        distinct[codes] = labels
+        return cls(name, codes, distinct)
+
+    @classmethod
+    def of_column(cls, column: Column) -> "Clustering":
+        found = cls.of(column.name, column.values)
+        if column.kind == "number":
+            return found
+        return replace(found, labels=np.array(list(map(column.label, found.labels.tolist())), object))
+
+    def label(self, code: int) -> str:
+        label = self.labels[code]
+        return number_label(label) if isinstance(label, float) else str(label)
+
+    def take(self, rows: Ints) -> "Clustering":
+        kept = Clustering.of(self.name, self.codes[rows])
+        return replace(self, codes=kept.codes, labels=self.labels[kept.labels])
 
 
 @dataclass(frozen=True)
@@ -40,15 +94,18 @@ class Sample:
     treatments: tuple[Variable, ...]
     controls: tuple[Variable, ...]
     instruments: tuple[Variable, ...] = ()
+    fixed_effects: tuple[FixedEffect, ...] = ()
     weights: Floats | None = None
     """Non-negative, with mean 1."""
     weights_name: str | None = None
-    clusters: Ints | None = None
-    """Codes 0 … G − 1, in order of first appearance."""
-    cluster_name: str | None = None
+    clustering: Clustering | None = None
     rows: Ints | None = None
     """Each observation's position in the table it was prepared from."""
-    index: object = None
+    row_numbers: Ints | None = None
+    """Each observation's number in the file."""
+    columns: tuple[Column, ...] = ()
+    """Columns by which rows might turn out to be dependent. With `rows`, they have all of the table's rows."""
+    index: Any = None
     """The pandas index that the inputs were aligned on."""
     ledger: tuple[LedgerEntry, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -58,6 +115,55 @@ class Sample:
         return len(self.y)
 
     @property
+    def clusters(self) -> Ints | None:
+        return None if self.clustering is None else self.clustering.codes
+
+    @property
+    def control_names(self) -> set[str]:
+        """As the user counts them: a category is one, however it is adjusted for."""
+        absorbed = (name for effect in self.fixed_effects for name in effect.sources)
+        return {*(variable.source for variable in self.controls), *absorbed}
+
+    @property
     def n_controls(self) -> int:
-        """As the user counts them: a category is one, however many indicators it has."""
-        return len({variable.source for variable in self.controls})
+        return len(self.control_names)
+
+    @cached_property
+    def control_ranges(self) -> Floats:
+        """Each control's least value, and under it its greatest."""
+        return column_ranges(self.x)
+
+    def within(self, values: Floats) -> Floats:
+        """The values, or each column of them, with the fixed effects taken out."""
+        return within(values, [effect.codes for effect in self.fixed_effects], self.weights)
+
+    def row_name(self, position: int) -> str:
+        return row_name(position, self.index) if self.row_numbers is None else f"row {self.row_numbers[position]}"
+
+    def without_controls(self, names: Collection[str] | None = None) -> "Sample":
+        """Without the named ones, or without any."""
+        gone = self.control_names if names is None else set(names)
+        kept = [place for place, each in enumerate(self.controls) if not {each.name, each.source} & gone]
+        return replace(
+            self,
+            x=self.x[:, kept],
+            controls=tuple(self.controls[place] for place in kept),
+            fixed_effects=tuple(effect for effect in self.fixed_effects if gone.isdisjoint(effect.sources)),
+        )
+
+    def without_rows(self, dropped: Mask) -> "Sample":
+        """For fitting again. It no longer knows where its rows came from."""
+        rows = np.flatnonzero(~dropped)
+        return Sample(
+            *(self.y[rows], self.d[rows], self.x[rows], self.z[rows]),
+            *(self.outcome, self.treatments, self.controls, self.instruments),
+            fixed_effects=tuple(replace(effect, codes=effect.codes[rows]) for effect in self.fixed_effects),
+            weights=None if self.weights is None else self.weights[rows] / self.weights[rows].mean(),
+            clustering=self.clustering and self.clustering.take(rows),
+        )
+
+
+def row_name(position: int, index: Any) -> str:
+    """A row of an array, counted from 0, with its pandas label if that differs."""
+    label = position if index is None else index[position]
+    return f"row {position}" + ("" if str(label) == str(position) else f" (index label {label})")

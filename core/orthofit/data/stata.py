@@ -34,5 +34,5 @@ def stata_frame(content: bytes, name: str, options: ReadOptions) -> tuple[Any, l
             frame[column] = labelled[column]
         else:
             message = f"Only some values of '{column}' have labels ({quoted(words)}), so all are read as numbers."
-            notes.append(Assumption(message, "missing_marks", (column,), "warning"))
+            notes.append(Assumption(message, "missing_marks", (column,), "warning", quotes_cells=True))
     return frame, notes

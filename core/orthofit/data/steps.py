@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from orthofit.data.column import number_label
-from orthofit.data.encoding import POOL_BELOW
 from orthofit.errors import SettingError
 
 FilterTest: TypeAlias = Literal["is", "is not", "<", "<=", ">", ">=", "present"]
@@ -93,14 +92,25 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """One row, by its number in the file."""
+
+    row: int
+
+    def describe(self) -> str:
+        return f"Row {self.row} is left out."
+
+
+@dataclass(frozen=True)
 class Preparation:
     filters: tuple[RowFilter, ...] = ()
     derived: tuple[Derived, ...] = ()
     references: tuple[Reference, ...] = ()
     missing: Literal["drop", "impute"] = "drop"
     """Only controls are ever imputed."""
-    pool_below: int = POOL_BELOW
-    """Levels of a control with fewer rows than this are pooled; 0 pools none."""
+    pool_below: int = 0
+    """Levels of a control with fewer rows than this are pooled. At 0, they are absorbed as a fixed effect."""
+    left_out: tuple[LeftOut, ...] = ()
 
     def __post_init__(self) -> None:
         if self.missing not in ("drop", "impute"):
@@ -109,7 +119,8 @@ class Preparation:
             raise SettingError("The size below which levels are pooled must be from 0 to 1,000,000 rows.")
 
     def describe(self) -> tuple[str, ...]:
-        steps: tuple[Derived | RowFilter | Reference, ...] = (*self.derived, *self.filters, *self.references)
+        steps: list[LeftOut | Derived | RowFilter | Reference] = [*self.left_out, *self.derived, *self.filters]
+        steps += self.references
         missing = (
             "Rows with a missing value in any column used are dropped."
             if self.missing == "drop"

@@ -7,6 +7,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints
 from orthofit.data import encoding
 from orthofit.data.column import Column, Kind
+from orthofit.data.identifiers import is_id_like
 from orthofit.data.table import DataTable
 from orthofit.errors import Fix
 
@@ -29,8 +30,6 @@ class ColumnSummary:
     id_like: bool
     two_values: tuple[str, str] | None
     """The default reference level, then the other."""
-    width: int
-    """How many columns it becomes as a control."""
     problem: str | None
     """Why it cannot be used as it stands."""
     fixes: tuple[Fix, ...]
@@ -55,20 +54,18 @@ def _cell(column: Column, position: int) -> str:
     return next(filter(None, unread), column.label(column.values[position]))
 
 
-def summarise(table: DataTable, pool_below: int = encoding.POOL_BELOW) -> tuple[ColumnSummary, ...]:
-    return tuple(_summary(table, column, pool_below) for column in table.columns)
+def summarise(table: DataTable) -> tuple[ColumnSummary, ...]:
+    return tuple(_summary(table, column) for column in table.columns)
 
 
-def _summary(table: DataTable, column: Column, pool_below: int) -> ColumnSummary:
+def _summary(table: DataTable, column: Column) -> ColumnSummary:
     present = column.values[~column.missing]
     is_category = column.kind == "category"
     values, counts = _tally(present, is_category)
     listed = np.sort(np.argsort(-counts, kind="stable")[:_LEVELS_LISTED])
     levels = tuple((column.label(values[at]), int(counts[at])) for at in listed)
-    histogram, span, width = counts[listed][:_BINS], None, 1
-    if is_category:
-        width = max(len(counts) - max(len(encoding.rare_levels(counts, pool_below)), 1), 0)
-    elif len(present):
+    histogram, span = counts[listed][:_BINS], None
+    if len(present) and not is_category:
         span = column.label(present.min()), column.label(present.max())
         histogram = counts if 0 < len(counts) <= _BINS else _binned(present)
     problems = [(text, entry.fixes) for entry in column.obstacles if (text := entry.message(table.row_name))]
@@ -81,9 +78,8 @@ def _summary(table: DataTable, column: Column, pool_below: int) -> ColumnSummary
         levels=levels,
         span=span,
         histogram=tuple(histogram.tolist()),
-        id_like=encoding.is_id_like(column),
+        id_like=is_id_like(column),
         two_values=_reference_first(levels[0][0], levels[1][0]) if len(values) == 2 else None,
-        width=width,
         problem=problem,
         fixes=fixes,
     )

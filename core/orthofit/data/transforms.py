@@ -8,7 +8,7 @@ from orthofit.arrays import Floats, Mask
 from orthofit.data.column import Column, days_since_1970, level_key, obstacle_at
 from orthofit.data.steps import Derived, Preparation, RowFilter
 from orthofit.data.table import DataTable
-from orthofit.errors import DataError, SettingError, quoted
+from orthofit.errors import DataError, Fix, SettingError, quoted
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
@@ -25,6 +25,19 @@ def passing(table: DataTable, rule: RowFilter, kept: Mask) -> Mask:
     if rule.test in _COMPARISONS:
         return _COMPARISONS[rule.test](column.values, values[0])
     return np.isin(column.values, values, invert=rule.test == "is not") & ~column.missing
+
+
+def not_left_out(table: DataTable, preparation: Preparation) -> Mask:
+    numbers = [step.row for step in preparation.left_out]
+    if not numbers:
+        return np.ones(table.n_rows, bool)
+    if absent := [number for number in numbers if number not in table.row_numbers]:
+        raise SettingError(
+            f"Row {absent[0]} is to be left out, but the data are in rows {table.row_numbers[0]} to "
+            f"{table.row_numbers[-1]} and it is not among them.",
+            [Fix("Leave out no rows", settings=(("preparation.left_out", ()),))],
+        )
+    return np.isin(table.row_numbers, numbers, invert=True)
 
 
 def _filter_value(column: Column, text: str) -> float:
@@ -50,7 +63,7 @@ def with_derived(table: DataTable, preparation: Preparation) -> DataTable:
     if not preparation.derived:
         return table
     # Means and percentiles come from the rows that the filters on the file's own columns keep.
-    kept = np.ones(table.n_rows, bool)
+    kept = not_left_out(table, preparation)
     derived_names = {level_key(step.name) for step in preparation.derived}
     for rule in preparation.filters:
         if rule.column in table.names or level_key(rule.column) not in derived_names:

@@ -148,7 +148,7 @@ def _suspected_codes(column: Column, options: ReadOptions) -> list[Assumption]:
         if len(others) > _MANY_NUMBERS and np.max(others * np.sign(extreme)) < abs(extreme) / 5:
             message = f"In '{column.name}', {code} is read as a number, but it may be a code for a missing value."
             fix = option_fix(f"Treat {code} as missing", "missing_marks", (*options.missing_marks, code))
-            suspects.append(Assumption(message, "missing_marks", (column.name,), "warning", (fix,)))
+            suspects.append(Assumption(message, "missing_marks", (column.name,), "warning", (fix,), quotes_cells=True))
     return suspects
 
 
@@ -188,7 +188,8 @@ def _with_strays(column: Column, cells: Cells, options: ReadOptions) -> Column:
             f"Cells of '{name}' that are not {kind}s are treated as missing: {len(strays):,} in all, "
             f"holding {quoted(dict.fromkeys(strays.values()), 4)}."
         )
-        return replace(column, assumptions=(*column.assumptions, Assumption(message, "types", (name,), "note")))
+        assumption = Assumption(message, "types", (name,), "note", quotes_cells=True)
+        return replace(column, assumptions=(*column.assumptions, assumption))
     choices: dict[str, Kind] = {"Treat those cells as missing": kind, f"Make '{name}' a category": "category"}
     obstacle = Obstacle(
         f"'{name}' holds {kind}s, but some cells are not {kind}s written like the rest",

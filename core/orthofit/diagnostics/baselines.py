@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from orthofit.engine.estimation import Estimation, fit_nuisances
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import NotEstimableError
 from orthofit.inference.estimates import Estimates
 from orthofit.learners.catalogue import recipe_for
@@ -24,7 +25,7 @@ def baseline_fits(estimation: Estimation) -> dict[str, Estimation]:
     )
     plain = replace(sample, z=sample.z[:, :0], instruments=())
     wanted = {
-        "Unadjusted": (replace(plain, x=sample.x[:, :0], controls=()), settings),
+        "Unadjusted": (plain.without_controls(), settings),
         "OLS": (plain, settings),
     }
     if sample.instruments:

@@ -1,6 +1,5 @@
 """How well each nuisance was learned: by fold, and by member of a stack."""
 
-from contextlib import suppress
 from typing import TypedDict
 
 import numpy as np
@@ -8,9 +7,7 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.crossfit import Nuisance, usable_rows
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import NotEstimableError
-from orthofit.inference.estimates import Estimates, pool_repeats
-from orthofit.inference.solver import solve
+from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean, share_unexplained
 
 STACK = "stack"
@@ -79,7 +76,6 @@ def held_out_r2(estimation: Estimation, nuisance: Nuisance, predictions: list[Fl
 def learner_rows(estimation: Estimation) -> list[LearnerRow]:
     """Each member of each nuisance, then the stacks themselves if there are any."""
     first = estimation.predictions[0]
-    names = dict.fromkeys(member.name for learned in first.values() for member in learned.members)
     table: list[LearnerRow] = []
 
     def add(name: str, key: str, predictions: list[Floats], weight: float, estimates: Estimates) -> None:
@@ -96,8 +92,7 @@ def learner_rows(estimation: Estimation) -> list[LearnerRow]:
             )
         )
 
-    for name in names:
-        alone = _alone(estimation, name)
+    for name, alone in estimation.member_estimates.items():
         for key in estimation.nuisances:
             if own := [
                 member for each in estimation.predictions for member in each[key].members if member.name == name
@@ -107,20 +102,3 @@ def learner_rows(estimation: Estimation) -> list[LearnerRow]:
     for key in estimation.nuisances if any(len(learned.members) > 1 for learned in first.values()) else ():
         add(STACK, key, [fitted[key] for fitted in estimation.fitted], 1.0, estimation.estimates)
     return table
-
-
-def _alone(estimation: Estimation, name: str) -> Estimates:
-    """The estimate with this learner for every nuisance that has it, and the stack for any other."""
-    splits = []
-    for predictions in estimation.predictions:
-        fitted = {
-            key: next((member for member in learned.members if member.name == name), learned).prediction
-            for key, learned in predictions.items()
-        }
-        with suppress(NotEstimableError):
-            solution = solve(estimation.model.score(estimation.sample, fitted), estimation.sample.weights)
-            splits.append((solution.theta, solution.vcov(estimation.covariance)))
-    q = len(estimation.names)
-    return pool_repeats(
-        estimation.names, splits or [(np.full(q, np.nan), np.full((q, q), np.nan))], estimation.settings.level
-    )

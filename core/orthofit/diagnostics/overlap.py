@@ -1,13 +1,13 @@
 """Whether the arms are comparable: overlap of propensities, and balance of the controls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.checks.findings import clipped_count
+from orthofit.checks.overlap import stranded_share
 from orthofit.engine.estimation import Estimation
-from orthofit.models.interactive import TwoArms
+from orthofit.models.interactive import Interactive, TwoArms
 from orthofit.numerics.averages import effective_count
 from orthofit.numerics.products import dots, row_chunks
 
@@ -26,6 +26,10 @@ class Overlap:
     n_clipped: int
     outside_tenth: float
     """The share of rows with a propensity below 0.1 or above 0.9."""
+    stranded: float
+    """The share of the rows in question with hardly any counterparts in the other arm."""
+    worth: float
+    """The weaker arm's effective share of its rows, were no propensity clipped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,8 @@ class Balance:
     before: Floats
     after: Floats
     measure: str
+    variable: str
+    """The treatment or instrument that the controls are compared across."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +60,11 @@ def has_arms(estimation: Estimation) -> bool:
     )
 
 
-def _arms(estimation: Estimation) -> _Arms | None:
+def _arms(estimation: Estimation, clipped: bool = True) -> _Arms | None:
     model, sample, fitted = estimation.model, estimation.sample, estimation.fitted[0]
     base = np.ones(sample.n) if sample.weights is None else sample.weights
     if isinstance(model, TwoArms):
-        adjusted = model.population(sample, fitted)[1] * np.abs(model.inverse_weights(sample, fitted))
+        adjusted = np.abs((model if clipped else replace(model, clip=0.0)).outcome_weights(sample, fitted))
         return _Arms(model.assignment(sample)[1], fitted[model.propensity_key], base, base * adjusted)
     if not has_arms(estimation):
         return None
@@ -69,8 +75,8 @@ def _arms(estimation: Estimation) -> _Arms | None:
 
 def overlap(estimation: Estimation) -> Overlap | None:
     """None unless rows fall into two arms."""
-    arms, model = _arms(estimation), estimation.model
-    if arms is None:
+    arms, unclipped, model = _arms(estimation), _arms(estimation, clipped=False), estimation.model
+    if arms is None or unclipped is None:
         return None
     variable = (estimation.sample.instruments or estimation.sample.treatments)[0]
     edges, without, given = np.linspace(0, 1, 41), arms.arm == 0, arms.arm == 1
@@ -85,17 +91,19 @@ def overlap(estimation: Estimation) -> Overlap | None:
         (shares(without), shares(given)),
         (int(without.sum()), int(given.sum())),
         (effective_count(arms.adjusted[without]), effective_count(arms.adjusted[given])),
-        clipped_count(model, arms.propensity) if isinstance(model, TwoArms) else 0,
+        model.clipped_count(estimation.fitted[0]) if isinstance(model, TwoArms) else 0,
         float(np.average(np.abs(arms.propensity - 0.5) > 0.4, weights=arms.base)),
+        stranded_share(model if isinstance(model, TwoArms) else Interactive(), arms.propensity, arms.base),
+        min(effective_count(unclipped.adjusted[rows]) / rows.sum() for rows in (without, given)),
     )
 
 
-def balance(estimation: Estimation) -> Balance:
-    """Of the instrument if there is one, and otherwise of the first treatment."""
+def balance(estimation: Estimation, treatment: int = 0) -> Balance:
+    """Of the instrument if there is one, and otherwise of the treatment."""
     sample, arms = estimation.sample, _arms(estimation)
     base = np.ones(sample.n) if sample.weights is None else sample.weights
+    key = "z0" if sample.instruments else f"d{treatment}"
     if arms is None:
-        key = "z0" if sample.instruments else "d0"
         dose = estimation.nuisances[key].target
         contrasts = [_correlating(values, base) for values in (dose, dose - estimation.fitted[0][key])]
     else:
@@ -109,7 +117,9 @@ def balance(estimation: Estimation) -> Balance:
     spread = np.sqrt(np.maximum(squares - sums[2] ** 2, 0))
     before, after = sums[:2] / np.where(spread > 0, spread, np.inf)
     measure = "Correlation" if arms is None else "Standardised difference"
-    return Balance(tuple(variable.name for variable in sample.controls), before, after, measure)
+    return Balance(
+        tuple(variable.name for variable in sample.controls), before, after, measure, estimation.nuisances[key].label
+    )
 
 
 def _correlating(values: Floats, weights: Floats) -> Floats:

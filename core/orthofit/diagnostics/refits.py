@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.data.sample import Sample
-from orthofit.engine.estimation import Estimation, fit_nuisances
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.fitting import fit_nuisances
 from orthofit.engine.settings import Settings
 from orthofit.inference.estimates import Estimates
 from orthofit.models.interactive import Interactive, LocalAverage

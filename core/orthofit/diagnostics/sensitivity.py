@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.engine.estimation import Estimation, fit_nuisances
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import SettingError, quoted
 from orthofit.numerics.averages import mean
-from orthofit.numerics.distributions import boundary, normal_quantile
+from orthofit.numerics.distributions import boundary, critical_value
 from orthofit.options import check_between
 from orthofit.work import Work, together
 
@@ -19,10 +20,11 @@ _STRONGEST = 0.9999
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """Bounds for a confounder that explains `cf_y` of what is left of the outcome and `cf_d` of the treatment.
+    """Bounds for a confounder that explains `cf_y` of what is left of the outcome, and has strength `cf_d`.
 
     `rv` is the common strength that takes the estimate to `null`, and `rva` that which takes its one-sided
-    confidence bound there.
+    confidence bound there. `rv_interval` is the strength at which the two-sided interval would reach it.
+    `cf_d` is a share of what `confounded` names, which depends on the model.
     """
 
     treatment: str
@@ -40,6 +42,8 @@ class Sensitivity:
     ci_upper: float
     rv: float
     rva: float
+    rv_interval: float
+    confounded: str
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class BiasModel:
 
     def __init__(self, estimation: Estimation, treatment: int = 0) -> None:
         self.name, self.level = estimation.names[treatment], estimation.settings.level
+        self.confounded, self._estimates, self._row = estimation.model.confounded, estimation.estimates, treatment
         sample, weights = estimation.sample, estimation.sample.weights
         rows = []
         for fitted, solution in zip(estimation.fitted, estimation.solutions, strict=True):
@@ -66,9 +71,8 @@ class BiasModel:
             # The influence of √(σ²ν²), written so that a perfect fit gives zero.
             change = sigma2 * (exposure.riesz_terms - nu2) + nu2 * (exposure.residual**2 - sigma2)
             change *= (1.0 if weights is None else weights) / (2 * sample.n * (math.sqrt(sigma2 * nu2) or math.inf))
-            vcov = estimation.covariance.of(
-                np.column_stack([solution.influence[:, treatment], change]), len(solution.theta)
-            )
+            own = solution.contributions(estimation.covariance)[:, treatment]
+            vcov = estimation.covariance.of(np.column_stack([own, change]), len(solution.theta))
             rows.append((solution.theta[treatment], sigma2, nu2, vcov[0, 0], vcov[0, 1], vcov[1, 1]))
         self.thetas, self.sigma2, self.nu2, *self._vcov = np.array(rows).T
         self.scales = np.sqrt(self.sigma2 * self.nu2)
@@ -95,6 +99,14 @@ class BiasModel:
     def bound_se(self, side: int, strength: float) -> float:
         return (self.bound(side, strength, side * 1.96) - self.bound(side, strength)) / 1.96
 
+    def critical(self, side: int, level: float) -> float:
+        """How many standard errors a two-sided interval at this level reaches on that side."""
+        found, row = self._estimates, self._row
+        critical = critical_value(abs(level), found.df[row])
+        return math.copysign(
+            found.margins(row, critical)[side > 0] / found.se[row] if found.se[row] else critical, level
+        )
+
     def robustness(self, null: float, rho: float, z: float) -> float:
         side = self.side_of(null)
 
@@ -108,7 +120,8 @@ class BiasModel:
         check_between("cf_d", cf_d, 0, _STRONGEST, closed=True)
         check_between("rho", rho, -1, 1, closed=True)
         check_between("null", null, -math.inf)
-        strength, z = self.strength(cf_y, cf_d, rho), normal_quantile(self.level)
+        strength, side, one_sided = self.strength(cf_y, cf_d, rho), self.side_of(null), 2 * self.level - 1
+        reached = self._estimates.ci_lower[self._row] <= null <= self._estimates.ci_upper[self._row]
         return Sensitivity(
             *(self.name, cf_y, cf_d, rho, null, self.level),
             theta=self.theta,
@@ -116,10 +129,12 @@ class BiasModel:
             theta_upper=self.bound(1, strength),
             se_lower=self.bound_se(-1, strength),
             se_upper=self.bound_se(1, strength),
-            ci_lower=self.bound(-1, strength, z),
-            ci_upper=self.bound(1, strength, z),
+            ci_lower=self.bound(-1, strength, self.critical(-1, one_sided)),
+            ci_upper=self.bound(1, strength, self.critical(1, one_sided)),
             rv=self.robustness(null, rho, 0.0),
-            rva=self.robustness(null, rho, z),
+            rva=self.robustness(null, rho, self.critical(side, one_sided)),
+            rv_interval=0.0 if reached else self.robustness(null, rho, self.critical(side, self.level)),
+            confounded=self.confounded,
         )
 
 
@@ -132,11 +147,10 @@ def benchmarks(estimation: Estimation, groups: Sequence[Sequence[str]], treatmen
 
 def _benchmark(estimation: Estimation, full: BiasModel, group: Sequence[str], treatment: int) -> Work[Benchmark]:
     sample = estimation.sample
-    known = {name for variable in sample.controls for name in (variable.name, variable.source)}
+    known = sample.control_names | {variable.name for variable in sample.controls}
     if unknown := [name for name in group if name not in known]:
         raise SettingError(f"A benchmark must be one of the controls, unlike {quoted(unknown)}.")
-    kept = [place for place, each in enumerate(sample.controls) if not {each.name, each.source} & set(group)]
-    fewer = replace(sample, x=sample.x[:, kept], controls=tuple(sample.controls[place] for place in kept))
+    fewer = sample.without_controls(group)
     short = BiasModel((yield from fit_nuisances(fewer, estimation.settings, estimation.splits)), treatment)
     delta, outcome_gain, riesz_gain = (
         short.thetas - full.thetas,

@@ -21,10 +21,10 @@ def splits_for(sample: Sample, settings: Settings, covariance: Covariance, given
         _check_given(given, settings)
         return [Split(column, (settings.seed, repeat), sample.clusters) for repeat, column in enumerate(given.T)]
     _check_enough(sample, settings)
-    return [_drawn(sample, settings, covariance, repeat) for repeat in range(settings.n_repeats)]
+    return [drawn_split(sample, settings, covariance, repeat) for repeat in range(settings.n_repeats or 1)]
 
 
-def _drawn(sample: Sample, settings: Settings, covariance: Covariance, repeat: int) -> Split:
+def drawn_split(sample: Sample, settings: Settings, covariance: Covariance, repeat: int) -> Split:
     n, count, seed = sample.n, settings.n_folds, settings.seed
     rng, gap = np.random.default_rng([seed, repeat] if repeat else seed), None
     strata = _strata(sample) if settings.split == "auto" else None
@@ -57,8 +57,8 @@ def _strata(sample: Sample) -> Ints | None:
 
 def _check_enough(sample: Sample, settings: Settings) -> None:
     units, name = sample.n, "rows"
-    if sample.clusters is not None:
-        units, name = int(sample.clusters.max()) + 1, f"clusters in '{sample.cluster_name or 'clusters'}'"
+    if sample.clustering:
+        units, name = len(sample.clustering.labels), f"clusters in '{sample.clustering.name}'"
     if units < settings.n_folds:
         raise NotEstimableError(
             f"There are {settings.n_folds:,} folds but only {units:,} {name}. Use fewer folds or more data.",
@@ -69,7 +69,7 @@ def _check_enough(sample: Sample, settings: Settings) -> None:
 def _check_given(given: Ints, settings: Settings) -> None:
     if given.max(axis=0).min() < 1:
         raise SettingError("The given folds put every row in the same fold. Cross-fitting needs at least 2 folds.")
-    if settings.n_repeats not in (1, given.shape[1]):
+    if settings.n_repeats not in (None, 1, given.shape[1]):
         raise SettingError(
             f"n_repeats is {settings.n_repeats}, but folds has {given.shape[1]} column(s). Give one for each repeat."
         )

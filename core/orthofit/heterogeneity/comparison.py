@@ -1,19 +1,21 @@
 """Which way of learning row-by-row effects predicts best, and whether any finds more than noise."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.checks.overlap import check_overlap
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import SettingError
+from orthofit.errors import NotEstimableError, SettingError
 from orthofit.heterogeneity.metalearners import METHODS, EffectLearning
 from orthofit.inference.solver import Score, solve
 from orthofit.learners.recipe import Recipe
-from orthofit.models.base import as_indicator
+from orthofit.models.interactive import Interactive
 from orthofit.numerics.averages import mean, variance
+from orthofit.numerics.distributions import two_sided_p
 from orthofit.work import Work, together
 
 
@@ -39,6 +41,8 @@ class Heterogeneity:
     effects: dict[str, Floats]
     """By method, each row's effect from models that did not see it."""
     residuals: tuple[Floats, Floats]
+    left_out: str = ""
+    """Why some methods were not tried, if they were not."""
 
     @cached_property
     def methods(self) -> dict[str, RowEffects]:
@@ -66,17 +70,24 @@ def compare_methods(estimation: Estimation, learner: Recipe | None = None) -> Wo
             "Effects for each row need a cross-fitted model with one treatment and no instrument. "
             "Subgroups and the effect curve work with any model."
         )
-    has_arms = sample.treatments[0].level is not None
-    coded = as_indicator(sample, "treatment", "meta-learner") if has_arms else sample
-    base, for_treatment = learner or settings.learner, learner or settings.treatment_learner
-    job = EffectLearning(coded, estimation.splits[0], base, for_treatment, base, held_out=True)
-    job.known = dict(estimation.fitted[0]) if learner is None else {}
-    if has_arms and not estimation.nuisances["d0"].probability:
-        job.known.pop("d0", None)  # A linear model's mean is no propensity to divide by.
+    job = EffectLearning.after(estimation, learner or settings.learner, held_out=True)
+    if learner:
+        job = replace(job, outcome=learner, treatment=learner, known={})
+    has_arms, left_out = sample.treatments[0].level is not None, ""
     yield from job.learn(("y", "d0", "y|0", "y|1") if has_arms else ("y", "d0"))
+    if has_arms:
+        try:
+            check_overlap(Interactive(job.clip), job.sample, [job.known["d0"]])
+        except NotEstimableError:
+            has_arms, left_out = (
+                False,
+                "Overlap fails, so the methods that predict both arms for every row are left out.",
+            )
     methods = {key: method for key, method in METHODS.items() if has_arms or not method.needs_arms}
     effects = yield from together([method.learn(job) for method in methods.values()], "Learning each row's effect")
-    return Heterogeneity(estimation, base.name, dict(zip(methods, effects, strict=True)), job.residuals())
+    return Heterogeneity(
+        estimation, job.final.name, dict(zip(methods, effects, strict=True)), job.residuals(), left_out
+    )
 
 
 def _judged(label: str, effects: Floats, learned: Heterogeneity) -> RowEffects:
@@ -90,10 +101,10 @@ def _judged(label: str, effects: Floats, learned: Heterogeneity) -> RowEffects:
     p_value = 1.0
     if not constant:
         design = np.column_stack([v, v * within])
-        solution = solve(Score(design, design, u), weights)
+        found = solve(Score(design, design, u), weights).estimates(("", ""), estimation.covariance, 0.95)
         # Folds learn from one another's rows, which can double the variance under the null.
-        z = solution.theta[1] / math.sqrt(2 * solution.vcov(estimation.covariance)[1, 1])
-        p_value = math.erfc(z / math.sqrt(2)) / 2
+        tail = two_sided_p(found.t_stat[1] / math.sqrt(2), found.df[1]) / 2
+        p_value = tail if found.theta[1] > 0 else 1 - tail
     return RowEffects(
         label, effects, mean(effects, weights), math.sqrt(variance(effects, weights)), loss, p_value, constant
     )

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.crossfit import Learned, Nuisance, cross_fit
 from orthofit.data.sample import Sample
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.fitting import with_offsets
+from orthofit.engine.settings import Settings
 from orthofit.folds import Split, no_split
-from orthofit.inference.solver import Score
 from orthofit.learners.recipe import Recipe
 from orthofit.learners.trees import CausalForest
-from orthofit.models.interactive import DEFAULT_CLIP, Interactive
+from orthofit.models.base import as_indicator
+from orthofit.models.fixed_effects import pilot_effects
+from orthofit.models.interactive import DEFAULT_CLIP, Interactive, TwoArms
+from orthofit.models.partially_linear import PartiallyLinear
 from orthofit.work import Batch, Tick, Work, together
 
 
@@ -32,9 +37,36 @@ class EffectLearning:
     known: dict[str, Floats] = field(default_factory=dict)
     """Cross-fitted predictions, under the models' keys."""
 
+    @classmethod
+    def after(cls, estimation: Estimation, final: Recipe, held_out: bool) -> "EffectLearning":
+        """With an estimation's learners and clipping, and what it learned on its first split."""
+        sample, how, known = estimation.sample, estimation.settings, dict(estimation.fitted[0])
+        if sample.treatments[0].level is not None:
+            sample = as_indicator(sample, "treatment", "meta-learner")
+            if not estimation.nuisances["d0"].probability:
+                del known["d0"]  # A linear model's mean is no propensity to divide by.
+        clip = how.model.clip if isinstance(how.model, TwoArms) else DEFAULT_CLIP
+        return cls(sample, estimation.splits[0], how.learner, how.treatment_learner, final, held_out, clip, known)
+
     @property
     def d(self) -> Floats:
         return self.sample.d[:, 0]
+
+    @cached_property
+    def settings(self) -> Settings:
+        two_valued = self.sample.treatments[0].level is not None
+        return Settings(Interactive(self.clip) if two_valued else PartiallyLinear(), self.outcome, self.treatment)
+
+    @cached_property
+    def x(self) -> Floats:
+        return self.settings.model.features(self.sample)
+
+    @cached_property
+    def unit_effects(self) -> Floats:
+        """What the units of any fixed effect add to the outcome in either arm."""
+        if not any(effect.grouping for effect in self.sample.fixed_effects):
+            return np.zeros(self.sample.n)
+        return pilot_effects(self.sample, self.sample.y[:, None], [self.d])[:, 0]
 
     def learn(self, keys: tuple[str, ...]) -> Work[None]:
         """Cross-fit those of the outcome, the treatment and the arms' outcomes that are not yet known."""
@@ -46,24 +78,25 @@ class EffectLearning:
         if two_valued:
             wanted |= Interactive().nuisances(self.sample, self.outcome, self.treatment)
         if missing := {key: wanted[key] for key in keys if key not in self.known}:
-            (learned,) = yield from cross_fit(self.sample.x, self.sample.weights, missing, [self.split])
+            missing = yield from with_offsets(self.sample, self.settings, missing, self.split)
+            (learned,) = yield from cross_fit(self.x, self.sample.weights, missing, [self.split])
             self.known |= {key: each.prediction for key, each in learned.items()}
 
     def residuals(self) -> tuple[Floats, Floats]:
-        return self.sample.y - self.known["y"], self.d - self.known["d0"]
+        return self.sample.within(self.sample.y - self.known["y"]), self.sample.within(self.d - self.known["d0"])
 
     def regress(
         self, target: Floats, recipe: Recipe, among: Mask | None = None, probability: bool = False
     ) -> Work[Floats]:
         nuisance = Nuisance("the effects", target, recipe, probability, among)
-        return _regress(self.sample.x, self.sample.weights, nuisance, self.split, self.held_out)
+        return _regress(self.x, self.sample.weights, nuisance, self.split, self.held_out)
 
     def arms(self) -> Work[list[Floats]]:
         if self.held_out:
             yield from self.learn(("y|0", "y|1"))
             return [self.known["y|0"], self.known["y|1"]]
-        fits = [self.regress(self.sample.y, self.outcome, self.d == side) for side in (0, 1)]
-        return (yield from together(fits, "Learning each arm"))
+        fits = [self.regress(self.sample.y - self.unit_effects, self.outcome, self.d == side) for side in (0, 1)]
+        return [each + self.unit_effects for each in (yield from together(fits, "Learning each arm"))]
 
 
 def _regress(x: Floats, weights: Floats | None, nuisance: Nuisance, split: Split, held_out: bool) -> Work[Floats]:
@@ -85,8 +118,10 @@ def _regress(x: Floats, weights: Floats | None, nuisance: Nuisance, split: Split
 def s_learner(job: EffectLearning) -> Work[Floats]:
     """One model of the outcome. Each row appears twice; the copy with the other treatment is only predicted."""
     sample, split, n = job.sample, job.split, job.sample.n
-    x = np.column_stack([np.tile(sample.x, (2, 1)), np.append(job.d, 1 - job.d)])
-    nuisance = Nuisance(sample.outcome.name, np.tile(sample.y, 2), job.outcome, among=np.arange(2 * n) < n)
+    x = np.column_stack([np.tile(job.x, (2, 1)), np.append(job.d, 1 - job.d)])
+    nuisance = Nuisance(
+        sample.outcome.name, np.tile(sample.y - job.unit_effects, 2), job.outcome, among=np.arange(2 * n) < n
+    )
     twice = replace(
         split,
         folds=np.tile(split.folds, 2),
@@ -119,12 +154,15 @@ def r_learner(job: EffectLearning) -> Work[Floats]:
     u, v = job.residuals()
     weights = v**2 if job.sample.weights is None else v**2 * job.sample.weights
     nuisance = Nuisance("the effects", np.divide(u, v, out=np.zeros_like(u), where=v != 0), job.final)
-    return (yield from _regress(job.sample.x, weights / weights.mean(), nuisance, job.split, job.held_out))
+    return (yield from _regress(job.x, weights / weights.mean(), nuisance, job.split, job.held_out))
 
 
 def dr_learner(job: EffectLearning) -> Work[Floats]:
     yield from job.learn(("d0", "y|0", "y|1"))
-    score: Score = Interactive(job.clip).score(job.sample, job.known)
+    model = Interactive(job.clip)
+    score = model.score(
+        job.sample, model.with_fixed_effects(job.sample, job.known) if job.sample.fixed_effects else job.known
+    )
     return (yield from job.regress(score.response, job.final))
 
 

@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.checks.modifiers import check_modifier
 from orthofit.checks.roles import LEAST_IN_ARM
+from orthofit.checks.support import check_terms
 from orthofit.data.inputs import Labels
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError, SettingError, quoted
-from orthofit.inference.estimates import ChiSquaredTest, Estimates, pool_repeats
+from orthofit.inference.estimates import Estimates, WaldTest, pool_repeats
 from orthofit.inference.solver import Score, solve
 from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import totals
@@ -30,16 +32,20 @@ class Projection:
             raise NotEstimableError(
                 "The instrument is weak in the whole sample, so intervals for parts of it would not cover."
             )
-        self.level = estimation.settings.level
-        own = slice(treatment * basis.shape[1], (treatment + 1) * basis.shape[1])
-        solutions = (solve(score.interacted(basis), estimation.sample.weights) for score in estimation.scores)
-        self._splits = [(each.theta[own], each.vcov(estimation.covariance)[own, own]) for each in solutions]
+        self._estimation, sample = estimation, estimation.sample
+        self._own = slice(treatment * basis.shape[1], (treatment + 1) * basis.shape[1])
+        self._solutions = [
+            solve(estimation.model.interacted(sample, score, basis), sample.weights) for score in estimation.scores
+        ]
+        check_terms(self._solutions[0], estimation.covariance)
 
     def at(self, names: tuple[str, ...], rows: Floats) -> Estimates:
         """The effect at each given row of the basis."""
-        return pool_repeats(names, [(rows @ theta, rows @ vcov @ rows.T) for theta, vcov in self._splits], self.level)
+        estimation, contrasts = self._estimation, np.zeros((len(rows), len(self._solutions[0].theta)))
+        contrasts[:, self._own] = rows
+        return pool_repeats([estimation.inferred(each, names, contrasts) for each in self._solutions])
 
-    def test(self, contrasts: Floats) -> ChiSquaredTest:
+    def test(self, contrasts: Floats) -> WaldTest:
         return self.at(("",) * len(contrasts), contrasts).joint_test()
 
 
@@ -49,7 +55,7 @@ class Varying(Estimates):
 
     treatment: str
     variable: str
-    constant_effect: ChiSquaredTest
+    constant_effect: WaldTest
 
     def __repr__(self) -> str:
         rows = (
@@ -102,23 +108,23 @@ def group_effects(estimation: Estimation, groups: Labels, treatment: int = 0) ->
         raise SettingError(
             f"'{groups.name}' has {count:,} groups, and the limit is {MOST_GROUPS}. Merge them, or use quantiles."
         )
+    check_modifier(estimation.sample, groups.name, groups.codes.astype(float), ordered=False)
     _check_groups(estimation, groups, treatment)
     identity = np.eye(count)
     projection = Projection(estimation, identity[groups.codes], treatment)
     each = projection.at(groups.levels, identity)
     return GroupEffects(
-        *(each.names, each.theta, each.vcov, each.level),
-        estimation.names[treatment],
-        groups.name,
-        projection.test(identity[1:] - identity[0]),
-        tuple(np.bincount(groups.codes).tolist()),
+        **each.parts,
+        treatment=estimation.names[treatment],
+        variable=groups.name,
+        constant_effect=projection.test(identity[1:] - identity[0]),
+        counts=tuple(np.bincount(groups.codes, estimation.counted).astype(int).tolist()),
     )
 
 
 def _check_groups(estimation: Estimation, groups: Labels, treatment: int) -> None:
     sample, score, count = estimation.sample, estimation.scores[0], len(groups.levels)
-    weights = np.ones(sample.n) if sample.weights is None else sample.weights
-    counted = (weights > 0) & (score.regressor[:, treatment] != 0 if estimation.model.trims else True)
+    counted = estimation.counted
 
     def total(values: np.ndarray) -> Floats:
         return totals(groups.codes, values, count)
@@ -162,6 +168,8 @@ def linear_effect(
     """The best linear predictor of the effect."""
     if constant := [name for name, span in zip(names, np.ptp(modifiers, axis=0), strict=True) if span == 0]:
         raise SettingError(f"The modifier {quoted(constant)} is constant. Leave it out: an intercept is always added.")
+    for name, values in zip(names, modifiers.T, strict=True):
+        check_modifier(estimation.sample, name, values)
     centre, spread = modifiers.mean(axis=0), modifiers.std(axis=0)
     basis = np.column_stack([np.ones(len(modifiers)), (modifiers - centre) / spread])
     if np.linalg.eigvalsh(gram(basis))[0] < 1e-10 * len(basis):
@@ -171,17 +179,18 @@ def linear_effect(
     projection = Projection(estimation, basis, treatment)
     each = projection.at(("Intercept", *names), standardiser)
     return LinearEffect(
-        *(each.names, each.theta, each.vcov, each.level),
-        estimation.names[treatment],
-        ", ".join(names),
-        projection.test(np.eye(len(standardiser))[1:]),
-        projection,
-        standardiser,
+        **each.parts,
+        treatment=estimation.names[treatment],
+        variable=", ".join(names),
+        constant_effect=projection.test(np.eye(len(standardiser))[1:]),
+        projection=projection,
+        standardiser=standardiser,
     )
 
 
 def effect_curve(estimation: Estimation, name: str, values: Floats, treatment: int = 0) -> EffectCurve:
     """A natural cubic spline with knots at quantiles, fitted to the middle 95% of the rows."""
+    check_modifier(estimation.sample, name, values)
     # More knots than would predict best, so that the band need not allow for smoothing bias.
     count = int(np.clip(min(1.8 * len(values) ** 0.2, len(values) / 40), 3, 14))
     knots = np.unique(np.quantile(values, np.linspace(0.025, 0.975, count), method="nearest"))
@@ -191,11 +200,11 @@ def effect_curve(estimation: Estimation, name: str, values: Floats, treatment: i
     projection = Projection(estimation, _natural_spline(values, knots) * inside[:, None], treatment)
     each = projection.at(tuple(readable(point) for point in grid), _natural_spline(grid, knots))
     return EffectCurve(
-        *(each.names, each.theta, each.vcov, each.level),
-        estimation.names[treatment],
-        name,
-        projection.test(np.eye(len(knots))[1:]),
-        grid,
+        **each.parts,
+        treatment=estimation.names[treatment],
+        variable=name,
+        constant_effect=projection.test(np.eye(len(knots))[1:]),
+        grid=grid,
     )
 
 

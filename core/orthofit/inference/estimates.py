@@ -1,25 +1,47 @@
 """Estimates with their covariance: intervals, joint tests, and the pooling of repeated splits."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.numerics.distributions import chi2_survival, critical_value, two_sided_p
+from orthofit.numerics.distributions import boundary, critical_value, f_survival, two_sided_p
 from orthofit.numerics.products import dots
 
 _BAND_DRAWS = 20_000
 
 
 @dataclass(frozen=True)
-class ChiSquaredTest:
+class WaldTest:
+    """A χ² test with `df` restrictions or, if the covariance has few degrees of freedom of its own, an F test."""
+
     statistic: float
     df: int
+    denominator_df: float = math.inf
+
+    @property
+    def f_statistic(self) -> float:
+        """Hotelling's scaling, which allows for the noise in an inverted covariance."""
+        return self.statistic / max(self.df, 1) / (1 + (self.df - 1) / self.denominator_df)
 
     @property
     def p_value(self) -> float:
-        return chi2_survival(self.statistic, self.df)
+        return f_survival(self.f_statistic, self.df, self.denominator_df)
+
+
+class Widening(Protocol):
+    """A reason why an interval must reach further than so many standard errors."""
+
+    @property
+    def note(self) -> str:
+        """What a reader of the table has to know."""
+
+    def margins(self, critical: float, se: float) -> tuple[float, float]:
+        """How far the interval reaches below the estimate, and above it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +50,19 @@ class Estimates:
     theta: Floats
     vcov: Floats
     level: float
+    freedom: Floats | None = field(default=None, kw_only=True)
+    """Each variance's degrees of freedom; None for normal intervals."""
+    widenings: Sequence[tuple[int, Widening]] = field(default=(), kw_only=True)
+    """Each with the place of the estimate that it applies to."""
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        """The keywords that make the same estimates as another class."""
+        return {each.name: getattr(self, each.name) for each in fields(Estimates)}
+
+    @property
+    def df(self) -> Floats:
+        return np.full(len(self.theta), np.inf) if self.freedom is None else self.freedom
 
     @property
     def se(self) -> Floats:
@@ -40,49 +75,79 @@ class Estimates:
 
     @property
     def p_value(self) -> Floats:
-        return two_sided_p(self.t_stat)
+        return np.array([two_sided_p(self._reach(row), df) for row, df in enumerate(self.df.tolist())])
 
     @property
     def ci_lower(self) -> Floats:
-        return self.theta - critical_value(self.level) * self.se
+        return self._interval[0]
 
     @property
     def ci_upper(self) -> Floats:
-        return self.theta + critical_value(self.level) * self.se
+        return self._interval[1]
+
+    @cached_property
+    def _interval(self) -> tuple[Floats, Floats]:
+        return self._ends(self.level)
+
+    def _ends(self, level: float) -> tuple[Floats, Floats]:
+        margins = [self.margins(row, critical_value(level, df)) for row, df in enumerate(self.df.tolist())]
+        below, above = np.reshape(margins, (-1, 2)).T
+        return self.theta - below, self.theta + above
+
+    def margins(self, row: int, critical: float) -> tuple[float, float]:
+        """How far the interval with this critical value reaches below the estimate, and above it."""
+        se = float(self.se[row])
+        wider = [each.margins(critical, se) for place, each in self.widenings if place == row]
+        below, above = np.maximum(np.median(wider, axis=0), critical * se) if wider else (critical * se,) * 2
+        return below, above
+
+    def _reach(self, row: int) -> float:
+        """The critical value at which the interval touches zero, so that p agrees with it."""
+        theta, t = float(self.theta[row]), abs(float(self.t_stat[row]))
+        if all(place != row for place, _ in self.widenings):
+            return t
+        return boundary(lambda critical: self.margins(row, critical)[theta < 0] < abs(theta), 0.0, min(t, 1e3))
 
     def confidence_set(self, row: int = 0) -> list[tuple[float, float]]:
         return [(float(self.ci_lower[row]), float(self.ci_upper[row]))]
 
-    def joint_test(self, contrasts: Floats | None = None) -> ChiSquaredTest:
-        """Wald's test that all the estimates, or the given combinations of them, are zero."""
-        contrasts = np.eye(len(self.theta)) if contrasts is None else contrasts
-        vcov = contrasts @ self.vcov @ contrasts.T
-        variances, axes = _principal_axes(vcov)
-        z = contrasts @ self.theta / _scale(vcov)
-        return ChiSquaredTest(float(((z @ axes) ** 2 / variances).sum()), len(variances))
+    def joint_test(self) -> WaldTest:
+        """Wald's test that all the estimates are zero. A widened interval counts as a larger standard error."""
+        variances, axes = _principal_axes(self.vcov)
+        z = self.theta / _scale(self.vcov)
+        for row in {place for place, _ in self.widenings}:
+            z[row] = math.copysign(self._reach(row), z[row])
+        count = len(variances)
+        freedom = max(float(self.df.mean()) - count + 1, 1.0) if count else math.inf
+        return WaldTest(float(((z @ axes) ** 2 / variances).sum()), count, freedom)
 
     def simultaneous(self) -> tuple[Floats, Floats]:
-        """Intervals that cover all the estimates at once, from the largest |z| in Gaussian draws."""
+        """Intervals that cover all the estimates at once, at the level that the largest |z| in Gaussian draws needs."""
         variances, axes = _principal_axes(self.vcov)
-        critical = critical_value(self.level)
-        if len(variances) > 1:
-            draws = np.random.default_rng(0).standard_normal((_BAND_DRAWS, len(variances)))
-            largest = np.abs(dots(draws, axes * np.sqrt(variances))).max(axis=1)
-            critical = max(critical, float(np.quantile(largest, self.level)))
-        return self.theta - critical * self.se, self.theta + critical * self.se
+        if len(variances) < 2:
+            return self._interval
+        draws = np.random.default_rng(0).standard_normal((_BAND_DRAWS, len(variances)))
+        largest = np.abs(dots(draws, axes * np.sqrt(variances))).max(axis=1)
+        return self._ends(max(self.level, 1 - two_sided_p(float(np.quantile(largest, self.level)))))
 
 
-def pool_repeats(names: Sequence[str], splits: Sequence[tuple[Floats, Floats]], level: float) -> Estimates:
-    """The median of each split's (θ, covariance), with the spread across splits added to each variance."""
+def pool_repeats(splits: Sequence[Estimates]) -> Estimates:
+    """The median of the splits, with the spread across them added to each variance."""
     if len(splits) == 1:
-        return Estimates(tuple(names), *splits[0], level)
-    theta = np.median([each for each, _ in splits], axis=0)
-    widened = np.array([vcov + np.outer(each - theta, each - theta) for each, vcov in splits])
+        return splits[0]
+    theta = np.median([each.theta for each in splits], axis=0)
+    widened = np.array([each.vcov + np.outer(each.theta - theta, each.theta - theta) for each in splits])
     se = np.sqrt(np.median(widened.diagonal(axis1=1, axis2=2), axis=0))
     # An entry-by-entry median need not be a covariance, so the correlations come from the mean.
     average = widened.mean(axis=0)
     stretch = se / _scale(average)
-    return Estimates(tuple(names), theta, average * np.outer(stretch, stretch), level)
+    return replace(
+        splits[0],
+        theta=theta,
+        vcov=average * np.outer(stretch, stretch),
+        freedom=None if splits[0].freedom is None else np.median([each.df for each in splits], axis=0),
+        widenings=[widening for each in splits for widening in each.widenings],
+    )
 
 
 def _scale(vcov: Floats) -> Floats:

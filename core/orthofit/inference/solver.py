@@ -1,12 +1,14 @@
 """One solver for every score that is linear in the effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.errors import NotEstimableError
 from orthofit.inference.covariance import Covariance
+from orthofit.inference.estimates import Estimates
+from orthofit.inference.jackknife import adjusted_loadings, satterthwaite
 from orthofit.numerics.products import dots
 
 
@@ -17,6 +19,8 @@ class Score:
     instrument: Floats
     regressor: Floats
     response: Floats
+    outcome_weights: Floats | None = None
+    """How far each row's response moves with its outcome, unless that is one for one."""
 
     def interacted(self, basis: Floats) -> "Score":
         """The score of an effect that is linear in the basis, for each treatment in turn."""
@@ -24,7 +28,7 @@ class Score:
         def spread(columns: Floats) -> Floats:
             return (columns[:, :, None] * basis[:, None, :]).reshape(len(basis), -1)
 
-        return Score(spread(self.instrument), spread(self.regressor), self.response)
+        return Score(spread(self.instrument), spread(self.regressor), self.response, self.outcome_weights)
 
     def errors(self, theta: Floats) -> Floats:
         return self.response - dots(self.regressor, theta[None])[:, 0]
@@ -32,12 +36,42 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    score: Score
     theta: Floats
-    influence: Floats
-    """Rows × coefficients; to first order, the columns sum to the error of the estimate."""
+    loadings: Floats
+    """Rows × coefficients; the estimate is the sum of loading × response."""
+    errors: Floats
+    _adjusted: dict[Covariance, Floats] = field(default_factory=dict)
+
+    @property
+    def influence(self) -> Floats:
+        """Rows × coefficients; to first order, the columns sum to the error of the estimate."""
+        return self.loadings * self.errors[:, None]
+
+    def loadings_for(self, covariance: Covariance) -> Floats:
+        if covariance.kind != "jackknife":
+            return self.loadings
+        if covariance not in self._adjusted:
+            self._adjusted.clear()
+            self._adjusted[covariance] = adjusted_loadings(self.loadings, self.score.regressor, covariance.clusters)
+        return self._adjusted[covariance]
+
+    def contributions(self, covariance: Covariance) -> Floats:
+        """The influence or, for the jackknife, terms whose sum over a unit is θ less the estimate without it."""
+        return self.loadings_for(covariance) * self.errors[:, None]
 
     def vcov(self, covariance: Covariance) -> Floats:
-        return covariance.of(self.influence, len(self.theta))
+        return covariance.of(self.contributions(covariance), len(self.theta))
+
+    def estimates(
+        self, names: tuple[str, ...], covariance: Covariance, level: float, contrasts: Floats | None = None
+    ) -> Estimates:
+        """Of the coefficients, or of the given combinations of them."""
+        rows, df = np.eye(len(self.theta)) if contrasts is None else contrasts, None
+        if covariance.kind == "jackknife":
+            contrasted, score = dots(self.loadings_for(covariance), rows), self.score
+            df = satterthwaite(contrasted, self.loadings, score.regressor, score.outcome_weights, covariance.clusters)
+        return Estimates(names, rows @ self.theta, rows @ self.vcov(covariance) @ rows.T, level, freedom=df)
 
 
 def solve(score: Score, weights: Floats | None = None) -> Solution:
@@ -53,12 +87,9 @@ def solve(score: Score, weights: Floats | None = None) -> Solution:
         )
     inverse = np.linalg.inv(jacobian / np.outer(size, size)) / np.outer(size, size)
     theta = inverse @ dots(by_row, score.response[None])[:, 0]
-    return Solution(theta, dots(instrument, inverse) * score.errors(theta)[:, None])
+    return Solution(score, theta, dots(instrument, inverse), score.errors(theta))
 
 
 def regression_residuals(target: Floats, columns: Floats, weights: Floats | None) -> Floats:
     """What is left of the target after least squares on a few columns, with no intercept."""
-    if not columns.size:
-        return target
-    score = Score(columns, columns, target)
-    return score.errors(solve(score, weights).theta)
+    return solve(Score(columns, columns, target), weights).errors if columns.size else target

@@ -10,11 +10,16 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.solver import Score
+from orthofit.inference.solver import Score, solve
+from orthofit.numerics.averages import column_totals
 from orthofit.numerics.distributions import boundary, chi2_quantile, chi2_survival
+from orthofit.numerics.products import dots
 
 WEAK_BELOW = 23.1
-"""The first-stage F under which Montiel Olea and Pflueger (2013) cannot rule out a 10% bias."""
+"""The effective F under which Montiel Olea and Pflueger (2013) cannot rule out a 10% bias."""
+
+_SLIGHT_BIAS = 0.1
+"""In standard errors. A smaller bias costs no coverage to speak of."""
 
 
 class AndersonRubin:
@@ -23,7 +28,7 @@ class AndersonRubin:
     def __init__(self, scores: Sequence[Score], weights: Floats | None, covariance: Covariance) -> None:
         self.df = scores[0].instrument.shape[1]
         self._splits = [self._moments(score, weights, covariance) for score in scores]
-        self.first_stage_f = float(np.median([self._first_stage(score, weights, covariance) for score in scores]))
+        self.first_stage_f = float(np.median([_effective_f(score, weights, covariance) for score in scores]))
 
     @staticmethod
     def _moments(score: Score, weights: Floats | None, covariance: Covariance) -> tuple[Floats, Floats]:
@@ -31,14 +36,6 @@ class AndersonRubin:
         contributions = np.hstack([z * score.response[:, None], z * score.regressor])
         count = z.shape[1]
         return contributions.sum(axis=0).reshape(2, count), covariance.of(contributions).reshape(2, count, 2, count)
-
-    def _first_stage(self, score: Score, weights: Floats | None, covariance: Covariance) -> float:
-        z, treatment = _weighted_instruments(score, weights), score.regressor[:, 0]
-        moment = z.T @ treatment
-        error = treatment - score.instrument @ np.linalg.solve(z.T @ score.instrument, moment)
-        spread = covariance.of(z * error[:, None], self.df)
-        exact = spread.trace() <= 1e-24 * (moment @ moment)
-        return math.inf if exact else float(moment @ np.linalg.pinv(spread) @ moment) / self.df
 
     def statistic(self, thetas: Floats) -> Floats:
         mix = np.column_stack([np.ones(len(thetas)), -thetas])
@@ -70,6 +67,42 @@ class AndersonRubin:
 def _weighted_instruments(score: Score, weights: Floats | None) -> Floats:
     z = score.instrument / np.abs(score.instrument).max(axis=0)
     return z if weights is None else z * weights[:, None]
+
+
+def _effective_f(score: Score, weights: Floats | None, covariance: Covariance) -> float:
+    """What the instruments explain of the treatment, over what noise alone would. With one, it is the robust F."""
+    z = score.instrument / np.abs(score.instrument).max(axis=0)
+    first_stage, products = solve(Score(z, z, score.regressor[:, 0]), weights), _products(score, weights)
+    explained, noise = first_stage.theta @ products @ first_stage.theta, (first_stage.vcov(covariance) * products).sum()
+    return math.inf if noise <= 1e-24 * explained else float(explained / noise)
+
+
+def _products(score: Score, weights: Floats | None) -> Floats:
+    return dots(_weighted_instruments(score, weights).T, _weighted_instruments(score, None).T)
+
+
+@dataclass(frozen=True)
+class InstrumentBias:
+    """With many instruments, each unit helps to predict its own treatment, which pulls the estimate towards OLS."""
+
+    bias: float
+    note = "The interval and p allow for the bias of using many instruments."
+
+    def margins(self, critical: float, se: float) -> tuple[float, float]:
+        return critical * se + max(self.bias, 0.0), critical * se - min(self.bias, 0.0)
+
+
+def instrument_bias(
+    score: Score, weights: Floats | None, covariance: Covariance, found: Estimates
+) -> InstrumentBias | None:
+    """The part of the estimate that comes from each unit's product with itself, unless it is slight."""
+    if score.instrument.shape[1] < 3:
+        return None
+    z, inverse = _weighted_instruments(score, weights), np.linalg.inv(_products(score, weights)).astype(float)
+    moved = column_totals(covariance.clusters, z * score.regressor)
+    errors = column_totals(covariance.clusters, z * score.errors(found.theta)[:, None])
+    bias = float((dots(moved, inverse) * errors).sum() / (moved.sum(axis=0) @ inverse @ moved.sum(axis=0)))
+    return InstrumentBias(bias) if abs(bias) > _SLIGHT_BIAS * found.se[0] else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orthofit.diagnostics.residuals import binned_means
-from orthofit.engine.estimation import fit_nuisances
+from orthofit.engine.fitting import fit_nuisances
 from orthofit.heterogeneity.comparison import compare_methods
 from orthofit.lab.design import SimulatedData
 from orthofit.lab.experiment import Experiment

@@ -6,7 +6,8 @@ from functools import partial
 
 from orthofit.checks.guarded import check_fit, checked_splits, estimate
 from orthofit.data.sample import Sample
-from orthofit.engine.estimation import Estimation, fit_nuisances, sample_covariance
+from orthofit.engine.estimation import Estimation, sample_covariance
+from orthofit.engine.fitting import fit_nuisances
 from orthofit.engine.settings import Settings
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Score, solve
@@ -60,7 +61,7 @@ def least_squares(sample: Sample, settings: Settings) -> Work[Estimates]:
 
 
 def unadjusted(sample: Sample, settings: Settings) -> Work[Estimates]:
-    return least_squares(replace(sample, x=sample.x[:, :0], controls=()), settings)
+    return least_squares(sample.without_controls(), settings)
 
 
 def one_equation_lasso(sample: Sample, settings: Settings) -> Work[Estimates]:
@@ -72,9 +73,7 @@ def one_equation_lasso(sample: Sample, settings: Settings) -> Work[Estimates]:
     (fit,) = yield Batch("Fitting the lasso", [partial(_lasso, Training(x, y, splits[0].training_sets()))])
     rest = sample.y - fit.predict(sample.x)
     solution = solve(Score(d, d, rest - rest.mean()))
-    return Estimates(
-        (sample.treatments[0].name,), solution.theta, solution.vcov(sample_covariance(sample, settings)), settings.level
-    )
+    return solution.estimates((sample.treatments[0].name,), sample_covariance(sample, settings), settings.level)
 
 
 def _lasso(training: Training, tick: Tick) -> Fit:

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.numerics.distributions import critical_value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +20,8 @@ class Performance:
     estimates: Floats
     """One for each replication; NaN where it was refused."""
     standard_errors: Floats
+    ci_lower: Floats
+    ci_upper: Floats
     refusal: str = ""
     """The message of the first refusal."""
 
@@ -50,7 +51,7 @@ class Performance:
         return self._mean(self.standard_errors)
 
     def covers(self, value: float) -> Mask:
-        return np.abs(self.estimates - value) <= critical_value(self.level) * self.standard_errors
+        return (self.ci_lower <= value) & (value <= self.ci_upper)
 
     def coverage_of(self, value: float) -> float:
         return self._mean(self.covers(value).astype(float))

@@ -65,18 +65,27 @@ def replicate(
     check_whole("The number of replications", replications, 1, MOST_REPLICATIONS)
     check_whole("The seed", seed, 0)
     contest = scenario.contest()
-    found = np.full((2, len(contest.contenders), replications), np.nan)
+    found = np.full((4, len(contest.contenders), replications), np.nan)
     refusals: dict[int, str] = {}
 
     def so_far(done: int) -> Simulation:
-        theta, se = found[..., :done]
+        theta, se, lower, upper = found[..., :done]
         performances = {
-            key: Performance(label, target, contest.level, theta[place], se[place], refusals.get(place, ""))
+            key: Performance(
+                label,
+                target,
+                contest.level,
+                theta[place],
+                se[place],
+                lower[place],
+                upper[place],
+                refusals.get(place, ""),
+            )
             for place, (key, (label, target)) in enumerate(contest.contenders.items())
         }
         return Simulation(performances, contest.effect, contest.notes)
 
-    def collect(replication: int, answers: list[tuple[float, float] | str]) -> None:
+    def collect(replication: int, answers: list[tuple[float, ...] | str]) -> None:
         for place, answer in enumerate(answers):
             if isinstance(answer, str):
                 refusals.setdefault(place, answer)
@@ -89,14 +98,14 @@ def replicate(
     return so_far(replications)
 
 
-def _answers(scenario: Scenario, seed: int, replication: int, tick: Tick) -> list[tuple[float, float] | str]:
-    """Each contender's estimate and standard error, or its refusal."""
+def _answers(scenario: Scenario, seed: int, replication: int, tick: Tick) -> list[tuple[float, ...] | str]:
+    """Each contender's estimate, standard error and interval, or its refusal."""
     attempts = scenario.attempts(seed, replication)
-    answers: list[tuple[float, float] | str] = []
+    answers: list[tuple[float, ...] | str] = []
     for attempt in attempts:
         try:
             found = complete(attempt, progress=lambda share, _: tick((len(answers) + share) / len(attempts)))
-            answers.append((float(found.theta[0]), float(found.se[0])))
+            answers.append(tuple(float(each[0]) for each in (found.theta, found.se, found.ci_lower, found.ci_upper)))
         except NotEstimableError as refusal:
             answers.append(str(refusal))
     return answers

@@ -166,7 +166,12 @@ def walk_through(sample: Sample, settings: Settings, treatment: int = 0) -> Work
         cross_fit=True,
     )
     estimation = yield from estimate(focused(sample, treatment, "The stepper"), settings)
-    (curves,) = yield Batch("Tracing the penalties", [partial(_curves, estimation.sample, estimation.splits[0])])
+    sample, split = estimation.sample, estimation.splits[0]
+    targets = np.column_stack([each.unknown for each in estimation.nuisances.values()])
+    training = Training(
+        settings.model.features(sample), targets, _training_sets(sample, split), sample.weights, split.clusters
+    )
+    (curves,) = yield Batch("Tracing the penalties", [partial(_curves, training)])
     return Walkthrough(estimation, curves)
 
 
@@ -174,13 +179,11 @@ def _training_sets(sample: Sample, split: Split) -> list[TrainingSet]:
     return split.training_sets(usable_rows(None, sample.weights))
 
 
-def _curves(sample: Sample, split: Split, tick: Tick) -> list[PenaltyCurves]:
-    sets = _training_sets(sample, split)
-    training = Training(sample.x, np.column_stack([sample.y, sample.d]), sets, sample.weights, split.clusters)
+def _curves(training: Training, tick: Tick) -> list[PenaltyCurves]:
     curves = []
-    for rows in sets:
+    for rows in training.sets:
         search = LassoSearch(Lasso(criterion="cv"), training, [rows])
         variances = search.variances[:2, None]
         curves.append(PenaltyCurves(search.grids, search.curves() / np.where(variances > 0, variances, 1.0)))
-        tick(len(curves) / len(sets))
+        tick(len(curves) / len(training.sets))
     return curves

@@ -21,10 +21,15 @@ class Adapter(Learner):
     options: Mapping[str, Any]
 
     def build(self) -> Any:
-        model = copy.deepcopy(self.prototype) if is_instance(self.prototype) else self.prototype(**self.options)
+        model = self.prototype if is_instance(self.prototype) else self.prototype(**self.options)
         if not is_instance(model):
             raise TypeError(f"A learner needs fit and predict methods, and {type(model).__name__} lacks them.")
-        return model
+        # Scikit-learn's clone forgets an earlier fit, which a warm start would carry into the held-out rows.
+        return model.__sklearn_clone__() if hasattr(model, "__sklearn_clone__") else copy.deepcopy(model)
+
+    @property
+    def classifies(self) -> bool:
+        return _only_classifies(self.build())
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
         return training.set_by_set(lambda rows: [self._fit(training, rows, target) for target in training.targets.T])
@@ -39,6 +44,11 @@ class Adapter(Learner):
             raise SettingError(
                 f"{type(model).__name__} is a classifier, but what it has to predict takes more than two values. "
                 "Give a regressor as learner, and the classifier as treatment_learner."
+            )
+        if _gives_labels(model):
+            raise SettingError(
+                f"{type(model).__name__} predicts labels and has no predict_proba, but an effect needs probabilities. "
+                "Use a classifier that has it, wrap this one in CalibratedClassifierCV, or give a regressor."
             )
         if classifies and low == high:
             return _Constant(low)
@@ -56,17 +66,36 @@ def _only_classifies(model: Any) -> bool:
     return hasattr(model, "predict_proba") and (hasattr(model, "get_params") or not hasattr(model, "predict"))
 
 
+def _gives_labels(model: Any) -> bool:
+    tags = (
+        model.__sklearn_tags__() if hasattr(model, "__sklearn_clone__") and hasattr(model, "__sklearn_tags__") else None
+    )
+    kind = tags.estimator_type if tags else getattr(model, "_estimator_type", None)
+    return kind == "classifier" and not hasattr(model, "predict_proba")
+
+
 def _seed(model: Any, rows: TrainingSet) -> None:
     """An unseeded scikit-learn model would make the analysis's seed meaningless."""
     if hasattr(model, "get_params") and hasattr(model, "set_params"):
-        unset = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
-        model.set_params(**dict.fromkeys(unset, int(rows.rng().integers(2**31 - 1))))
+        options, seed = model.get_params(), int(rows.rng().integers(2**31 - 1))
+        model.set_params(
+            **{key: seed for key, value in options.items() if key.endswith("random_state") and value is None}
+        )
+        for splitter in options.values():
+            if (
+                hasattr(splitter, "split")
+                and getattr(splitter, "shuffle", True)
+                and getattr(splitter, "random_state", 0) is None
+            ):
+                splitter.random_state = seed
 
 
 def _weight_keyword(model: Any) -> str:
     if hasattr(model, "steps"):
         name, last = model.steps[-1]
         return f"{name}__{_weight_keyword(last)}"
+    if hasattr(model, "cv") and hasattr(model, "refit") and hasattr(model, "estimator"):
+        return _weight_keyword(model.estimator)  # A search passes its keywords on.
     parameters = inspect.signature(model.fit).parameters.values()
     if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters):
         raise SettingError(f"Weights were given, but {type(model).__name__}.fit takes no sample_weight.")

@@ -29,6 +29,8 @@ class TrainingSet:
 
     parts: tuple[Part, ...]
     seed: tuple[int, ...] = field(default=(0,), compare=False)
+    counterpart: "TrainingSet | None" = field(default=None, compare=False)
+    """The other arm's rows in the same folds."""
 
     @cached_property
     def rows(self) -> Ints:
@@ -108,6 +110,11 @@ class Learner(ABC):
 
     shares_targets = False
     """Fitting several targets together costs little more than fitting one."""
+
+    @property
+    def classifies(self) -> bool:
+        """Whether it can only learn a target with two values."""
+        return False
 
     @abstractmethod
     def fit_sets(self, training: Training) -> list[list[Fit]]:

@@ -13,15 +13,30 @@ class Recipe(ABC):
     """A member whose held-out error is more than this multiple of the best one's gets no weight."""
     costly = False
     """Whether each training set takes long, and shares little work with the others."""
+    adaptive = False
+    """Whether it looks after itself: its predictions are bounded, its stack is judged where it is used, and it is
+    repeated as often as the data need. A learner that someone names does only what its name says."""
 
     @property
     @abstractmethod
     def shares_targets(self) -> bool:
         """Whether targets with the same training rows are learned in one task."""
 
+    @property
+    def classifies(self) -> bool:
+        """Whether it can only learn a target with two values."""
+        return False
+
     @abstractmethod
     def members(self, training: Training) -> dict[str, Learner]:
         """The learners to cross-fit, in order. They share `training.cache`."""
+
+
+def is_same(first: Recipe, second: Recipe) -> bool:
+    try:
+        return first == second
+    except ValueError:  # An option is an array, which has no single truth value.
+        return False
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,10 @@ class Single(Recipe):
     @property
     def shares_targets(self) -> bool:
         return self.for_means.shares_targets
+
+    @property
+    def classifies(self) -> bool:
+        return self.for_means.classifies
 
     def members(self, training: Training) -> dict[str, Learner]:
         return {self.name: self.for_probabilities if training.probability else self.for_means}
@@ -46,6 +65,10 @@ class Stack(Recipe):
     @property
     def shares_targets(self) -> bool:
         return all(recipe.shares_targets for recipe in self.recipes)
+
+    @property
+    def classifies(self) -> bool:
+        return any(recipe.classifies for recipe in self.recipes)
 
     def members(self, training: Training) -> dict[str, Learner]:
         members: dict[str, Learner] = {}

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.data.inputs import sample_from
-from orthofit.errors import DataError
+from orthofit.data.frames import split_columns
+from orthofit.data.inputs import encoded_like, regression_inputs
 from orthofit.folds import no_split
 from orthofit.learners.base import Learner, Training
 from orthofit.learners.linear.lasso import Lasso
@@ -33,9 +33,11 @@ class Standalone:
         return self.engine(**{each.name: getattr(self, each.name) for each in fields(self)})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        sample = sample_from(y, np.zeros(len(y)), X, weights=sample_weight)
+        sample, columns = regression_inputs(X, y, sample_weight)
+        self._sources = [name for name, _ in split_columns(X, "X")]
+        self._variables = columns.variables
         sets = no_split(sample.n).training_sets(None if sample.weights is None else sample.weights > 0)
-        training = Training(sample.x, sample.y[:, None], sets, sample.weights)
+        training = Training(columns.matrix, sample.y[:, None], sets, sample.weights)
         self._fit = self.learner().fit_sets(training)[0][0]
         self.coef_, self.intercept_, self.alpha_ = (
             self._fit.coef,
@@ -51,13 +53,7 @@ class Standalone:
     def _checked(self, X: Any) -> Floats:
         if self.coef_ is None:
             raise RuntimeError(f"{type(self).__name__} is not fitted yet: call fit before predict.")
-        x = np.asarray(X, dtype=float)
-        x = x[:, None] if x.ndim == 1 else x
-        if x.ndim != 2 or x.shape[1] != len(self.coef_):
-            raise DataError(f"X has shape {x.shape}, but the learner was fitted on {len(self.coef_)} columns.")
-        if not np.isfinite(x).all():
-            raise DataError("X holds NaN or infinity.")
-        return x
+        return encoded_like(X, self._variables, self._sources)
 
 
 @dataclass(eq=False)

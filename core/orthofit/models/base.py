@@ -11,6 +11,7 @@ from orthofit.data.sample import Sample
 from orthofit.errors import SettingError, quoted
 from orthofit.inference.solver import Score
 from orthofit.learners.recipe import Recipe
+from orthofit.models.fixed_effects import with_group_means
 
 Fitted: TypeAlias = Mapping[str, Floats]
 """Each nuisance's held-out predictions."""
@@ -50,12 +51,44 @@ class Model(ABC):
     def short_name(self) -> str: ...
 
     @property
+    def everyone(self) -> str:
+        """The rows whose effect is estimated, as a chart's label."""
+        return "All rows"
+
+    @property
+    def confounded(self) -> str:
+        """What `cf_d`, a hidden confounder's strength in the treatment, is a share of."""
+        return "the treatment's leftover variance"
+
+    @property
     def trims(self) -> bool:
         """Whether some rows are given no part in the estimate."""
         return False
 
     @abstractmethod
     def nuisances(self, sample: Sample, outcome: Recipe, treatment: Recipe) -> dict[str, Nuisance]: ...
+
+    def features(self, sample: Sample) -> Floats:
+        """What the learners are given: the controls and their means within the units of each fixed effect."""
+        groupings = [effect.codes for effect in sample.fixed_effects if effect.grouping]
+        numbers = [column for column, each in zip(sample.x.T, sample.controls, strict=True) if each.level is None]
+        return with_group_means(sample.x, numbers, groupings, sample.weights)
+
+    @abstractmethod
+    def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
+        """The predictions, shifted level by level so that the residuals hold no fixed effect."""
+
+    def interacted(self, sample: Sample, score: Score, basis: Floats) -> Score:
+        """The score of an effect that is linear in the basis."""
+        return score.interacted(basis)
+
+    def emphasis(self, fitted: Fitted) -> dict[str, Floats]:
+        """For a nuisance that is learned from some rows and used on others: how many of those each row stands for."""
+        return {}
+
+    def like_peers(self) -> "Model":
+        """With any convention of other packages that the default departs from, so as to reproduce their numbers."""
+        return self
 
     @abstractmethod
     def score(self, sample: Sample, fitted: Fitted) -> Score: ...

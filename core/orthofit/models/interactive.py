@@ -1,7 +1,7 @@
 """Doubly robust effects of a two-valued treatment, without and with a two-valued instrument."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from orthofit.errors import NotEstimableError
 from orthofit.inference.solver import Score
 from orthofit.learners.recipe import Recipe
 from orthofit.models.base import Exposure, Fitted, Model, as_indicator
+from orthofit.models.fixed_effects import with_group_means
 from orthofit.models.partially_linear import partialled_exposure
 from orthofit.numerics.averages import mean
 from orthofit.options import check_between, check_choice
@@ -20,6 +21,9 @@ from orthofit.options import check_between, check_choice
 DEFAULT_CLIP = 0.01
 TRIM = 0.1
 """The trimmed sample keeps propensities from TRIM to 1 − TRIM (Crump, Hotz, Imbens and Mitnik 2009)."""
+
+_LEAST_JUDGING = 0.05
+"""Propensities are kept this far from 0 and 1 in judging a stack, so that one row cannot choose it."""
 
 ESTIMANDS = {
     "ate": "average treatment effect",
@@ -48,7 +52,8 @@ class TwoArms(Model):
         variable, arm = self.assignment(sample)
         nuisances = {self.propensity_key: Nuisance(variable.name, arm, treatment, probability=True)}
         for side, (where, among) in enumerate(self._arms(sample)):
-            nuisances[f"y|{side}"] = Nuisance(f"{sample.outcome.name} {where}", sample.y, outcome, among=among)
+            label = f"{sample.outcome.name} {where}"
+            nuisances[f"y|{side}"] = Nuisance(label, sample.y, outcome, among=among, counterpart=~among)
         return nuisances
 
     def _arms(self, sample: Sample) -> list[tuple[str, Mask]]:
@@ -56,9 +61,41 @@ class TwoArms(Model):
         levels = (variable.reference or "0", variable.level or "1")
         return [(f"where {variable.source} is {level}", arm == side) for side, level in enumerate(levels)]
 
+    def features(self, sample: Sample) -> Floats:
+        """A unit's share in arm 1 carries what its level says of the propensity (Arkhangelsky and Imbens 2024)."""
+        effects = sample.fixed_effects if any(effect.grouping for effect in sample.fixed_effects) else ()
+        arm = self.assignment(sample)[1]
+        return with_group_means(super().features(sample), [arm], [each.codes for each in effects], sample.weights)
+
+    def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
+        """Both arms of a level are shifted alike."""
+        surprise = self.outcome_residual(sample, fitted)
+        shift = surprise - sample.within(surprise)
+        return {**fitted, **{key: fitted[key] + shift for key in ("y|0", "y|1")}}
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """What propensities are clipped to."""
+        return self.clip, 1 - self.clip
+
     def propensity(self, fitted: Fitted) -> Floats:
-        least = max(self.clip, 1e-12)
-        return fitted[self.propensity_key].clip(least, 1 - least)
+        return fitted[self.propensity_key].clip(max(self.limits[0], 1e-12), min(self.limits[1], 1 - 1e-12))
+
+    def emphasis(self, fitted: Fitted) -> dict[str, Floats]:
+        e = fitted[self.propensity_key].clip(_LEAST_JUDGING, 1 - _LEAST_JUDGING)
+        return {"y|0": self._wanted(e) / (1 - e), "y|1": self._wanted(e) / e}
+
+    def _wanted(self, propensity: Floats) -> Floats:
+        """How common rows with this propensity are in the population in question, relative to the sample."""
+        return np.ones_like(propensity)
+
+    def clipped_count(self, fitted: Fitted) -> int:
+        (low, high), e = self.limits, fitted[self.propensity_key]
+        return int(np.count_nonzero((e >= high) | ((e <= low) & (low > 0))))
+
+    def outcome_weights(self, sample: Sample, fitted: Fitted) -> Floats:
+        """What each row's outcome counts for in the estimate, negative in arm 0."""
+        return self.population(sample, fitted)[1] * self.inverse_weights(sample, fitted)
 
     def inverse_weights(self, sample: Sample, fitted: Fitted) -> Floats:
         """One over the probability of the row's own arm, negative in arm 0."""
@@ -70,14 +107,17 @@ class TwoArms(Model):
         everyone = np.ones(sample.n)
         return everyone, everyone
 
+    def outcome_residual(self, sample: Sample, fitted: Fitted) -> Floats:
+        """The outcome less its prediction in the row's own arm."""
+        return self._surprise(sample, sample.y, _outcomes(fitted))
+
     def _surprise(self, sample: Sample, values: Floats, arms: tuple[Floats, Floats]) -> Floats:
         return values - np.where(self.assignment(sample)[1], arms[1], arms[0])
 
     def _contrast(self, sample: Sample, fitted: Fitted, values: Floats, arms: tuple[Floats, Floats]) -> Floats:
         """Each row's doubly robust difference between the arms."""
-        weight, expected = self.population(sample, fitted)
-        correction = self.inverse_weights(sample, fitted) * self._surprise(sample, values, arms)
-        return weight * (arms[1] - arms[0]) + expected * correction
+        correction = self.outcome_weights(sample, fitted) * self._surprise(sample, values, arms)
+        return self.population(sample, fitted)[0] * (arms[1] - arms[0]) + correction
 
     def _left_over(self, fitted: Fitted, values: Floats, arms: tuple[Floats, Floats]) -> Floats:
         return values - arms[0] - fitted[self.propensity_key] * (arms[1] - arms[0])
@@ -90,6 +130,8 @@ def _outcomes(fitted: Fitted) -> tuple[Floats, Floats]:
 @dataclass(frozen=True)
 class Interactive(TwoArms):
     estimand: str = "ate"
+    clips_both_ends: bool = False
+    """Even for the ATT, as DoubleML does."""
 
     title = "interactive model"
     propensity_key = "d0"
@@ -108,8 +150,30 @@ class Interactive(TwoArms):
         return self.estimand.upper() if len(self.estimand) == 3 else self.estimand
 
     @property
+    def everyone(self) -> str:
+        return {"att": "All treated rows", "trimmed": "All rows kept"}.get(self.estimand, super().everyone)
+
+    @property
+    def confounded(self) -> str:
+        return super().confounded if self.estimand == "overlap" else "the inverse-propensity weights' mean square"
+
+    @property
     def trims(self) -> bool:
         return self.estimand == "trimmed"
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ATT never divides by the propensity, and raising a small one gives weight to rows unlike any treated."""
+        low, high = super().limits
+        return 0.0 if self.estimand == "att" and not self.clips_both_ends else low, high
+
+    def _wanted(self, propensity: Floats) -> Floats:
+        if self.estimand == "ate":
+            return super()._wanted(propensity)
+        return propensity if self.estimand == "att" else propensity * (1 - propensity)
+
+    def like_peers(self) -> Model:
+        return replace(self, clips_both_ends=True) if self.estimand == "att" else self
 
     def prepared(self, sample: Sample) -> Sample:
         return as_indicator(super().prepared(sample), "treatment", self.title)
@@ -144,15 +208,16 @@ class Interactive(TwoArms):
             u, v = self.residuals(sample, fitted)
             return Score(v, v, u)
         contrast = self._contrast(sample, fitted, sample.y, _outcomes(fitted))
-        return Score(np.ones((sample.n, 1)), self.population(sample, fitted)[0][:, None], contrast)
+        share = self.population(sample, fitted)[0]
+        return Score(np.ones((sample.n, 1)), share[:, None], contrast, self.outcome_weights(sample, fitted))
 
     def exposure(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> Exposure:
         if self.estimand == "overlap":
             return partialled_exposure(self.score(sample, fitted), sample.weights, theta, treatment)
         e, (weight, expected) = self.propensity(fitted), self.population(sample, fitted)
-        squared = (expected * self.inverse_weights(sample, fitted)) ** 2
+        squared = self.outcome_weights(sample, fitted) ** 2
         terms = 2 * weight * expected / (e * (1 - e)) - squared
-        residual = self._surprise(sample, sample.y, _outcomes(fitted))
+        residual = self.outcome_residual(sample, fitted)
         return Exposure(residual, terms if mean(terms, sample.weights) > 0 else squared)
 
 
@@ -178,6 +243,13 @@ class LocalAverage(TwoArms):
                 nuisances[f"d|{side}"] = Nuisance(f"{sample.treatments[0].name} {where}", d, treatment, True, among)
         return nuisances
 
+    def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
+        """Take-up is shifted as the outcome is, so that their ratio is unharmed."""
+        arms = self._take_up(sample, fitted)
+        surprise = self._surprise(sample, sample.d[:, 0], arms)
+        shifted = {f"d|{side}": arm + surprise - sample.within(surprise) for side, arm in enumerate(arms)}
+        return {**super().with_fixed_effects(sample, fitted), **shifted}
+
     def _take_up(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         first_rows = (sample.z.argmin(), sample.z.argmax())
         without, given = (fitted.get(f"d|{side}", sample.d[row]) for side, row in enumerate(first_rows))
@@ -190,4 +262,4 @@ class LocalAverage(TwoArms):
     def score(self, sample: Sample, fitted: Fitted) -> Score:
         compliance = self._contrast(sample, fitted, sample.d[:, 0], self._take_up(sample, fitted))
         contrast = self._contrast(sample, fitted, sample.y, _outcomes(fitted))
-        return Score(np.ones((sample.n, 1)), compliance[:, None], contrast)
+        return Score(np.ones((sample.n, 1)), compliance[:, None], contrast, self.outcome_weights(sample, fitted))

@@ -30,12 +30,23 @@ class PartiallyLinear(Model):
                 nuisances[f"{prefix}{place}"] = Nuisance(variable.name, columns[:, place], treatment)
         return nuisances
 
+    def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
+        targets = {"y": sample.y} | {
+            f"{prefix}{place}": column for prefix in "dz" for place, column in enumerate(getattr(sample, prefix).T)
+        }
+        return {key: target - sample.within(target - fitted[key]) for key, target in targets.items()}
+
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         return sample.y - fitted["y"], _left_over(sample.d, "d", fitted)
 
     def score(self, sample: Sample, fitted: Fitted) -> Score:
         u, v = self.residuals(sample, fitted)
         return Score(v, v, u)
+
+    def interacted(self, sample: Sample, score: Score, basis: Floats) -> Score:
+        """Fixed effects were taken out of the outcome, so they come out of each product too."""
+        each = score.interacted(basis)
+        return Score(sample.within(each.instrument), sample.within(each.regressor), each.response)
 
     def exposure(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> Exposure:
         return partialled_exposure(self.score(sample, fitted), sample.weights, theta, treatment)

@@ -29,3 +29,27 @@ def effective_count(weights: Floats) -> float:
 def totals(groups: Ints, values: ArrayLike | None, count: int = 0) -> Floats:
     """The sum of the values in each group; with no values, the group's size."""
     return np.asarray(np.bincount(groups, values, count), dtype=float)
+
+
+def column_ranges(matrix: Floats) -> Floats:
+    """2 × columns: the least values, then the greatest."""
+    n, width = matrix.shape
+    if not (matrix.flags.c_contiguous and width and n > 4096):
+        return np.array([matrix.min(axis=0), matrix.max(axis=0)])
+    # NumPy reduces many short rows slowly, so they are laid end to end.
+    step = max(1, 2048 // width)
+    long = matrix[: n - n % step].reshape(-1, step * width)
+    ends = long.min(axis=0), long.max(axis=0)
+    few = np.vstack([*(each.reshape(step, width) for each in ends), matrix[n - n % step :]])
+    return np.array([few.min(axis=0), few.max(axis=0)])
+
+
+def column_totals(groups: Ints | None, values: Floats) -> Floats:
+    """Groups × columns. With no groups, each row is its own."""
+    return values if groups is None else np.column_stack([totals(groups, column) for column in values.T])
+
+
+def group_means(groups: Ints, values: Floats, weights: Floats | None = None) -> Floats:
+    """For each row, the mean of its group; 0 for a group without weight."""
+    sizes = totals(groups, weights)
+    return (totals(groups, values if weights is None else values * weights) / np.where(sizes > 0, sizes, 1.0))[groups]

@@ -11,7 +11,7 @@ from orthofit.render.table import Cell, Column, Table
 from orthofit.report import prose
 from orthofit.report.estimate import sample_notes
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest, interval_cell
+from orthofit.report.intervals import Entry, forest, interval_cell, widening_notes
 from orthofit.report.phrases import capitalised, level_text
 
 
@@ -31,13 +31,14 @@ def run_of(name: str, estimation: Estimation) -> Run:
     details: dict[str, Cell] = {
         "Outcome": estimation.sample.outcome.name,
         "Estimand": capitalised(estimation.model.short_name),
-        "N": numbers.count(estimation.sample.n),
+        "N": numbers.count(int(estimation.counted.sum())),
         "Controls": numbers.count(estimation.sample.n_controls),
         "Learner": prose.learner_text(estimation),
         "Folds": numbers.count(estimation.splits[0].n_folds) if crossed else "–",
         "Repeats": numbers.count(len(estimation.splits)) if crossed else "–",
     }
-    return Run(name, estimation.estimates, details, str(estimation.covariance), tuple(sample_notes(estimation)))
+    notes = (*sample_notes(estimation), *widening_notes([estimation.estimates]))
+    return Run(name, estimation.estimates, details, str(estimation.covariance), notes)
 
 
 def comparison_table(runs: Sequence[Run]) -> Table:

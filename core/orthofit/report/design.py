@@ -1,7 +1,10 @@
 """Whether the comparison is a fair one: overlap, balance and the strength of instruments."""
 
+from itertools import islice
+
 import numpy as np
 
+from orthofit.data.encoding import singles_out
 from orthofit.diagnostics.overlap import balance, overlap
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
@@ -18,6 +21,7 @@ from orthofit.report.phrases import set_text
 
 _MOST_BALANCE_ROWS = 20
 _BALANCED = 0.1
+_FEW_STRANDED = 0.02
 
 
 def overlap_exhibit(estimation: Estimation) -> Exhibit:
@@ -33,12 +37,18 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         (label, numbers.count(count), numbers.count(round(effective)))
         for label, count, effective in zip(labels, found.counts, found.effective_counts, strict=True)
     )
-    worth = min(effective / count for effective, count in zip(found.effective_counts, found.counts, strict=True))
     reading = (
         f"{found.outside_tenth:.0%} of rows have a propensity below 0.1 or above 0.9, and {found.n_clipped:,} were "
-        f"clipped. After weighting, the weaker arm is worth {worth:.0%} of its rows"
-        + (", so the arms overlap well." if worth > 0.5 else ", so the comparison leans on a minority of them.")
+        f"clipped. Weighted by unclipped propensities, the weaker arm is worth {found.worth:.0%} of its rows"
     )
+    if found.stranded > _FEW_STRANDED:
+        reading += (
+            f", and {found.stranded:.0%} of rows have hardly any counterparts in the other arm, so overlap is poor."
+        )
+    else:
+        reading += (
+            ", so the arms overlap well." if found.worth > 0.5 else ", so the comparison leans on a minority of them."
+        )
     axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
     chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
     return Exhibit(
@@ -46,12 +56,16 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
     )
 
 
-def balance_exhibit(estimation: Estimation) -> Exhibit:
-    found = balance(estimation)
-    if not found.names:
-        raise SettingError("Balance needs at least one control.")
+def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+    found = balance(estimation, treatment)
     before, after = np.abs(found.before), np.abs(found.after)
-    shown = np.argsort(-np.maximum(before, after), kind="stable")[:_MOST_BALANCE_ROWS]
+    worst = np.argsort(-np.maximum(before, after), kind="stable").tolist()
+    shown = list(
+        islice((place for place in worst if not singles_out(estimation.sample.x[:, place])), _MOST_BALANCE_ROWS)
+    )
+    if not shown:
+        raise SettingError("Balance needs at least one control that is not absorbed as a fixed effect.")
+    across = f"with {found.variable}" if found.measure == "Correlation" else f"between the arms of {found.variable}"
     names, places = tuple(found.names[place] for place in shown), np.arange(len(shown))
     marks = (
         Rule("x", _BALANCED),
@@ -59,7 +73,8 @@ def balance_exhibit(estimation: Estimation) -> Exhibit:
         Points(after[shown], places, label="After"),
     )
     reading = (
-        f"The largest {found.measure.lower()} is {before.max():.2f} before adjustment and {after.max():.2f} after it. "
+        f"The largest {found.measure.lower()} {across} is {before[shown].max():.2f} before adjustment and "
+        f"{after[shown].max():.2f} after it. "
         f"{int((after > _BALANCED).sum())} of {len(after):,} control columns stay above the customary {_BALANCED}."
     )
     axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
@@ -68,19 +83,20 @@ def balance_exhibit(estimation: Estimation) -> Exhibit:
         for place in shown
     )
     notes = (f"The {len(shown)} least balanced of {len(after):,} columns.",) if len(shown) < len(after) else ()
-    table = Table(f"{found.measure}s", columns("Control", "Before", "After"), rows, notes=notes)
-    return Exhibit("Balance", reading, (Chart("Covariate balance", reading, *axes, marks),), (table,))
+    table = Table(f"{found.measure}s {across}", columns("Control", "Before", "After"), rows, notes=notes)
+    return Exhibit(
+        "Balance", reading, (Chart(f"Covariate balance for {found.variable}", reading, *axes, marks),), (table,)
+    )
 
 
 def instrument_exhibit(estimation: Estimation) -> Exhibit:
     test, found = estimation.instrument_test, estimation.estimates
     if test is None:
         raise SettingError("This analysis has no instrument.")
-    parts = (found.names, found.theta, found.vcov, found.level)
-    robust = WeakEstimates(*parts, test)
+    robust = WeakEstimates(**found.parts, test=test)
     verdict = "below" if test.first_stage_f < WEAK_BELOW else "above"
     reading = (
-        f"The first-stage F is {numbers.readable(test.first_stage_f)}, {verdict} {WEAK_BELOW}, so the "
+        f"The effective first-stage F is {numbers.readable(test.first_stage_f)}, {verdict} {WEAK_BELOW}, so the "
         f"{'Anderson–Rubin set' if verdict == 'below' else 'usual interval'} is reported. The Anderson–Rubin set "
         f"({set_text(robust)}) holds however weak the instrument is."
     )
@@ -91,5 +107,5 @@ def instrument_exhibit(estimation: Estimation) -> Exhibit:
             reading += (
                 " Compliance is one-sided: in one arm everyone has the same treatment, so nothing is fitted there."
             )
-    entries = [Entry("Wald", Estimates(*parts)), Entry("Anderson–Rubin", robust)]
+    entries = [Entry("Wald", Estimates(**found.parts)), Entry("Anderson–Rubin", robust)]
     return Exhibit("Instrument strength", reading, tables=(interval_table("Intervals compared", "Method", entries),))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from orthofit.data.encoding import singles_out
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
@@ -13,7 +14,7 @@ from orthofit.render.table import Cell, Table, columns
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, entries_of, forest, interval_cell, interval_table, labelled_entries
-from orthofit.report.phrases import capitalised, chi2_text
+from orthofit.report.phrases import capitalised, counted, wald_text
 
 _MOST_DESCRIBED = 60
 
@@ -21,16 +22,16 @@ _MOST_DESCRIBED = 60
 def estimate_table(estimation: Estimation) -> Table:
     estimates, sample = estimation.estimates, estimation.sample
     notes = [
-        f"{capitalised(estimation.model.title)}. N = {sample.n:,}; {prose.controls_text(sample)}; "
+        f"{capitalised(estimation.model.title)}. N = {prose.count_text(estimation)}; {prose.controls_text(sample)}; "
         f"learner: {prose.learner_text(estimation)}; {prose.splitting_text(estimation)}. "
-        f"Standard errors are {estimation.covariance}.",
+        f"Standard errors are {prose.covariance_text(estimation)}.",
         *sample_notes(estimation),
     ]
     extra: dict[str, list[Cell]] = {}
     if len(estimates.names) > 1:
         bands = enumerate(zip(*estimates.simultaneous(), strict=True))
         extra["Simultaneous"] = [interval_cell(estimates, row, [ends]) for row, ends in bands]
-        notes.append(f"Joint test that every effect is zero: {chi2_text(estimates.joint_test())}.")
+        notes.append(f"Joint test that every effect is zero: {wald_text(estimates.joint_test())}.")
     caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.name}"
     return interval_table(caption, "Treatment", entries_of(estimates), notes, dict(extra))
 
@@ -41,18 +42,20 @@ def sample_notes(estimation: Estimation) -> list[str]:
     for variable in {variable.source: variable for variable in (*sample.treatments, sample.outcome)}.values():
         if variable.level is not None and (variable.reference, variable.level) != ("0", "1"):
             notes.append(f"The reference level of {variable.source} is {variable.reference}.")
+    if sample.fixed_effects:
+        notes.append(f"Fixed effects: {', '.join(effect.name for effect in sample.fixed_effects)}.")
     if sample.weights is not None:
         notes.append(f"Weighted by {sample.weights_name}.")
     if test := estimation.instrument_test:
         weak = " The interval and p are Anderson–Rubin's." if isinstance(estimation.estimates, WeakEstimates) else ""
         names = ", ".join(variable.name for variable in sample.instruments)
-        notes.append(f"Instrument: {names}; first-stage F = {numbers.readable(test.first_stage_f)}.{weak}")
+        notes.append(f"Instrument: {names}; effective first-stage F = {numbers.readable(test.first_stage_f)}.{weak}")
     return [*notes, *filter(None, [prose.ledger_text(sample)])]
 
 
 def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
     of = "" if treatment is None else f" of {estimation.names[treatment]}"
-    return f"Effect{of} on {estimation.sample.outcome.name}"
+    return f"Effect{of} on {estimation.sample.outcome.name}{prose.estimand_tag(estimation)}"
 
 
 def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None = None) -> Chart:
@@ -103,7 +106,8 @@ def descriptives_table(sample: Sample) -> Table:
         )
         for role, variables, matrix in roles
         for variable, values in zip(variables, matrix.T, strict=True)
+        if not singles_out(values)
     )
-    left_out = len(sample.controls) - _MOST_DESCRIBED
-    notes = (f"{left_out:,} further control columns are not shown.",) if left_out > 0 else ()
+    left_out = 1 + len(sample.treatments) + len(sample.instruments) + len(sample.controls) - len(rows)
+    notes = (f"{counted(left_out, 'further column')} not shown.",) if left_out else ()
     return Table("Descriptive statistics", columns("Variable", "Role", "Mean", "Std. deviation"), rows, notes=notes)

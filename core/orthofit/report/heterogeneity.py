@@ -9,7 +9,7 @@ from orthofit.render.table import Table, columns
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import entries_of, forest, interval_table
-from orthofit.report.phrases import chi2_text, level_text, p_text
+from orthofit.report.phrases import level_text, p_text, wald_text
 from orthofit.report.residuals import histogram
 
 
@@ -18,8 +18,8 @@ def _verdict(found: Varying) -> str:
     if not test.df:
         return "There is only one group, so there is nothing to compare."
     if test.p_value < 1 - found.level:
-        return f"The effect differs with {found.variable} by more than chance would explain ({chi2_text(test)})."
-    return f"The data are consistent with an effect that does not depend on {found.variable} ({chi2_text(test)})."
+        return f"The effect differs with {found.variable} by more than chance would explain ({wald_text(test)})."
+    return f"The data are consistent with an effect that does not depend on {found.variable} ({wald_text(test)})."
 
 
 def _overall(estimation: Estimation, found: Varying) -> tuple[str, float]:
@@ -29,18 +29,18 @@ def _overall(estimation: Estimation, found: Varying) -> tuple[str, float]:
 
 def groups_exhibit(estimation: Estimation, found: GroupEffects) -> Exhibit:
     (axis, overall), entries = _overall(estimation, found), entries_of(found)
-    chart = forest(f"Effects by {found.variable}", axis, entries, [Rule("x", overall, "All rows", role="secondary")])
-    extra = {"Rows": [numbers.count(count) for count in found.counts]}
-    notes = [f"Test that the effects are equal: {chi2_text(found.constant_effect)}."]
-    table = interval_table(
-        f"Effect of {found.treatment} by {found.variable}", found.variable, entries, notes, dict(extra)
+    chart = forest(
+        f"Effects by {found.variable}", axis, entries, [Rule("x", overall, estimation.model.everyone, role="secondary")]
     )
+    extra = {"Rows": [numbers.count(count) for count in found.counts]}
+    notes = [f"Test that the effects are equal: {wald_text(found.constant_effect)}."]
+    table = interval_table(f"{axis} by {found.variable}", found.variable, entries, notes, dict(extra))
     return Exhibit("Subgroups", _verdict(found), (chart,), (table,))
 
 
-def linear_exhibit(found: LinearEffect) -> Exhibit:
+def linear_exhibit(estimation: Estimation, found: LinearEffect) -> Exhibit:
     reading = f"Each slope is the change in the effect for one more unit of that variable. {_verdict(found)}"
-    table = interval_table(f"Best linear predictor of the effect of {found.treatment}", "Term", entries_of(found))
+    table = interval_table(f"{_overall(estimation, found)[0]}: best linear predictor", "Term", entries_of(found))
     return Exhibit("Best linear predictor", reading, tables=(table,))
 
 
@@ -48,7 +48,7 @@ def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
     axis, overall = _overall(estimation, found)
     marks = (
         Rule("y", 0.0),
-        Rule("y", overall, "All rows", role="secondary"),
+        Rule("y", overall, estimation.model.everyone, role="secondary"),
         Band(found.grid, *found.simultaneous(), label=f"{level_text(found.level)} simultaneous band"),
         Line(found.grid, found.theta, label="Effect"),
     )
@@ -73,6 +73,7 @@ def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
         f"Base learner: {found.learner}. Held-out loss is the R-loss over that of one constant effect, so below 1 is a "
         "gain. p tests whether rows predicted to gain more really do."
     ]
+    notes += filter(None, [found.left_out])
     if "s" in found.methods and found.methods["s"].constant:
         notes.append("The S-learner's base has no interactions with the treatment, so it cannot show heterogeneity.")
     table = Table(
@@ -85,7 +86,10 @@ def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
         else f"The differences between rows cannot be told from noise ({p_text(found.p_value)}, allowing for "
         f"{len(rows)} methods), so do not read the spread below as real."
     )
-    axes = Axis(effect_axis(found.estimation, 0)), Axis("Rows", integer=True)
+    axes = (
+        Axis(f"Effect of {found.estimation.names[0]} on {found.estimation.sample.outcome.name}"),
+        Axis("Rows", integer=True),
+    )
     marks = (Bars(*histogram(best.effects)), Rule("x", best.mean, "Mean", role="secondary"))
     chart = Chart(f"Predicted effects ({best.method})", f"A histogram of each row's effect. {reading}", *axes, marks)
     return Exhibit("Effects row by row", reading, (chart,), (table,))

@@ -1,6 +1,6 @@
 """The table and the forest plot of any set of estimates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -59,9 +59,14 @@ def interval_table(
         for place, (label, estimates, row, _) in enumerate(entries)
     )
     interval = f"{level_text(entries[0].estimates.level)} interval"
-    return Table(
-        caption, columns(heading, "Estimate", "Std. error", "z", "p", interval, *extra), rows, notes=tuple(notes)
-    )
+    statistic = "z" if entries[0].estimates.freedom is None else "t"
+    heads = columns(heading, "Estimate", "Std. error", statistic, "p", interval, *extra)
+    return Table(caption, heads, rows, notes=(*notes, *widening_notes(entry.estimates for entry in entries)))
+
+
+def widening_notes(found: Iterable[Estimates]) -> list[str]:
+    own = (each for each in found if not isinstance(each, WeakEstimates))
+    return list(dict.fromkeys(widening.note for each in own for _, widening in each.widenings))
 
 
 def forest(title: str, axis: str, entries: Sequence[Entry], rules: Sequence[Rule] = ()) -> Chart:

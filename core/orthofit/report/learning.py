@@ -5,13 +5,13 @@ import math
 from orthofit.checks.overlap import shares_left
 from orthofit.diagnostics.learning import STACK, fold_rows, held_out_r2, learner_rows
 from orthofit.engine.estimation import Estimation
-from orthofit.inference.estimates import Estimates
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table, columns
-from orthofit.report.estimate import effect_axis
+from orthofit.report.estimate import effect_axis, forest_chart
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest
 from orthofit.report.phrases import counted
+from orthofit.report.prose import headline
 
 _MOST_FOLD_ROWS = 200
 
@@ -57,16 +57,19 @@ def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     rows, cells, rules, entries = learner_rows(estimation), [], [], []
     for place, row in enumerate(rows):
         first = place == 0 or rows[place - 1]["learner"] != row["learner"]
-        theta, se = row["theta"][[treatment]], row["se"][[treatment]]
-        alone: tuple[Cell, ...] = numbers.aligned(theta[0], se[0]) if first else ("", "")
+        alone: tuple[Cell, ...] = numbers.aligned(row["theta"][treatment], row["se"][treatment]) if first else ("", "")
         fit = (numbers.fixed(row["held_out_r2"], 3), numbers.fixed(row["weight"], 2))
         cells.append((row["learner"] if first else "", row["nuisance"], *fit, *alone))
         if first:
             rules.append(place)
-            estimates = Estimates(("",), theta, se[None] ** 2, estimation.settings.level)
-            entries.append(Entry(row["learner"], estimates, role="primary" if row["learner"] == STACK else "muted"))
+            estimates = estimation.member_estimates.get(row["learner"], estimation.estimates)
+            entries.append(
+                Entry(row["learner"], estimates, treatment, "primary" if row["learner"] == STACK else "muted")
+            )
     heads = (Column("Learner", "left"), *columns("Predicting", "Held-out R²", "Weight", "Estimate alone", "Std. error"))
-    table = Table("Learners", heads, tuple(cells), tuple(rules[1:]))
+    table = Table(
+        f"Learners, and each one's estimate for {estimation.names[treatment]}", heads, tuple(cells), tuple(rules[1:])
+    )
     charts = (forest("Each learner alone", effect_axis(estimation, treatment), entries),) if len(entries) > 1 else ()
     return Exhibit("Learners", _fit_reading(estimation, bool(charts)), charts, (table,))
 
@@ -87,12 +90,11 @@ def _fit_reading(estimation: Estimation, stacked: bool) -> str:
 
 
 def repeats_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
-    level, pooled = estimation.settings.level, estimation.estimates
+    pooled = estimation.estimates
     entries = [
-        Entry(f"Split {place}", Estimates(pooled.names, *each, level), treatment, "muted")
-        for place, each in enumerate(estimation.by_split[:50], 1)
+        Entry(f"Split {place}", each, treatment, "muted") for place, each in enumerate(estimation.by_split[:50], 1)
     ]
-    thetas = [theta[treatment] for theta, _ in estimation.by_split]
+    thetas = [each.theta[treatment] for each in estimation.by_split]
     reading = (
         f"Over {counted(len(thetas), 'split')} the estimate runs from {numbers.readable(min(thetas))} to "
         f"{numbers.readable(max(thetas))}. The median is reported, and its standard error includes this spread."
@@ -101,3 +103,13 @@ def repeats_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
         "Repeated splits", effect_axis(estimation, treatment), [*entries, Entry("Median", pooled, treatment)]
     )
     return Exhibit("Repeated splits", reading, (chart,))
+
+
+def provisional_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+    """The result so far, while further splits are being fitted."""
+    done = len(estimation.splits)
+    reading = (
+        f"{headline(estimation, treatment)} This is from {counted(done, 'split')}, and may move as more are fitted."
+    )
+    charts = repeats_exhibit(estimation, treatment).charts if done > 1 else (forest_chart(estimation),)
+    return Exhibit("Estimate so far", reading, charts)

@@ -2,7 +2,7 @@
 
 import math
 
-from orthofit.inference.estimates import ChiSquaredTest, Estimates
+from orthofit.inference.estimates import Estimates, WaldTest
 from orthofit.render.numbers import readable
 
 
@@ -18,8 +18,15 @@ def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def chi2_text(test: ChiSquaredTest) -> str:
-    return f"χ²({test.df}) = {test.statistic:.2f}, {p_text(test.p_value)}"
+def df_text(df: float) -> str:
+    return f"{df:.1f}" if df < 100 else f"{df:,.0f}"
+
+
+def wald_text(test: WaldTest) -> str:
+    if math.isinf(test.denominator_df):
+        return f"χ²({test.df}) = {test.statistic:.2f}, {p_text(test.p_value)}"
+    denominator = df_text(test.denominator_df).replace(",", "")
+    return f"F({test.df}, {denominator}) = {test.f_statistic:.2f}, {p_text(test.p_value)}"
 
 
 def set_text(estimates: Estimates, row: int = 0, scale: float = 1.0) -> str:

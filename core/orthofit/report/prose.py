@@ -7,7 +7,8 @@ from orthofit.engine.estimation import Estimation
 from orthofit.inference.weak import WeakEstimates
 from orthofit.models.interactive import TRIM, Interactive, LocalAverage, TwoArms
 from orthofit.render.numbers import readable
-from orthofit.report.phrases import counted, level_text, set_text
+from orthofit.report.intervals import widening_notes
+from orthofit.report.phrases import counted, df_text, level_text, set_text
 
 _POPULATIONS = {
     "ate": " on average",
@@ -57,7 +58,28 @@ def listed(variables: tuple[Variable, ...]) -> str:
 
 
 def controls_text(sample: Sample) -> str:
-    return counted(sample.n_controls, "control") if sample.controls else "no controls"
+    return counted(sample.n_controls, "control") if sample.n_controls else "no controls"
+
+
+def count_text(estimation: Estimation) -> str:
+    """The rows that count, and the whole sample if that is larger."""
+    count, n = int(estimation.counted.sum()), estimation.sample.n
+    return f"{n:,}" if count == n else f"{count:,} of {n:,}"
+
+
+def estimand_tag(estimation: Estimation) -> str:
+    """For a caption, where the model has several kinds of average."""
+    return f" ({estimation.model.short_name})" if isinstance(estimation.model, TwoArms) else ""
+
+
+def covariance_text(estimation: Estimation) -> str:
+    covariance, clustering, found = estimation.covariance, estimation.sample.clustering, estimation.estimates
+    text = f"{covariance} of {clustering.name}" if clustering and covariance.clusters is not None else str(covariance)
+    if found.freedom is None:
+        return text
+    return (
+        f"{text}, with {' to '.join(dict.fromkeys(map(df_text, (found.df.min(), found.df.max()))))} degrees of freedom"
+    )
 
 
 def question(estimation: Estimation) -> str:
@@ -116,19 +138,24 @@ def methods_paragraph(estimation: Estimation) -> str:
         if settings.cross_fit
         else "the E-estimator of Robins, Mark and Newey (1992), with least squares on the full sample"
     )
-    sentences = [f"We estimate the {model.effect_name} in the {model.title} by {approach}, on {sample.n:,} rows."]
+    sentences = [
+        f"We estimate the {model.effect_name} in the {model.title} by {approach}, on {count_text(estimation)} rows."
+    ]
     if settings.cross_fit:
         sentences += _cross_fitting_sentences(estimation)
     if isinstance(model, TwoArms) and not (isinstance(model, Interactive) and model.estimand == "overlap"):
-        sentences.append(
-            f"The score is doubly robust, with propensities clipped to [{model.clip:g}, {1 - model.clip:g}]."
-        )
+        low, high = model.limits
+        sentences.append(f"The score is doubly robust, with propensities clipped to [{low:g}, {high:g}].")
     if model.trims:
         sentences.append(f"Rows with a propensity outside [{TRIM}, {1 - TRIM}] are left out (Crump et al. 2009).")
     if sample.weights is not None:
         sentences.append(f"Rows are weighted by {sample.weights_name} in the learners, the score and the variance.")
-    by = f" of {sample.cluster_name}" if estimation.covariance.kind == "cluster" else ""
-    sentences.append(f"Standard errors are {estimation.covariance}{by}.")
+    if sample.fixed_effects:
+        names = ", ".join(effect.name for effect in sample.fixed_effects)
+        sentences.append(f"Fixed effects of {names} are taken out of the residuals.")
+    source = " (Bell and McCaffrey 2002)" if estimation.covariance.kind == "jackknife" else ""
+    sentences.append(f"Standard errors are {covariance_text(estimation)}{source}.")
+    sentences += widening_notes([estimation.estimates])
     if isinstance(estimation.estimates, WeakEstimates):
         sentences.append("Since the instrument is weak, the interval inverts the test of Anderson and Rubin (1949).")
     return " ".join(sentences)

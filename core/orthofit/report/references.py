@@ -12,6 +12,10 @@ _WORKS = {
     "Athey et al. (2019": (
         "Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. Annals of Statistics 47(2)."
     ),
+    "Bell and McCaffrey 2002": (
+        "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with "
+        "multi-stage samples. Survey Methodology 28(2)."
+    ),
     "Chernozhukov et al. 2018": (
         "Chernozhukov, V., Chetverikov, D., Demirer, M., Duflo, E., Hansen, C., Newey, W. and Robins, J. (2018). "
         "Double/debiased machine learning for treatment and structural parameters. Econometrics Journal 21(1)."

@@ -93,7 +93,8 @@ def influence_exhibit(estimation: Estimation, treatment: int = 0, row_numbers: I
     heads = columns("Row", sample.outcome.name, estimation.names[treatment], "Change if dropped", "Share of variance")
     most = abs(found.values[found.largest[0]]) / se
     reading = (
-        f"The {len(rows)} most influential of {sample.n:,} rows carry {found.shares.sum():.0%} of the variance. "
+        f"The {len(rows)} most influential of {sample.n:,} rows carry {found.shares.sum():.0%} of the variance of the "
+        f"estimate for {estimation.names[treatment]}. "
         f"Dropping the first would move the estimate by about {most:.2f} standard errors"
         + (", so check it for errors." if most > 0.5 else ", so no single row decides the result.")
     )

@@ -17,14 +17,15 @@ from orthofit.report.phrases import level_text
 
 
 def robustness_text(found: Sensitivity) -> str:
+    level = level_text(found.level)
     to_interval = (
-        f"{found.rva:.1%} would make it statistically indistinguishable from that"
-        if found.rva > 0
-        else "it is already statistically indistinguishable from that"
+        f"{found.rv_interval:.1%} would bring the {level} interval there"
+        if found.rv_interval > 0
+        else f"the {level} interval already includes that"
     )
     return (
-        f"A hidden confounder would have to explain {found.rv:.1%} of what is left of both the outcome and the "
-        f"treatment to bring the estimate to {numbers.readable(found.null)}; {to_interval}."
+        f"A hidden confounder would have to account for {found.rv:.1%} of both the outcome's leftover variance and "
+        f"{found.confounded} to bring the estimate to {numbers.readable(found.null)}; {to_interval}."
     )
 
 
@@ -32,14 +33,18 @@ def sensitivity_exhibit(bias: BiasModel, found: Sensitivity, benchmarks: Sequenc
     def span(low: float, high: float) -> numbers.Number:
         return numbers.interval(*numbers.aligned(low, found.se_lower, high)[::2])
 
-    strength = f"{found.cf_y:.1%} of the outcome and {found.cf_d:.1%} of the treatment, ρ = {found.rho:g}"
+    strength = (
+        f"{found.cf_y:.1%} of the outcome's leftover variance and {found.cf_d:.1%} of {found.confounded}, "
+        f"ρ = {found.rho:g}"
+    )
     rows = (
         ("Robustness value", numbers.percent(found.rv)),
-        (f"Robustness value of the {level_text(found.level)} bound", numbers.percent(found.rva)),
+        (f"Robustness value of the {level_text(found.level)} interval", numbers.percent(found.rv_interval)),
+        (f"Robustness value of the one-sided {level_text(found.level)} bound", numbers.percent(found.rva)),
         ("Bounds on the estimate", span(found.theta_lower, found.theta_upper)),
         (f"With one-sided {level_text(found.level)} margins", span(found.ci_lower, found.ci_upper)),
     )
-    notes = (f"The bounds are for a confounder that explains {strength}.",)
+    notes = (f"The bounds are for a confounder that accounts for {strength}.",)
     tables = [Table(f"Hidden confounding of {found.treatment}", columns("Quantity", "Value"), rows, notes=notes)]
     reading = robustness_text(found)
     if benchmarks:
@@ -71,7 +76,9 @@ def _benchmark_table(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[B
         )
         for each in benchmarks
     )
-    heads = columns("Control", "Of outcome", "Of treatment", "ρ", "Change if left out", "Bound at that strength")
+    heads = columns(
+        "Control", "Strength in outcome", "Strength in treatment", "ρ", "Change if left out", "Bound at that strength"
+    )
     return Table("Benchmarks against observed controls", heads, rows)
 
 
@@ -95,7 +102,8 @@ def _contours(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmar
     for name, cf_d, cf_y in named:
         at = 100 * min(cf_d, limit), 100 * min(cf_y, limit)
         marks += [Points([at[0]], [at[1]], radius=4.5), Text(*at, name)]
-    axes = (Axis(f"{role} variation explained (%)", limits=(0, 100 * limit)) for role in ("Treatment", "Outcome"))
+    shares = (found.confounded, "the outcome's leftover variance")
+    axes = (Axis(f"Share of {share} (%)", limits=(0, 100 * limit)) for share in shares)
     description = f"Contours of the {'upper' if side > 0 else 'lower'} bound on the effect. {robustness_text(found)}"
     return Chart("The estimate under hidden confounding", description, next(axes), next(axes), tuple(marks))
 
@@ -108,7 +116,12 @@ def stability_exhibit(estimation: Estimation, refits: dict[str, Estimates], trea
         ", so the split hardly matters." if moved < 0.5 else ", so use more repeats before you report it."
     )
     chart = forest("Stability across splits", effect_axis(estimation, treatment), entries)
-    return Exhibit("Stability", reading, (chart,), (interval_table("Other splits", "Split", entries),))
+    return Exhibit(
+        "Stability",
+        reading,
+        (chart,),
+        (interval_table(f"{effect_axis(estimation, treatment)} on other splits", "Split", entries),),
+    )
 
 
 def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatment: int = 0) -> Exhibit:
@@ -125,4 +138,4 @@ def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatme
         )
     )
     chart = forest("Placebo treatment", f"Effect of shuffled {name} on {estimation.sample.outcome.name}", entries)
-    return Exhibit("Placebo", reading, (chart,), (interval_table("Placebo estimates", "Draw", entries),))
+    return Exhibit("Placebo", reading, (chart,), (interval_table(f"Placebo estimates for {name}", "Draw", entries),))

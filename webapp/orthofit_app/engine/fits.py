@@ -7,7 +7,7 @@ from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import rows_csv
 from orthofit.analysis.running import labelled
 from orthofit.analysis.specification import Analysis
-from orthofit.analysis.study import Study
+from orthofit.analysis.study import Study, focus_of
 from orthofit.data.options import PAGE_LIMITS
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
@@ -16,8 +16,8 @@ from orthofit.render.numbers import readable
 from orthofit.report import prose
 from orthofit.report.comparison import Run, run_of
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.learning import repeats_exhibit
-from orthofit.report.phrases import capitalised, counted, level_text, set_text
+from orthofit.report.learning import provisional_exhibit
+from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.robustness import robustness_text
 from orthofit.work import Work
 from orthofit_app.engine.held import studies, tables
@@ -27,8 +27,7 @@ from orthofit_app.values import ORIGIN, Answer, Effect, Figure
 
 def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Answer]:
     def show_so_far(estimation: Estimation) -> None:
-        if 1 < len(estimation.splits) < analysis.n_repeats:
-            emit(repeats_exhibit(labelled(estimation, analysis.labels), 0))
+        emit(provisional_exhibit(labelled(estimation, analysis.labels), focus_of(analysis, estimation.sample)))
 
     study = yield from Study.start(analysis, tables.get(table_ticket), PAGE_LIMITS, show_so_far)
     made = _answer(study)
@@ -53,7 +52,7 @@ def _answer(study: Study) -> Answer:
     return Answer(
         kind=capitalised(fitted.model.effect_name),
         method=" · ".join(
-            [counted(sample.n, "row"), prose.controls_text(sample), learner, prose.splitting_text(fitted)]
+            [f"{prose.count_text(fitted)} rows", prose.controls_text(sample), learner, prose.splitting_text(fitted)]
         ),
         effects=tuple(_effect(study, place) for place in range(len(fitted.names))),
         robustness=about + robustness_text(study.sensitivity) if study.sensitivity else "",
@@ -83,7 +82,7 @@ def _effect(study: Study, place: int) -> Effect:
     if study.sensitivity and place == study.focus:
         figures.append(Figure("Robustness value", f"{study.sensitivity.rv:.1%}", "to hidden confounding"))
     if fitted.instrument_test:
-        figures.append(Figure("First-stage F", readable(fitted.instrument_test.first_stage_f), "instrument strength"))
+        figures.append(Figure("Effective F", readable(fitted.instrument_test.first_stage_f), "instrument strength"))
     return Effect(fitted.names[place], prose.headline(fitted, place), tuple(figures))
 
 

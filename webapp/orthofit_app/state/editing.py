@@ -74,7 +74,9 @@ def _without_circular_follow_ups(how: Analysis) -> Analysis:
 
 
 def roles_taken(analysis: Analysis) -> set[str]:
-    return {name for role, names in analysis.roles.by_role().items() if role != "control" for name in names}
+    """The columns that cannot also be controls."""
+    roles = analysis.roles.by_role()
+    return {name for role, names in roles.items() if role not in ("control", "cluster") for name in names}
 
 
 def _with_entry(names: tuple[str, ...], place: str, entry: object) -> tuple[str, ...]:

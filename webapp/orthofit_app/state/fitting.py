@@ -85,7 +85,7 @@ class Fetcher:
 
     def __call__(self) -> None:
         store, result, key = self._store, self._store.result, self._store.missing
-        target = result and key and (result, key, result.inputs(store.analysis, key))
+        target = result and key and (result, key, result.shown(store.analysis))
         if self._task and not self._task.done():
             if target == self._target:
                 return
@@ -94,7 +94,7 @@ class Fetcher:
 
     async def _fetch(self, result: Result, key: str) -> None:
         store = self._store
-        shown, inputs = result.shown(store.analysis), result.inputs(store.analysis, key)
+        shown = result.shown(store.analysis)
         request = ("answer", result.ticket, shown) if key == ANSWER else ("topic", result.ticket, shown, key)
         try:
             part = await store.call("Working out the results", *request)
@@ -104,7 +104,7 @@ class Fetcher:
             part = Problem.of(refusal)
         except EngineFault as fault:
             part = fault_problem(fault)
-        result.receive(key, inputs, part)
+        result.receive(key, shown, part)
 
 
 class Checker:

@@ -33,7 +33,7 @@ async def open_file(store: Store, file: PickedFile) -> None:
         await _adopt(store, source, analysis, data, "analysis")
         _, last = store.remembered or ("", BLANK)
         if last.roles.outcome and _has_columns(data, last):
-            store.set_aside = replace(last, data=None)
+            store.set_aside = with_every_row(replace(last, data=None))
     if analysis.roles.outcome:
         store.say("Opened with your earlier settings.")
 
@@ -46,6 +46,8 @@ async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dat
     opened_for_it = last if last.data else BLANK
     own = store.by_file.get(source.name, BLANK)
     earlier = opened_for_it if own == BLANK else own
+    if not (earlier.data or source.content == store.stored):
+        earlier = with_every_row(earlier)
     try:
         data = await _read(store, source, earlier)
     except OrthofitError:
@@ -55,6 +57,11 @@ async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dat
     if _has_columns(data, earlier):
         return earlier, data
     return (BLANK, data) if earlier.read == BLANK.read else None
+
+
+def with_every_row(analysis: Analysis) -> Analysis:
+    """A row's number means nothing in other contents."""
+    return replace(analysis, preparation=replace(analysis.preparation, left_out=()))
 
 
 def _has_columns(data: Dataset, analysis: Analysis) -> bool:

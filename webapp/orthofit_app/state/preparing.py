@@ -9,7 +9,7 @@ from orthofit.data.steps import Derived, Reference, RowFilter, needs_value
 from orthofit.errors import SettingError
 from orthofit_app.state.actions import action
 from orthofit_app.state.editing import revise, typed_number
-from orthofit_app.state.opening import reread
+from orthofit_app.state.opening import reread, with_every_row
 from orthofit_app.state.store import Store
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ async def set_sheet(store: Store, event: "Action") -> None:
     store.by_sheet[store.data.sheet] = store.analysis.read
     options = store.by_sheet.get(str(event.entry), ReadOptions(sheet=str(event.entry)))
     await reread(store, lambda analysis: replace(analysis, read=options))
+    store.analysis = with_every_row(store.analysis)
 
 
 @action("type")

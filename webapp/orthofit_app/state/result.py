@@ -14,12 +14,11 @@ TAB_TOPICS = {
     "who": ("subgroups", "linear", "curve", "row_effects"),
     "sensitivity": ("sensitivity",),
 }
-_WITHOUT_INTERVALS = ("residuals", "folds", "overlap", "balance")
 
 
 def options_of(key: str) -> tuple[str, ...]:
-    """Those that bear on this part alone."""
-    return ("null",) if key == ANSWER else (*TOPICS[key].options, *["quantiles"] * (key == "subgroups"))
+    """Those that are shown beside this topic."""
+    return (*TOPICS[key].options, *["quantiles"] * (key == "subgroups"))
 
 
 @dataclass(eq=False)
@@ -28,13 +27,14 @@ class Result:
     fitted: Analysis
     answer: Answer
     parts: dict[str, Exhibit | Answer | Problem] = field(default_factory=dict)
-    made_with: dict[str, tuple[object, ...]] = field(default_factory=dict)
+    made_with: dict[str, Analysis] = field(default_factory=dict)
+    """A part depends on all of its settings. The engine remembers refits, so that making one again is cheap."""
     lost: bool = False
     """Whether the engine was replaced, so that nothing more can be fetched."""
     _last_shown: tuple[Analysis, Analysis] | None = None
 
     def __post_init__(self) -> None:
-        self.receive(ANSWER, self.inputs(self.fitted, ANSWER), self.answer)
+        self.receive(ANSWER, self.fitted, self.answer)
 
     @property
     def problem(self) -> Problem | None:
@@ -51,11 +51,6 @@ class Result:
             self._last_shown = analysis, shown
         return self._last_shown[1]
 
-    def inputs(self, analysis: Analysis, key: str) -> tuple[object, ...]:
-        shown = self.shown(analysis)
-        inference = () if key in _WITHOUT_INTERVALS else ("level", "vcov", "lags")
-        return tuple(getattr(shown, name) for name in ("labels", "focus", *inference, *options_of(key)))
-
     def topics(self, tab: str) -> list[str]:
         """Those of a tab that suit the model, whether asked for or not."""
         if self.problem:
@@ -67,13 +62,13 @@ class Result:
         return not TOPICS[key].optional or TOPICS[key].asked_for(analysis)
 
     def is_current(self, analysis: Analysis, key: str) -> bool:
-        return self.made_with.get(key) == self.inputs(analysis, key)
+        return self.made_with.get(key) == self.shown(analysis)
 
     def missing(self, analysis: Analysis, tab: str) -> str | None:
         wanted = (ANSWER, *(key for key in self.topics(tab) if self.is_wanted(analysis, key)))
         return None if self.lost else next((key for key in wanted if not self.is_current(analysis, key)), None)
 
-    def receive(self, key: str, inputs: tuple[object, ...], part: Exhibit | Answer | Problem) -> None:
-        self.parts[key], self.made_with[key] = part, inputs
+    def receive(self, key: str, shown: Analysis, part: Exhibit | Answer | Problem) -> None:
+        self.parts[key], self.made_with[key] = part, shown
         if isinstance(part, Answer):
             self.answer = part

@@ -69,7 +69,12 @@ def overview(store: Store) -> Content:
                 not store.unread and reading_options(store.analysis.read),
                 note="changed" * (store.analysis.read != ReadOptions()),
             ),
-            group("Filter rows", _steps(store, "filters"), _filter_form(store), note=_count(steps.filters)),
+            group(
+                "Filter rows",
+                _steps(store, "left_out", "filters"),
+                _filter_form(store),
+                note=_count((*steps.left_out, *steps.filters)),
+            ),
             group("Derive a column", _steps(store, "derived"), _derived_form(store), note=_count(steps.derived)),
             group("Missing values and rare levels", _gaps(store), note=_MISSING[steps.missing]),
             group("Saving and storage", _storage(store), replay(store)),
@@ -117,11 +122,11 @@ def reading_options(read: ReadOptions) -> Content:
     return h("div.fields", menus, map(typed, (*ROW_OPTIONS, *LIST_OPTIONS)))
 
 
-def _steps(store: Store, kind: str) -> Content:
-    sentences = [step.describe() for step in getattr(store.analysis.preparation, kind)]
+def _steps(store: Store, *kinds: str) -> Content:
+    sentences = [(kind, step.describe()) for kind in kinds for step in getattr(store.analysis.preparation, kind)]
     items = (
         h("li", text, button("Remove", "remove-step", f"{kind}:{text}", "quiet.small", aria_label=f"Remove: {text}"))
-        for text in sentences
+        for kind, text in sentences
     )
     return h("ul.steps", items)
 
@@ -166,7 +171,7 @@ def _derived_form(store: Store) -> Content:
 def _gaps(store: Store) -> Content:
     steps = store.analysis.preparation
     missing = "Dropped rows are counted beside the result. Only controls are ever imputed."
-    pooling = "Levels of a control with fewer rows are merged. 0 merges none."
+    pooling = "Levels of a control with fewer rows are merged. At 0 they are absorbed as fixed effects."
     return h(
         "div.fields",
         select_field("Missing values", "missing", "", _MISSING, steps.missing, missing),

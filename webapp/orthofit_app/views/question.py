@@ -57,6 +57,7 @@ def data_step(store: Store) -> Content:
     doubts = sum(1 for each in data.assumptions if each.severity) + sum(1 for each in data.columns if each.problem)
     facts = [counted(data.n_rows, "row"), counted(len(data.columns), "column")]
     facts += [counted(len(steps.filters), "filter")] * bool(steps.filters)
+    facts += [f"{len(steps.left_out):,} left out"] * bool(steps.left_out)
     return step(
         1,
         "Data",
@@ -84,9 +85,7 @@ def _controls(store: Store) -> Content:
     chosen, listed = set(store.analysis.roles.controls), listed_controls(store)
     search, labels = store.entries.get("control-search", ""), {each.column: each.text for each in store.analysis.labels}
     width = store.checked.width
-    count = f"{len(chosen):,} chosen" + f", {width:,} columns once expanded" * bool(
-        chosen and width not in (0, len(chosen))
-    )
+    count = f"{len(chosen):,} chosen" + f", {width:,} columns once expanded" * (width > len(chosen) > 0)
     tip = "Shift-click picks a range, and so does searching for first..last."
     return h(
         "fieldset.controls",

@@ -23,6 +23,9 @@ Block: TypeAlias = Callable[[Floats], Floats]
 _EXPECTED = {"turns": 0.25, "curves": 0.25, "sheets": 0.1, "levels": 4.0}
 """Per feature. These blocks hold only what is known to bend, so some of it is bound to be left."""
 
+_SCARCE = 0.15
+"""A term with less than this share of its variance in the other arm belongs to a region that this arm hardly enters."""
+
 _SHEET_CENTRES = np.linspace(-2.25, 2.25, 6)
 _CENTRES = np.linspace(-2.4, 2.4, 7)
 
@@ -34,6 +37,8 @@ class Basis:
     blocks: dict[str, Block]
     missed: float
     """Straight lines that were barely found suggest fainter ones: this much chi-squared in all."""
+    noise: float
+    """The share of the first target's variance that the terms leave."""
 
     def features(self, variables: Floats, names: Iterable[str]) -> list[Floats]:
         """Each direction's index and curve follow the controls' own variables."""
@@ -47,16 +52,13 @@ class Basis:
         return self.missed if name == "slopes" else size * _EXPECTED.get(name, 0.0)
 
 
-def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basis:
+def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None], others: Rows | None = None) -> Basis:
+    """`others` are the other arm's rows, with the one target in the same units."""
     search = Search(rows, tick)
     search.add_lines()
     lines, (missed, hints) = search.terms, faint_lines(search, controls.count)
     codes = find_codes(rows, search.span.residuals, controls.count)
-    slopes = linear_slopes(controls, rows, search.span)
-    ranked = ranked_controls(controls, rows, search.span, slopes)
-    for variable in dict.fromkeys([*controls.tame[ranked].tolist(), *ranked.tolist()]):
-        search.admit(variable)
-    search.grow(3, 1)
+    slopes, ranked = _add_bends(controls, search)
     few, steered = rows.first(max(2 * FEW_ROWS, rows.count // 2)), steering(ranked, slopes)
     additive = evaluate(search.terms, few.variables)
     directions = find_directions(few, additive, controls.tame[steered], slopes[:, steered])
@@ -71,7 +73,35 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basi
     blocks: dict[str, Block] = {name: partial(evaluate, terms) for name, terms in fixed.items()}
     blocks["levels"] = partial(indicators, codes)
     blocks |= _shrunken_blocks(controls, search, lines, directions, ranked, steered)
-    return Basis(controls, directions, blocks, missed)
+    blocks["borrowed"] = _borrowed(controls, search, others, tick) if others else partial(evaluate, [])
+    return Basis(controls, directions, blocks, missed, 1 / search.span.whitener[0, 0] ** 2)
+
+
+def _add_bends(controls: Controls, search: Search) -> tuple[Floats, Ints]:
+    """Let the likeliest controls bend, each alone. Returns every control's linear slopes, and those likeliest."""
+    slopes = linear_slopes(controls, search.rows, search.span)
+    ranked = ranked_controls(controls, search.rows, search.span, slopes)
+    for variable in dict.fromkeys([*controls.tame[ranked].tolist(), *ranked.tolist()]):
+        search.admit(variable)
+    search.grow(3, 1)
+    return slopes, ranked
+
+
+def _borrowed(controls: Controls, own: Search, others: Rows, tick: Callable[[], None]) -> Block:
+    """The other arm's terms in regions where this arm has too few rows to have found them.
+
+    Each is scaled by its coefficient there, so that a coefficient of 1 here leaves the effect as it is elsewhere.
+    """
+    search = Search(others, tick)
+    search.add_lines()
+    _add_bends(controls, search)
+    here, there = (evaluate(search.terms, rows.variables).var(axis=1) for rows in (own.rows, others))
+    scarce = np.flatnonzero(here < _SCARCE * there)
+    return partial(_scaled, [search.terms[at] for at in scarce], search.span.coefficients()[scarce, 0])
+
+
+def _scaled(terms: list[Term], sizes: Floats, variables: Floats) -> Floats:
+    return evaluate(terms, variables) * sizes[:, None]
 
 
 def _shrunken_blocks(

@@ -15,6 +15,7 @@ class Auto(Recipe):
     name = "auto"
     shares_targets = True
     costly = True
+    adaptive = True
     tolerance = 1.1
 
     def members(self, training: Training) -> dict[str, Learner]:

@@ -121,6 +121,10 @@ class Span:
         along = dots(self.basis[1:], mix(self.whitener, self.rows.targets * self.rows.root))
         return (mix(self.inverse_root.T, along) ** 2).sum(axis=1) / (self.inverse_root**2).sum(axis=0)
 
+    def coefficients(self) -> Floats:
+        """Features × targets."""
+        return mix(self.inverse_root.T, dots(self.basis[1:], self.rows.targets * self.rows.root))
+
     def design_effects(self) -> Floats:
         """For each feature, how far the jackknife variance of its coefficient exceeds the textbook one."""
         own = mix(self.inverse_root.T, self.basis[1:])

@@ -9,6 +9,7 @@ from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.basis import Basis, find_basis
 from orthofit.learners.auto.controls import shared_controls
 from orthofit.learners.auto.mixed import Evidence, ridge_solution
+from orthofit.learners.auto.screening import FEW_ROWS
 from orthofit.learners.auto.span import Rows, Span
 from orthofit.learners.base import Training, TrainingSet, Tuning
 from orthofit.learners.linear.moments import Moments, pooled
@@ -19,7 +20,7 @@ MODELS = {
     "splines": ("terms", "levels", "slopes", "turns", "curves", "sheets", "squares", "pairs", "bumps"),
     "kernel": ("lines", "levels", "bumps", "slopes", "curves", "sheets", "squares", "pairs"),
 }
-"""The blocks of each model. The first is not penalised."""
+"""The blocks of each model. The first is not penalised, and nor are terms borrowed from the other arm."""
 
 RELAXATION = 6.0
 """Penalties are this much below the best for prediction: shrinkage that both nuisances share biases the effect."""
@@ -27,6 +28,8 @@ RELAXATION = 6.0
 SEARCHED_ROWS, FITTED_ROWS = 20_000, 200_000
 HELD_CELLS = 8_000_000
 CHUNK = 4096
+_FEWEST_LENDING = 50
+"""The other arm's terms are not searched for among fewer rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,9 @@ class Sampler:
         return {at: (low, high) for at, y, low, high in ends if low < high and np.all((y == low) | (y == high))}
 
     def searched(self) -> Rows:
-        taken = self.shuffled[: min(SEARCHED_ROWS, max(HELD_CELLS // self.controls.count, 2000))]
+        return self.rows_of(self.shuffled[: min(SEARCHED_ROWS, max(HELD_CELLS // self.controls.count, 2000))])
+
+    def rows_of(self, taken: Ints) -> Rows:
         weights, clusters = self.weights(taken), self.training.clusters
         variables, root = self.controls.of_rows(self.training, taken), np.sqrt(weights / weights.mean())
         return Rows(variables, self.targets(taken), root, None if clusters is None else clusters[taken])
@@ -86,7 +91,13 @@ class Workshop(Sampler):
     def __init__(self, training: Training, own: TrainingSet, tick: Callable[[], None]) -> None:
         super().__init__(training, own)
         rows = self.searched()
-        self.basis = find_basis(self.controls, rows, tick)
+        other = own.counterpart
+        others = (
+            self.rows_of(other.rng(2).permutation(other.rows)[:FEW_ROWS])
+            if other and other.size >= _FEWEST_LENDING
+            else None
+        )
+        self.basis = find_basis(self.controls, rows, tick, others)
         sizes = [len(block) for block in self.features(self.shuffled[:1], self.basis.blocks)]
         places = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         self.columns: dict[str, Ints] = dict(zip(self.basis.blocks, places, strict=True))
@@ -95,6 +106,9 @@ class Workshop(Sampler):
             self.moments = pooled([self.moments, self._moments(self.shuffled[first : first + CHUNK])])
             tick()
         self.scatter = self.moments.scatter * (self.moments.count / self.moments.weight)
+        for column in self.columns["borrowed"]:
+            # One made-up row says that the coefficient is 1, give or take 1. A real row or two can overrule it.
+            self.scatter[np.ix_([column, -1], [column, -1])] += self.basis.noise
         self._design_effects = _design_effects(self.basis, rows, self.moments.count)
         self._ridges: dict[str, tuple[Floats, Floats]] = {}
         self._coefs: dict[str, Floats] = {}
@@ -113,7 +127,8 @@ class Workshop(Sampler):
         """For each feature, the best penalty for prediction and the relaxed one."""
         if model not in self._ridges:
             first, *others = (name for name in MODELS[model] if len(self.columns[name]) or name == MODELS[model][0])
-            fixed, blocks, q = self.columns[first], [self.columns[name] for name in others], len(self.scaling.scale)
+            fixed = np.append(self.columns[first], self.columns["borrowed"])
+            blocks, q = [self.columns[name] for name in others], len(self.scaling.scale)
             evidence = Evidence(self.scatter, self.moments.count, q, fixed, blocks)
             ridges = np.full((2, len(self.scatter) - q), np.inf)
             ridges[:, fixed] = 0.0

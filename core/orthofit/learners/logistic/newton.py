@@ -81,6 +81,7 @@ class Logistic(Learner):
     """Takes any two values, such as 1 and 2, and predicts on their scale."""
 
     shares_targets = False
+    classifies = True
     fit_intercept: bool = True
 
     @abstractmethod

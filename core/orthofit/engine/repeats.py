@@ -1,0 +1,50 @@
+"""How many splits the default learner needs. The rule reads only the fits, never the clock, so it replays exactly."""
+
+import math
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.engine.estimation import Estimation
+
+SETTLED = 0.18
+"""How far another seed may be expected to move the result, in standard errors."""
+
+MOST_SPLITS = 15
+
+_MEDIAN_ERROR = math.sqrt(math.pi / 2)
+"""The standard error of a median over that of a mean."""
+
+_MOST_AT_ONCE = 4
+_GUESS_WORTH = 2
+"""How many splits the first split's guess at their spread is worth."""
+
+
+def further_splits(estimation: Estimation) -> int:
+    """How many more to fit before asking again; 0 once the result has settled. The total is odd, for the median."""
+    done, spread = len(estimation.splits), _spread(estimation.by_default)
+    if done == 1 and spread <= SETTLED:
+        return 0
+    needed = min(math.ceil((_MEDIAN_ERROR * spread / SETTLED) ** 2) | 1, MOST_SPLITS)
+    return min(max(needed - done, 0), _MOST_AT_ONCE)
+
+
+def _spread(estimation: Estimation) -> float:
+    """Of the estimate from split to split, in standard errors, for the treatment where that is largest."""
+    thetas = np.array([each.theta for each in estimation.by_split])
+    variance = np.median([each.se for each in estimation.by_split], axis=0) ** 2
+    squares = _GUESS_WORTH * _disagreement(estimation) + len(thetas) * thetas.var(axis=0)
+    return math.sqrt((squares / np.where(variance > 0, variance, np.inf)).max() / (_GUESS_WORTH + len(thetas) - 1))
+
+
+def _disagreement(estimation: Estimation) -> Floats:
+    """The variance of the gap between the stack's estimate and a member's, in the first split.
+
+    Where members tell different stories of the same rows, so will the same member trained on other rows. The most
+    distant is passed over, since straight lines on curved data are distant and yet stable.
+    """
+    own = estimation.solutions[0].influence
+    first = estimation.predictions[:1]
+    members = (each for name in estimation.member_names for each in estimation.member_solutions(name, first))
+    gaps = np.sort([estimation.covariance.of(each.influence - own).diagonal() for each in members], axis=0)
+    return gaps[-2] if len(gaps) > 1 else np.zeros(own.shape[1])

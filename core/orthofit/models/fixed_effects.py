@@ -1,0 +1,73 @@
+"""What the learners are given when units, such as firms or states, are absorbed as fixed effects.
+
+Differences between units can dwarf those within them, and would drown the pattern that the learners are after. So a
+pilot regression within units takes a first guess at each unit's effect, and the learners fit what it leaves. The guess
+need not be good: whatever remains of the effects is taken out of the residuals afterwards.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.data.sample import Sample
+from orthofit.numerics.averages import group_means
+from orthofit.numerics.products import dots, gram
+
+_ROUNDING = 1e-9
+_KNOTS = ((0.0,), (-1.0, 1.0), None, (-0.5, 0.5), (-1.8, 1.8))
+"""Where the pilot may bend, in standard deviations, the most useful first. None stands for products of controls."""
+
+_MOST_CURVES, _ROWS_PER_TERM, _MOST_CELLS = 120, 12, 10_000_000
+
+
+def with_group_means(x: Floats, columns: Sequence[Floats], groups: Sequence[Ints], weights: Floats | None) -> Floats:
+    """The matrix, then each column's mean within each set of groups, unless only rounding tells the groups apart."""
+    means = ((column, group_means(codes, column - column[0], weights)) for codes in groups for column in columns)
+    varying = [mean for column, mean in means if np.ptp(mean) > _ROUNDING * np.ptp(column)]
+    return np.column_stack([x, *varying]) if varying else x
+
+
+def varying_within(sample: Sample, columns: Floats) -> Floats:
+    """The columns with the fixed effects taken out. One that those explain is exactly zero, not rounding error."""
+    left = sample.within(columns)
+    return left * (np.abs(left).max(axis=0) > _ROUNDING * np.ptp(columns, axis=0))
+
+
+def pilot_effects(sample: Sample, targets: Floats, also: Sequence[Floats] = ()) -> Floats:
+    """Rows × targets: the level effects in least squares on the fixed effects, curves of the controls and `also`."""
+    spare = sample.n - sum(int(effect.codes.max()) for effect in sample.fixed_effects)
+    lines = [*also, *sample.x.T] if sample.x.shape[1] < spare / 2 else [*also]
+    room = min(_MOST_CURVES, spare // _ROWS_PER_TERM - len(lines), _MOST_CELLS // sample.n)
+    terms = [*lines, *_curves(sample, room)]
+    if terms:
+        basis = np.column_stack([term - term[0] for term in terms])
+        root = 1.0 if sample.weights is None else np.sqrt(sample.weights)[:, None]
+        left = varying_within(sample, basis) * root
+        scale = np.sqrt((left**2).sum(axis=0))
+        scale[scale == 0] = np.inf
+        left /= scale
+        pulls = dots(left.T, (sample.within(targets) * root).T)
+        slopes = np.linalg.solve(gram(left) + 1e-6 * np.eye(len(terms)), pulls).astype(float)
+        targets = targets - dots(basis / scale, slopes.T)
+    effects = targets - sample.within(targets)
+    return effects - effects.mean(axis=0)
+
+
+def _curves(sample: Sample, room: int) -> list[Floats]:
+    """Whole families of shapes, as many as there is room for, so that the controls' order and signs cannot matter."""
+    scores = (_standardised(column) for column in sample.x.T if room > 0)
+    numbers = [each for each in scores if ((each > each.min()) & (each < each.max())).any()]
+    curves: list[Floats] = []
+    for knots in _KNOTS:
+        if knots is None and len(curves) + len(numbers) * (len(numbers) - 1) // 2 <= room:
+            curves += [first * second for first, second in combinations(numbers, 2)]
+        elif knots and len(curves) + len(numbers) * len(knots) <= room:
+            curves += [np.abs(each - knot) for each in numbers for knot in knots]
+    return curves
+
+
+def _standardised(column: Floats) -> Floats:
+    centred = column - column.mean()
+    return centred / (centred.std() or 1.0)

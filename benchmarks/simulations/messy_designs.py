@@ -1,4 +1,4 @@
-"""Designs with what real data have: few clusters, fine categories, wild cells, long tails, rare events, many instruments."""
+"""Designs like real data: few clusters, fine categories, wild cells, long tails, rare events, many instruments."""
 
 from dataclasses import replace
 

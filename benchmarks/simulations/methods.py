@@ -22,11 +22,15 @@ def default(draw, **changes):
     return estimator.fit(draw.y, draw.d, draw.x, clusters=draw.clusters, **instrument)
 
 
+def peers_covariance(draw):
+    return draw.options.get("vcov", "hc0" if draw.clusters is None else "cluster")
+
+
 def oracle(draw):
-    """Orthofit's score and covariance with the true nuisances. It is never refused."""
+    """Orthofit's score with the true nuisances, and a normal interval. It is never refused."""
     shell = default(replace(draw, x=np.ones((len(draw.y), 1))), learner="ols").estimation
     known = {key: Learned(values, [], []) for key, values in draw.truth.items()}
-    return orthofit.DMLResult(replace(shell, predictions=[known]))
+    return orthofit.DMLResult(replace(shell, predictions=[known])).with_inference(vcov=peers_covariance(draw))
 
 
 def _doubleml(draw, learner):

@@ -21,17 +21,18 @@ SETTINGS = {
 def outcomes(design, draw):
     """For each estimand on one fit: its name, error, coverage, stranded share and whether it is reported."""
     # A clip of one's own lifts the refusal; the models below restore the default.
-    fitted = default(draw, clip=0.02).estimation
+    fitted = default(draw, clip=0.02, n_repeats=1).estimation
     models = {"LATE": (LocalAverage(), draw.theta)}
     if draw.z is None:
         treated = effect_designs.effect_on_treated(**design.keywords)
         models = {"ATE": (Interactive(), draw.theta), "ATT": (Interactive(estimand="att"), treated)}
     for name, (model, truth) in models.items():
         estimation, reported = replace(fitted, settings=replace(fitted.settings, model=model)), True
+        propensity = estimation.fitted[0][model.propensity_key]
         try:
-            check_overlap(estimation)
+            check_overlap(model, estimation.sample, [propensity])
         except NotEstimableError:
             reported = False
         covered = any(low <= truth <= high for low, high in estimation.estimates.confidence_set())
-        share = stranded_share(model, estimation.fitted[0][model.propensity_key], None)
+        share = stranded_share(model, propensity, None)
         yield name, estimation.estimates.theta - truth, covered, share, reported

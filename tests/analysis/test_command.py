@@ -54,6 +54,7 @@ def test_the_command_gives_the_librarys_numbers(command, survey, flags, estimato
     record = json.loads(out)
     assert (status, err, record["n_obs"]) == (0, "", 600)
     expected = {name: getattr(result, name) for name in ("se", "ci_lower", "ci_upper", "p_value")}
+    expected["df"] = None if result.df == float("inf") else result.df
     assert record["estimates"] == [
         pytest.approx({"name": result.treatment_names[0], "estimate": result.theta, **expected})
     ]

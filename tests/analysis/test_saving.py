@@ -12,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orthofit import OrthofitError
-from orthofit.analysis import Analysis, Label, Roles, from_json, read_path, run, to_json
+from orthofit.analysis import Analysis, Label, Roles, from_json, read_path, run, table_from, to_json
 from orthofit.analysis.saving import from_link, to_link
 from orthofit.analysis.script import to_script
 from orthofit.analysis.study import stamped
+from released import RELEASED, format_1, with_rare_levels
 
 HERE = Path(__file__).parent
 QUICK = settings(max_examples=150, derandomize=True, deadline=None)
@@ -28,14 +29,24 @@ def test_a_saved_analysis_and_its_link_reopen_whole(analysis, survey):
     assert from_json(to_json(saved).encode("utf-8-sig")) == saved
 
 
-def test_format_1_still_opens_and_gives_its_numbers():
-    saved = from_json((HERE / "format_1.json").read_bytes())
-    assert from_link((HERE / "format_1.link").read_text().strip()) == saved
+@pytest.mark.parametrize(
+    ("version", "numbers"),
+    [(1, (1.2796657782210081, 0.14795437619896462, 788)), (2, (1.3167114585446524, 0.14056947609966158, 787))],
+)
+def test_each_format_still_opens_and_gives_its_numbers(version, numbers):
+    saved = from_json((HERE / f"format_{version}.json").read_bytes())
+    assert from_link((HERE / f"format_{version}.link").read_text().strip()) == saved
     result = run(saved, read_path(HERE.parent / "reference" / "binary.csv"))
-    assert (result.theta, result.se, result.n_obs) == pytest.approx(
-        (1.2796657782210081, 0.14795437619896462, 788), rel=1e-8
-    )
+    assert (result.theta, result.se, result.n_obs) == pytest.approx(numbers, rel=1e-8)
     assert "data_changed" not in [finding.code for finding in result.findings]
+
+
+# Each estimate and standard error is what format 1's own release gave on these rows.
+@pytest.mark.parametrize(("changes", "expected"), RELEASED, ids=str)
+def test_format_1_keeps_the_covariance_repeats_and_pooling_that_it_meant(changes, expected):
+    result = run(from_json(json.dumps(format_1(**changes))), table_from(with_rare_levels()))
+    assert (result.theta, result.se) == pytest.approx(expected, rel=1e-7)
+    assert result.df == float("inf")
 
 
 def test_a_changed_file_is_noticed_and_explained(analysis, survey, tmp_path):
@@ -54,7 +65,7 @@ def edited(**changes):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (edited(orthofit_analysis=2, novelty=1), "newer version"),
+        (edited(orthofit_analysis=3, novelty=1), "newer version"),
         (edited(orthofit_analysis="1"), "format number"),
         (edited(learner="os.system"), "Learner must be one of"),
         (edited(n_repeats=10**9), "Repeats must be"),

@@ -14,7 +14,7 @@ def irm(*data, estimand="ate", **rows):
 def test_subgroups_respect_clusters_and_weights():
     y, d, x = confounded()
     clusters, weights, groups = np.arange(400) // 8, 1 + np.arange(400) % 3, np.arange(400) % 4 // 2
-    result = orthofit.dml_plr(y, d, x, learner="ols", clusters=clusters, weights=weights)
+    result = orthofit.dml_plr(y, d, x, learner="ols", clusters=clusters, weights=weights, vcov="cluster")
     design = np.eye(2)[groups] * result.residuals_d[:, None]
     expected = sm.WLS(result.residuals_y, design, weights).fit(cov_type="cluster", cov_kwds={"groups": clusters})
     found = result.gate(groups)
@@ -50,7 +50,7 @@ def test_groups_that_cannot_support_an_interval_are_refused():
     result = irm(y, d, x)
     for groups, message in (
         (np.arange(800) < 5, "fewer than 10 rows"),
-        (d, "an arm of 'D'"),
+        ((d == 1) & (x[:, 1] > 0), "an arm of 'D'"),
         (x[:, 0], "limit is 100"),
     ):
         with pytest.raises(ValueError, match=message):
@@ -122,7 +122,7 @@ def test_a_benchmarks_bound_recovers_a_hidden_confounder():
 
 def test_sensitivity_widens_with_clusters():
     y, d, x = (np.repeat(values, 4, axis=0) for values in confounded(n=200))
-    clustered = orthofit.dml_plr(y, d, x, learner="ols", clusters=np.arange(800) // 4)
+    clustered = orthofit.dml_plr(y, d, x, learner="ols", clusters=np.arange(800) // 4, vcov="cluster")
     assert clustered.sensitivity().se_lower / clustered.with_inference(
         vcov="hc0"
     ).sensitivity().se_lower == pytest.approx(2, rel=0.01)

@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from messy_designs import many_instruments, uneven_instruments
+from methods import default
 from scipy import stats
 
 import orthofit
@@ -16,7 +20,7 @@ def test_chi_squared_matches_scipy(df):
 
 
 def test_small_p_values_keep_their_digits():
-    np.testing.assert_allclose(two_sided_p(np.array([0.3, -9.0])), 2 * stats.norm.sf([0.3, 9.0]), rtol=1e-12)
+    np.testing.assert_allclose([two_sided_p(0.3), two_sided_p(-9.0)], 2 * stats.norm.sf([0.3, 9.0]), rtol=1e-12)
 
 
 CLUSTERS = np.arange(400) % 37
@@ -26,10 +30,11 @@ CLUSTERS = np.arange(400) % 37
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
-        ({}, {"cov_type": "HC0"}),
+        ({}, {"cov_type": "HC3"}),
+        ({"vcov": "hc0"}, {"cov_type": "HC0"}),
         ({"vcov": "hc1"}, {"cov_type": "HC1"}),
         ({"lags": 4}, {"cov_type": "HAC", "cov_kwds": {"maxlags": 4, "use_correction": True}}),
-        ({"clusters": CLUSTERS}, {"cov_type": "cluster", "cov_kwds": {"groups": CLUSTERS}}),
+        ({"clusters": CLUSTERS, "vcov": "cluster"}, {"cov_type": "cluster", "cov_kwds": {"groups": CLUSTERS}}),
     ],
 )
 def test_the_final_stage_matches_statsmodels(ours, theirs, weighted):
@@ -98,10 +103,29 @@ def test_first_stage_f_matches_statsmodels(instruments):
     y, d, x, z = instrumented(strength=0.2, instruments=instruments)
     result = orthofit.DoubleMLIV(learner="ols").fit(y, d, x, Z=z)
     left = orthofit.dml_plr(y, z, x, learner="ols").residuals_d
-    expected = (
-        sm.OLS(result.residuals_d, left).fit(cov_type="HC0").wald_test(np.eye(instruments), use_f=True, scalar=True)
-    )
-    assert result.first_stage_f == pytest.approx(expected.statistic)
+    first = sm.OLS(result.residuals_d, left).fit(cov_type="HC3")
+    products = first.model.exog.T @ first.model.exog
+    effective = first.params @ products @ first.params / np.trace(first.cov_params() @ products)
+    assert result.first_stage_f == pytest.approx(effective)
+    if instruments == 1:
+        assert result.first_stage_f == pytest.approx(first.fvalue)
+
+
+def test_one_instrument_without_noise_does_not_hide_that_the_rest_are_weak():
+    fits = [default(uneven_instruments(np.random.default_rng(seed))) for seed in range(40)]
+    assert max(fit.first_stage_f for fit in fits) < 5
+    assert np.mean([fit.ci_lower <= 0 <= fit.ci_upper for fit in fits]) >= 0.9
+
+
+def test_many_strong_instruments_get_an_interval_that_allows_for_their_bias():
+    fits = [
+        default(replace(many_instruments(np.random.default_rng(seed)), options={"learner": "ols"}))
+        for seed in range(60)
+    ]
+    assert np.mean([fit.theta > 0.5 for fit in fits]) > 0.65
+    assert np.mean([fit.ci_lower <= 0.5 <= fit.ci_upper for fit in fits]) >= 0.92
+    assert "many instruments" in fits[0].summary()
+    assert "many instruments" not in iv(instruments=3).summary()
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -129,7 +153,7 @@ def test_the_reported_set_covers_with_a_weak_instrument(instruments):
 
 def test_a_strong_instrument_keeps_the_wald_interval():
     result = iv()
-    assert result.ci_upper == pytest.approx(result.theta + 1.959964 * result.se)
+    assert result.ci_upper == pytest.approx(result.theta + stats.t.ppf(0.975, result.df) * result.se)
     assert not result.findings
 
 

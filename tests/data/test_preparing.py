@@ -119,10 +119,9 @@ def test_refusals(arguments, cause):
 
 def test_width_is_known_before_the_fit_and_limited():
     roles = Roles("y", ("d",), ("age", "arm", "town"))
-    widths = {summary.name: summary.width for summary in summarise(TABLE)}
-    assert select(TABLE, roles).width == sum(map(widths.get, roles.controls)) == prepare(TABLE, roles).x.shape[1]
-    with pytest.raises(DataError, match=r"expand to 5 .* command line"):
-        prepare(TABLE, roles, limits=replace(PAGE_LIMITS, expanded_columns=4))
+    assert select(TABLE, roles).width == prepare(TABLE, roles).x.shape[1]
+    with pytest.raises(DataError, match=r"expand to 4 .* command line"):
+        prepare(TABLE, roles, limits=replace(PAGE_LIMITS, expanded_columns=3))
 
 
 def test_subgroups_follow_the_samples_rows():

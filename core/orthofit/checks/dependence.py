@@ -24,6 +24,9 @@ _MOST_SORTED = 100_000
 _LEAST_INFLATION = 1.4
 """Of the variance. Less than this costs an interval under five points of coverage."""
 
+_PATTERN = 0.25
+"""A correlation between neighbouring groups that independent groups seldom reach."""
+
 _CLEAR = 4.0
 """A z-statistic that chance will not give, even among hundreds of columns."""
 
@@ -133,7 +136,10 @@ def _inflation(grouping: _Grouping, influence: Floats) -> float:
     codes, sizes = grouping.codes, totals(grouping.codes, None)
     influence = influence / (np.abs(influence).max() or 1.0)
     if grouping.ordered:
-        # An effect that varies smoothly with a number is no dependence.
+        # An effect that varies with a number is no dependence. Along a control it may jump; elsewhere it is smooth.
+        sums = totals(codes, influence)
+        if grouping.is_control and sums[1:] @ sums[:-1] > _PATTERN * (sums @ sums):
+            return 0.0
         trend = np.vander((sizes.cumsum() - sizes / 2) / len(codes), 4)
         root = np.sqrt(sizes)
         influence = (
@@ -144,9 +150,7 @@ def _inflation(grouping: _Grouping, influence: Floats) -> float:
     if pairs <= 0:
         return 0.0
     # The ratio is close to a χ² over its degrees of freedom, whose cube root is close to normal.
-    # Neighbouring values of a control that pull alike show an effect that jumps or bends there.
-    shared = max(float(sums[1:] @ sums[:-1]), 0.0) if grouping.ordered and grouping.is_control else 0.0
-    ratio, spread = (sums @ sums - shared) / squares.sum(), 2 / 9 * pairs / squares.sum() ** 2
+    ratio, spread = sums @ sums / squares.sum(), 2 / 9 * pairs / squares.sum() ** 2
     return float(ratio) if ratio ** (1 / 3) - 1 + spread > _CLEAR * np.sqrt(spread) else 0.0
 
 

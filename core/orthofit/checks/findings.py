@@ -124,6 +124,8 @@ def _clipped(estimation: Estimation) -> Iterator[Finding]:
 
 
 def _concentrated(estimation: Estimation) -> Iterator[Finding]:
+    if estimation.sample.outcome.level is not None and estimation.estimates.widenings:
+        return  # Those rows are the events, and the interval allows for how few they are.
     for name, influence in zip(estimation.names, estimation.solutions[0].influence.T, strict=True):
         squares = influence**2
         if squares.any() and effective_count(squares) < min(10, len(squares) / 60):

@@ -19,6 +19,7 @@ from orthofit.errors import Fix, NotEstimableError, quoted
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Solution
+from orthofit.models.interactive import TwoArms
 from orthofit.numerics.averages import totals
 from orthofit.render.numbers import readable
 from orthofit.work import Work
@@ -121,13 +122,20 @@ def far_rows(estimation: Estimation) -> list[Suspects]:
         if squares[row] > total * (0.5 if sample.n >= _FEWEST_ROWS else MOST_IN_ROW):
             found.append(Suspects(np.array([row]), name, bool(squares[row] > MOST_IN_ROW * total)))
     columns = [(variable, values) for variable, values in _assigned(sample) if variable.level is None]
-    if not (settings.learner.adaptive and settings.treatment_learner.adaptive):
+    # The default's predictions are bounded, but a far row's inverse propensity can still multiply a large residual.
+    bounded = settings.learner.adaptive and settings.treatment_learner.adaptive
+    if not bounded or (isinstance(estimation.model, TwoArms) and _one_row_dominates(estimation)):
         columns += [(sample.controls[place], sample.x[:, place]) for place in _far_reaching(sample)]
     wild = [Suspects(rows, each.name) for each, values in columns if len(rows := _wild(values, sample.weights))]
     # A far residual is only the symptom where the same row has a wild cell.
     causes = {int(row): each.column for each in wild for row in each.rows}
     found = [replace(each, column=causes.get(int(each.rows[0]), each.column)) for each in found]
     return [*found, *wild[:_MOST_FAR_ROWS]]
+
+
+def _one_row_dominates(estimation: Estimation) -> bool:
+    squares = estimation.solutions[0].influence[:, 0] ** 2
+    return bool(squares.max() > squares.sum() / 2)
 
 
 def dominant_cluster(estimation: Estimation) -> tuple[int, float, str] | None:

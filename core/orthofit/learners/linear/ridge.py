@@ -44,7 +44,7 @@ class Spectrum:
         return coefs
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Ridge(Learner):
     """On standardised controls, with the penalty that minimises generalised cross-validation."""
 
@@ -77,7 +77,7 @@ class Ridge(Learner):
         ]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class RidgeCV(Learner):
     """A given penalty or grid applies to the raw controls; with none, a grid on standardised ones."""
 

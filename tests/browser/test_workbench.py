@@ -82,6 +82,7 @@ def test_splits_show_as_they_arrive_and_cancel_keeps_the_last_result(example):
     field(example, "Learner").select_option("boosting")
     field(example, "Repeats").fill("500")
     button(example, "Estimate").click()
+    expect(example.locator("#so-far")).to_contain_text("Provisional")
     expect(example.locator("#so-far")).to_contain_text("Split 2")
     expect(example.get_by_role("progressbar", name="Progress")).to_be_visible()
     button(example, "Cancel").click()

@@ -37,11 +37,12 @@ def test_a_wild_treatment_is_refused_with_the_estimate_without_it(learner):
         lambda: orthofit.dml_plr(Y, with_cell(D, 9999, 9999), X, learner="ols"),
         lambda: orthofit.dml_plr(Y, D, with_cell(X, 1000), learner="lasso", vcov="hc0"),
         lambda: orthofit.DoubleMLIRM().fit(*two_arms()[:2], with_cell(two_arms()[2], 12)),
+        lambda: orthofit.dml_plr(0.01 * D + X[:, 3], with_cell(D, 9999), (ROW // 5).astype(str), learner="ols"),
         lambda: orthofit.EPLM().fit(Y, D, with_cell(X, 1000)),
         lambda: orthofit.MetaLearner("r", "ols").fit(Y, with_cell(D, 9999), X),
         lambda: orthofit.DoubleMLIV(learner="ols").fit(*instrumented()[:3], Z=with_cell(instrumented()[3], 9999)),
     ],
-    ids=["two codes", "lasso", "ate", "eplm", "meta-learner", "instrument"],
+    ids=["two codes", "lasso", "ate", "panel", "eplm", "meta-learner", "instrument"],
 )
 def test_every_entry_point_names_the_row(fit):
     with pytest.raises(NotEstimableError, match="rests on row 7"):

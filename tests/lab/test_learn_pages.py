@@ -80,7 +80,8 @@ async def test_a_data_set_opened_in_the_workbench_gives_its_dots_estimate():
 
 
 @driven
-async def test_stopping_keeps_the_picture_so_far():
+async def test_stopping_keeps_the_picture_so_far(monkeypatch):
+    monkeypatch.setattr("orthofit_app.engine.learn.PICTURE_INTERVAL", 1e9)  # Only the first picture arrives.
     app = await Driver(QUICK).settled()
     app.client.gate.clear()
     running = asyncio.ensure_future(app.send("learn.run-lab"))

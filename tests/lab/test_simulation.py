@@ -84,7 +84,8 @@ def test_partial_results_are_the_start_of_the_whole_and_progress_rises():
 
 
 def test_figures_leave_out_refusals_and_count_them():
-    one = Performance("A", 1.0, 0.95, np.array([1.1, np.nan, 0.7, 1.5]), np.array([0.1, np.nan, 0.2, 0.1]), "Because.")
+    theta, se = np.array([1.1, np.nan, 0.7, 1.5]), np.array([0.1, np.nan, 0.2, 0.1])
+    one = Performance("A", 1.0, 0.95, theta, se, theta - 2 * se, theta + 2 * se, "Because.")
     assert [one.bias, one.spread, one.bias_error, one.coverage] == pytest.approx([0.1, 0.4, 0.4 / 3**0.5, 2 / 3])
     table = Simulation({"a": one}, 1.0).table()
     assert (table.header[-1], table.rows[0][-1].value) == ("Refused", 1) and "Because." in table.notes[-1]

@@ -120,8 +120,7 @@ class Analysis:
     n_repeats: int | None = declared(
         None,
         "Repeats",
-        "Splits the data afresh this many times and reports the median, so that no one split decides the result. "
-        "Left alone, the automatic learner repeats until the result settles, and any other runs once.",
+        "Reports the median of this many splits. Unset, the automatic learner repeats until it settles.",
         "whole",
         bounds=(1, 1000),
         unset="Auto",

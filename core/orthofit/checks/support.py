@@ -66,11 +66,15 @@ def check_clusters_vary(sample: Sample) -> None:
 
 
 def check_support(estimation: Estimation) -> Work[None]:
-    sample = estimation.sample
+    sample, dominant = estimation.sample, dominant_cluster(estimation)
     if suspects := far_rows(estimation):
         rows = np.unique(np.concatenate([each.rows for each in suspects]))
         rest = yield from _without(estimation, np.isin(np.arange(sample.n), rows))
-        if rest is None or any(each.decisive for each in suspects) or _differs(estimation, rest, len(rows)):
+        # Where a wild cell makes its whole cluster dominant, the cell is the thing to name.
+        decisive = any(each.decisive for each in suspects) or (
+            sample.clustering and dominant and dominant[0] in sample.clustering.codes[rows]
+        )
+        if rest is None or decisive or _differs(estimation, rest, len(rows)):
             names = quoted(map(sample.row_name, rows.tolist()), most=12).replace("'", "")
             they, lie = ("it", "lies") if len(rows) == 1 else ("them", "lie")
             raise NotEstimableError(
@@ -79,8 +83,8 @@ def check_support(estimation: Estimation) -> Work[None]:
                 f"Check {they} for a typing error or a missing-value code, or leave {they} out.",
                 leaving_out(sample, rows) if rest else (),
             )
-    if sample.clustering and (found := dominant_cluster(estimation)):
-        code, share, column = found
+    if sample.clustering and dominant:
+        code, share, column = dominant
         rest = yield from _without(estimation, sample.clustering.codes == code)
         rule = RowFilter(sample.clustering.name, "is not", (sample.clustering.label(code),))
         fix = Fix(f"Leave out {sample.clustering.label(code)}", additions=(("preparation.filters", rule),))
@@ -122,20 +126,25 @@ def far_rows(estimation: Estimation) -> list[Suspects]:
         if squares[row] > total * (0.5 if sample.n >= _FEWEST_ROWS else MOST_IN_ROW):
             found.append(Suspects(np.array([row]), name, bool(squares[row] > MOST_IN_ROW * total)))
     columns = [(variable, values) for variable, values in _assigned(sample) if variable.level is None]
-    # The default's predictions are bounded, but a far row's inverse propensity can still multiply a large residual.
-    bounded = settings.learner.adaptive and settings.treatment_learner.adaptive
-    if not bounded or (isinstance(estimation.model, TwoArms) and _one_row_dominates(estimation)):
+    if not (settings.learner.adaptive and settings.treatment_learner.adaptive):
         columns += [(sample.controls[place], sample.x[:, place]) for place in _far_reaching(sample)]
     wild = [Suspects(rows, each.name) for each, values in columns if len(rows := _wild(values, sample.weights))]
+    if isinstance(estimation.model, TwoArms):
+        wild += _far_and_heavy(estimation)
     # A far residual is only the symptom where the same row has a wild cell.
     causes = {int(row): each.column for each in wild for row in each.rows}
     found = [replace(each, column=causes.get(int(each.rows[0]), each.column)) for each in found]
     return [*found, *wild[:_MOST_FAR_ROWS]]
 
 
-def _one_row_dominates(estimation: Estimation) -> bool:
-    squares = estimation.solutions[0].influence[:, 0] ** 2
-    return bool(squares.max() > squares.sum() / 2)
+def _far_and_heavy(estimation: Estimation) -> Iterator[Suspects]:
+    """A row far out in a control gets an extreme propensity, which multiplies a residual that is large already."""
+    sample, squares = estimation.sample, estimation.solutions[0].influence[:, 0] ** 2
+    row = squares.argmax(keepdims=True)
+    if squares.max() > squares.sum() / 2:
+        for place in np.flatnonzero((sample.x[row] == sample.control_ranges).any(axis=0)):
+            if row[0] in _wild(sample.x[:, place], sample.weights, share=0.0):
+                yield Suspects(row, sample.controls[place].name)
 
 
 def dominant_cluster(estimation: Estimation) -> tuple[int, float, str] | None:
@@ -169,22 +178,22 @@ def _far_reaching(sample: Sample) -> Ints:
     return np.flatnonzero(np.ptp(sample.control_ranges, axis=0) > np.sqrt(sample.n) / 12 * spread + 2 * spread)
 
 
-def _wild(values: Floats, weights: Floats | None) -> Ints:
-    """A few rows that lie well beyond all others, and hold most of the column's variance."""
+def _wild(values: Floats, weights: Floats | None, share: float = 0.5) -> Ints:
+    """A few rows that lie well beyond all others, and hold over that share of the column's variance."""
     none = np.empty(0, np.intp)
     if len(values) < _FEWEST_ROWS:
         return none
     squares = (values - np.median(values[:: max(1, len(values) // 200)])) ** 2
     if weights is not None:
         squares *= weights > 0
-    total = squares.sum()
-    if squares.max() < total / (2 * _MOST_FAR_ROWS):
+    least = share * squares.sum()
+    if squares.max() < least / _MOST_FAR_ROWS:
         return none
     top = np.argpartition(-squares, _MOST_FAR_ROWS)[: _MOST_FAR_ROWS + 1]
     top = top[np.argsort(-squares[top])]
     sizes = squares[top]
     # Where all other rows are alike, the column is a rare indicator and its few rows are what it is for.
-    ends = np.flatnonzero((sizes[:-1] > _GAP**2 * sizes[1:]) & (sizes[1:] > 0) & (sizes[:-1].cumsum() > total / 2))
+    ends = np.flatnonzero((sizes[:-1] > _GAP**2 * sizes[1:]) & (sizes[1:] > 0) & (sizes[:-1].cumsum() > least))
     return top[: ends[-1] + 1] if len(ends) else none
 
 

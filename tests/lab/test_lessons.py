@@ -74,7 +74,10 @@ def test_poor_overlap_is_refused_because_the_interval_would_not_cover():
     found = run("overlap")
     forced, steady = found["ate_forced"], found["dml"]
     assert found["ate"].refused == 200 and "Overlap fails" in found["ate"].refusal
-    assert forced.refused == 0 and forced.coverage < 0.85 and forced.mean_se < 0.85 * forced.spread
+    within_two_errors = (abs(forced.estimates - 1) <= 1.96 * forced.standard_errors).mean()
+    assert forced.refused == 0 and within_two_errors < 0.85 and forced.mean_se < 0.85 * forced.spread
+    # Few degrees of freedom widen the interval, but not enough.
+    assert within_two_errors < forced.coverage < 0.95 - 2 * forced.coverage_error
     assert forced.mean_se > 1.2 * steady.mean_se and forced.spread > 1.5 * steady.spread
     assert recovers(steady)
     better = run("overlap", 60, overlap=0.8)

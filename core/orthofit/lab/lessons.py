@@ -114,7 +114,7 @@ LESSONS = {
             "answers a narrower question, which has the same answer only because the effect is constant.",
         ),
         "Raise the overlap to 0.8. The refusals all but stop, and the estimators agree.",
-        Experiment(Design(n=1000, controls=5, overlap=0.04, binary=True), ("ate", "ate_forced", "dml")),
+        Experiment(Design(controls=5, overlap=0.1, binary=True), ("ate", "ate_forced", "dml")),
         "overlap",
     ),
     "cannot-fix": Lesson(

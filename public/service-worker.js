@@ -3,6 +3,7 @@
 const PREFIX = `orthofit ${registration.scope} `;
 const CACHE = `${PREFIX}{{build}}`;
 const FILES = JSON.parse(`{{files}}`);
+const LATER = JSON.parse(`{{later}}`); // Large, and kept only once they have been used.
 const PATIENCE_MS = 3000;
 
 // Assets are named by their content, so a copy from any earlier build is good. Other files are not.
@@ -17,6 +18,7 @@ async function keep(cache, file) {
 async function install() {
   const cache = await caches.open(CACHE);
   await Promise.all(FILES.map((file) => keep(cache, file)));
+  for (const file of LATER) if (await caches.match(file)) await keep(cache, file);
   await skipWaiting();
 }
 
@@ -28,6 +30,7 @@ async function activate() {
 
 // Pages come from the server when it answers, so that a new build is used on the first visit to it.
 async function respond(request, file) {
+  if (LATER.includes(file) && !(await caches.match(file, { cacheName: CACHE }))) await keep(await caches.open(CACHE), file);
   const kept = await caches.match(file, { cacheName: CACHE });
   if (!kept) return fetch(request);
   if (request.mode !== "navigate") return kept;
@@ -40,5 +43,6 @@ addEventListener("activate", (event) => event.waitUntil(activate()));
 addEventListener("fetch", (event) => {
   const address = event.request.url.split(/[?#]/)[0];
   const file = address.slice(registration.scope.length) || "index.html";
-  if (address.startsWith(registration.scope) && FILES.includes(file)) event.respondWith(respond(event.request, file));
+  const isOurs = address.startsWith(registration.scope) && [...FILES, ...LATER].includes(file);
+  if (isOurs) event.respondWith(respond(event.request, file));
 });

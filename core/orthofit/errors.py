@@ -49,7 +49,7 @@ class Finding:
     """What to say instead where no cell of the data may be shown, if the message quotes one."""
 
     def __str__(self) -> str:
-        return f"{self.message} {self.remedy}"
+        return f"{self.message} {self.remedy}".strip()
 
     @property
     def headed(self) -> str:

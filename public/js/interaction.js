@@ -75,6 +75,16 @@ function onDrag(event) {
   if (event.type === "drop") offerFiles(event.dataTransfer.files);
 }
 
+// Cells copied from a spreadsheet arrive as lines of text with tabs between them.
+function onPaste(event) {
+  const text = event.clipboardData.getData("text/plain");
+  const isTable = text.includes("\t") && text.trim().includes("\n");
+  if (closest(event, "textarea, input:not([type=checkbox], [type=radio])") || !(isTable || event.clipboardData.files.length)) return;
+  event.preventDefault();
+  offerFiles(isTable ? [new File([text], "Pasted table.tsv")] : event.clipboardData.files);
+}
+
+addEventListener("paste", onPaste);
 addEventListener("click", onClick);
 addEventListener("input", onEntry);
 addEventListener("hashchange", () => notify("ui", "fragment", location.hash.slice(1)));

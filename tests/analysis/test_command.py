@@ -55,9 +55,9 @@ def test_the_command_gives_the_librarys_numbers(command, survey, flags, estimato
     assert (status, err, record["n_obs"]) == (0, "", 600)
     expected = {name: getattr(result, name) for name in ("se", "ci_lower", "ci_upper", "p_value")}
     expected["df"] = None if result.df == float("inf") else result.df
-    assert record["estimates"] == [
-        pytest.approx({"name": result.treatment_names[0], "estimate": result.theta, **expected})
-    ]
+    (found,) = record["estimates"]
+    assert (found.pop("level"), found.pop("reference")) == ("yes", "no")
+    assert found == pytest.approx({"name": result.treatment_names[0], "estimate": result.theta, **expected})
 
 
 def test_an_unbounded_set_is_strict_json(command, tmp_path):

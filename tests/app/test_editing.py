@@ -127,3 +127,28 @@ async def test_follow_ups_let_go_of_a_column_that_becomes_the_outcome():
     await app.act("role", "outcome", "x1")
     how = app.store.analysis
     assert (how.subgroups, how.curve, how.modifiers) == (None, None, ("x2",))
+
+
+@driven
+async def test_levels_are_merged_and_two_columns_combined_from_the_forms():
+    app = await set_up()
+    entries = {"merged-column": "group", "merged-level:north": True, "merged-level:south": True}
+    entries |= {"derived-column": "y", "derived-operation": "difference", "derived-other": "x1"}
+    for key, value in entries.items():
+        await app.act("entry", key, value)
+    await app.act("add-merged")
+    await app.act("add-derived")
+    await app.act("role", "outcome", "difference_y_x1")
+    await app.act("role", "treatments:0", "group")
+    await app.act("estimate")
+    table = app.store.result.parts["estimate"].tables[0]
+    assert (table.rows[0][0], table.caption.split(": ")[1]) == ("group: west vs north or south", "difference_y_x1")
+
+
+@driven
+async def test_a_new_header_row_forgets_the_types_of_columns_that_are_gone():
+    app = await Driver().settled()
+    await app.open("titled.csv", "Survey,Wave 2,May\n" + "y,d,age\n" + "1.5,0,30\n2.5,1,41\n" * 20)
+    await app.act("type", "Wave 2", "category")
+    await app.act("read", "header_row", "2")
+    assert (app.page.state, list(app.store.columns)) == ("ready", ["y", "d", "age"])

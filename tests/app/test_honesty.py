@@ -44,7 +44,7 @@ def test_the_command_names_the_flag_that_leaves_the_row_out(tmp_path, capsys):
     (path := tmp_path / "wild.csv").write_text(WILD)
     words = ["fit", str(path), "--outcome", "y", "--treatment", "d", "--controls", "x1", "--learner", "ols"]
     assert main(words) == 2
-    assert capsys.readouterr().err.endswith("add: --leave-out 6\n")
+    assert capsys.readouterr().err.endswith("Leave out row 6: --leave-out 6\n")
     assert main([*words, "--leave-out", "6", "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out)["n_obs"] == 299
     assert main([*words, "--leave-out", "999"]) == 2

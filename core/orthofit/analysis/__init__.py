@@ -6,14 +6,16 @@ from orthofit.analysis.specification import Analysis, Label
 from orthofit.analysis.study import Study
 from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.reading import read_path, table_from
-from orthofit.data.steps import Derived, LeftOut, Preparation, Reference, Roles, RowFilter
+from orthofit.data.steps import Code, Derived, LeftOut, Merged, Preparation, Reference, Roles, RowFilter
 
 __all__ = [
     "Analysis",
+    "Code",
     "ColumnType",
     "Derived",
     "Label",
     "LeftOut",
+    "Merged",
     "Preparation",
     "ReadOptions",
     "Reference",

@@ -6,8 +6,10 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from orthofit.analysis.running import labelled
 from orthofit.analysis.study import Study
 from orthofit.analysis.topics import row_effects
+from orthofit.data.sample import Sample
 from orthofit.inference.estimates import Estimates
 from orthofit.numerics.products import row_chunks
 from orthofit.render.numbers import Number
@@ -19,11 +21,14 @@ from orthofit.work import Work
 
 def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
     """Strict JSON has no infinity, so the end of an unbounded interval is null, as is the df of a normal one."""
-    result, fit = study.result, study.estimation
+    # A program wants the columns' names, not the file's long labels.
+    result, fit = study.result, labelled(study.fit, study.analysis.labels)
     record = {
         "n_obs": result.n_obs,
         "n_counted": result.n_counted,
-        "outcome": result.outcome_name,
+        "outcome": fit.sample.outcome.name,
+        "outcome_level": fit.sample.outcome.level,
+        "outcome_reference": fit.sample.outcome.reference,
         "model": study.analysis.model,
         "effect": fit.model.effect_name,
         "learner": result.learner,
@@ -34,13 +39,13 @@ def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
         "vcov": fit.covariance.kind,
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
         "fixed_effects": [effect.name for effect in fit.sample.fixed_effects],
-        "estimates": _estimates(fit.estimates),
+        "estimates": _estimates(fit.estimates, fit.sample),
         "findings": [
             {name: getattr(finding, name) for name in ("code", "severity", "message", "remedy")}
             for finding in result.findings
         ],
         "ledger": [asdict(entry) for entry in fit.sample.ledger],
-        "baselines": {label: _estimates(each) for label, each in study.baselines.items()},
+        "baselines": {label: _estimates(each, fit.sample) for label, each in study.baselines.items()},
         "first_stage_f": result.first_stage_f,
         "anderson_rubin": result.anderson_rubin() if fit.model.instrumented else None,
         "sensitivity": asdict(study.sensitivity) if study.sensitivity else None,
@@ -52,13 +57,14 @@ def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
     return _finite(record)
 
 
-def _estimates(found: Estimates) -> list[dict[str, Any]]:
+def _estimates(found: Estimates, sample: Sample) -> list[dict[str, Any]]:
     values = {"estimate": found.theta} | {
         name: getattr(found, name) for name in ("se", "df", "ci_lower", "ci_upper", "p_value")
     }
     return [
-        {"name": name, **{key: float(column[row]) for key, column in values.items()}}
-        for row, name in enumerate(found.names)
+        {"name": variable.name, "level": variable.level, "reference": variable.reference}
+        | {key: float(column[row]) for key, column in values.items()}
+        for row, variable in enumerate(sample.treatments)
     ]
 
 

@@ -87,6 +87,11 @@ def _learner_options(how: Analysis) -> dict[str, Any]:
     return {"alpha": how.penalty[0]} if how.penalty else {"criterion": how.criterion}
 
 
+def labels_for(analysis: Analysis, table: DataTable) -> tuple[Label, ...]:
+    """The user's, and then the file's own."""
+    return (*analysis.labels, *(Label(*pair) for pair in table.labels.items()))
+
+
 def label_of(labels: tuple[Label, ...], column: str) -> str:
     return next((label.text for label in labels if label.column == column and label.text.strip()), column)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from orthofit.analysis.running import estimation_of, label_of, labelled
-from orthofit.analysis.specification import Analysis
+from orthofit.analysis.running import estimation_of, label_of, labelled, labels_for
+from orthofit.analysis.specification import Analysis, Label
 from orthofit.api.result import DMLResult
 from orthofit.arrays import Ints
 from orthofit.checks.modifiers import circular
@@ -55,8 +55,12 @@ class Study:
         return replace(self, analysis=how, fit=self.fit.with_inference(how.level, how.vcov, how.lags))
 
     @cached_property
+    def labels(self) -> tuple[Label, ...]:
+        return labels_for(self.analysis, self.table)
+
+    @cached_property
     def estimation(self) -> Estimation:
-        return labelled(self.fit, self.analysis.labels)
+        return labelled(self.fit, self.labels)
 
     @cached_property
     def result(self) -> DMLResult:
@@ -88,10 +92,10 @@ class Study:
         """One that effects may vary with: in the rows analysed, under its label."""
         roles = self.analysis.roles
         own, *affected = (self.table.column(each) for each in (name, roles.outcome, *roles.treatments))
-        if source := next((each for each in affected if (each.origin or each.name) == (own.origin or own.name)), None):
-            raise circular(own.name, source.origin or source.name)
+        if source := next((each for each in affected if own.comes_from(each)), None):
+            raise circular(own.name, source.sources[0])
         column = sample_column(self.table, self.fit.sample, name, as_groups)
-        return replace(column, name=label_of(self.analysis.labels, column.name))
+        return replace(column, name=label_of(self.labels, column.name))
 
     def remembered(self, key: Hashable, work: Callable[[], Work[T]]) -> Work[T]:
         """A refit is done once, however the level or the labels change afterwards."""
@@ -112,7 +116,7 @@ def stamped(analysis: Analysis, table: DataTable) -> Analysis:
     names = [
         *(name for names in analysis.roles.by_role().values() for name in names),
         *(step.column for step in steps.filters),
-        *(step.column for step in steps.derived),
+        *(name for step in steps.derived for name in step.inputs),
         *filter(None, (analysis.subgroups, analysis.curve, *analysis.modifiers)),
     ]
     derived = {step.name for step in steps.derived}

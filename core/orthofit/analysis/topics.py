@@ -74,7 +74,7 @@ def _sensitivity(study: Study) -> Work[Exhibit]:
         (each,) = yield from study.remembered(
             ("benchmark", source, study.focus, study.fit.model), partial(benchmarks, study.fit, [[source]], study.focus)
         )
-        found.append(replace(each, name=label_of(study.analysis.labels, source)))
+        found.append(replace(each, name=label_of(study.labels, source)))
     return robustness.sensitivity_exhibit(study.bias, study.sensitivity, found)
 
 

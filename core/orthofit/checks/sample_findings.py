@@ -1,10 +1,13 @@
 """Concerns that the sample alone raises, before any fit."""
 
 from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.data.column import Column
+from orthofit.data.missing_codes import code_text, may_be_code, suspected_codes
 from orthofit.data.sample import Sample
 from orthofit.errors import Finding
 from orthofit.numerics.averages import effective_count, totals
@@ -15,7 +18,7 @@ FEW_ROWS = 50
 
 
 def sample_findings(sample: Sample) -> list[Finding]:
-    return [*sample.findings, *_duplicate_rows(sample), *_few_rows(sample), *_few_clusters(sample)]
+    return [*sample.findings, *_duplicate_rows(sample), *_few_rows(sample), *_few_clusters(sample), *_codes(sample)]
 
 
 def _repeats(keys: Floats) -> int:
@@ -49,6 +52,21 @@ def _duplicate_rows(sample: Sample) -> Iterator[Finding]:
             f"{found:,} of {sample.n:,} rows repeat another row exactly, which makes intervals too narrow.",
             "Remove accidental copies, or cluster by whatever identifies the repeated unit.",
         )
+
+
+def _codes(sample: Sample) -> Iterator[Finding]:
+    """For arrays, which hold numbers that their owner has already prepared. A file's codes are settled beforehand."""
+    if sample.rows is not None:
+        return
+    columns = [("outcome", sample.outcome, sample.y), *zip(repeat("treatment"), sample.treatments, sample.d.T)]
+    columns += zip(repeat("instrument"), sample.instruments, sample.z.T)
+    ends = sample.control_ranges
+    whole = np.flatnonzero((ends * 100 == np.round(ends * 100)).any(axis=0) & (np.abs(ends) != 1).any(axis=0))
+    columns += [("control", sample.controls[at], sample.x[:, at]) for at in whole if any(map(may_be_code, ends[:, at]))]
+    for role, variable, values in columns:
+        if codes := suspected_codes(column := Column(variable.name, "number", values)):
+            remedy = "If it is one, remove or fill those rows first: it is being analysed as a number."
+            yield Finding("missing_code", "warning", code_text(column, role, codes), remedy)
 
 
 def _few_rows(sample: Sample) -> Iterator[Finding]:

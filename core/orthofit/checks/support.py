@@ -140,7 +140,7 @@ def far_rows(estimation: Estimation) -> list[Suspects]:
 def _far_and_heavy(estimation: Estimation) -> Iterator[Suspects]:
     """A row far out in a control gets an extreme propensity, which multiplies a residual that is large already."""
     sample, squares = estimation.sample, estimation.solutions[0].influence[:, 0] ** 2
-    row = squares.argmax(keepdims=True)
+    row = np.array([squares.argmax()])
     if squares.max() > squares.sum() / 2:
         for place in np.flatnonzero((sample.x[row] == sample.control_ranges).any(axis=0)):
             if row[0] in _wild(sample.x[:, place], sample.weights, share=0.0):

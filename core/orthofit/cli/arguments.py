@@ -10,8 +10,20 @@ from orthofit.analysis.option import Option
 from orthofit.analysis.specification import OPTIONS, Analysis, Label
 from orthofit.analysis.topics import TOPICS
 from orthofit.data import options as reading
-from orthofit.data.column import Kind
-from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Derived, LeftOut, Preparation, Reference, Roles, RowFilter
+from orthofit.data.column import Kind, number_label
+from orthofit.data.steps import (
+    OPERATION_WORDS,
+    TEST_WORDS,
+    Code,
+    Derived,
+    LeftOut,
+    Merged,
+    Preparation,
+    Reference,
+    Roles,
+    RowFilter,
+    needs_other,
+)
 from orthofit.errors import Fix, SettingError
 from orthofit.learners.catalogue import SYNONYMS
 from orthofit.options import check_choice
@@ -19,7 +31,7 @@ from orthofit.options import check_choice
 _FORMATS = ("text", "json", "markdown", "latex", "typst", "csv", "word")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 _READING: dict[str, dict[str, Any]] = {
-    "sheet": {"help": "the sheet of a workbook"},
+    "sheet": {"help": "the sheet of a workbook, or the file in a zip archive"},
     "delimiter": {
         "type": lambda text: _DELIMITERS.get(text, text),
         "choices": get_args(reading.Delimiter),
@@ -31,6 +43,7 @@ _READING: dict[str, dict[str, Any]] = {
     "header_row": {"type": int, "metavar": "ROW", "help": "counting from 1; 0 if there is no header"},
     "first_row": {"type": int, "metavar": "ROW"},
     "last_row": {"type": int, "metavar": "ROW"},
+    "row_names": {"choices": ("first", "none"), "help": "whether an unnamed first column holds row names"},
     "percent": {"choices": ("fraction", "points"), "help": "whether 12%% is 0.12 or 12"},
     "short_rows": {"choices": ("refuse", "pad")},
     "missing_marks": {"nargs": "+", "metavar": "MARK", "help": "further marks for a missing value"},
@@ -53,7 +66,12 @@ def parser() -> argparse.ArgumentParser:
     replay.add_argument("analysis", type=Path, metavar="ANALYSIS.json")
     fit = commands.add_parser("fit", help="estimate an effect", argument_default=argparse.SUPPRESS)
     for command in (replay, fit):
-        command.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV, Excel or Stata file")
+        command.add_argument(
+            "data",
+            type=Path,
+            metavar="DATA",
+            help="a CSV, Excel, Stata, SPSS or Parquet file, which may be in a gzip or zip archive",
+        )
     _add_roles(fit.add_argument_group("columns"))
     method = fit.add_argument_group("method and follow-ups")
     for name, option in OPTIONS.items():
@@ -69,8 +87,13 @@ def flag_of(name: str) -> str:
 
 
 def flags_for(fixes: Sequence[Fix]) -> str:
-    """How to leave out the rows or the cluster that a refusal names; empty if it names none."""
-    steps = [step for fix in fixes for _, step in fix.additions]
+    """The remedies that a refusal offers, as flags, where it can say them so."""
+    offers = ((fix.label, _words(fix)) for fix in fixes)
+    return "".join(f" {label}: {shlex.join(words)}." for label, words in offers if words).removesuffix(".")
+
+
+def _words(fix: Fix) -> list[str]:
+    steps = [step for _, step in fix.additions]
     words = [
         word
         for step in steps
@@ -79,7 +102,12 @@ def flags_for(fixes: Sequence[Fix]) -> str:
     ]
     if rows := [str(step.row) for step in steps if isinstance(step, LeftOut)]:
         words += ["--leave-out", *rows]
-    return f" To leave that out, add: {shlex.join(words)}" if words else ""
+    if codes := [step for step in steps if isinstance(step, Code)]:
+        words += [f"--{codes[0].meaning}-code", codes[0].column, *(number_label(code.value) for code in codes)]
+    for path, value in fix.settings:
+        if path in ("read.sheet", "read.row_names"):
+            words += ["--" + path.removeprefix("read.").replace("_", "-"), str(value)]
+    return words
 
 
 def _declared(name: str, option: Option) -> dict[str, Any]:
@@ -125,12 +153,16 @@ def _add_preparation(group: Any) -> None:
         "--derive",
         nargs="+",
         metavar="WORD",
-        help=f"NAME OPERATION COLUMN [NUMBER]; operations: {operations}",
+        help=f"NAME OPERATION COLUMN [NUMBER or COLUMN]; operations: {operations}",
         **repeatable,
     )
     group.add_argument(
         "--leave-out", nargs="+", type=int, action="extend", default=[], metavar="ROW", help="by number in the file"
     )
+    group.add_argument("--merge", nargs="+", metavar="WORD", help="COLUMN NEW_LEVEL LEVEL…", **repeatable)
+    for meaning in ("missing", "real"):
+        help = f"COLUMN VALUE…: values that look like codes, and are {meaning} in that column"
+        group.add_argument(f"--{meaning}-code", nargs="+", metavar="WORD", help=help, **repeatable)
     group.add_argument("--missing", choices=("drop", "impute"), help="impute fills in controls only")
     group.add_argument("--pool-below", type=int, metavar="N", help="pool the levels of a control with fewer rows")
 
@@ -185,6 +217,8 @@ def analysis_from(args: argparse.Namespace) -> Analysis:
             tuple(Reference(*pair) for pair in args.reference),
             **given(("missing", "pool_below")),
             left_out=tuple(map(LeftOut, args.leave_out)),
+            codes=(*_codes(args.missing_code, "missing"), *_codes(args.real_code, "real")),
+            merged=tuple(Merged(words[0], "".join(words[1:2]), tuple(words[2:])) for words in args.merge),
         ),
         tuple(Label(*pair) for pair in args.label),
         **{**implied, **options},
@@ -203,10 +237,24 @@ def _filter(words: list[Any]) -> RowFilter:
     return RowFilter(words[0], words[1], tuple(words[2:]))
 
 
+def _codes(given: list[list[str]], meaning: Any) -> list[Code]:
+    try:
+        codes = [Code(column, float(value), meaning) for column, *values in given for value in values or [""]]
+    except ValueError:
+        raise SettingError(
+            f"--{meaning}-code takes a column and its numbers, as in: --{meaning}-code income 98 99"
+        ) from None
+    return codes
+
+
 def _derived(words: list[Any]) -> Derived:
     try:
         name, operation, column = words[:3]
+        if needs_other(operation):
+            return Derived(name, column, operation, other=" ".join(words[3:]))
         value = float(" ".join(words[3:])) if words[3:] else None
     except ValueError:
-        raise SettingError("--derive takes a name, an operation, a column and perhaps a number.") from None
+        raise SettingError(
+            "--derive takes a name, an operation, a column and perhaps a number or another column."
+        ) from None
     return Derived(name, column, operation, value)

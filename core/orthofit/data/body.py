@@ -1,24 +1,26 @@
 """Gathering the rows under a header into columns, whatever file they come from."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
 from orthofit.arrays import Ints
 from orthofit.data.cells import Piece, packed
 from orthofit.data.column import Assumption, Column
-from orthofit.data.layout import Layout, Row, filled, is_value
+from orthofit.data.footers import computed_rows, footer_rows, subtotals
+from orthofit.data.layout import HEAD_ROWS, Layout, Row, filled, find_layout, is_value
 from orthofit.data.options import ReadOptions, option_fix
+from orthofit.data.sample import LedgerEntry
 from orthofit.data.table import DataTable, distinct_names, row_list
 from orthofit.data.typed import check_types, typed_columns
 from orthofit.errors import DataError
-from orthofit.work import Tick
+from orthofit.work import Progress, Tick
 
-_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|summe|gesamt|totaal|totale", re.IGNORECASE)
-_SUBTOTAL = re.compile(r"(^| )(sub-?)?totals?:?$", re.IGNORECASE)
-_NOTE = re.compile(r"[#*`(]|(source|note)s?\b|\S+\s+\S+\s+\S", re.IGNORECASE)
+AFTER_LAST = "After the last row to read"
+_CHUNK_ROWS = 4000
 
 
 class Body:
@@ -32,6 +34,7 @@ class Body:
         self._pieces: list[list[Piece]] = [[] for _ in self.header]
         self._numbers: list[Ints] = []
         self._repeated_headers: list[int] = []
+        self.skipped = Counter({"Above the header": layout.above, "Between the header and the data": layout.between})
         check_types(options, self.names)
 
     @property
@@ -47,7 +50,9 @@ class Body:
         numbers: Sequence[int] = range(self.next_row, self.next_row + len(rows))
         self.next_row += len(rows)
         if self.options.last_row is not None:
-            rows = rows[: max(0, self.options.last_row + 1 - numbers[0])] if rows else rows
+            wanted = max(0, self.options.last_row + 1 - numbers[0]) if rows else 0
+            self.skipped[AFTER_LAST] += sum(bool(filled(row)) for row in rows[wanted:])
+            rows = rows[:wanted]
             is_end = False
         if is_end or set(map(len, rows)) != {len(self.header)} or not all(map(any, rows)) or self.header in rows:
             kept = self._data_rows(dict(zip(numbers, rows, strict=False)), is_end)
@@ -67,6 +72,9 @@ class Body:
             if not all(map(is_value, filter(None, self.header))):
                 self._repeated_headers.append(number)
                 del rows[number]
+        for number in [n for n, row in rows.items() if row[0].startswith("# ") and len(row) != len(self.header)]:
+            self.skipped["Comments"] += 1
+            del rows[number]
         if is_end:
             self._drop_footer(rows)
         last = next(reversed(rows), None) if is_end else None
@@ -75,28 +83,17 @@ class Body:
 
     def _drop_footer(self, rows: dict[int, Row]) -> None:
         """Notes and totals under the table."""
-        footer: list[int] = []
-        numbers = list(rows)
-        width = len(self.header)
-        while numbers and width > 1:
-            number = numbers.pop()
-            row = rows[number]
-            label = next(filter(None, map(str.strip, row)))
-            sparse = filled(row) <= max(1, width // 3) and not any(map(is_value, row))
-            set_apart = any(above not in rows for above in range(number - 3, number)) and len(numbers) > 3
-            summary = _SUMMARY.fullmatch(label.rstrip(":")) and not any(label in rows[n] for n in numbers)
-            if not (summary or (sparse and (set_apart or _NOTE.match(label)))):
-                break
-            footer.insert(0, number)
+        footer = footer_rows(rows, len(self.header))
         if footer:
-            self._note_footer(footer, f"notes or totals ('{' '.join(rows[footer[0]]).strip()[:40]}')")
+            self._note_footer(footer, f"notes or summaries ('{' '.join(rows[footer[0]]).strip()[:40]}')")
         for number in footer:
             del rows[number]
 
     def _note_footer(self, numbers: Sequence[int], content: str) -> None:
         message = f"At the end of the file, {row_list(numbers)} held {content} and was skipped."
         fix = option_fix("Read it as data", "last_row", numbers[-1])
-        self.assumptions.append(Assumption(message, "last_row", (), "note", (fix,)))
+        self.assumptions.append(Assumption(message, "last_row", (), "note", (fix,), quotes_cells=True))
+        self.skipped["Notes or summaries under the table"] += len(numbers)
 
     def _fitted(self, number: int, row: Row, is_last: bool) -> Row:
         width = len(self.header)
@@ -128,6 +125,7 @@ class Body:
         if self._repeated_headers:
             message = f"The header appears again in {row_list(self._repeated_headers)}, which was skipped."
             self.assumptions.append(Assumption(message, "header_row", (), "note"))
+            self.skipped["Repeats of the header"] = len(self._repeated_headers)
         typed = typed_columns(self.names, self._pieces, self.options, delimiter, tick)
         columns = [
             column
@@ -135,45 +133,41 @@ class Body:
             if header.strip() or column.obstacles or not column.missing.all()
         ]
         numbers = np.concatenate(self._numbers)
-        if self.options.last_row is None and _ends_in_totals(columns):
-            self._note_footer([int(numbers[-1])], "the sums of the rows above")
-            columns, numbers = [_without_last(column) for column in columns], numbers[:-1]
-        return DataTable(self.name, tuple(columns), numbers, (*self.assumptions, *_subtotals(columns, numbers)))
+        if self.options.last_row is None and (count := computed_rows(columns)):
+            self._note_footer(numbers[-count:].tolist(), "sums, means or spreads of the rows above")
+            columns, numbers = [_without_last(column, count) for column in columns], numbers[:-count]
+        skipped = tuple(LedgerEntry(reason, count) for reason, count in self.skipped.items() if count)
+        notes = (*self.assumptions, *subtotals(columns, numbers))
+        return DataTable(self.name, tuple(columns), numbers, notes, skipped=skipped)
 
 
-def _subtotals(columns: Sequence[Column], numbers: Ints) -> list[Assumption]:
-    """Totals among the rows cannot be told from data for certain, so they stay, with a warning."""
-    for column in columns[:3]:
-        codes = [at for at, level in enumerate(column.levels[:20_000]) if _SUBTOTAL.search(level)]
-        if codes and 0 < len(rows := numbers[np.isin(column.values, codes)]) < len(numbers) / 2:
-            message = (
-                f"'{column.name}' is '{column.levels[codes[0]]}' or the like in {row_list(rows.tolist())}, "
-                "read as data. Totals of other rows must be filtered out."
-            )
-            return [Assumption(message, "last_row", (), "warning")]
-    return []
+def table_of_rows(
+    rows: Iterator[list[str]], height: int, name: str, options: ReadOptions, progress: Progress
+) -> DataTable:
+    """From cells that are already apart, such as a sheet's. They are understood exactly as a CSV file's are."""
+    head = list(islice(rows, HEAD_ROWS + min(options.header_row or 0, height)))
+    layout = find_layout(name, head, options)
+    body = Body(name, layout, options)
+    rows = islice(chain(head, rows), min(layout.first_row - 1, height + 1), None)
+    chunk = list(islice(rows, _CHUNK_ROWS))
+    while following := list(islice(rows, _CHUNK_ROWS)):
+        if len(following) < _CHUNK_ROWS:
+            chunk += following
+            break
+        body.add_rows(chunk, is_end=False)
+        chunk = following
+        progress(0.7 * body.next_row / (height + 1), "Reading rows")
+    body.add_rows(chunk, is_end=True)
+    return body.table(None, lambda share: progress(0.7 + 0.3 * share, "Reading values"))
 
 
-def _ends_in_totals(columns: Sequence[Column]) -> bool:
-    """A row of sums with no label, or one in a language that we do not know."""
-    totals = 0
-    for column in columns:
-        last, above = column.values[-1], column.values[:-1]
-        if column.kind == "number" and last and not np.isnan(last):
-            with np.errstate(over="ignore", invalid="ignore"):
-                if np.count_nonzero(np.nan_to_num(above)) < 5 or not abs(np.nansum(above) - last) <= 1e-6 * abs(last):
-                    return False
-            totals += 1
-    return totals >= 2
-
-
-def _without_last(column: Column) -> Column:
-    last = len(column.values) - 1
+def _without_last(column: Column, count: int) -> Column:
+    kept = len(column.values) - count
     obstacles = tuple(
-        replace(obstacle, cells={at: text for at, text in obstacle.cells.items() if at != last})
+        replace(obstacle, cells={at: text for at, text in obstacle.cells.items() if at < kept})
         if obstacle.cells
         else obstacle
         for obstacle in column.obstacles
     )
-    shorter = replace(column, values=column.values[:-1], obstacles=obstacles)
+    shorter = replace(column, values=column.values[:kept], obstacles=obstacles)
     return shorter.as_category() if column.kind == "category" else shorter

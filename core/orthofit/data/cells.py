@@ -16,7 +16,25 @@ from orthofit.data.options import DecimalMark, ReadOptions
 
 END = b"\0"
 _NINES = bytes.maketrans(b"012345678", b"999999999")
-_MISSING = {"", ".", "na", "n/a", "#n/a", "#na", "nan", "-nan", "nat", "null", "#null!", "<na>", "\\n"}
+_MISSING = {
+    "",
+    ".",
+    "..",
+    "...",
+    "…",
+    ":",
+    "na",
+    "n/a",
+    "#n/a",
+    "#na",
+    "nan",
+    "-nan",
+    "nat",
+    "null",
+    "#null!",
+    "<na>",
+    "\\n",
+}
 _STATA_MISSING = {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 
 

@@ -1,9 +1,10 @@
 """A typed column, whether it came from a file, a data frame or an array."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Literal, TypeAlias
 
@@ -18,6 +19,7 @@ Severity: TypeAlias = Literal["note", "warning"]
 
 SECONDS_A_DAY = 86_400
 _MOST_LEVELS_SORTED = 20_000
+LEADING_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+$)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Assumption:
 
     message: str
     option: str
-    """The field of ReadOptions that changes it."""
+    """The field of ReadOptions that changes it, if one does."""
     columns: tuple[str, ...] = ()
     """The columns it bears on; none for the whole file."""
     severity: Severity | None = None
@@ -36,8 +38,10 @@ class Assumption:
 
     def as_finding(self) -> Finding:
         option = f"the reading option '{self.option.replace('_', ' ')}'"
-        discreet = f"How some cells of {quoted(self.columns)} were read depends on {option}." * self.quotes_cells
-        remedy = f"If that is wrong, set {option}."
+        discreet = (
+            f"How some cells of {quoted(self.columns) or 'the file'} were read depends on {option}." * self.quotes_cells
+        )
+        remedy = f"If that is wrong, set {option}." if self.option else ""
         return Finding("reading_assumption", self.severity or "note", self.message, remedy, self.fixes, discreet)
 
 
@@ -71,15 +75,27 @@ class Column:
     levels: tuple[str, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
-    origin: str | None = None
-    """For a derived column, the file's column that it goes back to."""
+    origins: tuple[str, ...] = ()
+    """For a derived column, the file's columns that it goes back to."""
+    codes: tuple[float, ...] = ()
+    """For a category that was made from numbers, the number of each level."""
+    value_labels: Mapping[float, str] = field(default_factory=dict)
+    """What the file calls some of a column's numbers."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.origins or (self.name,)
+
+    def comes_from(self, other: "Column") -> bool:
+        """Whether all that went into the other column went into this one. A change may be adjusted for its start."""
+        return set(other.sources) <= set(self.sources)
 
     @property
     def missing(self) -> Mask:
         return np.isnan(self.values)
 
     def take(self, rows: Ints) -> "Column":
-        return Column(self.name, self.kind, self.values[rows], self.levels)
+        return replace(self, values=self.values[rows], obstacles=(), assumptions=(), origins=())
 
     def check_usable(self, row_name: Callable[[int], str], kept: Mask | None = None) -> None:
         for obstacle in self.obstacles:
@@ -97,6 +113,19 @@ class Column:
             return str(moment).removesuffix("T00:00:00").replace("T", " ")
         return number_label(value)
 
+    def level_place(self, text: str) -> int | None:
+        """Of the level with that label or, failing that, with that number: 11 finds 11.0, and a labelled code."""
+        keys = [level_key(level) for level in self.levels]
+        if level_key(text) in keys:
+            return keys.index(level_key(text))
+        if not LEADING_NUMBER.fullmatch(text.strip()):
+            return None
+        written = [
+            float(key) if LEADING_NUMBER.fullmatch(key) else np.nan for key in (key.replace(",", ".") for key in keys)
+        ]
+        places = [place for place, number in enumerate(self.codes or written) if number == float(text)]
+        return places[0] if len(places) == 1 else None
+
     def as_category(self) -> "Column":
         """The same column with each distinct value as a level, and no unused levels."""
         present = ~self.missing
@@ -110,7 +139,17 @@ class Column:
             distinct, codes = np.unique(self.values[present], return_inverse=True)
         values = np.full(len(self.values), np.nan)
         values[present] = codes
-        return replace(self, kind="category", values=values, levels=tuple(map(self.label, distinct.tolist())))
+        numbers = distinct if self.kind == "number" else np.array(self.codes)[distinct] if self.codes else distinct[:0]
+        levels = tuple(map(self.label, distinct.tolist()))
+        return replace(self, kind="category", values=values, levels=levels, codes=tuple(numbers.tolist()))
+
+    def as_number(self) -> "Column":
+        """A category as the numbers that it was made from, if it was."""
+        if not self.codes:
+            return self
+        values = np.append(self.codes, np.nan)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
+        labels = dict(zip(self.codes, self.levels, strict=True))
+        return replace(self, kind="number", values=values, levels=(), codes=(), value_labels=labels)
 
     def two_values(self) -> tuple[float, float] | None:
         """The lower and higher value, if there are exactly two."""
@@ -169,10 +208,9 @@ def category_column(
 
 
 def _numbers_first(key: str) -> tuple[float, str]:
-    try:
-        return (float(key) if key[-1].isdigit() else np.inf), key
-    except ValueError:
-        return np.inf, key
+    """So that 5 mg comes before 10 mg."""
+    number = LEADING_NUMBER.match(key)
+    return (float(number[0]) if number else np.inf), key
 
 
 def days_since_1970(moments: NDArray[np.datetime64]) -> Floats:

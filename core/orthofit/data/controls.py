@@ -127,7 +127,7 @@ def _with_cluster_categories(
     """The cluster column is a category whatever its type, and so are ready-made indicators of single clusters."""
     marks: dict[str, Mask] = {}
     for column in columns:
-        sources = (column.origin or column.name,)
+        sources = column.sources
         if clustering is None or (column.kind == "category" and len(column.levels) != 2):
             yield column, sources
             continue

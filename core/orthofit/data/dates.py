@@ -20,6 +20,7 @@ _PATTERNS = [
     re.compile(rb"\s*%b%b\s*" % (date, _TIME), re.IGNORECASE)
     for date in (
         rb"(?P<year>9999)(?P<gap>[-/.])(?P<month>99?)(?P=gap)(?P<day>99?)",
+        rb"(?P<year>9999)[-M](?P<month>99)",
         rb"(?P<first>99?)(?P<gap>[-/.])(?P<middle>99?)(?P=gap)(?P<year>9999|99)",
         rb"(?P<day>99?)[-/. ]*(?P<name>[a-z]{3,9})[-/., ]*(?P<year>9999|99)",
         rb"(?P<name>[a-z]{3,9})[-. ]+(?P<day>99?)(?:st|nd|rd|th)?[-, ]+(?P<year>9999)",
@@ -61,6 +62,13 @@ class Dates:
     def has_short_years(self) -> bool:
         return any(len(match["year"]) == 2 for match in self.shapes.values())
 
+    @property
+    def spans_years(self) -> bool:
+        """Whether cells such as 2012-13 show that those like them are no months."""
+        if any("day" in match.re.groupindex or "first" in match.re.groupindex for match in self.shapes.values()):
+            return False
+        return bool(self.cells.parsed or np.count_nonzero(~np.isnan(self.values("ymd"))) < self.count)
+
     def proven_order(self) -> DateOrder | None:
         """The order under which more of the cells are real dates."""
         if not self.needs_order:
@@ -99,7 +107,7 @@ def _days(match: re.Match[bytes], digits: Floats, order: DateOrder) -> Floats:
     year, month, day = (
         number("year"),
         number("month") + ("name" in found and _month(found["name"])),
-        number("day"),
+        number("day") + ("day" not in found and "first" not in found),
     )
     if "first" in found:
         parts = dict(zip(order, (number("first"), number("middle"), year), strict=True))

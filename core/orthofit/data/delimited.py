@@ -1,14 +1,20 @@
 """CSV and its relatives, read a chunk at a time."""
 
 import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
-from orthofit.data.body import Body
+from orthofit.data.body import AFTER_LAST, Body, table_of_rows
 from orthofit.data.column import Assumption
-from orthofit.data.dialect import DELIMITER_NAMES, decoded, find_delimiter, head_rows, records
-from orthofit.data.layout import HEAD_ROWS, Layout, filled, find_layout
-from orthofit.data.options import Limits, ReadOptions
+from orthofit.data.dialect import DELIMITER_NAMES, decoded, find_delimiter, head_rows, records, without_comments
+from orthofit.data.html_table import html_rows
+from orthofit.data.layout import HEAD_ROWS, Layout, filled, find_layout, is_value
+from orthofit.data.options import Limits, ReadOptions, option_fix
 from orthofit.data.quick import QuickParser
 from orthofit.data.table import DataTable
 from orthofit.data.typed import TextNeededError
@@ -18,21 +24,31 @@ from orthofit.work import Progress
 CHUNK_CHARACTERS = 1 << 18
 CHUNK_CHARACTERS_A_COLUMN = 1000
 _SPLITTING_SHARE = 0.6
+_NAMES_ROWS = re.compile(
+    r"id$|^id|name|no\.?$|n(um|r)|index|row|case|obs|subject|participant|person|patient|respondent|unit|key|code|label"
+    r"|country|state|city|time|period|day|week|month|year|date|trial|seq|^[#nit]?$",
+    re.IGNORECASE,
+)
+_ROW_NAMES = {"first": "The first column holds row names", "none": "Rows end in a separator"}
 _UNCLOSED = "unexpected end of data"
 
 
 def read_delimited(content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress) -> DataTable:
     text, encoding = decoded(content, name, options.encoding)
-    if text.lstrip()[:1] in ("{", "[", "<") and text[:200].lstrip().lower().startswith(
-        ('{"', "{\n", "[{", "[\n", "<!doctype", "<html", "<?xml")
-    ):
-        raise DataError(f"'{name}' holds JSON, HTML or XML, not a table. Save the data as CSV.")
+    start = text[:200].lstrip().lower()
+    if start.startswith(('{"', "{\n", "[{", "[\n", "<?xml")):
+        raise DataError(f"'{name}' holds JSON or XML, not a table. Save the data as CSV.")
+    if start.startswith(("<!doctype", "<html", "<table", "<meta", "<head", "<style", "<body", "<div")):
+        rows = html_rows(text, name)
+        limits.check_shape(name, len(rows), max(map(len, rows)))
+        return table_of_rows(iter(rows), len(rows), name, options, progress)
+    text, comments = without_comments(text) if options.header_row is None else (text, 0)
     delimiter, text = find_delimiter(text, options)
     head = head_rows(text, delimiter, HEAD_ROWS + min(options.header_row or 0, len(text)))
     limits.check_shape(name, text.count("\n"), max(map(len, head), default=0))
-    layout = _with_row_names(find_layout(name, head, options), head, delimiter, text)
+    layout = _with_row_names(find_layout(name, head, options), head, delimiter, text, options)
     separator = Assumption(f"Cells are separated by {DELIMITER_NAMES[delimiter]}.", "delimiter")
-    layout = replace(layout, assumptions=(encoding, separator, *layout.assumptions))
+    layout = replace(layout, assumptions=(encoding, separator, *layout.assumptions), above=layout.above + comments)
 
     def read(quick: bool) -> DataTable:
         body = Body(name, layout, options)
@@ -49,37 +65,83 @@ def read_delimited(content: bytes, name: str, options: ReadOptions, limits: Limi
     return read(quick=False)
 
 
-def _with_row_names(layout: Layout, head: list[list[str]], delimiter: str, text: str) -> Layout:
+def _with_row_names(layout: Layout, head: list[list[str]], delimiter: str, text: str, options: ReadOptions) -> Layout:
     """R's write.table gives the column of row names no place in the header."""
     rows = [row for row in head[layout.first_row - 1 :] if row]
     one_longer = rows and all(len(row) == len(layout.header) + 1 for row in rows)
-    if not one_longer or not filled([row[-1] for row in rows]) or len({row[0] for row in rows}) < len(rows):
+    if not one_longer or options.row_names == "none":
         return layout
+    named = replace(layout, header=["", *layout.header])
+    if options.row_names:
+        return named
     # Among commas, the extra cell is more often half of an unquoted number.
-    if delimiter == "," and f'\n"{rows[0][0]}",' not in text[: 1 << 20]:
+    quoted = f'\n"{rows[0][0]}"{delimiter}' in text[: 1 << 20]
+    last_is_empty = not filled([row[-1] for row in rows])
+    if len({row[0] for row in rows}) < len(rows) or (delimiter == "," and not (quoted or last_is_empty)):
         return layout
+    # With nothing in the last cell, each row may just end in a separator.
+    if last_is_empty and not _counts_rows(rows, layout.header[0]):
+        if all(is_value(row[0]) for row in rows) or _NAMES_ROWS.search(layout.header[0]):
+            return layout
+        raise DataError(
+            "Each row has one cell more than the header, and the last is empty. Either the first column holds row "
+            "names, or every row ends in a separator. Set the reading option 'row names' to first or none.",
+            [option_fix(label, "row_names", value) for value, label in _ROW_NAMES.items()],
+        )
     message = "The header has one name fewer than the rows have cells, so the first column is taken as row names."
-    note = Assumption(message, "header_row", (), "note")
-    return replace(layout, header=["", *layout.header], assumptions=(*layout.assumptions, note))
+    fixes = (option_fix(_ROW_NAMES["none"], "row_names", "none"),) * last_is_empty
+    note = Assumption(message, "row_names", (), "warning" if last_is_empty else "note", fixes)
+    return replace(named, assumptions=(*layout.assumptions, note))
+
+
+def _counts_rows(rows: list[list[str]], name: str) -> bool:
+    """Whether the first cells count the rows, although the first name is not that of a counter."""
+
+    def counts(at: int) -> bool:
+        numbers = [int(row[at]) if row[at].isdecimal() and len(row[at]) < 12 else -1 for row in rows]
+        return 0 <= numbers[0] <= 100 and all(first < second for first, second in pairwise(numbers))
+
+    return len(rows) > 5 and counts(0) and (counts(1) or not _NAMES_ROWS.search(name))
 
 
 def _read_chunks(text: str, delimiter: str, body: Body, quick: bool, progress: Progress) -> None:
     """The first and last chunks go through the csv module, and the rest through NumPy where they can."""
     parser = QuickParser(body.names, delimiter, body.options) if quick else None
     size = max(CHUNK_CHARACTERS, CHUNK_CHARACTERS_A_COLUMN * len(body.names))
-    start, skip = 0, body.next_row - 1
+    start = begin = _start_of_row(text, delimiter, body.next_row)
     while start < len(text) and not body.is_complete:
         end = _line_end(text, start + size) if len(text) - start > 2 * size else len(text)
-        if parser and start and not skip and end < len(text) and (parsed := parser.parse(text[start:end])):
+        if parser and start > begin and end < len(text) and (parsed := parser.parse(text[start:end])):
             body.add_pieces(*parsed)
         else:
-            rows, end = _rows(text, start, end, delimiter, body, body.next_row - skip)
-            rows, skip = rows[skip:], max(0, skip - len(rows))
+            rows, end = _rows(text, start, end, delimiter, body, body.next_row)
             body.add_rows(rows, is_end=end == len(text))
             if parser and end < len(text):
                 parser.learn(rows, body.header)
         start = end
         progress(_SPLITTING_SHARE * start / len(text), "Reading rows")
+    if body.is_complete:
+        body.skipped[AFTER_LAST] = _rows_after(text, delimiter, body.options.last_row or 0)
+
+
+def _start_of_row(text: str, delimiter: str, number: int) -> int:
+    """Rows above the data are passed over leniently, since a title need not follow the rules for quotes."""
+    position = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal position
+        while position < len(text):
+            start, position = position, _line_end(text, position)
+            yield text[start:position]
+
+    with suppress(csv.Error):
+        deque(islice(csv.reader(lines(), delimiter=delimiter, skipinitialspace=True), min(number - 1, len(text))), 0)
+    return position
+
+
+def _rows_after(text: str, delimiter: str, last: int) -> int:
+    lines = io.StringIO(text[_start_of_row(text, delimiter, last + 1) :])
+    return sum(bool(line.strip(f' \t\n"{delimiter}')) for line in lines)
 
 
 def _line_end(text: str, position: int) -> int:

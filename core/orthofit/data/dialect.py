@@ -5,36 +5,31 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import get_args
 
 from orthofit.data.column import Assumption
 from orthofit.data.layout import HEAD_ROWS, is_value
-from orthofit.data.options import Delimiter, ReadOptions
+from orthofit.data.options import Delimiter, ReadOptions, option_fix
 from orthofit.errors import DataError
 
 DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_OTHERS = ("utf_16", "cp932", "gb18030", "cp949", "cp1251", "big5", "cp1250", "cp1253", "cp1254", "cp1255", "latin_1")
+_HEAD_START = {"utf_8": 1e9, "cp1252": 0.3} | {name: -0.005 * rank for rank, name in enumerate(_OTHERS)}
+"""A table has too few words to tell similar encodings apart, so the commoner is favoured."""
+
+_USUAL = {"cp1252": "Western European", "cp1250": "Central European", "cp1251": "Cyrillic"}
 _DECLARATION = re.compile(r'"?sep=([,;\t| ])"?[,;\t]*\n', re.IGNORECASE)
+_COMMENTS = re.compile(r"(#.*\n)+")
 _CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x1f]")
 
 
 def decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, Assumption]:
     """The file's text, with every line ending in \\n."""
-    if encoding:
-        text = content.decode(encoding, errors="replace")
-    else:
-        from charset_normalizer import from_bytes
-
-        # A table is not prose, so the scoring of samples is switched off: the first valid encoding wins.
-        match = from_bytes(
-            content,
-            steps=1,
-            chunk_size=1,
-            threshold=float("inf"),
-            cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"],
-            preemptive_behaviour=False,
-        ).best()
-        text, encoding = (str(match), match.encoding) if match else ("\0", "")
+    guessed = not encoding
+    encoding = encoding or _likeliest_encoding(content)
+    text = content.decode(encoding, errors="replace")
     if "\0" in text or len(_CONTROL_CHARACTERS.findall(text, 0, 2000)) > 10:
         raise DataError(
             f"'{name}' is a binary file, not a table of text. Save the data as CSV or as an Excel workbook. "
@@ -42,8 +37,20 @@ def decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, Assum
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    note = Assumption(f"The text is encoded as {encoding.replace('_', '-').upper()}.", "encoding")
+    note = Assumption(f"The text is read as {encoding.replace('_', '-').upper()}.", "encoding")
+    if guessed and not encoding.startswith("utf"):
+        others = (
+            option_fix(f"Read it as {each}", "encoding", name) for name, each in _USUAL.items() if name != encoding
+        )
+        note = replace(note, message=f"{note.message} If names look garbled, set the encoding.", fixes=tuple(others))
     return text.removeprefix("\ufeff").removesuffix("\x1a"), note
+
+
+def _likeliest_encoding(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    fits = from_bytes(content, threshold=float("inf"), cp_isolation=list(_HEAD_START), preemptive_behaviour=False)
+    return min((fit.chaos - _HEAD_START[name], name) for fit in fits for name in fit.could_be_from_charset)[1]
 
 
 def records(text: str, delimiter: str, strict: bool = True) -> Iterator[list[str]]:
@@ -66,6 +73,19 @@ def head_rows(text: str, delimiter: str, count: int) -> list[list[str]]:
         if len(rows) > count or size >= len(text) or (len(rows) > 20 and size > 1 << 20 and count <= HEAD_ROWS):
             return rows[:count] if size >= len(text) else rows[:-1]
         size *= 4
+
+
+def without_comments(text: str) -> tuple[str, int]:
+    """The text with the lines of comment at its top left blank, and how many they were.
+
+    NumPy writes its header as a comment, so one with data straight under it stays.
+    """
+    block = _COMMENTS.match(text)
+    lines = [f"{line}\n" for line in block[0].split("\n")[:-1]] if block else []
+    below = re.split(r"[,;\t| ]+", text[block.end() : text.find("\n", block.end())]) if block else []
+    if lines and sum(map(is_value, below)) > len(below) / 3:
+        lines.pop()
+    return "\n" * len(lines) + text[sum(map(len, lines)) :] if lines else text, len(lines)
 
 
 def find_delimiter(text: str, options: ReadOptions) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.data.column import Column, level_key
+from orthofit.data.column import LEADING_NUMBER, Column, level_key
 from orthofit.data.identifiers import id_findings
 from orthofit.data.sample import Sample, Variable
 from orthofit.errors import DataError, Finding, SettingError, quoted, removal
@@ -22,9 +22,13 @@ _RARE_SHARE = 0.05
 # Earlier patterns win, so that "control" is the reference even beside "no reminder".
 _BASELINES = (
     r"(control|ctrl|placebo|comparison)s?([ _-](group|arm))?|untreated",
+    r"(usual|standard|routine)([ _-](of[ _-])?(care|treatment|therapy|practice))?"
+    r"|(treatment|care|business) as usual|tau|bau"
+    r"|wait(ing)?[ _-]?list(ed)?([ _-]control)?|sham|vehicle|saline|holdout|reference|.*[ _-](control|placebo)",
     r"no|n|false|f|none|never|off|absent|baseline|before|pre|nein|non|falsch|faux|falso|nee|não",
-    r"(no|not|non|without)[ _-].*|un(exposed|employed|insured|vaccinated|married)|ineligible",
+    r"(no|not|non|without)[ _-].*|un(exposed|employed|insured|vaccinated|married)|ineligible|negative",
 )
+_TREATED = r"^(treat|interven|experiment|active|exposed|drug|program|yes$|true$|after$|post$|positive$)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,31 +65,36 @@ def sample_of(y: Encoded, d: Encoded, x: Encoded, z: Encoded) -> Sample:
     return Sample(y.matrix[:, 0], d.matrix, x.matrix, z.matrix, y.variables[0], d.variables, x.variables, z.variables)
 
 
-def default_reference(levels: Sequence[str]) -> int:
+def default_reference(levels: Sequence[str], coded: bool = False) -> int:
+    """The first if the file numbered its levels, and otherwise the one that sounds like no treatment."""
     keys = [level_key(level) for level in levels]
-    for pattern in _BASELINES:
+    if coded or all(map(LEADING_NUMBER.match, keys)):
+        return 0
+    negations = "|".join(re.escape(key) for key in keys) if len(keys) <= MOST_ARMS else "$^"
+    for pattern in (*_BASELINES, f"(un|in|non)({negations})"):
         for position, key in enumerate(keys):
             # A lone letter means no or false only beside its opposite.
             if re.fullmatch(pattern, key) and (len(key) > 1 or len(keys) == 2):
                 return position
-    return 0
+    return next((position for position, key in enumerate(keys) if not re.search(_TREATED, key)), 0)
 
 
 def _reference(column: Column, chosen: str | None) -> int:
     if chosen is None:
-        return default_reference(column.levels)
-    keys = [level_key(level) for level in column.levels]
-    if level_key(chosen) not in keys:
+        return default_reference(column.levels, bool(column.codes))
+    if (place := column.level_place(chosen)) is None:
         raise SettingError(
             f"'{chosen}' cannot be the reference level of '{column.name}': the rows analysed have only "
             f"{quoted(column.levels)}. Choose one of those."
         )
-    return keys.index(level_key(chosen))
+    return place
 
 
 def contrast_block(column: Column, role: str, reference: str | None = None, prefix: bool = False) -> Block:
     """An outcome, treatment or instrument: numbers as they are, levels as contrasts with a reference."""
     name = column.name
+    if role == "outcome" and column.kind == "category" and len(column.as_category().levels) > 2:
+        column = column.as_number()  # A labelled scale, such as 1 to 5.
     if column.kind != "category":
         pair = column.two_values()
         if pair is None or (role == "outcome" and pair != (0, 1)):
@@ -136,14 +145,14 @@ def pooled(column: Column, pool_below: int) -> Column:
     if np.count_nonzero(rare) < 2:
         return column
     recoded = np.where(rare, np.count_nonzero(~rare), np.cumsum(~rare) - 1).astype(float)
-    return replace(column, values=recoded[codes], levels=(*compress(column.levels, ~rare), _POOLED))
+    return replace(column, values=recoded[codes], levels=(*compress(column.levels, ~rare), _POOLED), codes=())
 
 
 def control_block(column: Column, reference: str | None = None, wanted: Mask | None = None) -> Block:
     """A number as it is, or an indicator for each wanted level but the reference. No name shows a rare level."""
     name = column.name
     if column.kind != "category":
-        return Block(column.values, (Variable(name, column.origin or name),))
+        return Block(column.values, (Variable(name, column.sources[0]),))
     column = column.as_category()
     levels, counts = column.levels, np.bincount(column.values.astype(np.intp))
     if levels[-1] == _POOLED and reference is not None and level_key(reference) not in map(level_key, levels):

@@ -27,6 +27,10 @@ class Layout:
     """Blank for a file that has none."""
     first_row: int
     assumptions: tuple[Assumption, ...]
+    above: int = 0
+    """How many rows that are not empty lie above the header."""
+    between: int = 0
+    """And between it and the data."""
 
 
 def is_value(cell: str) -> bool:
@@ -59,11 +63,13 @@ def find_layout(name: str, head: Sequence[Row], options: ReadOptions) -> Layout:
         if labels:
             message = f"Under the header, {row_list(labels)} held labels or units and was skipped."
             fix = option_fix("Read it as data", "first_row", header + 1)
-            assumptions.append(Assumption(message, "first_row", (), "note", (fix,)))
+            rename = option_fix(f"Take the names from row {labels[0]}", "header_row", labels[0])
+            assumptions.append(Assumption(message, "first_row", (), "note", (fix, rename)))
         elif options.header_row is None and not header:
             first = data or first
     names = rows[header] if header else [""] * Counter(map(len, rows.values())).most_common(1)[0][0]
-    return Layout(names, first, tuple(assumptions))
+    unread = sum(header < number < first for number in rows) + max(first - 1 - len(head), 0)
+    return Layout(names, first, tuple(assumptions), sum(number < header for number in rows), unread)
 
 
 def _numeric_columns(rows: Sequence[Row], marks: set[str]) -> list[int]:
@@ -139,13 +145,21 @@ def _about_header(header: int, rows: dict[int, Row]) -> list[Assumption]:
     return [Assumption(f"The column names are in row {header}{skipped}.", "header_row")]
 
 
+def _stands_alone(row: Row, others: Sequence[Row]) -> bool:
+    columns = [set(cells) for cells in zip_longest(*others, fillvalue="")]
+    repeating = [(cell, seen) for cell, seen in zip(row, columns, strict=False) if len(seen) < len(others) / 4]
+    return filled(row) == len(row) and bool(repeating) and not any(cell in seen for cell, seen in repeating)
+
+
 def _rows_of_labels(rows: dict[int, Row], header: int, numeric: Sequence[int], marks: set[str]) -> list[int]:
     """Units, or a survey tool's question texts: words, and no value, where the numbers belong."""
     labels: list[int] = []
     below = [number for number in rows if number > header]
     for number in below[: _MOST_ROWS_OF_LABELS + 1]:
         row = rows[number]
-        if _values_in(row, numeric) or _words_in(row, numeric, marks) < max(2, len(numeric) / 2):
+        # One word may be a refusal to answer, unless the row's other cells are like none in their columns either.
+        fewest = 1 if len(numeric) == 1 and _stands_alone(row, [rows[other] for other in below[3:]]) else 2
+        if _values_in(row, numeric) or _words_in(row, numeric, marks) < max(fewest, len(numeric) / 2):
             return labels
         labels.append(number)
     return []

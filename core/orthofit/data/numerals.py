@@ -14,11 +14,11 @@ from orthofit.data.options import DecimalMark
 
 MARKS: tuple[DecimalMark, ...] = (".", ",")
 _SPACES = " \xa0\u2009\u202f"
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₪₺₫₦₱₴฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|Kč)"
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₪₺₫₦₱₴฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|Kč)"
 _DRESSED = re.compile(
-    rf"'?(?P<sign>[-+−–])?\s*(?P<before>{_CURRENCY})?\s*(?P<inner>[-+−–(])?\s*"
+    rf"'?(?P<sign>[-+−–])?\s*(?P<before>{CURRENCY})?\s*(?P<inner>[-+−–(])?\s*"
     rf"(?P<digits>[.,]?9(?:[9.,'’{_SPACES}]*[9.,])?)(?P<power>[eE][-+]?9+)?\s*"
-    rf"(?P<after>%|{_CURRENCY})?\s*(?P<last>[-)])?"
+    rf"(?P<after>%|{CURRENCY})?\s*(?P<last>[-)])?"
 )
 _DIGITS = {
     mark: re.compile(

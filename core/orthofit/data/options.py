@@ -1,6 +1,8 @@
 """How a file is to be read, and how large it may be."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, TypeAlias
 
 from orthofit.data.column import Kind
@@ -10,7 +12,24 @@ Delimiter: TypeAlias = Literal[",", ";", "\t", "|", " "]
 DecimalMark: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 Encoding: TypeAlias = Literal[
-    "utf-8", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "cp949"
+    "utf-8",
+    "utf-16-le",
+    "utf-16-be",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp1253",
+    "cp1254",
+    "cp1255",
+    "cp1256",
+    "cp1257",
+    "koi8-r",
+    "mac-roman",
+    "cp932",
+    "euc-jp",
+    "gb18030",
+    "big5",
+    "cp949",
 ]
 
 
@@ -26,6 +45,7 @@ class ReadOptions:
     """None means: work it out from the file. Rows count from 1, as in a spreadsheet."""
 
     sheet: str | None = None
+    """Of a workbook, or one of the files in a zip archive."""
     delimiter: Delimiter | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
@@ -34,6 +54,8 @@ class ReadOptions:
     """0 for a file with no header."""
     first_row: int | None = None
     last_row: int | None = None
+    row_names: Literal["first", "none"] | None = None
+    """Where each row has one cell more than the header: whether that is the first, as R writes them."""
     percent: Literal["fraction", "points"] = "fraction"
     """Whether 12% is 0.12 or 12."""
     short_rows: Literal["refuse", "pad"] = "refuse"
@@ -60,22 +82,26 @@ def option_fix(label: str, option: str, value: object) -> Fix:
     return Fix(label, settings=((f"read.{option}", value),))
 
 
+def sheet_fixes(sheets: Iterable[str]) -> list[Fix]:
+    return [option_fix(f"Open '{sheet}'", "sheet", sheet) for sheet in islice(sheets, 30)]
+
+
 @dataclass(frozen=True)
 class Limits:
     file_bytes: int
-    workbook_bytes: int
-    """Of a workbook's contents, once unpacked."""
+    unpacked_bytes: int
+    """Of the contents of a workbook, or of a compressed SPSS or Parquet file."""
     cells: int
     """Of the table, and again of the sample once categories are expanded."""
     columns: int
     expanded_columns: int
     advice: str
 
-    def check_file(self, name: str, size: int) -> None:
-        self._check(f"'{name}' is", size / 1e6, self.file_bytes / 1e6, "MB")
+    def check_file(self, name: str, size: int, verb: str = "is") -> None:
+        self._check(f"'{name}' {verb}", size / 1e6, self.file_bytes / 1e6, "MB")
 
-    def check_workbook(self, name: str, size: int) -> None:
-        self._check(f"'{name}' unpacks to", size / 1e6, self.workbook_bytes / 1e6, "MB")
+    def check_unpacked(self, name: str, size: int) -> None:
+        self._check(f"'{name}' unpacks to", size / 1e6, self.unpacked_bytes / 1e6, "MB")
 
     def check_shape(self, name: str, rows: int, columns: int) -> None:
         self._check(f"'{name}' has", columns, self.columns, "columns")
@@ -88,7 +114,7 @@ class Limits:
 
 PAGE_LIMITS = Limits(
     file_bytes=250_000_000,
-    workbook_bytes=400_000_000,
+    unpacked_bytes=400_000_000,
     cells=40_000_000,
     columns=10_000,
     expanded_columns=2_000,
@@ -96,7 +122,7 @@ PAGE_LIMITS = Limits(
 )
 COMMAND_LIMITS = Limits(
     file_bytes=8_000_000_000,
-    workbook_bytes=8_000_000_000,
+    unpacked_bytes=8_000_000_000,
     cells=2_000_000_000,
     columns=200_000,
     expanded_columns=20_000,

@@ -1,23 +1,28 @@
 """From a table, the roles of its columns and the preparation steps to the sample that is analysed."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from typing import Literal
 
 import numpy as np
 
 from orthofit.arrays import Ints, Mask
 from orthofit.data import encoding
-from orthofit.data.column import Column
+from orthofit.data.column import Column, number_label
 from orthofit.data.controls import EncodedControls, encode_controls
+from orthofit.data.missing_codes import code_text, suspected_codes
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.sample import Clustering, LedgerEntry, Sample
-from orthofit.data.steps import NO_PREPARATION, Preparation, Roles
+from orthofit.data.steps import NO_PREPARATION, Code, Preparation, Roles
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import not_left_out, passing, with_derived
 from orthofit.errors import DataError, Finding, Fix, SettingError, quoted, removal
 
 MISSING_LEVEL = "(missing)"
 _HEAVY_LOSS = 0.2
+_MEANINGS: dict[str, Literal["missing", "real"]] = {"Treat {} as missing": "missing", "Keep {} as real": "real"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +54,14 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     columns = {role: [table.column(name) for name in names] for role, names in roles.by_role().items()}
     encoding.check_one_role_each({role: [column.name for column in own] for role, own in columns.items()})
     _check_origins(columns)
+    columns = _with_clusters_as_written(table, columns)
     kept, ledger = _filtered(table, preparation)
     used = [column for own in columns.values() for column in own]
     for column in used:
         column.check_usable(table.row_name, kept)
     required = [column for column in used if preparation.missing == "drop" or column not in columns["control"]]
     rows, gaps = _complete(required, kept)
+    doubts = _code_doubts(table, columns, rows, preparation)
     references = {table.column(entry.column).name: entry.level for entry in preparation.references}
     clustering = next((Clustering.of_column(column.take(rows)) for column in columns["cluster"]), None)
     filled = [_filled(column.take(rows)) for column in columns["control"]]
@@ -63,7 +70,7 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     )
     controls = replace(controls, findings=(*(each for _, own in filled for each in own), *controls.findings))
     filtered_on = [table.column(rule.column) for rule in preparation.filters]
-    findings = (*_assumed(table, [*used, *filtered_on]), *_losses(gaps, len(rows), columns["control"]))
+    findings = (*_assumed(table, [*used, *filtered_on]), *doubts, *_losses(gaps, len(rows), columns["control"]))
     ledger += [LedgerEntry(f"'{name}' is missing", count) for name, count in gaps.items()]
     return Selection(table, columns, rows, tuple(ledger), references, controls, findings)
 
@@ -77,7 +84,7 @@ def prepare(
     y, d, z = (_contrasts(selection, role) for role in ("outcome", "treatment", "instrument"))
     controls, weights = selection.controls, next(iter(selection.taken("weights")), None)
     x = encoding.stacked(controls.blocks, len(rows))
-    asked = [column.origin or column.name for role in ("outcome", "treatment") for column in selection.columns[role]]
+    asked = [column for role in ("outcome", "treatment") for column in selection.columns[role]]
     return replace(
         encoding.sample_of(y, d, x, z),
         weights=encoding.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
@@ -86,7 +93,9 @@ def prepare(
         clustering=controls.clustering,
         rows=rows,
         row_numbers=table.row_numbers[rows],
-        columns=tuple(column for column in selection.table.columns if (column.origin or column.name) not in asked),
+        columns=tuple(
+            column for column in selection.table.columns if not any(column.comes_from(each) for each in asked)
+        ),
         ledger=selection.ledger,
         findings=(
             *(*selection.findings, *y.findings, *d.findings, *z.findings, *controls.findings),
@@ -114,21 +123,71 @@ def sample_column(table: DataTable, sample: Sample, name: str, as_groups: bool =
 
 def _check_origins(columns: Mapping[str, Sequence[Column]]) -> None:
     """Adjusting for a function of the outcome or of a treatment removes the very effect that is sought."""
-    seen: dict[str, tuple[str, Column]] = {}
-    for role in ("outcome", "treatment", "instrument", "control"):
-        for column in columns[role]:
-            first_role, first = seen.setdefault(column.origin or column.name, (role, column))
-            if first_role in ("outcome", "treatment") and first_role != role:
+    order = ("outcome", "treatment", "instrument", "control")
+    pairs = ((first, second) for first in order[:2] for second in order[order.index(first) + 1 :])
+    for first_role, role in pairs:
+        for first, column in product(columns[first_role], columns[role]):
+            if column.comes_from(first):
                 raise DataError(
                     f"The {first_role} '{first.name}' and the {role} '{column.name}' both come from "
-                    f"'{column.origin or column.name}'. A column can have only one role: remove one of them.",
+                    f"{quoted(first.sources)}. A column can have only one role: remove one of them.",
                     [removal(column.name)] if role == "control" else [],
                 )
 
 
+def _with_clusters_as_written(table: DataTable, columns: dict[str, list[Column]]) -> dict[str, list[Column]]:
+    """Labels such as 3.1 and 3.10, or 01 and 1, are different clusters although they are the same number."""
+    for column in columns["cluster"]:
+        if table.as_written and column.kind == "number" and not (column.origins or column.obstacles):
+            written = table.as_written(column.name)
+            if len(written.values) == len(column.values):
+                written = replace(written, values=np.where(column.missing, np.nan, written.values)).as_category()
+                # A whole number with .0 after it has only been through a program that holds it as a float.
+                labels = {re.sub(r"[.,]0$", "", level) for level in written.levels}
+                if len(labels) > len(column.as_category().levels):
+                    return {
+                        role: [written if each is column else each for each in own] for role, own in columns.items()
+                    }
+    return columns
+
+
+def _code_doubts(
+    table: DataTable, columns: Mapping[str, Sequence[Column]], rows: Ints, preparation: Preparation
+) -> list[Finding]:
+    """Warnings of codes in the controls. One in any other column that counts stops the estimate."""
+    settled = {(table.column(code.column).name, code.value) for code in preparation.codes}
+    findings = []
+    for role in ("outcome", "treatment", "instrument", "weights", "control"):
+        for name in dict.fromkeys(name for column in columns[role] for name in column.sources):
+            column = table.column(name)
+            if role == "control" and column.kind == "category" and any(each is column for each in columns[role]):
+                continue  # A level of its own is a sound way to adjust for no answer.
+            codes = [code for code in suspected_codes(column.take(rows)) if (name, code) not in settled]
+            if not (codes := [code for code in codes if number_label(code) not in table.real_marks]):
+                continue
+            message, shown = code_text(column.take(rows), role, codes), " and ".join(map(number_label, codes))
+            fixes = tuple(
+                Fix(
+                    label.format(shown),
+                    additions=tuple(("preparation.codes", Code(name, code, meaning)) for code in codes),
+                )
+                for label, meaning in _MEANINGS.items()
+            )
+            remedy = f"Say whether it is missing or real in '{name}'."
+            if role != "control":
+                raise DataError(f"{message} {remedy}", fixes)
+            findings.append(
+                Finding(
+                    "missing_code", "warning", message, remedy, fixes, f"'{name}' may hold a code for a missing value."
+                )
+            )
+    return findings
+
+
 def _filtered(table: DataTable, preparation: Preparation) -> tuple[Mask, list[LedgerEntry]]:
     kept = not_left_out(table, preparation)
-    ledger = [LedgerEntry("Left out by choice", int(np.count_nonzero(~kept)))] if preparation.left_out else []
+    ledger = [*table.skipped]
+    ledger += [LedgerEntry("Left out by choice", int(np.count_nonzero(~kept)))] if preparation.left_out else []
     for rule in preparation.filters:
         before = np.count_nonzero(kept)
         kept &= passing(table, rule, kept)
@@ -168,7 +227,7 @@ def _losses(gaps: Mapping[str, int], left: int, controls: Sequence[Column]) -> l
 
 
 def _assumed(table: DataTable, used: Sequence[Column]) -> list[Finding]:
-    names = {column.origin or column.name for column in used}
+    names = {name for column in used for name in column.sources}
     return [
         assumption.as_finding()
         for assumption in table.assumptions
@@ -180,7 +239,7 @@ def _with_missing_level(column: Column) -> Column:
     if not column.missing.any():
         return column
     values = np.nan_to_num(column.values, nan=len(column.levels))
-    return replace(column, values=values, levels=(*column.levels, MISSING_LEVEL))
+    return replace(column, values=values, levels=(*column.levels, MISSING_LEVEL), codes=())
 
 
 def _filled(column: Column) -> tuple[list[Column], list[Finding]]:
@@ -196,7 +255,7 @@ def _filled(column: Column) -> tuple[list[Column], list[Finding]]:
         filling = "the median, and marked by an indicator"
         columns = [
             replace(column, values=np.where(gaps, np.median(column.values[~gaps]), column.values)),
-            Column(f"{name} is missing", "number", gaps.astype(float), origin=name),
+            Column(f"{name} is missing", "number", gaps.astype(float), origins=(name,)),
         ]
     message = f"{np.count_nonzero(gaps):,} missing values of '{name}' ({gaps.mean():.1%}) were given {filling}."
     return columns, [Finding("imputed_control", "note", message, "In those rows, its true value is not adjusted for.")]

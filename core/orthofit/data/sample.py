@@ -27,6 +27,12 @@ class Variable:
     reference: str | None = None
     """For an indicator, the value it is compared with."""
 
+    @property
+    def title(self) -> str:
+        """Its name, with both of its levels unless those are 1 and 0 or are in the name already."""
+        plain = self.level is None or (self.level, self.reference) == ("1", "0") or self.name != self.source
+        return self.name if plain else f"{self.name}: {self.level} vs {self.reference}"
+
 
 @dataclass(frozen=True, eq=False)
 class FixedEffect:

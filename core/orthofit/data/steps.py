@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from orthofit.data.column import number_label
-from orthofit.errors import SettingError
+from orthofit.errors import SettingError, quoted
+from orthofit.options import check_between, check_choice
 
 FilterTest: TypeAlias = Literal["is", "is not", "<", "<=", ">", ">=", "present"]
-Operation: TypeAlias = Literal["log", "log1p", "scale", "standardise", "square", "threshold", "winsorise"]
+Operation: TypeAlias = Literal[
+    "log", "log1p", "scale", "standardise", "square", "threshold", "winsorise", "sum", "difference", "ratio", "product"
+]
 
 TEST_WORDS: dict[FilterTest, str] = {
     "is": "is",
@@ -27,11 +30,19 @@ OPERATION_WORDS: dict[Operation, str] = {
     "square": "the square of {column}",
     "threshold": "1 where {column} is at least {value}, and 0 elsewhere",
     "winsorise": "{column} winsorised at {value}% in each tail",
+    "sum": "{column} plus {other}",
+    "difference": "{column} minus {other}",
+    "ratio": "{column} divided by {other}",
+    "product": "{column} multiplied by {other}",
 }
 
 
 def needs_value(operation: Operation) -> bool:
     return "{value}" in OPERATION_WORDS[operation]
+
+
+def needs_other(operation: Operation) -> bool:
+    return "{other}" in OPERATION_WORDS.get(operation, "")
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,12 @@ class Derived:
     operation: Operation
     value: float | None = None
     """The factor, the threshold, or the percentage in each tail."""
+    other: str | None = None
+    """The second column of a sum, difference, ratio or product."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.column, self.other) if self.other and needs_other(self.operation) else (self.column,)
 
     def __post_init__(self) -> None:
         if self.operation not in OPERATION_WORDS:
@@ -74,11 +91,15 @@ class Derived:
         value = math.nan if self.value is None else self.value
         if needs_value(self.operation) and not math.isfinite(value):
             raise SettingError(f"'{self.name}' needs a number to {self.operation} by.")
+        if needs_other(self.operation) and not self.other:
+            raise SettingError(f"'{self.name}' needs a second column for its {self.operation}.")
         if self.operation == "winsorise" and not 0 < value < 50:
             raise SettingError(f"'{self.name}' must be winsorised at above 0% and below 50% in each tail.")
 
     def describe(self) -> str:
-        words = OPERATION_WORDS[self.operation].format(column=f"'{self.column}'", value=number_label(self.value or 0))
+        words = OPERATION_WORDS[self.operation].format(
+            column=f"'{self.column}'", value=number_label(self.value or 0), other=f"'{self.other}'"
+        )
         return f"'{self.name}' is {words}."
 
 
@@ -102,6 +123,38 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class Merged:
+    """Levels of a category that become one."""
+
+    column: str
+    level: str
+    levels: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not (self.level.strip() and self.levels):
+            raise SettingError(f"Merging levels of '{self.column}' needs the levels, and a name for them together.")
+
+    def describe(self) -> str:
+        return f"In '{self.column}', {quoted(self.levels, 20)} become '{self.level}'."
+
+
+@dataclass(frozen=True)
+class Code:
+    """What a value that looks like a code for no answer is, in one column."""
+
+    column: str
+    value: float
+    meaning: Literal["missing", "real"]
+
+    def __post_init__(self) -> None:
+        check_choice("A code's meaning", self.meaning, ("missing", "real"))
+        check_between("A code", self.value, -math.inf)
+
+    def describe(self) -> str:
+        return f"In '{self.column}', {number_label(self.value)} is a {self.meaning} value."
+
+
+@dataclass(frozen=True)
 class Preparation:
     filters: tuple[RowFilter, ...] = ()
     derived: tuple[Derived, ...] = ()
@@ -111,6 +164,8 @@ class Preparation:
     pool_below: int = 0
     """Levels of a control with fewer rows than this are pooled. At 0, they are absorbed as a fixed effect."""
     left_out: tuple[LeftOut, ...] = ()
+    codes: tuple[Code, ...] = ()
+    merged: tuple[Merged, ...] = ()
 
     def __post_init__(self) -> None:
         if self.missing not in ("drop", "impute"):
@@ -119,8 +174,7 @@ class Preparation:
             raise SettingError("The size below which levels are pooled must be from 0 to 1,000,000 rows.")
 
     def describe(self) -> tuple[str, ...]:
-        steps: list[LeftOut | Derived | RowFilter | Reference] = [*self.left_out, *self.derived, *self.filters]
-        steps += self.references
+        steps: list[Any] = [*self.left_out, *self.codes, *self.merged, *self.derived, *self.filters, *self.references]
         missing = (
             "Rows with a missing value in any column used are dropped."
             if self.missing == "drop"

@@ -6,8 +6,9 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.data import encoding
-from orthofit.data.column import Column, Kind
+from orthofit.data.column import Column, Kind, number_label
 from orthofit.data.identifiers import is_id_like
+from orthofit.data.missing_codes import suspected_codes
 from orthofit.data.table import DataTable
 from orthofit.errors import Fix
 
@@ -27,6 +28,12 @@ class ColumnSummary:
     span: tuple[str, str] | None
     """The least and greatest number or date."""
     histogram: tuple[int, ...]
+    apart: tuple[int, int]
+    """How many codes and wild values lie below those in the histogram, and how many above."""
+    codes: tuple[str, ...]
+    """Values that look like codes for no answer."""
+    label: str
+    """What the file calls it in full."""
     id_like: bool
     two_values: tuple[str, str] | None
     """The default reference level, then the other."""
@@ -50,7 +57,7 @@ def preview(table: DataTable, count: int = 20, start: int = 0) -> Preview:
 
 
 def _cell(column: Column, position: int) -> str:
-    unread = (obstacle.cells.get(position) for obstacle in column.obstacles if obstacle.cells and not column.origin)
+    unread = (obstacle.cells.get(position) for obstacle in column.obstacles if obstacle.cells and not column.origins)
     return next(filter(None, unread), column.label(column.values[position]))
 
 
@@ -64,10 +71,13 @@ def _summary(table: DataTable, column: Column) -> ColumnSummary:
     values, counts = _tally(present, is_category)
     listed = np.sort(np.argsort(-counts, kind="stable")[:_LEVELS_LISTED])
     levels = tuple((column.label(values[at]), int(counts[at])) for at in listed)
-    histogram, span = counts[listed][:_BINS], None
+    histogram, span, apart, codes = counts[listed][:_BINS], None, (0, 0), suspected_codes(column)
     if len(present) and not is_category:
         span = column.label(present.min()), column.label(present.max())
-        histogram = counts if 0 < len(counts) <= _BINS else _binned(present)
+        usual, apart = _usual(present, codes)
+        histogram = (
+            counts[(values >= usual.min()) & (values <= usual.max())] if 0 < len(counts) <= _BINS else _binned(usual)
+        )
     problems = [(text, entry.fixes) for entry in column.obstacles if (text := entry.message(table.row_name))]
     problem, fixes = problems[0] if problems else (None, ())
     return ColumnSummary(
@@ -78,8 +88,11 @@ def _summary(table: DataTable, column: Column) -> ColumnSummary:
         levels=levels,
         span=span,
         histogram=tuple(histogram.tolist()),
+        apart=apart,
+        codes=tuple(map(number_label, codes)),
+        label=table.labels.get(column.name, ""),
         id_like=is_id_like(column),
-        two_values=_reference_first(levels[0][0], levels[1][0]) if len(values) == 2 else None,
+        two_values=_reference_first(levels[0][0], levels[1][0], bool(column.codes)) if len(values) == 2 else None,
         problem=problem,
         fixes=fixes,
     )
@@ -98,12 +111,24 @@ def _tally(present: Floats, is_category: bool) -> tuple[Floats, Ints]:
     return values, counts
 
 
+def _usual(present: Floats, codes: tuple[float, ...]) -> tuple[Floats, tuple[int, int]]:
+    """The values without codes and wild cells, which would squeeze the rest into one bar; and how many those are."""
+    kept = present[~np.isin(present, codes)] if codes else present
+    few = np.sort(kept[:: max(1, len(kept) // 5000)]) if len(kept) else present
+    low, high = few[len(few) // 50] / 8, few[-1 - len(few) // 50] / 8
+    if high > low:
+        kept = kept[(kept / 8 >= low - 3 * (high - low)) & (kept / 8 <= high + 3 * (high - low))]
+    kept = kept if len(kept) else present
+    below = int(np.count_nonzero(present < kept.min()))
+    return kept, (below, len(present) - len(kept) - below)
+
+
 def _binned(present: Floats) -> Ints:
     # Scaled first, so that the widest of ranges cannot overflow.
-    scaled = present / np.abs(present).max()
-    bins = ((scaled - scaled.min()) / np.ptp(scaled) * _BINS).astype(np.intp)
+    scaled = present / (np.abs(present).max() or 1.0)
+    bins = ((scaled - scaled.min()) / (np.ptp(scaled) or 1.0) * _BINS).astype(np.intp)
     return np.bincount(np.minimum(bins, _BINS - 1))
 
 
-def _reference_first(first: str, second: str) -> tuple[str, str]:
-    return (second, first) if encoding.default_reference((first, second)) else (first, second)
+def _reference_first(first: str, second: str, coded: bool) -> tuple[str, str]:
+    return (second, first) if encoding.default_reference((first, second), coded) else (first, second)

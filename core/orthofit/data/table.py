@@ -1,12 +1,18 @@
 """A file's contents as typed columns."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 
+import numpy as np
+
 from orthofit.arrays import Ints
-from orthofit.data.column import Assumption, Column, level_key
+from orthofit.data.column import Assumption, Column, level_key, obstacle_at
+from orthofit.data.options import ReadOptions
+from orthofit.data.sample import LedgerEntry
+from orthofit.data.typed import check_types
 from orthofit.errors import DataError, quoted
 
 
@@ -20,6 +26,14 @@ class DataTable:
     """What was assumed about the file as a whole."""
     sheets: tuple[str, ...] = ()
     sheet: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What the file itself calls its columns in full."""
+    skipped: tuple[LedgerEntry, ...] = ()
+    """The rows of the file, other than empty ones and the header, that are not in the table."""
+    real_marks: tuple[str, ...] = ()
+    """Values that the user has said are real in every column."""
+    as_written: Callable[[str], Column] | None = None
+    """Reads a column of numbers again, as a category of the texts in its cells."""
 
     @property
     def n_rows(self) -> int:
@@ -45,11 +59,34 @@ class DataTable:
         if len(alike) == 1:
             return alike[0]
         close = [column.name for column in alike] or get_close_matches(name, self.names, 3)
+        guessed = "".join(f" {note.message}" for note in self.layout if note.option == "encoding" and note.fixes)
         hint = f"The closest: {quoted(close)}. " if close else ""
-        raise DataError(f"'{self.name}' has no column named '{name}'. {hint}Its columns are {quoted(self.names, 20)}.")
+        raise DataError(
+            f"'{self.name}' has no column named '{name}'. {hint}Its columns are {quoted(self.names, 20)}.{guessed}"
+        )
 
     def row_name(self, position: int) -> str:
         return f"row {self.row_numbers[position]}"
+
+
+def whole_table(
+    name: str, columns: Sequence[Column], notes: Sequence[Assumption], labels: Sequence[str], options: ReadOptions
+) -> DataTable:
+    """From a source whose every row is data, numbered from 1. A label that several columns share names none."""
+    check_types(options, [column.name for column in columns])
+    texts = [" ".join(label.split()) for label in labels]
+    uses = Counter([*texts, *(column.name for column in columns)])
+    named = {column.name: text for column, text in zip(columns, texts, strict=False) if text and uses[text] == 1}
+    rows = np.arange(1, len(columns[0].values) + 1)
+    return DataTable(name, tuple(map(_finite, columns)), rows, tuple(notes), labels=named)
+
+
+def _finite(column: Column) -> Column:
+    infinite = np.isinf(column.values)
+    if not infinite.any():
+        return column
+    obstacles = obstacle_at(infinite, column, f"'{column.name}' has infinite values", "Correct or remove them.")
+    return replace(column, values=np.where(infinite, np.nan, column.values), obstacles=obstacles)
 
 
 def distinct_names(headers: Iterable[str | None]) -> tuple[list[str], list[Assumption]]:

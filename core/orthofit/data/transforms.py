@@ -1,16 +1,17 @@
-"""Row filters and derived columns."""
+"""Row filters, recoding and derived columns."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.data.column import Column, days_since_1970, level_key, obstacle_at
-from orthofit.data.steps import Derived, Preparation, RowFilter
+from orthofit.data.column import Column, category_column, days_since_1970, level_key, number_label, obstacle_at
+from orthofit.data.steps import Derived, Merged, Preparation, RowFilter
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError, Fix, SettingError, quoted
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_OF_TWO = {"sum": np.add, "difference": np.subtract, "ratio": np.divide, "product": np.multiply}
 
 
 def passing(table: DataTable, rule: RowFilter, kept: Mask) -> Mask:
@@ -40,10 +41,10 @@ def not_left_out(table: DataTable, preparation: Preparation) -> Mask:
     return np.isin(table.row_numbers, numbers, invert=True)
 
 
-def _filter_value(column: Column, text: str) -> float:
+def _filter_value(column: Column, text: str, step: str = "filter") -> float:
     try:
-        if column.kind == "category":
-            return [level_key(level) for level in column.levels].index(level_key(text))
+        if column.kind == "category" and (place := column.level_place(text)) is not None:
+            return place
         if column.kind == "number" and np.isfinite(float(text)):
             return float(text)
         if column.kind == "date" and text.strip()[:4].isdigit():
@@ -55,11 +56,12 @@ def _filter_value(column: Column, text: str) -> float:
         "number": "a number, such as 1234.5",
         "date": "a date, such as 2026-04-03",
     }
-    raise SettingError(f"The filter on '{column.name}' has the value '{text}'. Give {wanted[column.kind]}.")
+    raise SettingError(f"The {step} on '{column.name}' has the value '{text}'. Give {wanted[column.kind]}.")
 
 
 def with_derived(table: DataTable, preparation: Preparation) -> DataTable:
-    """The table with its derived columns added, and every row still in it."""
+    """The table with its codes and merges applied, its derived columns added, and every row still in it."""
+    table = _recoded(table, preparation)
     if not preparation.derived:
         return table
     # Means and percentiles come from the rows that the filters on the file's own columns keep.
@@ -71,24 +73,60 @@ def with_derived(table: DataTable, preparation: Preparation) -> DataTable:
     for step in preparation.derived:
         if step.name in table.names:
             raise SettingError(f"There is a column named '{step.name}' already. Give the derived one another name.")
-        table = replace(table, columns=(*table.columns, _derive(table.column(step.column), step, kept)))
+        table = replace(table, columns=(*table.columns, _derive(list(map(table.column, step.inputs)), step, kept)))
     return table
 
 
-def _derive(source: Column, step: Derived, kept: Mask) -> Column:
-    if source.kind != "number":
-        raise SettingError(f"'{step.name}' can only be derived from numbers, but '{source.name}' is a {source.kind}.")
+def _recoded(table: DataTable, preparation: Preparation) -> DataTable:
+    def swap(column: Column) -> DataTable:
+        return replace(table, columns=tuple(column if each.name == column.name else each for each in table.columns))
+
+    for code in preparation.codes:
+        column = table.column(code.column)
+        if code.meaning == "missing":
+            absent = column.as_number().values == code.value
+            if column.kind == "category" and not column.codes:
+                absent = column.values == column.level_place(number_label(code.value))
+            table = swap(replace(column, values=np.where(absent, np.nan, column.values)))
+    for step in preparation.merged:
+        table = swap(_merged(table.column(step.column), step))
+    return table
+
+
+def _merged(column: Column, step: Merged) -> Column:
+    """The new level takes the place, and any code, of the first that it replaces."""
+    column = column.as_category()
+    places = [int(_filter_value(column, text, "merge")) for text in step.levels]
+    labels = [step.level.strip() if place in places else level for place, level in enumerate(column.levels)]
+    codes = np.nan_to_num(column.values, nan=len(labels)).astype(np.intp)
+    merged = category_column(column.name, codes, [*labels, ""], keep_order=True)
+    numbers = dict(zip(map(level_key, reversed(labels)), reversed(column.codes), strict=False))
+    own = tuple(numbers[level_key(level)] for level in merged.levels) if numbers else ()
+    return replace(column, values=merged.values, levels=merged.levels, codes=own)
+
+
+def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
+    first, *others = inputs = [column.as_number() for column in inputs]
+    # The difference between two dates is a number of days.
+    allowed = "date" if step.operation == "difference" and first.kind == "date" else "number"
+    if wrong := next((column for column in inputs if column.kind != allowed), None):
+        raise SettingError(f"'{step.name}' can only be derived from {allowed}s, but '{wrong.name}' is a {wrong.kind}.")
+    missing = np.any([column.missing for column in inputs], axis=0)
     with np.errstate(all="ignore"):
-        values = _computed(source.values, step, source.values[kept & ~source.missing])
-    undefined = ~np.isfinite(values) & ~source.missing
+        if others:
+            values = _OF_TWO[step.operation](first.values, others[0].values)
+        else:
+            values = _computed(first.values, step, first.values[kept & ~missing])
+    undefined = ~np.isfinite(values) & ~missing
     remedy = "Filter those rows out" + (", or take the logarithm of 1 plus it." if step.operation == "log" else ".")
-    problem = f"'{step.name}' cannot be computed from some values of '{source.name}'"
+    problem = f"'{step.name}' cannot be computed from some values of '{inputs[-1].name}'"
+    inherited = (obstacle for column in inputs for obstacle in column.obstacles)
     return Column(
         step.name,
         "number",
-        np.where(undefined | source.missing, np.nan, values),
-        obstacles=(*source.obstacles, *obstacle_at(undefined, source, problem, remedy)),
-        origin=source.origin or source.name,
+        np.where(undefined | missing, np.nan, values),
+        obstacles=(*inherited, *obstacle_at(undefined, inputs[-1], problem, remedy)),
+        origins=tuple(dict.fromkeys(name for column in inputs for name in column.sources)),
     )
 
 
@@ -109,6 +147,6 @@ def _computed(values: Floats, step: Derived, basis: Floats) -> Floats:
             return (values >= value).astype(float)
         case "standardise":
             return (values - basis.mean()) / basis.std(ddof=1)
-        case "winsorise":
+        case _:
             low, high = np.percentile(basis, [value, 100 - value])
             return np.clip(values, low, high)

@@ -1,6 +1,5 @@
 """From columns of raw text to numbers, dates and categories."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -8,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.data.annotations import without_annotations
 from orthofit.data.cells import END, Cells, Parsed, Piece, having_shape, missing_marks, surveyed
 from orthofit.data.column import Assumption, Column, Kind, Obstacle, category_column, coded, new_codebook
 from orthofit.data.conventions import Conventions
@@ -16,6 +16,8 @@ from orthofit.data.numerals import Numerals
 from orthofit.data.options import DateOrder, DecimalMark, ReadOptions, option_fix
 from orthofit.errors import SettingError, quoted
 from orthofit.work import Tick, ignore
+
+FORGET_TYPES = "Forget the types of columns that are gone"
 
 _MANY_NUMBERS = 20
 _FEW_WORDS = 10
@@ -35,6 +37,7 @@ class _Draft:
     reading: Numerals | Dates | None = None
     mark: DecimalMark | None = None
     order: DateOrder | None = None
+    assumptions: tuple[Assumption, ...] = ()
 
 
 def typed_columns(
@@ -72,7 +75,8 @@ def check_types(options: ReadOptions, names: Sequence[str]) -> None:
     if unknown := [entry.column for entry in options.types if entry.column not in names]:
         raise SettingError(
             f"A type is set for {quoted(unknown)}, but the file's columns are {quoted(names, 20)}. "
-            "Correct the name, or remove that setting."
+            "Correct the name, or remove that setting.",
+            [option_fix(FORGET_TYPES, "types", tuple(entry for entry in options.types if entry.column in names))],
         )
 
 
@@ -81,11 +85,12 @@ def _draft(name: str, pieces: Sequence[Piece], options: ReadOptions) -> _Draft:
     if kind == "category" or (kind is None and _is_free_text(surveyed(pieces[:1], marks))):
         return _Draft(name, pieces)
     cells = surveyed(pieces, marks)
-    numerals = Numerals.of(cells)
+    bare, notes = without_annotations(name, cells, kind == "number")
+    numerals = Numerals.of(cells if bare is cells.pieces else surveyed(bare, marks))
     if kind == "number" or (kind is None and _holds_numbers(numerals)):
-        return _Draft(name, pieces, numerals, mark=numerals.proven_mark())
+        return _Draft(name, pieces, numerals, mark=numerals.proven_mark(), assumptions=notes)
     dates = Dates.of(cells)
-    if kind == "date" or dates.count > cells.filled / 2:
+    if kind == "date" or (dates.count > cells.filled / 2 and not dates.spans_years):
         return _Draft(name, pieces, dates, order=dates.proven_order())
     return _Draft(name, pieces)
 
@@ -127,29 +132,13 @@ def _numbers(draft: _Draft, numerals: Numerals, conventions: Conventions) -> Col
     values = numerals.values(ruling.choice, unit, fractions)
     if numerals.has_long_integers and options.kind_of(name) is None and _merges_integers(cells):
         return _category(draft, options)
-    assumptions = ruling.assumptions
+    assumptions = (*draft.assumptions, *ruling.assumptions)
     if unit == "%" and fractions:
         fix = option_fix("Read 12% as 12", "percent", "points")
         message = f"Percentages in '{name}' are read as fractions: 12% is 0.12."
         assumptions += (Assumption(message, "percent", (name,), "note", (fix,)),)
     column = Column(name, "number", values, obstacles=ruling.obstacles, assumptions=assumptions)
-    column = without_coded_gaps(_with_strays(column, cells, options), options)
-    return replace(column, assumptions=(*column.assumptions, *_suspected_codes(column, options)))
-
-
-def _suspected_codes(column: Column, options: ReadOptions) -> list[Assumption]:
-    """A -99 or 9999 far from the other values may be a survey's code for no answer."""
-    values, suspects = column.values, []
-    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        code = column.label(extreme)
-        if not re.fullmatch("-9+|99+", code) or code in options.not_missing:
-            continue
-        others = values[(values != extreme) & ~column.missing]
-        if len(others) > _MANY_NUMBERS and np.max(others * np.sign(extreme)) < abs(extreme) / 5:
-            message = f"In '{column.name}', {code} is read as a number, but it may be a code for a missing value."
-            fix = option_fix(f"Treat {code} as missing", "missing_marks", (*options.missing_marks, code))
-            suspects.append(Assumption(message, "missing_marks", (column.name,), "warning", (fix,), quotes_cells=True))
-    return suspects
+    return without_coded_gaps(_with_strays(column, cells, options), options)
 
 
 def _merges_integers(cells: Cells) -> bool:

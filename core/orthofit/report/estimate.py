@@ -32,8 +32,9 @@ def estimate_table(estimation: Estimation) -> Table:
         bands = enumerate(zip(*estimates.simultaneous(), strict=True))
         extra["Simultaneous"] = [interval_cell(estimates, row, [ends]) for row, ends in bands]
         notes.append(f"Joint test that every effect is zero: {wald_text(estimates.joint_test())}.")
-    caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.name}"
-    return interval_table(caption, "Treatment", entries_of(estimates), notes, dict(extra))
+    caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.title}"
+    entries = [Entry(variable.title, estimates, row) for row, variable in enumerate(sample.treatments)]
+    return interval_table(caption, "Treatment", entries, notes, dict(extra))
 
 
 def sample_notes(estimation: Estimation) -> list[str]:

@@ -6,13 +6,13 @@ from orthofit.analysis.running import check_before_fitting
 from orthofit.analysis.specification import Analysis
 from orthofit.analysis.study import stamped
 from orthofit.data.fingerprint import differences
-from orthofit.data.options import PAGE_LIMITS, ReadOptions
+from orthofit.data.options import PAGE_LIMITS, ReadOptions, sheet_fixes
 from orthofit.data.preparing import select
 from orthofit.data.reading import read_table
 from orthofit.data.summary import preview, summarise
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import with_derived
-from orthofit.errors import OrthofitError
+from orthofit.errors import DataError, OrthofitError
 from orthofit_app.engine.held import studies, tables
 from orthofit_app.runtime.reporting import progress
 from orthofit_app.values import Checked, Dataset, Problem
@@ -24,6 +24,12 @@ _QUICK_CELLS, _QUICK_WIDTH = 2_000_000, 300
 
 def read(ticket: int, content: bytes, name: str, options: ReadOptions) -> Dataset:
     table = read_table(content, name, options, PAGE_LIMITS, progress)
+    if len(table.columns) < 2:
+        raise DataError(
+            f"'{name}' has only one column, so it cannot hold an outcome and a treatment. If it has more, set its "
+            "separator.",
+            sheet_fixes(sheet for sheet in table.sheets if sheet != table.sheet),
+        )
     described = _described(ticket, table)
     tables.put(ticket, table)
     return described

@@ -5,7 +5,7 @@ from dataclasses import replace
 from orthofit.analysis import comparing, topics
 from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import rows_csv
-from orthofit.analysis.running import labelled
+from orthofit.analysis.running import labelled, labels_for
 from orthofit.analysis.specification import Analysis
 from orthofit.analysis.study import Study, focus_of
 from orthofit.data.options import PAGE_LIMITS
@@ -26,10 +26,16 @@ from orthofit_app.values import ORIGIN, Answer, Effect, Figure
 
 
 def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Answer]:
-    def show_so_far(estimation: Estimation) -> None:
-        emit(provisional_exhibit(labelled(estimation, analysis.labels), focus_of(analysis, estimation.sample)))
+    table = tables.get(table_ticket)
 
-    study = yield from Study.start(analysis, tables.get(table_ticket), PAGE_LIMITS, show_so_far)
+    def show_so_far(estimation: Estimation) -> None:
+        emit(
+            provisional_exhibit(
+                labelled(estimation, labels_for(analysis, table)), focus_of(analysis, estimation.sample)
+            )
+        )
+
+    study = yield from Study.start(analysis, table, PAGE_LIMITS, show_so_far)
     made = _answer(study)
     studies.put(ticket, study)
     return made

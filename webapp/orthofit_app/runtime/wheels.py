@@ -6,7 +6,9 @@ import tempfile
 from pathlib import Path
 
 import js
+from pyodide.ffi import JsException
 
+from orthofit.errors import DataError
 from orthofit_app.runtime import channel
 
 _installed: set[str] = set()
@@ -14,14 +16,16 @@ _one_at_a_time = asyncio.Lock()
 
 
 async def install(module: str | None) -> bool:
-    """Install the site's wheel for a module. False if there is none, or if it is already there."""
-    name = next((name for name in channel.startup()["assets"] if name.startswith(f"wheels/{module}-")), None)
-    if name is None or name in _installed:
+    """Install the site's wheels for a module. False if there are none, or if they are already there."""
+    start = f"wheels/{str(module).partition('.')[0]}"
+    names = [name for name in channel.startup()["assets"] if name.startswith((f"{start}-", f"{start}_"))]
+    if _installed.issuperset(names):
         return False
     async with _one_at_a_time:
-        if name not in _installed:
-            await _install(name)
-            _installed.add(name)
+        for name in names:
+            if name not in _installed:
+                await _install(name)
+                _installed.add(name)
     return True
 
 
@@ -38,5 +42,10 @@ async def _install(asset: str) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, Path(asset).name)
-        path.write_bytes(await channel.ask_page_for_bytes("asset", asset) or b"")
+        try:
+            path.write_bytes(await channel.ask_page_for_bytes("asset", asset) or b"")
+        except JsException:
+            raise DataError(
+                "The reader for this kind of file could not be downloaded. Go online, and open it again."
+            ) from None
         await micropip.install(f"emfs:{path}", deps=False)

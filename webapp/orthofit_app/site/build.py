@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from orthofit_app.site.assets import assets
 from orthofit_app.site.cache import digest
+from orthofit_app.site.contents import FETCHED_WHEN_NEEDED
 from orthofit_app.site.downloads import Files, write_files
 from orthofit_app.site.shell import PUBLIC, app_page, fill, privacy_page
 from orthofit_app.site.tools import BuildError
@@ -43,7 +44,9 @@ def _site_files(overlay: Files, tuned: bool) -> Files:
         "privacy.html": privacy_page().encode(),
         "index.html": app_page(listing).encode(),
     }
-    worker = fill("service-worker.js", build=digest(*offline.values()), files=json.dumps(list(offline)))
+    later = [path for name, path in paths.items() if name.startswith(FETCHED_WHEN_NEEDED)]
+    at_once = json.dumps([path for path in offline if path not in later])
+    worker = fill("service-worker.js", build=digest(*offline.values()), files=at_once, later=json.dumps(later))
     return offline | {
         "service-worker.js": worker.encode(),
         "orthofit.html": app_page(listing, named).encode(),

@@ -6,6 +6,7 @@ import zipfile
 from orthofit_app.site.downloads import LOCK, npm_package, wheel
 
 LICENCE_FILE = re.compile(r"\.dist-info/(licenses/.*[^/]|LICEN[CS]E.*|COPYING.*)$")
+DECLARATIONS = re.compile(r"\.dist-info/METADATA$")
 
 # Pyodide's npm package carries no licence file.
 PYODIDE = """\
@@ -37,5 +38,6 @@ def licence_notices() -> str:
 
 def _wheel_notice(name: str) -> str:
     with zipfile.ZipFile(wheel(name)) as archive:
-        paths = filter(LICENCE_FILE.search, archive.namelist())
+        # arro3's wheels state their licence only in their metadata.
+        paths = [*filter(LICENCE_FILE.search, names := archive.namelist())] or filter(DECLARATIONS.search, names)
         return "\n\n".join(f"[{path}]\n\n{archive.read(path).decode(errors='replace')}" for path in paths)

@@ -8,6 +8,7 @@ from orthofit.analysis.saving import MOST_BYTES, from_json
 from orthofit.analysis.specification import Analysis
 from orthofit.data.column import level_key
 from orthofit.data.options import PAGE_LIMITS
+from orthofit.data.typed import FORGET_TYPES
 from orthofit.errors import OrthofitError, SettingError, quoted
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.runtime.messages import PickedFile
@@ -23,7 +24,9 @@ async def open_file(store: Store, file: PickedFile) -> None:
     store.dismiss()
     if file.name.lower().endswith(".json"):
         if file.size > MOST_BYTES:
-            raise SettingError(f"'{file.name}' is too large for a saved analysis. Data must be CSV or Excel.")
+            raise SettingError(
+                f"'{file.name}' is too large for a saved analysis. Data cannot be JSON: save them as CSV."
+            )
         await open_analysis(store, from_json(await store.call("Opening", "bytes_of", file)))
         return
     PAGE_LIMITS.check_file(file.name, file.size)
@@ -131,7 +134,14 @@ async def reread(store: Store, change: Callable[[Analysis], Analysis]) -> None:
         attempt = store.unread or (store.source and Opening(store.source, store.analysis))
         assert attempt
         analysis = change(attempt.analysis)
-        data = await _read(store, attempt.source, analysis)
+        try:
+            data = await _read(store, attempt.source, analysis)
+        except SettingError as refusal:
+            # Another header or separator gives other columns, and the old ones' types go with them.
+            if [fix.label for fix in refusal.fixes[:1]] != [FORGET_TYPES]:
+                raise
+            analysis = analysis.fixed(refusal.fixes[0])
+            data = await _read(store, attempt.source, analysis)
         if attempt.source is not store.source:
             await _adopt(store, attempt.source, analysis, data, "analysis")
         else:

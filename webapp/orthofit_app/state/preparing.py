@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from orthofit.analysis.specification import Analysis, Label
 from orthofit.data.options import ColumnType, ReadOptions
-from orthofit.data.steps import Derived, Reference, RowFilter, needs_value
+from orthofit.data.steps import Derived, Merged, Reference, RowFilter, needs_other, needs_value
 from orthofit.errors import SettingError
 from orthofit_app.state.actions import action
 from orthofit_app.state.editing import revise, typed_number
@@ -116,12 +116,34 @@ def add_derived(store: Store, _: "Action") -> None:
     form = _form(store, "derived")
     operation = form.get("operation", "log")
     value = typed_number(form.get("value", "")) if needs_value(operation) else None
-    name = " ".join(form.get("name", "").split()) or f"{operation}_{form['column']}"
-    step = Derived(name, form["column"], operation, value if isinstance(value, float) else None)
+    other = form.get("other") if needs_other(operation) else None
+    name = " ".join(form.get("name", "").split()) or "_".join(filter(None, (operation, form["column"], other)))
+    step = Derived(name, form["column"], operation, value if isinstance(value, float) else None, other)
     if name in store.columns:
         raise SettingError(f"There is a column named '{name}' already. Give the new one another name.")
     _prepare(store, derived=(*store.analysis.preparation.derived, step))
     _clear(store, "derived")
+
+
+@action("add-merged")
+def add_merged(store: Store, _: "Action") -> None:
+    form = _form(store, "merged")
+    levels = tuple(level for level in levels_to_merge(store) if form.get(f"level:{level}"))
+    if len(levels) < 2:
+        raise SettingError("Tick at least two levels to merge.")
+    step = Merged(form["column"], " ".join(form.get("name", "").split()) or " or ".join(levels), levels)
+    _prepare(store, merged=(*store.analysis.preparation.merged, step))
+    _clear(store, "merged")
+
+
+def levels_to_merge(store: Store) -> list[str]:
+    """Of the column chosen in that form, after the merges so far."""
+    column = store.columns.get(store.entries.get("merged-column", ""))
+    levels = [level for level, _ in column.levels] if column else []
+    for step in store.analysis.preparation.merged:
+        if column and step.column == column.name:
+            levels = list(dict.fromkeys(step.level if level in step.levels else level for level in levels))
+    return levels
 
 
 @action("remove-step")

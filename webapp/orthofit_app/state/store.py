@@ -106,6 +106,12 @@ class Store:
         return {column.name: column for part in parts for column in part.columns}
 
     @property
+    def labels(self) -> dict[str, str]:
+        """What columns are called in full: by the file, unless the person has said otherwise."""
+        own = {name: column.label for name, column in self.columns.items() if column.label}
+        return own | {label.column: label.text for label in self.analysis.labels}
+
+    @property
     def complete(self) -> bool:
         return bool(self.data and self.analysis.roles.outcome and self.analysis.roles.treatments)
 

@@ -54,15 +54,29 @@ def _summary_row(store: Store, column: ColumnSummary) -> Content:
         "tr",
         h("th", name, scope="row"),
         h("td", "Derived" if is_derived else kind),
-        h("td", _histogram(column.histogram)),
+        h("td", _histogram(column)),
         h(
             "td",
             _values(column),
+            bool(column.codes) and h("p.hint.caution", f"{' and '.join(column.codes)} may mean no answer."),
+            not column.codes
+            and any(column.apart)
+            and h("p.hint.caution", f"{counted(sum(column.apart), 'value')} far from the rest."),
             column.id_like and h("p.hint.caution", "Looks like an identifier."),
             column.problem and (h("p.hint.invalid", column.problem), fix_buttons(column.fixes)),
         ),
         h("td.figure", f"{column.missing:,}" if column.missing else "–"),
-        h("td", h("input.compact", type="text", value=label, aria_label=f"Label of {name}", **wiring("label", name))),
+        h(
+            "td",
+            h(
+                "input.compact",
+                type="text",
+                value=label,
+                placeholder=column.label or None,
+                aria_label=f"Label of {name}",
+                **wiring("label", name),
+            ),
+        ),
     )
 
 
@@ -79,11 +93,18 @@ def _values(column: ColumnSummary) -> str:
     return levels + f" … {counted(column.distinct or 0, 'level')}" * (len(column.levels) > _LEVELS_NAMED)
 
 
-def _histogram(counts: tuple[int, ...]) -> Markup:
-    tallest = max(counts, default=0)
-    heights = (max(24 * count / tallest, 1) if count else 0 for count in counts)
-    bars = "".join(f"M{6 * place} 24v-{height:.1f}h5v{height:.1f}z" for place, height in enumerate(heights))
-    return h("svg.spark", h("path", d=bars), viewBox="0 0 96 24", width=96, height=24, aria_hidden="true")
+def _histogram(column: ColumnSummary) -> Markup:
+    """Codes and wild values stand apart at either end, in a warning's colour, tall enough to be seen."""
+    tallest = max((*column.histogram, *column.apart))
+
+    def bar(left: int, count: int, least: int) -> str:
+        height = max(24 * count / tallest, least) if count else 0
+        return f"M{left} 24v-{height:.1f}h5v{height:.1f}z"
+
+    usual = "".join(bar(12 + 6 * place, count, 1) for place, count in enumerate(column.histogram))
+    apart = bar(0, column.apart[0], 8) + bar(18 + 6 * len(column.histogram), column.apart[1], 8)
+    shapes = h("path", d=usual), h("path.apart", d=apart)
+    return h("svg.spark", shapes, viewBox="0 0 120 24", width=120, height=24, aria_hidden="true")
 
 
 def _preview(store: Store, names: list[str]) -> Content:

@@ -3,9 +3,9 @@
 from typing import cast, get_args
 
 from orthofit.data.options import Encoding, ReadOptions
-from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Operation, needs_value
+from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Operation, needs_other, needs_value
 from orthofit.report.phrases import capitalised, counted
-from orthofit_app.state.preparing import LIST_OPTIONS, ROW_OPTIONS
+from orthofit_app.state.preparing import LIST_OPTIONS, ROW_OPTIONS, levels_to_merge
 from orthofit_app.state.store import Store
 from orthofit_app.values import Dataset
 from orthofit_app.views.controls import (
@@ -17,6 +17,7 @@ from orthofit_app.views.controls import (
     problem_notice,
     select_field,
     switch,
+    wiring,
 )
 from orthofit_app.views.html import Content, h
 from orthofit_app.views.options import named
@@ -29,6 +30,7 @@ _MENUS = {
     "decimal": ("Decimal mark", _DETECT | {".": "Point (1,234.5)", ",": "Comma (1.234,5)"}),
     "date_order": ("Dates", _DETECT | {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
     "encoding": ("Encoding", _DETECT | named(get_args(Encoding))),
+    "row_names": ("Row names", _DETECT | {"first": "In an unnamed first column", "none": "None"}),
     "percent": ("Percentages", {"fraction": "12% is 0.12", "points": "12% is 12"}),
     "short_rows": ("Short rows", {"refuse": "Refuse the file", "pad": "Fill with missing values"}),
 }
@@ -47,6 +49,10 @@ _OPERATIONS: dict[Operation, str] = {
     "square": "Square",
     "threshold": "1 from a threshold up",
     "winsorise": "Winsorise (% in each tail)",
+    "sum": "Add another column",
+    "difference": "Subtract another column",
+    "ratio": "Divide by another column",
+    "product": "Multiply by another column",
 }
 _MISSING = {"drop": "Drop incomplete rows", "impute": "Impute controls, with indicators"}
 
@@ -76,7 +82,8 @@ def overview(store: Store) -> Content:
                 note=_count((*steps.left_out, *steps.filters)),
             ),
             group("Derive a column", _steps(store, "derived"), _derived_form(store), note=_count(steps.derived)),
-            group("Missing values and rare levels", _gaps(store), note=_MISSING[steps.missing]),
+            group("Merge levels", _steps(store, "merged"), _merged_form(store), note=_count(steps.merged)),
+            group("Missing values and rare levels", _steps(store, "codes"), _gaps(store), note=_MISSING[steps.missing]),
             group("Saving and storage", _storage(store), replay(store)),
             aria_label="Preparation",
         ),
@@ -154,17 +161,40 @@ def _filter_form(store: Store) -> Content:
 
 
 def _derived_form(store: Store) -> Content:
-    numeric = named(name for name, column in store.columns.items() if column.kind == "number")
+    numeric = named(name for name, column in store.columns.items() if column.kind != "category")
     operation = cast("Operation", store.entries.get("derived-operation", "log"))
-    words = OPERATION_WORDS[operation].format(column="the column", value="the amount")
+    words = OPERATION_WORDS[operation].format(column="the column", value="the amount", other="")
     return h(
         "div.fields.form",
         _menu(store, "From column", "derived-column", {"": "Choose a column", **numeric}),
         _menu(store, "Operation", "derived-operation", {str(name): text for name, text in _OPERATIONS.items()}),
         needs_value(operation)
         and _box(store, "Amount", "derived-value", f"{capitalised(words)}.", type="number", step="any"),
+        needs_other(operation) and _menu(store, "Other column", "derived-other", {"": "Choose a column", **numeric}),
         _box(store, "New name", "derived-name", placeholder="Automatic"),
         button("Add the column", "add-derived"),
+    )
+
+
+def _merged_form(store: Store) -> Content:
+    few = named(name for name, column in store.columns.items() if len(column.levels) > 2)
+
+    def chip(level: str) -> Content:
+        key = f"merged-level:{level}"
+        return h(
+            "label.chip",
+            h("input", type="checkbox", checked=bool(store.entries.get(key)), **wiring("entry", key)),
+            h("span", level),
+        )
+
+    return (
+        h(
+            "div.fields.form",
+            _menu(store, "Levels of", "merged-column", {"": "Choose a column", **few}),
+            _box(store, "Merged name", "merged-name", placeholder="Automatic"),
+            button("Merge the ticked levels", "add-merged"),
+        ),
+        h("div.chips", map(chip, levels_to_merge(store)), role="group", aria_label="Levels to merge"),
     )
 
 

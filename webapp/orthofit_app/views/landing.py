@@ -27,9 +27,13 @@ def landing(store: Store) -> Content:
     )
     drop = h(
         "div.drop",
-        h("p.drop-title", "Drop a CSV or Excel file here"),
+        h("p.drop-title", "Drop a data file here"),
         file_button("Choose a file", "primary"),
-        h("p.hint", f"Up to {PAGE_LIMITS.file_bytes // 10**6} MB. A saved analysis (.json) opens here too."),
+        h(
+            "p.hint",
+            f"CSV, Excel, Stata, SPSS or Parquet, up to {PAGE_LIMITS.file_bytes // 10**6} MB. "
+            "Or paste cells from a spreadsheet. A saved analysis (.json) opens here too.",
+        ),
     )
     examples = (_tile("example", key, each.kind, each.title, each.blurb) for key, each in EXAMPLES.items())
     return h(

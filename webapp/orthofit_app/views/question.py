@@ -44,11 +44,8 @@ def aim(store: Store) -> Content:
 
 
 def _described(store: Store) -> dict[str, str]:
-    return named(store.columns) | {
-        label.column: f"{label.column} · {label.text}"
-        for label in store.analysis.labels
-        if label.column in store.columns
-    }
+    labels = store.labels
+    return {name: f"{name} · {labels[name]}" if name in labels else name for name in store.columns}
 
 
 def data_step(store: Store) -> Content:
@@ -83,7 +80,7 @@ def _reference(store: Store, name: str) -> Content:
 
 def _controls(store: Store) -> Content:
     chosen, listed = set(store.analysis.roles.controls), listed_controls(store)
-    search, labels = store.entries.get("control-search", ""), {each.column: each.text for each in store.analysis.labels}
+    search, labels = store.entries.get("control-search", ""), store.labels
     width = store.checked.width
     count = f"{len(chosen):,} chosen" + f", {width:,} columns once expanded" * (width > len(chosen) > 0)
     tip = "Shift-click picks a range, and so does searching for first..last."

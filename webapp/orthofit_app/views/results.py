@@ -81,7 +81,7 @@ def _empty(store: Store) -> Content:
     if not store.complete:
         title, text = "What affects what?", "Choose an outcome, a treatment and the controls. Then press Estimate."
     else:
-        labels = {label.column: label.text for label in store.analysis.labels}
+        labels = store.labels
         causes, outcome = ", ".join(labels.get(name, name) for name in roles.treatments), roles.outcome
         title = f"What is the effect of {causes} on {labels.get(outcome, outcome)}?"
         text = (

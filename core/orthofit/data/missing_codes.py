@@ -1,0 +1,100 @@
+"""Values such as 9, 99 or −8 that a survey may use for "no answer".
+
+A code is made of the digits that surveys use for codes, and also lies apart from the column's real values. An honest 9
+in a count is no code, since the counts thin out towards it; nor is 99 in a score, since other scores are next to it.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.data.column import Column, number_label
+
+_HIGH = re.compile(r"[7-9]|9+[5-8]|(9{2,}|8{2,}|7{2,}|6{2,})(\.[789]+)?|9\.9+")
+_LOW = re.compile(r"-([1-9]|9+[0-8]|9{2,}(\.9+)?|8{2,}|7{2,}|6{2,})")
+_NO_ANSWER = re.compile(
+    r"refus|declin|don.?t know|do not know|no (answer|response|opinion)|not (applicable|asked|answered|stated|known)"
+    r"|missing|unknown|prefer not|inapplicable|^(dk|na|n/a|iap)$",
+    re.IGNORECASE,
+)
+_FEWEST_ROWS = 20
+_MOST_CODES = 6
+
+
+def may_be_code(value: float) -> bool:
+    return bool((_HIGH if value > 0 else _LOW).fullmatch(number_label(value)))
+
+
+def suspected_codes(column: Column) -> tuple[float, ...]:
+    """Of a column of numbers, or of a category that the file itself coded."""
+    column = column.as_number()
+    if column.kind != "number" or len(column.values) < _FEWEST_ROWS:
+        return ()
+    values, labelled = column.values, _labelled(column.value_labels)
+    ends = np.fmin.reduce(values), np.fmax.reduce(values)
+    inner = [code for code in (9999.0, 99999.0, 999999.0, 9999999.0) if code < ends[1] and (values == code).any()]
+    if not (labelled or inner or any(map(may_be_code, ends))):
+        return ()
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    found = [code for code in labelled if code in distinct]
+    # Among amounts that are otherwise seldom repeated, a heap at 9999 is a code even though larger amounts exist.
+    found += [code for code in inner if counts[distinct == code] >= max(5, counts.max())]
+    rest = ~np.isin(distinct, found)
+    distinct, counts = distinct[rest], counts[rest]
+    low, high = _block(distinct), _block(distinct[::-1])
+    lows = next((size for size in range(low, 0, -1) if _low_codes(distinct, counts, size, high)), 0)
+    highs = next((size for size in range(high, 0, -1) if _high_codes(distinct[lows:], counts[lows:], size)), 0)
+    return tuple(sorted([*found, *distinct[:lows].tolist(), *distinct[len(distinct) - highs :].tolist()]))
+
+
+def code_text(column: Column, role: str, codes: Sequence[float]) -> str:
+    column = column.as_number()
+    count, labels = int(np.isin(column.values, codes).sum()), column.value_labels
+    shown = " or ".join(number_label(code) + (f" ('{labels[code]}')" if code in labels else "") for code in codes)
+    return (
+        f"The {role} '{column.name}' is {shown} in {count:,} row{'s' * (count != 1)}, which looks like a code for a "
+        "missing value."
+    )
+
+
+def _labelled(labels: Mapping[float, str]) -> list[float]:
+    return [float(code) for code, text in labels.items() if _NO_ANSWER.search(text)]
+
+
+def _block(ordered: Floats) -> int:
+    """How many values at this end could be codes, leaving at least two that are not."""
+    ends = ordered[: min(_MOST_CODES, max(len(ordered) - 2, 0))].tolist()
+    return next((at for at, value in enumerate(ends) if not may_be_code(value)), len(ends))
+
+
+def _high_codes(distinct: Floats, counts: Ints, size: int) -> bool:
+    real, held = distinct[:-size], counts[:-size]
+    if len(real) < 2 or distinct[-size] < 0:
+        return False
+    gap, heap = distinct[-size] - real[-1], counts[-size:].sum()
+    least, steps = 5 if distinct[-size] > 10 else 2, np.diff(real[-6:])
+    if distinct[-size] > 10 and gap > max(np.ptp(real), least):
+        return True
+    if gap < least or gap <= 1.5 * np.median(steps) or gap <= steps.max():
+        return False
+    # A scale stops short with many rows at its top. A count or an amount thins out, and then a heap is what tells.
+    in_order = len(real) <= 11 and (real == np.floor(real)).all() and real[-1] - real[0] <= len(real)
+    is_scale = in_order and (len(real) == 2 or (steps[-1] == 1 and held[-1] >= max(0.05 * held.sum(), 5)))
+    return bool(is_scale or heap >= max(5, 3 * held[-3:].mean()))
+
+
+def _low_codes(distinct: Floats, counts: Ints, size: int, high: int) -> bool:
+    real, held = distinct[size : len(distinct) - high * (len(distinct) - high - size > 1)], counts[size:]
+    top = distinct[size - 1]
+    if len(real) < 2 or top > 0:
+        return False
+    if real[0] < 0:
+        return bool(real[0] - top > np.ptp(real))
+    if distinct[0] == -distinct[-1]:
+        return False  # A scale such as −2 to 2.
+    # Next to zero, −1 is an ordinary difference unless the real values reach far or have fractions.
+    return bool(
+        real[0] - top > 1 or (real[-1] >= 20 and np.median(np.repeat(distinct[size:], np.minimum(held, 1000))) > 10)
+    )

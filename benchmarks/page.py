@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 from chromium import button, chromium, field
 
@@ -151,14 +152,24 @@ def memory_over_runs(url, runs=50, rounds=3):
     return {"before": sizes[-2], "after": sizes[-1], "after_each_round": sizes}
 
 
-def large_file(url, folder, rows):
-    """From the drop of a file of 12 columns to a lasso estimate, with the roles chosen as fast as a script can."""
-    random = np.random.default_rng(0)
-    values = random.standard_normal((rows, 12))
+def large_table(rows):
+    values = np.random.default_rng(0).standard_normal((rows, 12))
     values[:, 1] += values[:, 2]
     values[:, 0] += 0.5 * values[:, 1] + values[:, 2]
-    path = Path(folder, f"rows-{rows}.csv")
-    np.savetxt(path, values, "%.5f", ",", header="y,d," + ",".join(f"x{at}" for at in range(10)), comments="")
+    return pd.DataFrame(values, columns=["y", "d", *(f"x{at}" for at in range(10))])
+
+
+def write_csv(frame, path):
+    np.savetxt(path, frame.to_numpy(), "%.5f", ",", header=",".join(frame), comments="")
+
+
+def large_file(url, folder, rows):
+    write_csv(large_table(rows), path := Path(folder, f"rows-{rows}.csv"))
+    return drop_to_estimate(url, path)
+
+
+def drop_to_estimate(url, path):
+    """From the drop of a file to a lasso estimate, with the roles chosen as fast as a script can."""
     with visit(url) as page, sampled_memory() as samples:
         idle, began = tab_megabytes(), time.perf_counter()
         page.set_input_files("input[type=file]", path)

@@ -33,7 +33,7 @@ def analyses(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, help="by default, as many as the data need")
     options = parser.parse_args()
     print("| Analysis | Estimate | Standard error | 95% interval | CPU seconds |\n|---|---|---|---|---|")
     for label, estimator, data, instrument in analyses(options.folder):

@@ -93,6 +93,19 @@ def reading(native, browser):
     return markdown(["File", "Native", "Chromium"], rows)
 
 
+def formats(figures):
+    plain = figures["CSV"]
+
+    def timed(each, key):
+        return f"{duration(each[key])} ({ratio(each[key] / plain[key])})"
+
+    rows = [
+        [form, f"{each['file_mb']:.0f} MB", timed(each, "native"), timed(each, "seconds"), f"{each['peak_mb']:,.0f} MB"]
+        for form, each in figures.items()
+    ]
+    return markdown(["Format", "File", "Reading, natively", "Drop to estimate", "Peak memory"], rows)
+
+
 def beyond(figures):
     large = figures["large_fit"]
     imports = ", ".join(f"`import {name}` {duration(figures[f'import_{name}'])}" for name in ("numpy", "doubleml"))

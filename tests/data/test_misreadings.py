@@ -283,3 +283,11 @@ def test_two_columns_make_a_third(fit, operation, function):
 def test_levels_are_merged(fit):
     arms = np.where(TREATED, np.where(ROW % 2, "cash", "voucher"), "control")
     same(fit(text(PAY.assign(d=arms)), "--merge", "d", "paid", "cash", "voucher"), fit(text()))
+
+
+def test_codes_and_merges_replay_on_the_same_file(fit, tmp_path, capsys):
+    frame = PAY.assign(y=np.where(ROW % 20, SCALE, 9), d=np.where(TREATED, np.where(ROW % 2, "a", "b"), "control"))
+    steps = "--missing-code", "y", "9", "--merge", "d", "paid", "a", "b"
+    first = fit(text(frame), *steps, "--save", str(saved := tmp_path / "saved.json"))
+    main(["run", str(saved), str(tmp_path / "data"), "--format", "json"])
+    assert json.loads(capsys.readouterr().out) == first

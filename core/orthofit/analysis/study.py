@@ -33,6 +33,8 @@ class Study:
     """With the derived columns."""
     fit: Estimation
     """Under the columns' own names."""
+    as_read: DataTable
+    """Before codes and merges, as a fingerprint must see it."""
     _baseline_fits: dict[str, Estimation]
     _refits: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -45,7 +47,7 @@ class Study:
         on_repeat: Callable[[Estimation], None] | None = None,
     ) -> Work["Study"]:
         fit = yield from estimation_of(analysis, table, limits, on_repeat)
-        return cls(analysis.effective(), with_derived(table, analysis.preparation), fit, baseline_fits(fit))
+        return cls(analysis.effective(), with_derived(table, analysis.preparation), fit, table, baseline_fits(fit))
 
     def updated(self, analysis: Analysis) -> "Study":
         """For a change that needs no refit."""

@@ -81,7 +81,7 @@ def files(study: Study, args: argparse.Namespace) -> Work[dict[Path, bytes]]:
     if args.rows:
         texts[args.rows] = yield from rows_csv(study)
     if args.save:
-        texts[args.save] = to_json(stamped(study.analysis, study.table))
+        texts[args.save] = to_json(stamped(study.analysis, study.as_read))
     if args.script:
         texts[args.script] = to_script(study.analysis, study.table.name)
     return {path: text.encode() if isinstance(text, str) else text for path, text in texts.items()}

@@ -90,7 +90,7 @@ class Body:
             del rows[number]
 
     def _note_footer(self, numbers: Sequence[int], content: str) -> None:
-        message = f"At the end of the file, {row_list(numbers)} held {content} and was skipped."
+        message = f"The reader skipped {row_list(numbers)} at the end of the file, which held {content}."
         fix = option_fix("Read it as data", "last_row", numbers[-1])
         self.assumptions.append(Assumption(message, "last_row", (), "note", (fix,), quotes_cells=True))
         self.skipped["Notes or summaries under the table"] += len(numbers)

@@ -61,7 +61,7 @@ def find_layout(name: str, head: Sequence[Row], options: ReadOptions) -> Layout:
         labels = _rows_of_labels(rows, header, numeric, marks) if header else []
         first = (labels or [header])[-1] + 1
         if labels:
-            message = f"Under the header, {row_list(labels)} held labels or units and was skipped."
+            message = f"The reader skipped {row_list(labels)} under the header, which held labels or units."
             fix = option_fix("Read it as data", "first_row", header + 1)
             rename = option_fix(f"Take the names from row {labels[0]}", "header_row", labels[0])
             assumptions.append(Assumption(message, "first_row", (), "note", (fix, rename)))

@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from orthofit.data.column import number_label
 from orthofit.data.summary import ColumnSummary
 from orthofit.report.phrases import counted
 from orthofit_app.state.editing import matching
@@ -49,6 +50,8 @@ def _summary_row(store: Store, column: ColumnSummary) -> Content:
     name, how = column.name, store.analysis
     label = next((each.text for each in how.labels if each.column == name), "")
     is_derived = any(step.name == name for step in how.preparation.derived)
+    settled = {number_label(code.value): code.meaning for code in how.preparation.codes if code.column == name}
+    doubtful = [code for code in column.codes if code not in settled]
     kind = h("select.compact", options(_KINDS, column.kind), aria_label=f"Type of {name}", **wiring("type", name))
     return h(
         "tr",
@@ -58,7 +61,8 @@ def _summary_row(store: Store, column: ColumnSummary) -> Content:
         h(
             "td",
             _values(column),
-            bool(column.codes) and h("p.hint.caution", f"{' and '.join(column.codes)} may mean no answer."),
+            [h("p.hint", f"{value} is {meaning}.") for value, meaning in settled.items()],
+            bool(doubtful) and h("p.hint.caution", f"{' and '.join(doubtful)} may mean no answer."),
             not column.codes
             and any(column.apart)
             and h("p.hint.caution", f"{counted(sum(column.apart), 'value')} far from the rest."),

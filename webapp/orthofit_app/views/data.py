@@ -192,7 +192,7 @@ def _merged_form(store: Store) -> Content:
             "div.fields.form",
             _menu(store, "Levels of", "merged-column", {"": "Choose a column", **few}),
             _box(store, "Merged name", "merged-name", placeholder="Automatic"),
-            button("Merge the ticked levels", "add-merged"),
+            button("Merge", "add-merged"),
         ),
         h("div.chips", map(chip, levels_to_merge(store)), role="group", aria_label="Levels to merge"),
     )

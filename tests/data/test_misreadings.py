@@ -77,6 +77,11 @@ def same(found, clean):
         (PAY.assign(y=SCALE), "y", [-8]),
         (PAY, "y", [9999]),
         (PAY, "y", [-1]),
+        (PAY, "y", [999]),
+        (PAY, "d", [-1]),
+        (PAY.assign(y=SCALE - 1), "y", [-1]),
+        (PAY.assign(y=SCALE.clip(1, 4)), "y", [6, 7, 8]),
+        (PAY.assign(y=PAY.y - 1600), "y", [-99]),
     ],
 )
 def test_a_code_stops_the_estimate_until_it_is_explained(fit, clean, column, codes):

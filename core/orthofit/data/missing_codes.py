@@ -12,13 +12,14 @@ import numpy as np
 from orthofit.arrays import Floats, Ints
 from orthofit.data.column import Column, number_label
 
-_HIGH = re.compile(r"[7-9]|9+[5-8]|(9{2,}|8{2,}|7{2,}|6{2,})(\.[789]+)?|9\.9+")
+_HIGH = re.compile(r"[6-9]|9+[5-8]|(9{2,}|8{2,}|7{2,}|6{2,})(\.[789]+)?|9\.9+")
 _LOW = re.compile(r"-([1-9]|9+[0-8]|9{2,}(\.9+)?|8{2,}|7{2,}|6{2,})")
 _NO_ANSWER = re.compile(
     r"refus|declin|don.?t know|do not know|no (answer|response|opinion)|not (applicable|asked|answered|stated|known)"
     r"|missing|unknown|prefer not|inapplicable|^(dk|na|n/a|iap)$",
     re.IGNORECASE,
 )
+_AMONG_AMOUNTS = (-99999.0, -9999.0, -999.0, -99.0, -9.0, 99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0)
 _FEWEST_ROWS = 20
 _MOST_CODES = 6
 
@@ -34,13 +35,14 @@ def suspected_codes(column: Column) -> tuple[float, ...]:
         return ()
     values, labelled = column.values, _labelled(column.value_labels)
     ends = np.fmin.reduce(values), np.fmax.reduce(values)
-    inner = [code for code in (9999.0, 99999.0, 999999.0, 9999999.0) if code < ends[1] and (values == code).any()]
+    inner = [code for code in _AMONG_AMOUNTS if ends[0] <= code < ends[1] and (values == code).any()]
     if not (labelled or inner or any(map(may_be_code, ends))):
         return ()
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     found = [code for code in labelled if code in distinct]
-    # Among amounts that are otherwise seldom repeated, a heap at 9999 is a code even though larger amounts exist.
-    found += [code for code in inner if counts[distinct == code] >= max(5, counts.max())]
+    # Among amounts that are otherwise seldom repeated, a heap at 999 is a code even though amounts lie around it.
+    usual = counts[~np.isin(distinct, [0, *inner])].max(initial=0)
+    found += [code for code in inner if code not in found and counts[distinct == code] >= max(5, 3 * usual)]
     rest = ~np.isin(distinct, found)
     distinct, counts = distinct[rest], counts[rest]
     low, high = _block(distinct), _block(distinct[::-1])
@@ -71,7 +73,7 @@ def _block(ordered: Floats) -> int:
 
 def _high_codes(distinct: Floats, counts: Ints, size: int) -> bool:
     real, held = distinct[:-size], counts[:-size]
-    if len(real) < 2 or distinct[-size] < 0:
+    if len(real) < 2 or distinct[-size] < 0 or distinct[-1] == 6:
         return False
     gap, heap = distinct[-size] - real[-1], counts[-size:].sum()
     least, steps = 5 if distinct[-size] > 10 else 2, np.diff(real[-6:])
@@ -93,8 +95,9 @@ def _low_codes(distinct: Floats, counts: Ints, size: int, high: int) -> bool:
     if real[0] < 0:
         return bool(real[0] - top > np.ptp(real))
     if distinct[0] == -distinct[-1]:
-        return False  # A scale such as −2 to 2.
-    # Next to zero, −1 is an ordinary difference unless the real values reach far or have fractions.
-    return bool(
-        real[0] - top > 1 or (real[-1] >= 20 and np.median(np.repeat(distinct[size:], np.minimum(held, 1000))) > 10)
-    )
+        # A scale such as −2 to 2, unless it is yes and no with a few at −1.
+        return bool(len(distinct) == 3 and 3 * counts[0] < counts[1:].min())
+    # Next to zero, −1 is an ordinary difference unless the real values reach far, with nothing at −2.
+    stops_short = size == 1 and counts[0] >= 3 and real[-1] >= 4
+    is_far = real[-1] >= 20 and np.median(np.repeat(distinct[size:], np.minimum(held, 1000))) > 10
+    return bool(real[0] - top > 1 or stops_short or is_far)

@@ -185,6 +185,8 @@ def _repeats(values: Floats) -> bool:
 def _group_codes(column: Column, clusters: Ints | None) -> Ints | None:
     """None unless the column is complete, repeats its values, and keeps any clusters whole."""
     values = column.values
+    if clusters is None and len(values) > _MOST_SORTED and (values[:100] != np.floor(values[:100])).any():
+        return None
     if not _repeats(values) or np.isnan(values).any():
         return None
     if clusters is not None:

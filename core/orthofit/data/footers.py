@@ -61,13 +61,13 @@ def computed_rows(columns: Sequence[Column]) -> int:
 
 def _holds(statistic: _Statistic, values: Floats, count: int) -> bool:
     above, value = values[:-count], values[-count]
-    above = above[~np.isnan(above)]
-    if np.count_nonzero(above) < 5:
-        return False
+    gaps = np.isnan(above)
+    above = above[~gaps] if gaps.any() else above
     with np.errstate(over="ignore", invalid="ignore"):
-        gap, spread = abs(statistic(above) - value), above.std()
+        if len(above) < 5 or not abs(statistic(above) - value) <= 1e-6 * abs(value):
+            return False
     # A mean of whole numbers could be a row by chance, so it must be a value that no row has.
-    return bool(gap <= 1e-6 * abs(value) and spread and (statistic is np.sum or value not in above))
+    return bool(np.count_nonzero(above) >= 5 and np.ptp(above) and (statistic is np.sum or value not in above))
 
 
 def subtotals(columns: Sequence[Column], numbers: Ints) -> list[Assumption]:

@@ -179,6 +179,6 @@ def test_a_binary_treatment_and_then_an_instrument(page, site_url):
     controls = homes[["inc", "age", "fsize", "marr", "male", "pira"]]
     expected = orthofit.DoubleMLLATE(learner="ols").fit(homes.nettfa, homes.p401k, controls, Z=homes.e401k)
     assert shown_estimates(page) == pytest.approx([expected.theta, expected.se], rel=1e-6)
-    expect(page.locator("#answer")).to_contain_text("First-stage F")
+    expect(page.locator("#answer")).to_contain_text("Effective F")
     expect(page.locator("#card-instrument")).to_contain_text("Anderson–Rubin")
     expect(button(page, "Sensitivity")).to_have_count(0)

@@ -207,7 +207,7 @@ def test_a_single_default_fit_is_shared_between_two_workers():
 
     data = confounded(n=200)
     with Counting(2) as pool:
-        halved = orthofit.dml_plr(*data, executor=pool)
+        halved = orthofit.dml_plr(*data, n_repeats=1, executor=pool)
     whole = orthofit.dml_plr(*data, n_repeats=2)
     assert pool.submitted == 2
     np.testing.assert_allclose(halved.residuals_y, whole.residuals_y, atol=1e-10)

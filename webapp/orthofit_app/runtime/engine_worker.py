@@ -15,6 +15,8 @@ from orthofit_app.runtime.driver import drive
 from orthofit_app.runtime.messages import Asset, PickedFile, portable
 from orthofit_app.runtime.pool import Pool
 
+_QUIET_SECONDS = 0.3
+
 pool = Pool(channel.startup()["cores"])
 _calls: dict[int, asyncio.Task[None]] = {}
 
@@ -32,6 +34,14 @@ def _end(number: int) -> None:
     del _calls[number]
     # The pool starts while the person reads the answer and decides what to run.
     pool.warm_up()
+    channel.spawn(_rehearse_if_quiet())
+
+
+async def _rehearse_if_quiet() -> None:
+    await pool.started()
+    await asyncio.sleep(_QUIET_SECONDS)
+    if not _calls:
+        pool.rehearse()
 
 
 def _cancel(number: int, _: channel.Parcel) -> None:

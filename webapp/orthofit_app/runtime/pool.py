@@ -28,6 +28,7 @@ class _Worker:
     holds: dict[int, object] = field(default_factory=dict)
     """The arrays that it has copies of."""
     largest_task: int = 0
+    rehearsed: bool = False
 
     @property
     def name(self) -> str:
@@ -53,6 +54,18 @@ class Pool:
     def warm_up(self) -> None:
         while len(self._workers) < min(self.size, WARM_WORKERS):
             self._start()
+
+    async def started(self) -> None:
+        while not all(worker.ready for worker in self._workers.values()):
+            self._changed.clear()
+            await self._changed.wait()
+
+    def rehearse(self) -> None:
+        """Have workers that have not yet fitted anything make a small fit, so that their first real one is quick."""
+        for worker in self._idle():
+            if not (worker.rehearsed or worker.largest_task):
+                worker.rehearsed = True
+                channel.send(worker.name, "rehearse", worker.number)
 
     async def run(self, shipment: Shipment, tick: Tick) -> tuple[Any, Exception | None]:
         """The task's result, or what it raised. Cancelling this kills the worker that has it."""

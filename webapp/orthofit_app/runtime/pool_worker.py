@@ -1,6 +1,5 @@
 """Runs one task at a time for the engine."""
 
-import asyncio
 import importlib
 from typing import Any
 
@@ -14,26 +13,21 @@ from orthofit_app.runtime.reporting import throttled
 from orthofit_app.runtime.shipping import unship
 
 _arrays: dict[int, NDArray[Any]] = {}
-_rehearsals: list[asyncio.TimerHandle] = []
-_IDLE_SECONDS = 0.2
 
 
 def start() -> None:
     # Imported now, so that the first task does not pay for it.
     importlib.import_module("orthofit_app.engine")
-    channel.handlers.update(task=_run, release=lambda *_: _arrays.clear())
-    _rehearsals.append(asyncio.get_event_loop().call_later(_IDLE_SECONDS, _rehearse))
+    channel.handlers.update(task=_run, rehearse=_rehearse, release=lambda *_: _arrays.clear())
 
 
-def _rehearse() -> None:
+def _rehearse(*_: object) -> None:
     """The browser optimises code once it has run, so an idle worker makes a small fit and throws it away."""
     x = np.random.default_rng(0).normal(size=(600, 5))
     dml_plr(np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + x[:, 3], x[:, 4] + x[:, 0] > 0, x[:, :3], n_folds=2, n_repeats=1)
 
 
 def _run(worker: int, parcel: channel.Parcel) -> None:
-    while _rehearsals:
-        _rehearsals.pop().cancel()
     report = throttled(lambda share, _: channel.send("engine", "tick", worker, share))
     try:
         task, needed, new = channel.unwrap(parcel)

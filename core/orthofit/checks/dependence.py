@@ -81,10 +81,15 @@ def treated_in_groups(sample: Sample, groupings: list[_Grouping] | None = None) 
     )
 
 
+def _of_each_group(codes: Ints, values: Floats) -> Floats | None:
+    """Each group's one value; None if the values vary within any group."""
+    of_group = np.empty(codes.max() + 1)
+    of_group[codes] = values
+    return of_group if (of_group[codes] == values).all() else None
+
+
 def _decides(grouping: _Grouping, values: Floats) -> bool:
-    of_group = np.empty(grouping.codes.max() + 1)
-    of_group[grouping.codes] = values
-    if (of_group[grouping.codes] != values).any():
+    if (of_group := _of_each_group(grouping.codes, values)) is None:
         return False
     counts = np.unique(values, return_counts=True)[1]
     mixed_by_chance = (len(values) - len(of_group)) * (1 - ((counts / len(values)) ** 2).sum())
@@ -190,9 +195,7 @@ def _group_codes(column: Column, clusters: Ints | None) -> Ints | None:
     if not _repeats(values) or np.isnan(values).any():
         return None
     if clusters is not None:
-        of_cluster = np.empty(clusters.max() + 1)
-        of_cluster[clusters] = values
-        if (of_cluster[clusters] != values).any():
+        if (of_cluster := _of_each_group(clusters, values)) is None:
             return None
         values = of_cluster
     low, high = values.min(), values.max()

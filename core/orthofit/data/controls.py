@@ -73,11 +73,12 @@ def encode_controls(
             controls.append(column)
             findings += id_findings(column, "control")
             continue
-        category = _category(column.as_category(), sources, clustering, pool_below)
+        unpooled = column.as_category()
+        category = _category(pooled(unpooled, pool_below), sources, clustering, pool_below)
         if category.alone > 1 - _LEAST_SHARED:
             findings.append(_left_out(category))
             continue
-        findings += _pooling(column.as_category(), pool_below)
+        findings += _pooling(unpooled, category.column)
         controls.append(category)
     categories = [each for each in controls if isinstance(each, _Category)]
     groupings = [each for each in categories if each.grouping]
@@ -98,7 +99,6 @@ def encode_controls(
 
 
 def _category(column: Column, sources: tuple[str, ...], clustering: Clustering | None, pool_below: int) -> _Category:
-    column = pooled(column, pool_below)
     codes = column.values.astype(np.intp)
     counts = np.bincount(codes)
     learnable = counts >= (1 if pool_below else FEWEST_SHOWN)
@@ -194,8 +194,7 @@ def _left_out(category: _Category) -> Finding:
     )
 
 
-def _pooling(column: Column, pool_below: int) -> Iterator[Finding]:
-    merged = pooled(column, pool_below)
+def _pooling(column: Column, merged: Column) -> Iterator[Finding]:
     if merged is not column:
         share = np.mean(merged.values == len(merged.levels) - 1)
         yield Finding(

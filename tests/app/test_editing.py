@@ -152,3 +152,17 @@ async def test_a_new_header_row_forgets_the_types_of_columns_that_are_gone():
     await app.act("type", "Wave 2", "category")
     await app.act("read", "header_row", "2")
     assert (app.page.state, list(app.store.columns)) == ("ready", ["y", "d", "age"])
+
+
+@driven
+async def test_a_report_does_not_name_rare_levels_that_were_merged():
+    app = await set_up(study_csv().replace("north", "Fabry", 3).replace("south", "Pompe", 3))
+    for key, value in {"merged-column": "group", "merged-level:Fabry": True, "merged-level:Pompe": True}.items():
+        await app.act("entry", key, value)
+    await app.act("add-merged")
+    await app.act("control", "group", True)
+    await app.act("estimate")
+    result = app.store.result
+    report = await app.client.call("report", result.ticket, result.fitted, "html", False)
+    assert "Merged levels 1" in report
+    assert [name for name in ("Fabry", "Pompe") if name in report] == []

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from orthofit.data.column import number_label
 from orthofit.errors import SettingError, quoted
@@ -137,6 +137,10 @@ class Merged:
     def describe(self) -> str:
         return f"In '{self.column}', {quoted(self.levels, 20)} become '{self.level}'."
 
+    def describe_discreetly(self) -> str:
+        """Levels are often merged because they are rare, and naming those could identify someone."""
+        return f"In '{self.column}', {len(self.levels):,} levels become '{self.level}'."
+
 
 @dataclass(frozen=True)
 class Code:
@@ -174,14 +178,21 @@ class Preparation:
             raise SettingError("The size below which levels are pooled must be from 0 to 1,000,000 rows.")
 
     def describe(self) -> tuple[str, ...]:
-        steps: list[Any] = [*self.left_out, *self.codes, *self.merged, *self.derived, *self.filters, *self.references]
+        """For a report, which names no level that was merged away."""
+        before: list[LeftOut | Code] = [*self.left_out, *self.codes]
+        after: list[Derived | RowFilter | Reference] = [*self.derived, *self.filters, *self.references]
         missing = (
             "Rows with a missing value in any column used are dropped."
             if self.missing == "drop"
             else "Missing controls are filled with the median, or given a level of their own, and marked by "
             "indicators; rows with other missing values are dropped."
         )
-        return (*(step.describe() for step in steps), missing)
+        return (
+            *(step.describe() for step in before),
+            *(step.describe_discreetly() for step in self.merged),
+            *(step.describe() for step in after),
+            missing,
+        )
 
 
 @dataclass(frozen=True)

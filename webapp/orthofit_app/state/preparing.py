@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from orthofit.analysis.specification import Analysis, Label
+from orthofit.data.encoding import FEWEST_SHOWN
 from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.steps import Derived, Merged, Reference, RowFilter, needs_other, needs_value
 from orthofit.errors import SettingError
@@ -131,7 +132,10 @@ def add_merged(store: Store, _: "Action") -> None:
     levels = tuple(level for level in levels_to_merge(store) if form.get(f"level:{level}"))
     if len(levels) < 2:
         raise SettingError("Tick at least two levels to merge.")
-    step = Merged(form["column"], " ".join(form.get("name", "").split()) or " or ".join(levels), levels)
+    # The name appears in reports, which show no rare level.
+    rare = any(level in levels and count < FEWEST_SHOWN for level, count in store.columns[form["column"]].levels)
+    usual = f"Merged levels {len(store.analysis.preparation.merged) + 1}" if rare else " or ".join(levels)
+    step = Merged(form["column"], " ".join(form.get("name", "").split()) or usual, levels)
     _prepare(store, merged=(*store.analysis.preparation.merged, step))
     _clear(store, "merged")
 

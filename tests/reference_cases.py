@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import orthofit
-from orthofit.diagnostics.sensitivity import BiasModel
-from orthofit.learners.catalogue import recipe_for
+from orthofit.learners.catalogue import learner_spec
+from orthofit.postestimation.sensitivity import BiasModel
 
 FOLDER = Path(__file__).parent / "reference"
 CASES = json.loads((FOLDER / "cases.json").read_text())["cases"]
@@ -49,7 +49,7 @@ def alias_and_options(described):
 
 def learner_for(settings, role):
     described = settings.get(f"{role}_learner") or settings.get("learner")
-    return described and recipe_for(*alias_and_options(described))
+    return described and learner_spec(*alias_and_options(described))
 
 
 def fit(case):
@@ -81,7 +81,7 @@ def intervals(found):
 def cross_fitted(case):
     result = fit(case)
     np.testing.assert_array_equal(result.folds, matrix(case, "folds").squeeze())
-    estimation = result.estimation
+    estimation = result
     got = intervals(result) | {
         "outcome_residual_head": result.residuals_y,
         "treatment_residual_head": result.residuals_d.reshape(result.n_obs, -1),
@@ -147,7 +147,7 @@ def sensitivity(case):
     result, settings = fit(case), case["settings"]
     found, bias = (
         result.sensitivity(*(settings[key] for key in ("cf_y", "cf_d", "rho", "null"))),
-        BiasModel(result.estimation),
+        BiasModel(result),
     )
     got = vars(found) | {"coef": found.theta, "sigma2": bias.sigma2, "nu2": bias.nu2}
     if left_out := settings.get("benchmark_controls"):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from orthofit import DoubleMLIRM, DoubleMLLATE, NotEstimableError, dml_plr
-from orthofit.crossfit import Nuisance, cross_fit
+from orthofit.crossfit import TREATMENT, Nuisance, cross_fit
 from orthofit.folds import Split
 from orthofit.learners.auto import Auto
 from orthofit.learners.auto.knots import Knots
@@ -59,7 +59,7 @@ def test_it_does_not_fit_noise_that_a_cluster_shares():
     rng, clusters = np.random.default_rng(0), np.repeat(np.arange(50), 20)
     x = rng.standard_normal((50, 4))[clusters]
     y, d = rng.standard_normal((2, 50))[:, clusters] + rng.standard_normal((2, 1000))
-    for member in dml_plr(y, d, x, clusters=clusters).estimation.predictions[0]["d0"].members:
+    for member in dml_plr(y, d, x, clusters=clusters).predictions[0][TREATMENT].members:
         assert np.mean(member.prediction**2) < 0.3
 
 

@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -50,3 +51,8 @@ def test_links_resolve(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_page_of_options_is_what_the_declarations_give():
+    generated = runpy.run_path(str(ROOT / "docs/options.py"))["page"]()
+    assert (ROOT / "docs/options.md").read_text(encoding="utf-8") == generated, "Run python docs/options.py"

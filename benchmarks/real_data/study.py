@@ -27,7 +27,7 @@ def summary(y, d, x, seed=42):
         result = orthofit.dml_plr(y, d, x, random_state=seed)
     except orthofit.NotEstimableError:
         return None
-    first = result.with_inference(vcov="hc0").estimation.by_split[0]
+    first = result.with_inference(vcov="hc0").by_split[0]
     figures = {
         "default": (result.theta, result.se, result.ci_lower, result.ci_upper),
         "one_split": (first.theta[0], first.se[0], first.ci_lower[0], first.ci_upper[0]),

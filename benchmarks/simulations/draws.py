@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from orthofit.crossfit import OUTCOME, TREATMENT, Key
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -11,7 +13,7 @@ class Draw:
     d: np.ndarray
     x: np.ndarray
     theta: float
-    truth: dict[str, np.ndarray]
+    truth: dict[Key, np.ndarray]
     """The true nuisances, under the keys that the model gives them."""
     z: np.ndarray | None = None
     clusters: np.ndarray | None = None
@@ -34,11 +36,11 @@ def expit(score):
 def partially_linear(rng, x, m, g, theta=0.5, noise=None, **extras):
     """d = m + v and y = theta × d + g + e."""
     v, e = rng.standard_normal((2, len(x))) if noise is None else noise
-    return Draw(theta * (m + v) + g + e, m + v, x, theta, {"y": theta * m + g, "d0": m}, **extras)
+    return Draw(theta * (m + v) + g + e, m + v, x, theta, {OUTCOME: theta * m + g, TREATMENT: m}, **extras)
 
 
 def two_arms(rng, x, propensity, g, theta=1.0):
     """A two-valued treatment with a constant effect."""
     d = (rng.random(len(x)) < propensity) * 1.0
     y = theta * d + g + rng.standard_normal(len(x))
-    return Draw(y, d, x, theta, {"y": theta * propensity + g, "d0": propensity})
+    return Draw(y, d, x, theta, {OUTCOME: theta * propensity + g, TREATMENT: propensity})

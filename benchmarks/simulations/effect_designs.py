@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 from draws import Draw, expit
 
+from orthofit.crossfit import INSTRUMENT, OUTCOME, TREATMENT, Key
+
 MEAN_BEND = np.sqrt(2 / np.pi)
 
 
@@ -14,7 +16,7 @@ def _interactive(rng, strength=1.0, n=1000, centre=0.0):
     propensity, effect = _propensity(x, strength, centre), 1 + 0.5 * x[:, 0]
     d = (rng.random(n) < propensity) * 1.0
     base = x[:, 0] + 1.5 * np.abs(x[:, 1]) + np.sin(x[:, 2])
-    truth = {"d0": propensity, "y|0": base, "y|1": base + effect}
+    truth = {TREATMENT: propensity, Key("outcome", 0, 0): base, Key("outcome", 0, 1): base + effect}
     return x, d, base + effect * d + rng.standard_normal(n), truth
 
 
@@ -49,9 +51,12 @@ def late(rng, strength=1.0, n=1000, centre=0.0):
     z, always, complies = (rng.random(n) < propensity) * 1.0, kind < 0.15, kind > 0.4
     d, base = always + complies * z, x[:, 0] + 1.5 * np.abs(x[:, 1])
     y = base + d * (1 + 0.5 * x[:, 0]) + always + rng.standard_normal(n)
-    truth = {"z0": propensity}
+    truth = {INSTRUMENT: propensity}
     for arm, share in enumerate((0.15, 0.75)):
-        truth |= {f"d|{arm}": np.full(n, share), f"y|{arm}": base + share * (1 + 0.5 * x[:, 0]) + 0.15}
+        truth |= {
+            Key("treatment", 0, arm): np.full(n, share),
+            Key("outcome", 0, arm): base + share * (1 + 0.5 * x[:, 0]) + 0.15,
+        }
     return Draw(y, d, x, 1.0, truth, z=z, model="late")
 
 
@@ -60,7 +65,7 @@ def strong_instrument(rng, pull=0.7):
     x, (noise, hidden, v, e) = rng.standard_normal((500, 6)), rng.standard_normal((4, 500))
     shape = 0.5 * x[:, 0] ** 2 + 0.5 * x[:, 1]
     d = pull * noise + shape + 0.8 * hidden + 0.6 * v
-    truth = {"z0": shape, "d0": shape, "y": 1.5 * shape}
+    truth = {INSTRUMENT: shape, TREATMENT: shape, OUTCOME: 1.5 * shape}
     return Draw(0.5 * d + shape + 0.8 * hidden + 0.6 * e, d, x, 0.5, truth, z=shape + noise, model="pliv")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import orthofit
-from orthofit.crossfit import Learned
+from orthofit.crossfit import NuisanceFit
 from orthofit.inference.estimates import Estimates
 
 ESTIMATORS = {
@@ -28,9 +28,9 @@ def peers_covariance(draw):
 
 def oracle(draw):
     """Orthofit's score with the true nuisances, and a normal interval. It is never refused."""
-    shell = default(replace(draw, x=np.ones((len(draw.y), 1))), learner="ols").estimation
-    known = {key: Learned(values, [], []) for key, values in draw.truth.items()}
-    return orthofit.DMLResult(replace(shell, predictions=[known])).with_inference(vcov=peers_covariance(draw))
+    shell = default(replace(draw, x=np.ones((len(draw.y), 1))), learner="ols")
+    known = {key: NuisanceFit(values, [], []) for key, values in draw.truth.items()}
+    return replace(shell, predictions=[known]).with_inference(vcov=peers_covariance(draw))
 
 
 def _doubleml(draw, learner):

@@ -7,8 +7,8 @@ import effect_designs
 from methods import default
 
 from orthofit import NotEstimableError
-from orthofit.checks.overlap import check_overlap, stranded_share
-from orthofit.models.interactive import Interactive, LocalAverage
+from orthofit.models.irm import Interactive
+from orthofit.models.late import LocalAverage
 
 SETTINGS = {
     **{f"strength {strength:g}": partial(effect_designs.ate, strength=strength) for strength in (2, 2.75, 4, 6)},
@@ -21,18 +21,17 @@ SETTINGS = {
 def outcomes(design, draw):
     """For each estimand on one fit: its name, error, coverage, stranded share and whether it is reported."""
     # A clip of one's own lifts the refusal; the models below restore the default.
-    fitted = default(draw, clip=0.02, n_repeats=1).estimation
+    fitted = default(draw, clip=0.02, n_repeats=1)
     models = {"LATE": (LocalAverage(), draw.theta)}
     if draw.z is None:
         treated = effect_designs.effect_on_treated(**design.keywords)
         models = {"ATE": (Interactive(), draw.theta), "ATT": (Interactive(estimand="att"), treated)}
     for name, (model, truth) in models.items():
-        estimation, reported = replace(fitted, settings=replace(fitted.settings, model=model)), True
-        propensity = estimation.fitted[0][model.propensity_key]
+        estimation, reported = replace(fitted, spec=replace(fitted.spec, model=model)), True
         try:
-            check_overlap(model, estimation.sample, [propensity])
+            model.check(estimation.sample, estimation.fitted)
         except NotEstimableError:
             reported = False
         covered = any(low <= truth <= high for low, high in estimation.estimates.confidence_set())
-        share = stranded_share(model, propensity, None)
+        share = estimation.arms.stranded
         yield name, estimation.estimates.theta - truth, covered, share, reported

@@ -56,9 +56,8 @@ def swept(name, draw):
 
 def one_split_covers(result, draw):
     """On the same draw, with the peers' covariance, so that what the default adds is measured with little noise."""
-    fit = result.estimation
-    first = replace(fit, splits=fit.splits[:1], predictions=fit.predictions[:1])
-    found = first.with_inference(0.95, peers_covariance(draw), None).estimates
+    first = replace(result, splits=result.splits[:1], predictions=result.predictions[:1])
+    found = first.with_inference(vcov=peers_covariance(draw)).estimates
     return any(low <= draw.theta <= high for low, high in found.confidence_set())
 
 
@@ -71,7 +70,7 @@ def replicate(name, method, replication):
         result = METHODS[method](draw)
     except NotEstimableError:
         return {}
-    estimates = result.estimation.estimates if hasattr(result, "estimation") else result
+    estimates = result.estimates if hasattr(result, "estimates") else result
     covered = any(low <= draw.theta <= high for low, high in estimates.confidence_set())
     added = {name: tally(estimates.theta - draw.theta, covered)}
     if method == "default":

@@ -1,16 +1,18 @@
 """Double/debiased machine learning in NumPy."""
 
-from orthofit.api.estimators import DoubleMLIRM, DoubleMLIV, DoubleMLLATE, DoubleMLPLR, dml_plr
-from orthofit.api.fronts import EPLM, PartiallyLinearDML
-from orthofit.api.meta import MetaLearner
-from orthofit.api.result import DMLResult
+from orthofit.compat import EPLM, PartiallyLinearDML
 from orthofit.errors import DataError, Finding, NotEstimableError, OrthofitError, SettingError
+from orthofit.estimators import DoubleML, DoubleMLIRM, DoubleMLIV, DoubleMLLATE, DoubleMLPLR, dml_plr
 from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
+from orthofit.metalearner import MetaLearner
+from orthofit.result import DMLResult
+from orthofit.version import __version__
 
 __all__ = [
     "EPLM",
     "DMLResult",
     "DataError",
+    "DoubleML",
     "DoubleMLIRM",
     "DoubleMLIV",
     "DoubleMLLATE",
@@ -24,5 +26,6 @@ __all__ = [
     "PartiallyLinearDML",
     "RidgeGCV",
     "SettingError",
+    "__version__",
     "dml_plr",
 ]

@@ -1,18 +1,19 @@
 """Cross-fitting: the only loop over folds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
+from orthofit.data.sample import Role
 from orthofit.errors import NotEstimableError
 from orthofit.folds import Split
 from orthofit.learners.base import Fit, Training, TrainingSet, Tuning
+from orthofit.learners.learner_spec import LearnerSpec, is_same
 from orthofit.learners.linear.moments import take_rows
-from orthofit.learners.recipe import Recipe
 from orthofit.learners.stacking import stack_weights
 from orthofit.numerics.products import row_chunks
 from orthofit.work import Batch, Tick, Work
@@ -21,13 +22,26 @@ _BEYOND_ARM = 0.25
 """How far past one arm's range its means may go among the other arm's rows, as a share of that range."""
 
 
+class Key(NamedTuple):
+    """Which conditional mean a nuisance is."""
+
+    role: Role
+    place: int = 0
+    """Among the columns in that role."""
+    group: Hashable = None
+    """Tells apart the means of one column among different rows, such as in each arm."""
+
+
+OUTCOME, TREATMENT, INSTRUMENT = Key("outcome"), Key("treatment"), Key("instrument")
+
+
 @dataclass(frozen=True, eq=False)
 class Nuisance:
     """A conditional mean to learn."""
 
     label: str
     target: Floats
-    recipe: Recipe
+    learner: LearnerSpec
     probability: bool = False
     among: Mask | None = None
     """The rows that it is learned from; it is predicted for all."""
@@ -39,6 +53,11 @@ class Nuisance:
     @property
     def unknown(self) -> Floats:
         return self.target if self.offset is None else self.target - self.offset
+
+    def shares_work(self, other: "Nuisance") -> bool:
+        """Whether the two are learned alike from the same rows, and so in one task."""
+        alike = self.learner.shares_targets and self.probability == other.probability
+        return alike and is_same(self.learner, other.learner) and np.array_equal(self.among, other.among)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,28 +72,28 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class NuisanceFit:
     prediction: Floats
     """For each row, from the models that never saw it."""
     members: list[Member]
     rows_trained: list[int]
 
 
-Predictions: TypeAlias = dict[str, Learned]
+Predictions: TypeAlias = dict[Key, NuisanceFit]
 
 
 def cross_fit(
     x: Floats,
     weights: Floats | None,
-    nuisances: dict[str, Nuisance],
+    nuisances: dict[Key, Nuisance],
     splits: Sequence[Split],
     on_split: Callable[[Predictions], None] | None = None,
 ) -> Work[list[Predictions]]:
     """Every nuisance on every split. `on_split` is told each split's predictions as they arrive."""
-    groups = list(_groups(nuisances))
+    groups = _groups(nuisances)
     # A lone costly task is cut in two by folds, so that a second core has something to do.
     lone = len(groups) == len(splits) == 1 and splits[0].n_folds > 1
-    halves = 2 if lone and all(nuisance.recipe.costly for nuisance in nuisances.values()) else 1
+    halves = 2 if lone and all(nuisance.learner.costly for nuisance in nuisances.values()) else 1
     jobs = [
         _Job(x, weights, [nuisances[key] for key in keys], split, stream)
         for split in splits
@@ -98,13 +117,14 @@ def cross_fit(
     return learned
 
 
-def _groups(nuisances: dict[str, Nuisance]) -> Iterator[list[str]]:
+def _groups(nuisances: dict[Key, Nuisance]) -> list[list[Key]]:
     """The nuisances that are learned together."""
-    groups: dict[object, list[str]] = {}
+    groups: dict[Key, list[Key]] = {}
     for key, nuisance in nuisances.items():
-        shared = (id(nuisance.recipe), id(nuisance.among), nuisance.probability)
-        groups.setdefault(shared if nuisance.recipe.shares_targets else key, []).append(key)
-    yield from groups.values()
+        groups.setdefault(next((first for first in groups if nuisance.shares_work(nuisances[first])), key), []).append(
+            key
+        )
+    return list(groups.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,11 +151,11 @@ class _Job:
         _check_enough_rows(sets, first.label)
         targets = np.column_stack([nuisance.unknown for nuisance in self.nuisances])
         own = [sets[fold] for fold in folds]
-        if first.counterpart is not None and first.recipe.adaptive:
+        if first.counterpart is not None and first.learner.adaptive:
             others = self.split.training_sets(usable_rows(first.counterpart, self.weights), self.stream)
             own = [replace(sets[fold], counterpart=others[fold]) for fold in folds]
         training = Training(self.x, targets, own, self.weights, self.split.clusters, first.probability)
-        members, results = first.recipe.members(training), {fold: _Fold(sets[fold].size, {}, {}) for fold in folds}
+        members, results = first.learner.members(training), {fold: _Fold(sets[fold].size, {}, {}) for fold in folds}
         for place, (name, learner) in enumerate(members.items()):
             fitted = learner.fit_sets(replace(training, tick=partial(_tick_member, tick, place, len(members))))
             for fold, fits in zip(folds, fitted, strict=True):
@@ -143,7 +163,7 @@ class _Job:
                 results[fold].tunings[name] = [fit.tuning for fit in fits]
         return results
 
-    def assemble(self, by_fold: dict[int, _Fold]) -> Iterator[Learned]:
+    def assemble(self, by_fold: dict[int, _Fold]) -> Iterator[NuisanceFit]:
         folds, held_out = [by_fold[fold] for fold in range(len(by_fold))], self.split.held_out()
         names = list(folds[0].predictions)
         for target, nuisance in enumerate(self.nuisances):
@@ -153,7 +173,7 @@ class _Job:
                     each[place][rows] = fold.predictions[name][target]
             if nuisance.probability:
                 each.clip(0.0, 1.0, out=each)
-            elif nuisance.recipe.adaptive:
+            elif nuisance.learner.adaptive:
                 each.clip(*_plausible(nuisance, self.weights), out=each)
             if nuisance.offset is not None:
                 each += nuisance.offset
@@ -181,16 +201,16 @@ def predict(fits: Sequence[Fit], x: Floats, rows: Ints) -> Floats:
     return values
 
 
-def stacked(members: list[Member], rows_trained: list[int], nuisance: Nuisance, weights: Floats | None) -> Learned:
+def stacked(members: list[Member], rows_trained: list[int], nuisance: Nuisance, weights: Floats | None) -> NuisanceFit:
     """The mixture of the members with the least weighted error."""
     if len(members) == 1:
-        return Learned(members[0].prediction, members, rows_trained)
+        return NuisanceFit(members[0].prediction, members, rows_trained)
     each, usable = np.array([member.prediction for member in members]), usable_rows(nuisance.among, weights)
     rows = slice(None) if usable is None else usable
     errors = (each - nuisance.target)[:, rows]
-    shares = stack_weights(errors, None if weights is None else weights[rows], nuisance.recipe.tolerance)
+    shares = stack_weights(errors, None if weights is None else weights[rows], nuisance.learner.tolerance)
     weighted = [replace(member, weight=float(share)) for member, share in zip(members, shares, strict=True)]
-    return Learned(shares @ each, weighted, rows_trained)
+    return NuisanceFit(shares @ each, weighted, rows_trained)
 
 
 def _plausible(nuisance: Nuisance, weights: Floats | None) -> tuple[float, float]:

@@ -1,13 +1,110 @@
-"""Checks of numeric and named settings."""
+"""Declaring an option once: the declaration drives its validation, flag, widget, saved form and reference docs."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import MISSING, Field, dataclass, field, fields, replace
+from functools import cache
 from numbers import Integral, Real
+from typing import Any, Literal
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.errors import SettingError, quoted
+
+_SINGULAR = {"numbers": "number", "columns": "column", "texts": "text"}
+
+
+@dataclass(frozen=True)
+class Option:
+    """Everything that any entry point needs to know about one option."""
+
+    default: Any
+    label: str
+    help: str
+    kind: Literal["choice", "whole", "number", "numbers", "switch", "column", "columns", "text", "texts"]
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """Each value and its label."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """Both ends are allowed."""
+    unset: str = ""
+    """What None means, for an option that may be None."""
+    synonyms: Mapping[str, str] = field(default_factory=dict)
+    """Other spellings of the choices."""
+    also: tuple[type, ...] = ()
+    """Kinds of object that a program may give in place of a choice."""
+    refit: bool = True
+    """Whether a change needs the nuisances to be learned again."""
+    applies: Callable[[Any], object] = lambda _: True
+    """Given the whole specification, whether the option has any effect."""
+    selects_model: bool = False
+    """Whether naming it, and no model, means the first model that has it."""
+    advanced: bool = False
+    """Whether the page folds it away."""
+    flag: str = ""
+    """On the command line, if not its name."""
+    name: str = ""
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind in _SINGULAR
+
+    @property
+    def flag_text(self) -> str:
+        return "--" + (self.flag or self.name).replace("_", "-")
+
+    def cleaned(self, value: Any) -> Any:
+        """The value in its one canonical form, or a `SettingError` that says what is allowed."""
+        if value is self.default or (value is None and self.unset) or isinstance(value, self.also):
+            return value
+        if not self.is_list:
+            return self._cleaned_item(value, self.kind)
+        items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        return tuple(self._cleaned_item(item, _SINGULAR[self.kind]) for item in items)
+
+    def _cleaned_item(self, value: Any, kind: str) -> Any:
+        subject = f"The setting '{self.label.lower()}'" + f" ({self.name})" * (self.name != self.label.lower())
+        if kind == "choice":
+            value = self.synonyms.get(value.lower(), value.lower()) if isinstance(value, str) else value
+            check_choice(subject, value, self.choices)
+        elif kind == "whole":
+            check_whole(subject, value, int(self.bounds[0]), self.bounds[1])
+        elif kind == "number":
+            check_between(subject, value, *self.bounds, closed=True)
+        elif not isinstance(value, bool | np.bool_ if kind == "switch" else str):
+            raise SettingError(f"{subject} must be {'true or false' if kind == 'switch' else 'text'}, not {value!r}.")
+        return {"whole": int, "number": float, "switch": bool}.get(kind, str)(value)
+
+
+def declared(default: Any, *args: Any, **kwargs: Any) -> Any:
+    """A dataclass field that carries an `Option`."""
+    return field(default=default, metadata={"option": Option(default, *args, **kwargs)})
+
+
+def _declared_in(kind: Any) -> dict[str, Option]:
+    return {each.name: replace(each.metadata["option"], name=each.name) for each in fields(kind) if each.metadata}
+
+
+options_of: Callable[[type], dict[str, Option]] = cache(_declared_in)
+"""The options that a dataclass declares, by name."""
+
+
+class Declared:
+    """Base of a frozen dataclass with `declared` fields. It checks them, and adds them to its docstring."""
+
+    def __init_subclass__(cls) -> None:
+        own = {name: at.metadata["option"] for name, at in vars(cls).items() if isinstance(at, Field) and at.metadata}
+        lines = (
+            f"    {name} : {each.kind}{f', default {each.default!r}' * (each.default is not MISSING)}\n        "
+            f"{each.help}"
+            for name, each in own.items()
+        )
+        heading = "" if "Parameters\n" in (cls.__doc__ or "") else "\n\n    Parameters\n    ----------"
+        cls.__doc__ = "\n".join([f"{(cls.__doc__ or '').rstrip()}{heading}", *lines]) if own else cls.__doc__
+
+    def __post_init__(self) -> None:
+        for name, option in options_of(type(self)).items():
+            object.__setattr__(self, name, option.cleaned(getattr(self, name)))
 
 
 def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
@@ -16,13 +113,14 @@ def check_whole(name: str, value: object, least: int, most: float = math.inf) ->
         raise SettingError(f"{name} must be a whole number {bounds}, not {value!r}.")
 
 
-def check_between(name: str, value: object, low: float, high: float = math.inf, closed: bool = False) -> None:
+def check_between(name: str, value: Any, low: float, high: float = math.inf, closed: bool = False) -> None:
     """A finite number above `low` and below `high`; if closed, the ends are allowed."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    usable = not isinstance(value, bool) and isinstance(value, Real) and abs(value) < 1e308  # type: ignore[operator]
+    number = float(value) if usable else math.nan
     if not (math.isfinite(number) and (low <= number <= high if closed else low < number < high)):
         bounds = f"{'of at least' if closed else 'above'} {low:g}" if low > -math.inf else "that is finite"
         if high < math.inf:
-            bounds += f" and {'at most' if closed else 'below'} {high:g}"
+            bounds += f" and {'at most' if closed else 'below'} {high:.12g}"
         raise SettingError(f"{name} must be a number {bounds}, not {value!r}.")
 
 

@@ -95,8 +95,10 @@ def test_a_saved_analysis_replays_with_its_steps(command, survey, tmp_path):
     ]
     files = ["--save", saved := tmp_path / "a.json", "--report", tmp_path / "r.zip", "--rows", tmp_path / "rows.csv"]
     first = command(*steps, "--reference", "trained", "yes", "--show", "all", "--format", "json", *files)
-    assert first == command("--show", "all", "--format", "json", start=("run", saved, survey))
-    record = json.loads(first[1])
+    again = command("--show", "all", "--format", "json", start=("run", saved, survey))
+    record, replayed = json.loads(first[1]), json.loads(again[1])
+    assert replayed["replay"]["reproduced"]
+    assert (record, first[::2]) == (replayed | {"replay": None}, again[::2])
     assert record["estimates"][0]["estimate"] < 0 < record["ledger"][0]["rows_dropped"]
     assert len(pd.read_csv(tmp_path / "rows.csv")) == record["n_obs"]
 
@@ -106,12 +108,12 @@ def test_a_saved_analysis_replays_with_its_steps(command, survey, tmp_path):
     [
         ("--controls agee", "closest: 'age'"),
         ("--controls trained", "'trained'"),
-        ("--folds 1", "Folds must be"),
+        ("--folds 1", "(n_folds) must be"),
         ("--folds many", "invalid int"),
-        ("--level 95", "Confidence level"),
-        ("--learner magic", "invalid choice"),
+        ("--level 95", "confidence level"),
+        ("--learner magic", "must be one of"),
         ("--model late", "needs an instrument"),
-        ("--model plr --estimand att", "--estimand would have no effect"),
+        ("--model plr --estimand att", "(--estimand) would have no effect"),
         ("--vcov cluster", "need clusters"),
         ("--filter age", "--filter takes"),
         ("--derive a log", "--derive takes"),

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from orthofit.analysis import Analysis, ColumnType, Preparation, ReadOptions, Roles, Study, read_path, to_json
+from orthofit.analysis import Analysis, ColumnType, Preparation, ReadOptions, Roles, read_path, to_json
 from orthofit.analysis.document import report_of
-from orthofit.analysis.study import stamped
+from orthofit.analysis.running import result_of, stamped
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.work import complete
 from synthetic import two_arms
@@ -38,7 +38,7 @@ def test_no_format_of_the_report_names_a_rare_level_or_cell(clinic, controls, po
         Roles("cost", ("treated",), controls), read, steps, learner="lasso", subgroups="town", modifiers=("diagnosis",)
     )
     table = read_path(clinic, read)
-    study = complete(Study.start(analysis, table))
+    study = complete(result_of(analysis, table))
     for form in DOCUMENT_FORMATS.values():
         text = form.render(complete(report_of(study)))
         assert "diagnosis" in text

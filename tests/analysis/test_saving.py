@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orthofit import OrthofitError
-from orthofit.analysis import Analysis, Label, Roles, from_json, read_path, run, table_from, to_json
+from orthofit.analysis import Analysis, Label, Roles, describe, from_json, read_path, run, table_from, to_json
+from orthofit.analysis.running import stamped
 from orthofit.analysis.saving import from_link, to_link
 from orthofit.analysis.script import to_script
-from orthofit.analysis.study import stamped
 from released import RELEASED, format_1, with_rare_levels
 
 HERE = Path(__file__).parent
@@ -35,10 +35,10 @@ def test_a_saved_analysis_and_its_link_reopen_whole(analysis, survey):
 )
 def test_each_format_still_opens_and_gives_its_numbers(version, numbers):
     saved = from_json((HERE / f"format_{version}.json").read_bytes())
-    assert from_link((HERE / f"format_{version}.link").read_text().strip()) == saved
+    assert from_link((HERE / f"format_{version}.link").read_text().strip()) == replace(saved, record=None)
     result = run(saved, read_path(HERE.parent / "reference" / "binary.csv"))
     assert (result.theta, result.se, result.n_obs) == pytest.approx(numbers, rel=1e-8)
-    assert "data_changed" not in [finding.code for finding in result.findings]
+    assert not {"data_changed", "not_reproduced"} & {finding.code for finding in result.findings}
 
 
 # Each estimate and standard error is what format 1's own release gave on these rows.
@@ -59,7 +59,10 @@ def test_a_changed_file_is_noticed_and_explained(analysis, survey, tmp_path):
 
 
 def edited(**changes):
-    return json.dumps(json.loads(to_json(PLAIN)) | changes)
+    saved = json.loads(to_json(PLAIN))
+    for name, value in changes.items():
+        next((part for part in saved["spec"].values() if name in part), saved)[name] = value
+    return json.dumps(saved)
 
 
 @pytest.mark.parametrize(
@@ -67,13 +70,13 @@ def edited(**changes):
     [
         (edited(orthofit_analysis=3, novelty=1), "newer version"),
         (edited(orthofit_analysis="1"), "format number"),
-        (edited(learner="os.system"), "Learner must be one of"),
-        (edited(n_repeats=10**9), "Repeats must be"),
-        (edited(n_folds=True), "n_folds cannot be true"),
-        (edited(level=float("nan")), "Confidence level"),
-        (edited(null=10**400), "null cannot be"),
+        (edited(learner="os.system"), "'learner' must be one of"),
+        (edited(n_repeats=10**9), "'repeats'.* must be"),
+        (edited(n_folds=True), "n_folds.*not True"),
+        (edited(level=float("nan")), "confidence level"),
+        (edited(null=10**400), "null.* must be"),
         (edited(roles={"treatments": []}), "lacks 'outcome'"),
-        (edited(read={"encoding": "rot13"}), "read.encoding"),
+        (edited(read={"encoding": "rot13"}), "'encoding' must be"),
         (edited(surprise=1), "'surprise'"),
         ("[" * 100_000, "damaged"),
         (b"\xff\xfe\x00", "damaged"),
@@ -101,7 +104,7 @@ any_json = st.recursive(
 
 
 @QUICK
-@given(st.sampled_from(sorted(json.loads(to_json(PLAIN)))), any_json)
+@given(st.sampled_from(sorted([*json.loads(to_json(PLAIN)), *PLAIN.spec.values])), any_json)
 def test_any_edit_is_refused_or_round_trips(key, value):
     try:
         opened = from_json(edited(**{key: value}))
@@ -114,7 +117,7 @@ def test_the_script_prints_the_same_result(analysis, survey, tmp_path):
     script = tmp_path / "replay.py"
     script.write_text(to_script(analysis, survey.name), encoding="utf-8")
     printed = subprocess.check_output([sys.executable, "-X", "utf8", script], cwd=survey.parent, encoding="utf-8")
-    assert printed.strip() == run(analysis, read_path(survey)).summary()
+    assert printed.strip() == describe(run(analysis, read_path(survey)))
 
 
 @QUICK

@@ -6,10 +6,10 @@ import pytest
 
 import orthofit
 from app_driver import Driver, driven, fitted, set_up, study_csv
-from orthofit.analysis.topics import TOPICS
+from orthofit.analysis.sections import SECTIONS
 from orthofit.render.svg import chart_svg
 from orthofit.report.exhibit import Exhibit
-from orthofit_app.engine.held import studies, tables
+from orthofit_app.engine.cache import results, tables
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.runtime.messages import CRASHED, WorkerLostError
 from orthofit_app.state.result import TAB_TOPICS
@@ -68,7 +68,7 @@ async def test_the_simulated_example_finds_its_effect_where_ols_does_not():
 
 
 def test_every_topic_has_a_tab():
-    assert sorted(key for keys in TAB_TOPICS.values() for key in keys) == sorted(TOPICS)
+    assert sorted(key for keys in TAB_TOPICS.values() for key in keys) == sorted(SECTIONS)
 
 
 @driven
@@ -166,7 +166,7 @@ async def test_a_crash_keeps_the_data_and_settings():
     app.client.failures["fit"] = WorkerLostError(CRASHED)
     await app.act("estimate")
     tables.clear()
-    studies.clear()
+    results.clear()
     await app.client.restore()
     assert (app.store.refusal.message, app.store.stale, app.store.analysis) == (CRASHED, True, analysis)
     await app.act("estimate")

@@ -5,9 +5,10 @@ from html.parser import HTMLParser
 import pytest
 
 from app_driver import Driver, driven, fitted, study_csv
-from orthofit.analysis.specification import OPTIONS, Analysis
+from orthofit.analysis.plan import Analysis
 from orthofit.data.steps import Roles
 from orthofit.render.formats import TABLE_FORMATS
+from orthofit.spec import all_options
 from orthofit_app.state.opening import open_source
 from orthofit_app.state.result import TAB_TOPICS
 from orthofit_app.values import Source
@@ -70,7 +71,7 @@ async def test_every_option_can_be_reached():
     for change in [*changes, ("role", "treatments:1", "x3"), ("estimate",)]:
         await app.act(*change)
         reached |= {value.partition(":")[0] for value in Elements(app.store).values("option")}
-    assert reached == set(OPTIONS)
+    assert reached == set(all_options())
 
 
 @pytest.mark.parametrize("form", ["latex", "typst", "markdown", "csv", "word"])

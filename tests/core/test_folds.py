@@ -7,7 +7,7 @@ from synthetic import confounded, two_arms
 
 
 def training_sets(result, repeat=0):
-    return result.estimation.splits[repeat].training_sets()
+    return result.splits[repeat].training_sets()
 
 
 def test_a_rare_treatment_is_spread_evenly_whatever_its_coding():
@@ -73,9 +73,9 @@ def test_held_out_targets_never_reach_a_base_learner(learner, options):
     before, after = (
         orthofit.DoubleMLIRM(learner=learner, learner_kwargs=options, clip=0.02)
         .fit(*data, x, folds=folds)
-        .estimation.predictions[0]
+        .predictions[0]
         for data in ((y, d), spoiled)
     )
-    for key in ("d0", "y|0", "y|1"):
+    for key in before:
         for one, other in zip(before[key].members, after[key].members, strict=True):
             np.testing.assert_allclose(one.prediction[folds == 2], other.prediction[folds == 2], atol=1e-9)

@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 
 import orthofit
-from orthofit.diagnostics.residuals import scatter
+from orthofit.postestimation.residuals import scatter
 from synthetic import confounded, encouraged, instrumented, two_arms
 
 
@@ -150,9 +150,9 @@ def test_influence_predicts_the_change_from_dropping_a_row():
 def test_the_scatters_slope_is_the_estimate():
     y, d, x, z = instrumented()
     joint = orthofit.dml_plr(y, np.column_stack([d, z]), x, learner="ols", weights=1 + np.arange(600) % 2)
-    assert scatter(joint.estimation, 1).slope == pytest.approx(joint.theta[1])
+    assert scatter(joint, 1).slope == pytest.approx(joint.theta[1])
     iv = orthofit.DoubleMLIV(learner="ols").fit(y, d, x, Z=z)
-    assert scatter(iv.estimation).slope == pytest.approx(iv.theta)
+    assert scatter(iv).slope == pytest.approx(iv.theta)
 
 
 def test_stability_refits_and_a_placebo_finds_nothing():

@@ -67,7 +67,7 @@ CLUSTERS = np.arange(600) % 25
 def test_every_model_and_its_subgroups_use_it(fit):
     result, groups = fit(), np.arange(600) // 300
     for found, basis in ((result, np.ones((600, 1))), (result.gate(groups), np.eye(2)[groups])):
-        score = result.estimation.scores[0].interacted(basis)
+        score = result.scores[0].interacted(basis)
         noise = 1.0 if score.outcome_weights is None else score.outcome_weights
         vcov, df = by_brute_force(score.instrument, score.regressor, score.response, CLUSTERS, noise)
         np.testing.assert_allclose(found.vcov, vcov, rtol=1e-6)

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orthofit import dml_plr
-from orthofit.data import delimited
 from orthofit.data.fingerprint import differences, fingerprint
 from orthofit.data.options import PAGE_LIMITS, ColumnType, ReadOptions
 from orthofit.data.preparing import prepare
@@ -19,6 +18,7 @@ from orthofit.data.reading import read_path, read_table, table_from
 from orthofit.data.steps import Roles
 from orthofit.data.summary import summarise
 from orthofit.errors import DataError, SettingError
+from orthofit.io import delimited
 
 ROLES = Roles("y", ("d",), ("income", "share", "région", "day"))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from orthofit.lab import LESSONS, Design, Experiment
-from orthofit.lab.closer import LOOKS
+from orthofit.lab.lesson_figures import LOOKS
 from orthofit.render.svg import chart_svg
 from orthofit.work import complete
 

@@ -18,7 +18,7 @@ def result_of(data, **options):
 
 
 def planted_in(result, **options):
-    return complete(plant(result.estimation.sample, result.estimation.settings, truth="ols", **options))
+    return complete(plant(result.sample, result.spec, truth="ols", **options))
 
 
 def clustered(binary, whole=False):
@@ -110,7 +110,7 @@ def test_the_planted_test_uses_the_results_model_on_any_coding_and_in_any_units(
         )
     assert scaled.estimates == pytest.approx(1e6 * plain.estimates, rel=1e-5, nan_ok=True)
     assert abs(plain.bias) < 3 * plain.bias_error
-    assert planted_in(fits[0]).settings.model.estimand == "att"
+    assert planted_in(fits[0]).spec.model.estimand == "att"
 
 
 @pytest.mark.parametrize("options", [{"learners": []}, {"learners": ["ols", "ols"]}, {"effect": float("nan")}])

@@ -10,9 +10,10 @@ from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
 from orthofit import DoubleMLIRM, LogisticCoordinateDescent, SettingError, dml_plr
+from orthofit.crossfit import TREATMENT
 from orthofit.folds import no_split
 from orthofit.learners.base import Training
-from orthofit.learners.catalogue import CATALOGUE, recipe_for
+from orthofit.learners.catalogue import CATALOGUE, learner_spec
 
 LINEAR = ["lasso", "post_lasso", "flexible_lasso", "ridge", "ridge_cv", "ols"]
 
@@ -27,7 +28,7 @@ def draw(rows=600, columns=6, seed=0):
 def fit(alias, x, y, weights=None, probability=True, **options):
     weights = None if weights is None else weights / weights.mean()
     training = Training(x, y[:, None], no_split(len(y)).training_sets(), weights, probability=probability)
-    (learner,) = recipe_for(alias, options).members(training).values()
+    (learner,) = learner_spec(alias, options).members(training).values()
     return learner.fit_sets(training)[0][0]
 
 
@@ -132,7 +133,7 @@ def test_logit_works_on_any_coding_of_two_values_and_on_nothing_else():
 def test_an_alias_gives_its_options_to_its_logistic_counterpart():
     x, d, _ = draw()
     result = DoubleMLIRM(learner="lasso", learner_kwargs={"alpha": 0.03}).fit(d + x[:, 0] + x[::-1, 2], d, x)
-    assert {each.penalty for each in result.estimation.predictions[0]["d0"].members[0].tunings} == {0.03}
+    assert {each.penalty for each in result.predictions[0][TREATMENT].members[0].tunings} == {0.03}
     assert next(iter(CATALOGUE)) == "auto"
 
 

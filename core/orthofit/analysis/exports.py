@@ -1,35 +1,38 @@
-"""A study's numbers as JSON, and its rows as CSV."""
+"""A result's numbers as JSON, and its rows as CSV."""
 
 import csv
 import io
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from orthofit.analysis.running import labelled
-from orthofit.analysis.study import Study
-from orthofit.analysis.topics import row_effects
-from orthofit.data.sample import Sample
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.running import own_labels
+from orthofit.analysis.sections import row_effects
+from orthofit.data.sample import Sample, Variable
 from orthofit.inference.estimates import Estimates
+from orthofit.models.base import Model, Parameter
 from orthofit.numerics.products import row_chunks
 from orthofit.render.numbers import Number
 from orthofit.render.plain import table_csv
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
+from orthofit.result import DMLResult
 from orthofit.work import Work
 
 
-def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
+def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
     """Strict JSON has no infinity, so the end of an unbounded interval is null, as is the df of a normal one."""
     # A program wants the columns' names, not the file's long labels.
-    result, fit = study.result, labelled(study.fit, study.analysis.labels)
+    fit = result.labelled(own_labels(analysis))
+    treatments = Model.parameters(fit.model, fit.sample)
     record = {
         "n_obs": result.n_obs,
         "n_counted": result.n_counted,
         "outcome": fit.sample.outcome.name,
-        "outcome_level": fit.sample.outcome.level,
-        "outcome_reference": fit.sample.outcome.reference,
-        "model": study.analysis.model,
+        **{f"outcome_{key}": value for key, value in _levels(fit.sample.outcome).items()},
+        "model": fit.model.key,
         "effect": fit.model.effect_name,
         "learner": result.learner,
         "n_folds": result.n_folds,
@@ -39,16 +42,17 @@ def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
         "vcov": fit.covariance.kind,
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
         "fixed_effects": [effect.name for effect in fit.sample.fixed_effects],
-        "estimates": _estimates(fit.estimates, fit.sample),
+        "estimates": _estimates(fit.estimates, fit.parameters, fit.sample),
         "findings": [
             {name: getattr(finding, name) for name in ("code", "severity", "message", "remedy")}
             for finding in result.findings
         ],
         "ledger": [asdict(entry) for entry in fit.sample.ledger],
-        "baselines": {label: _estimates(each, fit.sample) for label, each in study.baselines.items()},
+        "baselines": {label: _estimates(each, treatments, fit.sample) for label, each in result.baselines().items()},
         "first_stage_f": result.first_stage_f,
-        "anderson_rubin": result.anderson_rubin() if fit.model.instrumented else None,
-        "sensitivity": asdict(study.sensitivity) if study.sensitivity else None,
+        "anderson_rubin": result.anderson_rubin() if fit.sample.instruments else None,
+        "sensitivity": result.bounds and asdict(result.bounds),
+        "replay": result.replay and asdict(result.replay),
         "topics": {
             key: {"reading": each.reading, "tables": [_table(table) for table in (*each.tables, *each.row_tables)]}
             for key, each in exhibits.items()
@@ -57,15 +61,19 @@ def record_of(study: Study, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
     return _finite(record)
 
 
-def _estimates(found: Estimates, sample: Sample) -> list[dict[str, Any]]:
+def _estimates(found: Estimates, parameters: Sequence[Parameter], sample: Sample) -> list[dict[str, Any]]:
     values = {"estimate": found.theta} | {
         name: getattr(found, name) for name in ("se", "df", "ci_lower", "ci_upper", "p_value")
     }
     return [
-        {"name": variable.name, "level": variable.level, "reference": variable.reference}
+        {"name": each.name, **_levels(sample.treatments[each.treatment])}
         | {key: float(column[row]) for key, column in values.items()}
-        for row, variable in enumerate(sample.treatments)
+        for row, each in enumerate(parameters)
     ]
+
+
+def _levels(variable: Variable) -> dict[str, str | None]:
+    return {name: getattr(variable, name) if variable.is_indicator else None for name in ("level", "reference")}
 
 
 def _table(table: Table) -> dict[str, Any]:
@@ -81,21 +89,18 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def rows_csv(study: Study) -> Work[str]:
+def rows_csv(fit: DMLResult) -> Work[str]:
     """For each row analysed: its number in the file, fold, residuals, influence and, if asked for, effects."""
-    fit, (u, v) = study.estimation, study.estimation.residuals
-    values = [
-        ("row", study.row_numbers),
+    u, v = fit.residuals
+    values: list[tuple[str, Any]] = [
+        ("row", fit.sample.row_numbers),
         ("fold", fit.splits[0].folds + 1),
         (f"residual of {fit.sample.outcome.name}", u),
-        *((f"residual of {name}", column) for name, column in zip(fit.names, v.T, strict=True)),
-        *(
-            (f"influence on {name}", column)
-            for name, column in zip(fit.names, fit.solutions[0].influence.T, strict=True)
-        ),
+        *((f"residual of {name}", column) for name, column in zip(fit.treatment_names, v.T, strict=True)),
+        *((f"influence on {name}", column) for name, column in zip(fit.names, fit.solved[0].influence.T, strict=True)),
     ]
-    if study.analysis.row_effects:
-        found = yield from row_effects(study)
+    if fit.spec.follow_ups.row_effects:
+        found = yield from row_effects(fit)
         values += [(f"effect ({each.method})", each.effects) for each in found.methods.values()]
     text = io.StringIO()
     text.write(table_csv(Table("", columns(*(name for name, _ in values)), ())))

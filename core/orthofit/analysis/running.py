@@ -1,26 +1,20 @@
-"""From an analysis and a table to an estimate."""
+"""From an analysis and a table to a result."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from orthofit.analysis.specification import Analysis, Label
-from orthofit.api.result import DMLResult
-from orthofit.checks.guarded import checked_splits, estimate
-from orthofit.checks.sample_findings import sample_findings
-from orthofit.data.fingerprint import differences
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.record import Record
+from orthofit.data.fingerprint import differences, fingerprint
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.preparing import prepare
-from orthofit.data.sample import Sample, Variable
+from orthofit.data.sample import Sample
 from orthofit.data.table import DataTable
-from orthofit.engine.estimation import Estimation
-from orthofit.engine.settings import Settings
-from orthofit.errors import DataError, Finding, SettingError
-from orthofit.learners.catalogue import recipe_for
-from orthofit.models.base import Model
-from orthofit.models.interactive import Interactive, LocalAverage
-from orthofit.models.partially_linear import PartiallyLinear, PartiallyLinearIV
-from orthofit.work import Progress, Work, complete
+from orthofit.errors import DataError, Finding
+from orthofit.fit import fit
+from orthofit.result import DMLResult
+from orthofit.work import Progress, Work, complete, ignore
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -29,29 +23,36 @@ if TYPE_CHECKING:
 def run(
     analysis: Analysis, table: DataTable, progress: Progress | None = None, executor: "Executor | None" = None
 ) -> DMLResult:
-    estimation = complete(estimation_of(analysis, table), executor, progress)
-    return DMLResult(labelled(estimation, analysis.labels))
+    """Carry out an analysis on a table."""
+    return complete(result_of(analysis, table), executor, progress)
 
 
-def estimation_of(
+def result_of(
     analysis: Analysis,
     table: DataTable,
     limits: Limits = COMMAND_LIMITS,
-    on_repeat: Callable[[Estimation], None] | None = None,
-) -> Work[Estimation]:
-    return (yield from estimate(_sample(analysis, table, limits), settings_for(analysis), on_repeat=on_repeat))
+    on_repeat: Callable[[DMLResult], None] = ignore,
+) -> Work[DMLResult]:
+    """`run`, as work that the page's workers can share."""
+    sample, labels = sample_of(analysis, table, limits), {**table.labels, **own_labels(analysis)}
+    result = yield from fit(analysis.spec, sample, on_repeat=lambda so_far: on_repeat(so_far.labelled(labels)))
+    return revised(result, analysis)
 
 
-def check_before_fitting(
-    analysis: Analysis, table: DataTable, limits: Limits = COMMAND_LIMITS
-) -> tuple[Sample, list[Finding]]:
-    """The sample and the findings that need no fit, or the refusal."""
-    sample = _sample(analysis, table, limits)
-    checked_splits(sample, settings_for(analysis))
-    return sample, sample_findings(sample)
+def revised(result: DMLResult, analysis: Analysis) -> DMLResult:
+    """The same fit under an analysis that needs no refit: with its level, covariance, labels and follow-ups."""
+    assert result.sample.table is not None
+    new = result.restated(spec=analysis.spec).labelled({**result.sample.table.labels, **own_labels(analysis)})
+    return new.restated(replay=analysis.record and analysis.record.replay(new.estimates))
 
 
-def _sample(analysis: Analysis, table: DataTable, limits: Limits) -> Sample:
+def own_labels(analysis: Analysis) -> dict[str, str]:
+    """The user's labels by column, which outrank the file's."""
+    return {label.column: label.text for label in analysis.labels[::-1] if label.text.strip()}
+
+
+def sample_of(analysis: Analysis, table: DataTable, limits: Limits = COMMAND_LIMITS) -> Sample:
+    """The prepared sample, with a finding if these are not the data that the analysis was saved with."""
     changes = " ".join(differences(analysis.data, table)) if analysis.data else ""
     notice = f"These are not the data that the analysis was saved with. {changes}".strip()
     try:
@@ -62,57 +63,15 @@ def _sample(analysis: Analysis, table: DataTable, limits: Limits) -> Sample:
     return replace(sample, findings=(finding, *sample.findings)) if changes else sample
 
 
-def settings_for(analysis: Analysis) -> Settings:
-    how = analysis.effective()
-    models: dict[str, Model] = {
-        "irm": Interactive(how.clip, how.estimand),
-        "pliv": PartiallyLinearIV(),
-        "late": LocalAverage(how.clip),
-    }
-    learner = recipe_for("ols") if how.model == "eplm" else recipe_for(how.learner, _learner_options(how))
-    return Settings(
-        models.get(how.model, PartiallyLinear()),
-        learner,
-        learner if how.treatment_learner is None else recipe_for(how.treatment_learner),
-        *(how.n_folds, how.seed, how.n_repeats, how.split, how.vcov, how.lags, how.level),
-        cross_fit=how.model != "eplm",
-    )
-
-
-def _learner_options(how: Analysis) -> dict[str, Any]:
-    if how.learner != "lasso":
-        return {"alphas" if how.learner == "ridge" else "penalty": how.penalty} if how.penalty else {}
-    if len(how.penalty) > 1:
-        raise SettingError("The lasso takes one penalty. Give a single value, or none to have it tuned.")
-    return {"alpha": how.penalty[0]} if how.penalty else {"criterion": how.criterion}
-
-
-def labels_for(analysis: Analysis, table: DataTable) -> tuple[Label, ...]:
-    """The user's, and then the file's own."""
-    return (*analysis.labels, *(Label(*pair) for pair in table.labels.items()))
-
-
-def label_of(labels: tuple[Label, ...], column: str) -> str:
-    return next((label.text for label in labels if label.column == column and label.text.strip()), column)
-
-
-def labelled(estimation: Estimation, labels: tuple[Label, ...]) -> Estimation:
-    if not labels:
-        return estimation
-
-    def rename(variable: Variable) -> Variable:
-        text = label_of(labels, variable.source)
-        return replace(variable, name=variable.name.replace(variable.source, text, 1), source=text)
-
-    old, how = estimation.sample, estimation.settings
-    sample = replace(
-        old,
-        outcome=rename(old.outcome),
-        treatments=tuple(map(rename, old.treatments)),
-        instruments=tuple(map(rename, old.instruments)),
-        # Controls keep their source, by which benchmarks and fixes find them.
-        controls=tuple(replace(rename(variable), source=variable.source) for variable in old.controls),
-    )
-    renamed = how.model.nuisances(sample, how.learner, how.treatment_learner)
-    nuisances = {key: replace(each, label=renamed[key].label) for key, each in estimation.nuisances.items()}
-    return estimation.restated(sample=sample, nuisances=nuisances)
+def stamped(analysis: Analysis, table: DataTable, result: DMLResult | None = None) -> Analysis:
+    """The analysis as it is saved: with a fingerprint of the file's columns that it uses, and its result's numbers."""
+    steps = analysis.preparation
+    names = [
+        *(name for names in analysis.roles.by_role().values() for name in names),
+        *(step.column for step in steps.filters),
+        *(name for step in steps.derived for name in step.inputs),
+        *filter(None, (analysis.subgroups, analysis.curve, *analysis.modifiers)),
+    ]
+    derived = {step.name for step in steps.derived}
+    data = fingerprint(table, (name for name in names if name and name not in derived))
+    return replace(analysis, data=data, record=Record.of(result.estimates) if result else None)

@@ -2,13 +2,15 @@
 
 import base64
 import json
+import math
 import zlib
 from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from orthofit.analysis.specification import Analysis
+from orthofit.analysis.plan import Analysis
 from orthofit.errors import SettingError, quoted
+from orthofit.spec import DEFAULT, all_options
 
 FORMAT = 2
 MOST_BYTES = 2_000_000
@@ -17,7 +19,8 @@ _MARK = "orthofit_analysis"
 
 def to_json(analysis: Analysis, indent: int | None = 2) -> str:
     """Defaults are written too, so that a later change of default cannot change a saved analysis."""
-    return json.dumps({_MARK: FORMAT, **asdict(analysis)}, indent=indent, allow_nan=False)
+    saved = {_MARK: FORMAT, **asdict(replace(analysis, spec=DEFAULT)), "spec": analysis.spec.parts()}
+    return json.dumps(saved, indent=indent, allow_nan=False)
 
 
 def from_json(text: str | bytes) -> Analysis:
@@ -35,20 +38,40 @@ def from_json(text: str | bytes) -> Analysis:
             f"This analysis was saved by a newer version of Orthofit (format {version}; this one reads up to "
             f"{FORMAT}). Update Orthofit to open it."
         )
+    options = _options(saved)
     analysis = _typed(saved, Analysis, "analysis")
-    return _from_format_1(analysis, saved) if version == 1 else analysis
+    if version == 1:
+        analysis, options = _from_format_1(analysis, options, saved.get("preparation", {}))
+    # Options that do not apply were never in force, and format 1 holds such ones.
+    return replace(analysis, spec=analysis.spec.changed(**options | {"lenient": True}))
 
 
-def _from_format_1(analysis: Analysis, saved: dict[str, Any]) -> Analysis:
+def _options(saved: dict[str, Any]) -> dict[str, Any]:
+    """Take the specification's options out of the saved values. In format 1 they are not nested."""
+    parts = saved.pop("spec", {})
+    if not isinstance(parts, dict) or not all(isinstance(part, dict) for part in parts.values()):
+        raise SettingError("The saved analysis is damaged: its specification is not a set of options.")
+    options = {name: saved.pop(name) for name in [*saved] if name in all_options()}
+    options |= {name: value for part in parts.values() for name, value in part.items()}
+    return json.loads(json.dumps(options, ensure_ascii=False).encode(errors="replace"))
+
+
+def _from_format_1(old: Analysis, options: dict[str, Any], steps: dict[str, Any]) -> tuple[Analysis, dict[str, Any]]:
     """Spell out what that format's defaults meant, so that its numbers replay."""
-    usual = "cluster" if analysis.roles.cluster is not None else "hc1" if analysis.model == "eplm" else "hc0"
-    steps = replace(analysis.preparation, pool_below=saved.get("preparation", {}).get("pool_below", 5))
-    return replace(analysis, preparation=steps, vcov=analysis.vcov or usual, n_repeats=analysis.n_repeats or 1)
+    options = {"model": "plr", "n_repeats": 1} | options
+    default = DEFAULT.changed(model=options["model"]).model
+    usual = "cluster" if old.roles.cluster is not None else "hc0" if default.cross_fitted else "hc1"
+    preparation = replace(old.preparation, pool_below=steps.get("pool_below", 5), two_values="levels")
+    return replace(old, preparation=preparation), options | {"vcov": options.get("vcov") or usual}
 
 
 def to_link(analysis: Analysis) -> str:
-    """Text that is safe in an address."""
-    return base64.urlsafe_b64encode(zlib.compress(to_json(analysis, None).encode(), 9)).decode().rstrip("=")
+    """Text that is safe in an address. Addresses end up in histories and chats, so it leaves the estimates out."""
+    return (
+        base64.urlsafe_b64encode(zlib.compress(to_json(replace(analysis, record=None), None).encode(), 9))
+        .decode()
+        .rstrip("=")
+    )
 
 
 def from_link(text: str) -> Analysis:
@@ -74,6 +97,8 @@ def _typed(value: Any, hint: Any, path: str) -> Any:
         return _record(value, hint, path)
     if type(value) is str and (hint is str or (origin is Literal and value in arguments)):
         return value.encode(errors="replace").decode()
+    if hint is float and type(value) is float and not math.isfinite(value):
+        value = None
     if type(value) is hint or (hint is float and type(value) is int and abs(value) < 1e308):
         return hint(value)
     raise SettingError(f"The saved analysis is damaged: {path} cannot be {json.dumps(value)[:60]}.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from orthofit.crossfit import INSTRUMENT, TREATMENT
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix
 from orthofit.learners.linear.moments import take_rows
@@ -16,13 +17,17 @@ _CLEAR = 4.0
 
 def missed_curvature(estimation: Estimation) -> Iterator[Finding]:
     """Whether the square of one control still predicts both the outcome and what was assigned."""
-    sample, settings = estimation.sample, estimation.settings
-    if not sample.controls or settings.learner.name == settings.treatment_learner.name == "auto":
+    sample, spec = estimation.sample, estimation.spec
+    key = INSTRUMENT if sample.instruments else TREATMENT
+    if (
+        key not in estimation.nuisances
+        or not sample.controls
+        or (spec.outcome_learner.adaptive and spec.treatment_learner.adaptive)
+    ):
         return
     # One row from each cluster, so that the rows are independent.
     rows = np.arange(sample.n) if sample.clusters is None else np.unique(sample.clusters, return_index=True)[1]
     rows = rows[:: -(-len(rows) // max(500, min(5000, _MOST_CELLS // len(sample.controls))))]
-    key = "z0" if sample.instruments else "d0"
     assigned = estimation.nuisances[key]
     residuals = np.array([estimation.residuals[0][rows], assigned.target[rows] - estimation.fitted[0][key][rows]])
     residuals -= residuals.mean(axis=1, keepdims=True)
@@ -44,5 +49,5 @@ def missed_curvature(estimation: Estimation) -> Iterator[Finding]:
             f"The square of '{sample.controls[weaker.argmax()].name}' still predicts both '{sample.outcome.name}' and "
             f"'{assigned.label}' (z = {weaker.max():.1f} or more), so the estimate is probably biased.",
             "Use the automatic learner, which fits curves.",
-            (Fix("Use the automatic learner", settings=learners if settings.cross_fit else (("model", "plr"),)),),
+            (Fix("Use the automatic learner", settings=learners if spec.model.cross_fitted else (("model", "plr"),)),),
         )

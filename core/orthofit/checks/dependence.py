@@ -11,7 +11,6 @@ from orthofit.data.column import Column
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix
-from orthofit.models.interactive import TwoArms
 from orthofit.numerics.averages import totals
 
 _FEWEST_GROUPS = 10
@@ -57,9 +56,7 @@ def treated_in_groups(sample: Sample, groupings: list[_Grouping] | None = None) 
     """A column, or the controls together, within whose groups everyone has the same treatment."""
     if sample.clustering:
         return None
-    variable, values = (
-        (sample.instruments[0], sample.z[:, 0]) if sample.instruments else (sample.treatments[0], sample.d[:, 0])
-    )
+    _, _, variable, values = sample.observed("instrument", "treatment")[0]
     groupings = _groupings(sample) if groupings is None else groupings
     alike = [each for each in groupings if _decides(each, values)]
     # A column that only labels the groups is the natural thing to cluster by, and the coarsest is the safest.
@@ -129,11 +126,10 @@ def _correlated_groups(estimation: Estimation, groupings: list[_Grouping]) -> Fi
 
 def _noise(estimation: Estimation) -> Floats:
     """The influence values, without the part that only reflects how effects differ, where the model separates it."""
-    model, solution = estimation.model, estimation.solutions[0]
-    if not isinstance(model, TwoArms) or solution.score.outcome_weights is None:
-        return solution.influence
-    surprise = model.outcome_residual(estimation.sample, estimation.fitted[0])
-    return solution.loadings * (solution.score.outcome_weights * surprise)[:, None]
+    solved = estimation.solved[0]
+    if solved.solutions[0].score.outcome_weights is None:
+        return solved.influence
+    return solved.outcome_loadings * estimation.model.outcome_residual(estimation.sample, estimation.fitted[0])[:, None]
 
 
 def _inflation(grouping: _Grouping, influence: Floats) -> float:
@@ -211,7 +207,7 @@ def _is_grouped(codes: Ints) -> bool:
 
 
 def _serial(estimation: Estimation) -> Iterator[Finding]:
-    influence = estimation.solutions[0].influence[:, 0]
+    influence = estimation.solved[0].influence[:, 0]
     influence = influence / (np.abs(influence).max() or 1.0)
     products = influence[1:] * influence[:-1]
     total, size = products.sum(), influence @ influence

@@ -6,12 +6,11 @@ import numpy as np
 
 from orthofit.checks.curvature import missed_curvature
 from orthofit.checks.dependence import dependence
-from orthofit.checks.overlap import shares_left
 from orthofit.checks.support import leaving_out
+from orthofit.checks.variation import shares_left
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix
 from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
-from orthofit.models.interactive import Interactive, TwoArms
 from orthofit.numerics.averages import effective_count, share_unexplained
 from orthofit.render.numbers import readable
 
@@ -27,7 +26,7 @@ _DEFAULT_COVARIANCE = Fix("Use the default standard errors", settings=(("vcov", 
 def fit_findings(estimation: Estimation) -> list[Finding]:
     checks = (
         *(missed_curvature, _instruments, _clusters_unused, dependence, _few_degrees, _little_left, _poor_fit),
-        *(_clipped, _concentrated, _members_disagree, _unstable),
+        *(_of_the_model, _concentrated, _members_disagree, _unstable),
     )
     return [finding for check in checks for finding in check(estimation)]
 
@@ -107,26 +106,14 @@ def _poor_fit(estimation: Estimation) -> Iterator[Finding]:
                 )
 
 
-def _clipped(estimation: Estimation) -> Iterator[Finding]:
-    model, n = estimation.model, estimation.sample.n
-    if not isinstance(model, TwoArms) or (isinstance(model, Interactive) and model.estimand in ("overlap", "trimmed")):
-        return
-    if count := model.clipped_count(estimation.fitted[0]):
-        way_out = Fix("Switch to the overlap-weighted effect", settings=(("estimand", "overlap"),))
-        yield Finding(
-            "clipped_propensities",
-            "warning" if count > n / 100 else "note",
-            f"{count:,} of {n:,} propensities were clipped to between {model.limits[0]:g} and {model.limits[1]:g}; "
-            "for those rows the estimate leans on the outcome model.",
-            "Compare with an estimate that gives such rows little weight.",
-            (way_out,) if isinstance(model, Interactive) else (),
-        )
+def _of_the_model(estimation: Estimation) -> Iterator[Finding]:
+    return estimation.model.findings(estimation.sample, estimation.fitted[0])
 
 
 def _concentrated(estimation: Estimation) -> Iterator[Finding]:
     if estimation.sample.outcome.level is not None and estimation.estimates.widenings:
         return  # Those rows are the events, and the interval allows for how few they are.
-    for name, influence in zip(estimation.names, estimation.solutions[0].influence.T, strict=True):
+    for name, influence in zip(estimation.names, estimation.solved[0].influence.T, strict=True):
         squares = influence**2
         if squares.any() and effective_count(squares) < min(10, len(squares) / 60):
             share = np.sort(squares)[-5:].sum() / squares.sum()
@@ -191,7 +178,7 @@ def _unstable(estimation: Estimation) -> Iterator[Finding]:
     spread = np.std([each.theta for each in estimation.by_split], axis=0, ddof=1)
     for name, moved, se in zip(estimation.names, spread, estimation.estimates.se, strict=True):
         # Repeats that went on until the result settled have already dealt with a modest spread.
-        if moved > (1.0 if estimation.settings.repeats_as_needed else 0.5) * se:
+        if moved > (1.0 if estimation.spec.repeats_as_needed else 0.5) * se:
             yield Finding(
                 "unstable_splits",
                 "warning",

@@ -10,8 +10,7 @@ _LARGEST = 1e50
 
 
 def check_magnitudes(sample: Sample) -> None:
-    asked = [(sample.outcome, sample.y), *zip(sample.treatments, sample.d.T, strict=True)]
-    asked += zip(sample.instruments, sample.z.T, strict=True)
+    asked = [each[2:] for each in sample.observed()]
     variables = [*(variable for variable, _ in asked), *sample.controls]
     sizes = np.append([max(values.max(), -values.min()) for _, values in asked], np.abs(sample.control_ranges).max(0))
     for place in np.flatnonzero((sizes > _LARGEST) | ((sizes > 0) & (sizes < 1 / _LARGEST))):

@@ -11,8 +11,7 @@ def check_modifier(sample: Sample, name: str, values: Floats, ordered: bool = Tr
     """`values` are numbers or, if not `ordered`, the codes of groups."""
     if not np.ptp(values) or name in sample.control_names:
         return
-    asked = zip((sample.outcome, *sample.treatments), (sample.y, *sample.d.T), strict=True)
-    for variable, own in asked:
+    for _, _, variable, own in sample.observed("outcome", "treatment"):
         if name == variable.source or _follows(values, own, ordered) or (ordered and _follows(own, values, True)):
             raise circular(name, variable.source)
 

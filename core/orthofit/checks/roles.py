@@ -1,12 +1,12 @@
 """Refusals that need no fit: columns that are constant, too thin, or functions of one another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.data.sample import FixedEffect, Sample, Variable
+from orthofit.data.sample import FixedEffect, Observed, Sample, Variable
 from orthofit.errors import NotEstimableError, quoted, removal
 from orthofit.learners.linear.moments import moments_of, take_rows
 from orthofit.learners.linear.system import EPSILON, System
@@ -23,23 +23,9 @@ _WHY = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class _Column:
-    role: str
-    variable: Variable
-    values: Floats
-
-    def __str__(self) -> str:
-        return f"{self.role} '{self.variable.name}'"
-
-
 def check_roles(sample: Sample) -> None:
     rows = np.arange(sample.n) if sample.weights is None else np.flatnonzero(sample.weights)
-    columns = [
-        _Column("outcome", sample.outcome, sample.y),
-        *(_Column("treatment", *each) for each in zip(sample.treatments, sample.d.T, strict=True)),
-        *(_Column("instrument", *each) for each in zip(sample.instruments, sample.z.T, strict=True)),
-    ]
+    columns = sample.observed()
     for column in columns:
         _check_varies(column, column.values if sample.weights is None else column.values[rows])
     _check_reference_levels(sample, rows)
@@ -52,9 +38,9 @@ def check_roles(sample: Sample) -> None:
         _check_within(sample, columns, rows)
 
 
-def _check_within(sample: Sample, columns: list[_Column], rows: Ints) -> None:
+def _check_within(sample: Sample, columns: list[Observed], rows: Ints) -> None:
     """The same questions, of what the fixed effects leave."""
-    left = [replace(column, values=sample.within(column.values)) for column in columns]
+    left = [column._replace(values=sample.within(column.values)) for column in columns]
     for column, rest in zip(columns, left, strict=True):
         least = _EXACT * column.values[rows].var()
         if rest.values[rows].var() < least:
@@ -72,7 +58,7 @@ def _check_within(sample: Sample, columns: list[_Column], rows: Ints) -> None:
             raise refusal
 
 
-def _constant_within(sample: Sample, column: _Column, effect: FixedEffect | None) -> NotEstimableError:
+def _constant_within(sample: Sample, column: Observed, effect: FixedEffect | None) -> NotEstimableError:
     if effect is None:
         names = [name for each in sample.fixed_effects for name in each.sources]
         return _determined(column, "a sum of the effects of", [Variable(name, name) for name in names])
@@ -88,7 +74,7 @@ def _constant_within(sample: Sample, column: _Column, effect: FixedEffect | None
     )
 
 
-def _check_varies(column: _Column, values: Floats) -> None:
+def _check_varies(column: Observed, values: Floats) -> None:
     low, high = values.min(), values.max()
     if high - low <= 4 * EPSILON * max(abs(low), abs(high)):
         raise NotEstimableError(
@@ -117,7 +103,7 @@ def _check_arm(column: str, level: str | None, count: int) -> None:
         )
 
 
-def _relation(sample: Sample, columns: list[_Column], rows: Ints, screening: bool) -> NotEstimableError | None:
+def _relation(sample: Sample, columns: list[Observed], rows: Ints, screening: bool) -> NotEstimableError | None:
     for column in columns:
         if culprits := _ordering_controls(sample.x, column.values, rows, screening):
             how = "a copy, a transformation or a threshold of"
@@ -164,7 +150,7 @@ def _ordering_controls(x: Floats, values: Floats, rows: Ints, screening: bool) -
     return found
 
 
-def _linear_relation(sample: Sample, columns: list[_Column], rows: Ints) -> NotEstimableError | None:
+def _linear_relation(sample: Sample, columns: list[Observed], rows: Ints) -> NotEstimableError | None:
     p = sample.x.shape[1]
     moments = moments_of(sample.x, np.column_stack([column.values for column in columns]), None, rows)
     system, raw = System(moments, p), moments.scatter[p:, p:] / moments.weight
@@ -186,7 +172,7 @@ def _linear_relation(sample: Sample, columns: list[_Column], rows: Ints) -> NotE
     return _collinear(columns, left, ", together with the controls")
 
 
-def _collinear(columns: list[_Column], products: Floats, given: str) -> NotEstimableError | None:
+def _collinear(columns: list[Observed], products: Floats, given: str) -> NotEstimableError | None:
     places = range(len(columns))
     groups = [[place for place in places if columns[place].role == role] for role in ("treatment", "instrument")]
     with_outcome = [] if given else [[0, place] for place in places[1:]]
@@ -201,7 +187,7 @@ def _collinear(columns: list[_Column], products: Floats, given: str) -> NotEstim
     return None
 
 
-def _determined(column: _Column, how: str, culprits: Sequence[Variable]) -> NotEstimableError:
+def _determined(column: Observed, how: str, culprits: Sequence[Variable]) -> NotEstimableError:
     sources = tuple(dict.fromkeys(variable.source for variable in culprits))
     return NotEstimableError(
         f"The {column} is determined by the controls: it is {how} {quoted(sources)}, {_WHY[column.role]}. "

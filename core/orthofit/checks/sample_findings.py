@@ -1,14 +1,13 @@
 """Concerns that the sample alone raises, before any fit."""
 
 from collections.abc import Iterator
-from itertools import repeat
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.data.column import Column
 from orthofit.data.missing_codes import code_text, may_be_code, suspected_codes
-from orthofit.data.sample import Sample
+from orthofit.data.sample import Sample, Variable
 from orthofit.errors import Finding
 from orthofit.numerics.averages import effective_count, totals
 from orthofit.numerics.products import row_chunks
@@ -58,8 +57,7 @@ def _codes(sample: Sample) -> Iterator[Finding]:
     """For arrays, which hold numbers that their owner has already prepared. A file's codes are settled beforehand."""
     if sample.rows is not None:
         return
-    columns = [("outcome", sample.outcome, sample.y), *zip(repeat("treatment"), sample.treatments, sample.d.T)]
-    columns += zip(repeat("instrument"), sample.instruments, sample.z.T)
+    columns: list[tuple[str, Variable, Floats]] = [(each.role, *each[2:]) for each in sample.observed()]
     ends = sample.control_ranges
     whole = np.flatnonzero((ends * 100 == np.round(ends * 100)).any(axis=0) & (np.abs(ends) != 1).any(axis=0))
     columns += [("control", sample.controls[at], sample.x[:, at]) for at in whole if any(map(may_be_code, ends[:, at]))]

@@ -11,7 +11,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.checks.roles import check_roles
-from orthofit.data.sample import Clustering, Sample, Variable
+from orthofit.data.sample import Clustering, Sample
 from orthofit.data.steps import LeftOut, RowFilter
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
@@ -19,7 +19,6 @@ from orthofit.errors import Fix, NotEstimableError, quoted
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Solution
-from orthofit.models.interactive import TwoArms
 from orthofit.numerics.averages import totals
 from orthofit.render.numbers import readable
 from orthofit.work import Work
@@ -55,7 +54,7 @@ def check_clusters_vary(sample: Sample) -> None:
     counted = slice(None) if sample.weights is None else sample.weights > 0
     clusters = clustering.codes[counted]
     firsts = np.unique(clusters, return_index=True)[1][:3]
-    for variable, values in _assigned(sample):
+    for _, _, variable, values in sample.observed("treatment", "instrument"):
         odd = clusters[values[counted] != np.median(values[counted][firsts])]
         if len(odd) and not np.ptp(odd):
             raise NotEstimableError(
@@ -120,16 +119,20 @@ def leaving_out(sample: Sample, rows: Ints) -> tuple[Fix, ...]:
 
 def far_rows(estimation: Estimation) -> list[Suspects]:
     """Rows that dominate a treatment, what the controls leave of it or, for a learner with no bounds, a control."""
-    sample, settings, found = estimation.sample, estimation.settings, []
+    sample, spec, found = estimation.sample, estimation.spec, []
     for name, squares in _squared_residuals(estimation):
         row, total = int(squares.argmax()), squares.sum()
         if squares[row] > total * (0.5 if sample.n >= _FEWEST_ROWS else MOST_IN_ROW):
             found.append(Suspects(np.array([row]), name, bool(squares[row] > MOST_IN_ROW * total)))
-    columns = [(variable, values) for variable, values in _assigned(sample) if variable.level is None]
-    if not (settings.learner.adaptive and settings.treatment_learner.adaptive):
+    columns = [
+        (variable, values)
+        for _, _, variable, values in sample.observed("treatment", "instrument")
+        if variable.level is None
+    ]
+    if not (spec.outcome_learner.adaptive and spec.treatment_learner.adaptive):
         columns += [(sample.controls[place], sample.x[:, place]) for place in _far_reaching(sample)]
     wild = [Suspects(rows, each.name) for each, values in columns if len(rows := _wild(values, sample.weights))]
-    if isinstance(estimation.model, TwoArms):
+    if estimation.model.weighs_by_propensity:
         wild += _far_and_heavy(estimation)
     # A far residual is only the symptom where the same row has a wild cell.
     causes = {int(row): each.column for each in wild for row in each.rows}
@@ -139,7 +142,7 @@ def far_rows(estimation: Estimation) -> list[Suspects]:
 
 def _far_and_heavy(estimation: Estimation) -> Iterator[Suspects]:
     """A row far out in a control gets an extreme propensity, which multiplies a residual that is large already."""
-    sample, squares = estimation.sample, estimation.solutions[0].influence[:, 0] ** 2
+    sample, squares = estimation.sample, estimation.solved[0].influence[:, 0] ** 2
     row = np.array([squares.argmax()])
     if squares.max() > squares.sum() / 2:
         for place in np.flatnonzero((sample.x[row] == sample.control_ranges).any(axis=0)):
@@ -159,14 +162,10 @@ def dominant_cluster(estimation: Estimation) -> tuple[int, float, str] | None:
     return None
 
 
-def _assigned(sample: Sample) -> list[tuple[Variable, Floats]]:
-    return list(zip((*sample.treatments, *sample.instruments), (*sample.d.T, *sample.z.T), strict=True))
-
-
 def _squared_residuals(estimation: Estimation) -> Iterator[tuple[str, Floats]]:
     weights = estimation.sample.weights
     for key, nuisance in estimation.nuisances.items():
-        if key != "y" and nuisance.among is None:
+        if key.role != "outcome" and nuisance.among is None:
             squares = (nuisance.target - estimation.fitted[0][key]) ** 2
             yield nuisance.label, squares if weights is None else squares * weights
 
@@ -207,7 +206,7 @@ def _without(estimation: Estimation, dropped: Mask) -> Work[Estimates | None]:
         return None
     try:
         check_roles(sample)
-        return (yield from fit_nuisances(sample, estimation.settings, [split])).by_default.estimates
+        return (yield from fit_nuisances(sample, estimation.spec, [split])).by_default.estimates
     except NotEstimableError:
         return None
 

@@ -3,14 +3,14 @@
 import argparse
 import shlex
 from collections.abc import Sequence
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-from orthofit.analysis.option import Option
-from orthofit.analysis.specification import OPTIONS, Analysis, Label
-from orthofit.analysis.topics import TOPICS
-from orthofit.data import options as reading
+from orthofit.analysis.plan import Analysis, Label
+from orthofit.analysis.sections import SECTIONS
 from orthofit.data.column import Kind, number_label
+from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.steps import (
     OPERATION_WORDS,
     TEST_WORDS,
@@ -25,30 +25,11 @@ from orthofit.data.steps import (
     needs_other,
 )
 from orthofit.errors import Fix, SettingError
-from orthofit.learners.catalogue import SYNONYMS
-from orthofit.options import check_choice
+from orthofit.options import Option, check_choice, options_of
+from orthofit.spec import all_options
 
 _FORMATS = ("text", "json", "markdown", "latex", "typst", "csv", "word")
-_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
-_READING: dict[str, dict[str, Any]] = {
-    "sheet": {"help": "the sheet of a workbook, or the file in a zip archive"},
-    "delimiter": {
-        "type": lambda text: _DELIMITERS.get(text, text),
-        "choices": get_args(reading.Delimiter),
-        "metavar": "|".join(_DELIMITERS),
-    },
-    "decimal": {"choices": get_args(reading.DecimalMark), "metavar": "MARK", "help": "the decimal mark: . or ,"},
-    "date_order": {"choices": get_args(reading.DateOrder)},
-    "encoding": {"choices": get_args(reading.Encoding)},
-    "header_row": {"type": int, "metavar": "ROW", "help": "counting from 1; 0 if there is no header"},
-    "first_row": {"type": int, "metavar": "ROW"},
-    "last_row": {"type": int, "metavar": "ROW"},
-    "row_names": {"choices": ("first", "none"), "help": "whether an unnamed first column holds row names"},
-    "percent": {"choices": ("fraction", "points"), "help": "whether 12%% is 0.12 or 12"},
-    "short_rows": {"choices": ("refuse", "pad")},
-    "missing_marks": {"nargs": "+", "metavar": "MARK", "help": "further marks for a missing value"},
-    "not_missing": {"nargs": "+", "metavar": "MARK", "help": "usual marks that are real values here"},
-}
+_PLACEHOLDERS = {"whole": "N", "number": "X", "column": "COLUMN", "text": "TEXT"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -72,18 +53,13 @@ def parser() -> argparse.ArgumentParser:
             metavar="DATA",
             help="a CSV, Excel, Stata, SPSS or Parquet file, which may be in a gzip or zip archive",
         )
-    _add_roles(fit.add_argument_group("columns"))
-    method = fit.add_argument_group("method and follow-ups")
-    for name, option in OPTIONS.items():
-        method.add_argument(flag_of(name), dest=name, **_declared(name, option))
-    _add_preparation(fit.add_argument_group("reading and preparing"))
+    columns = _declared(fit, "columns", options_of(Roles))
+    columns.add_argument("--label", nargs=2, action="append", default=[], metavar=("COLUMN", "TEXT"))
+    _declared(fit, "method and follow-ups", all_options())
+    _add_steps(_declared(fit, "reading and preparing", options_of(ReadOptions) | options_of(Preparation)))
     for command in (replay, fit):
         _add_output(command.add_argument_group("output", argument_default=None))
     return top
-
-
-def flag_of(name: str) -> str:
-    return "--" + (OPTIONS[name].flag or name).replace("_", "-")
 
 
 def flags_for(fixes: Sequence[Fix]) -> str:
@@ -110,38 +86,27 @@ def _words(fix: Fix) -> list[str]:
     return words
 
 
-def _declared(name: str, option: Option) -> dict[str, Any]:
-    default = getattr(Analysis, name)
-    kinds: dict[str, dict[str, Any]] = {
-        "choice": {"type": _choice, "choices": list(option.choices)},
-        "whole": {"type": int, "metavar": "N"},
-        "number": {"type": float, "metavar": "X"},
-        "numbers": {"type": float, "nargs": "+", "metavar": "X"},
-        "switch": {"action": "store_true"},
-        "column": {"metavar": "COLUMN"},
-        "columns": {"nargs": "+", "metavar": "COLUMN"},
-    }
-    return {"help": option.help + (f" Default: {default}." if default else ""), **kinds[option.kind]}
+def _declared(command: argparse.ArgumentParser, title: str, options: dict[str, Option]) -> Any:
+    """A group with a flag for each option. The options check their own values."""
+    group = command.add_argument_group(title)
+    for name, option in options.items():
+        kind = option.kind.removesuffix("s")
+        how: dict[str, Any] = {"type": {"whole": int, "number": float}.get(kind, str)}
+        spelled = {value: other for other, value in option.synonyms.items() if not value.isalnum()}
+        how["metavar"] = "|".join(spelled.get(each, each) for each in option.choices) or _PLACEHOLDERS.get(kind)
+        how |= {"nargs": "*" if name == "controls" else "+", "action": "extend"} if option.is_list else {}
+        default = f" Default: {option.default}." if option.default and option.default is not MISSING else ""
+        group.add_argument(
+            option.flag_text,
+            dest=name,
+            required=option.default is MISSING or name == "controls",
+            help=(option.help + default).replace("%", "%%"),
+            **({"action": "store_true"} if option.kind == "switch" else how),
+        )
+    return group
 
 
-def _choice(text: str) -> str:
-    return {"vanilla": "hc0", **SYNONYMS}.get(text.lower(), text.lower())
-
-
-def _add_roles(group: Any) -> None:
-    many = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
-    group.add_argument("--outcome", required=True, metavar="COLUMN")
-    group.add_argument("--treatment", required=True, **many)
-    group.add_argument("--controls", required=True, **{**many, "nargs": "*"})
-    group.add_argument("--instrument", default=[], help="makes pliv the default model", **many)
-    group.add_argument("--cluster", default=None, metavar="COLUMN")
-    group.add_argument("--weights", default=None, metavar="COLUMN")
-    group.add_argument("--label", nargs=2, action="append", default=[], metavar=("COLUMN", "TEXT"))
-
-
-def _add_preparation(group: Any) -> None:
-    for name, how in _READING.items():
-        group.add_argument("--" + name.replace("_", "-"), **how)
+def _add_steps(group: Any) -> None:
     repeatable = {"action": "append", "default": []}
     group.add_argument("--type", nargs=2, metavar=("COLUMN", "KIND"), help=", ".join(get_args(Kind)), **repeatable)
     group.add_argument("--reference", nargs=2, metavar=("COLUMN", "LEVEL"), **repeatable)
@@ -163,8 +128,6 @@ def _add_preparation(group: Any) -> None:
     for meaning in ("missing", "real"):
         help = f"COLUMN VALUE…: values that look like codes, and are {meaning} in that column"
         group.add_argument(f"--{meaning}-code", nargs="+", metavar="WORD", help=help, **repeatable)
-    group.add_argument("--missing", choices=("drop", "impute"), help="impute fills in controls only")
-    group.add_argument("--pool-below", type=int, metavar="N", help="pool the levels of a control with fewer rows")
 
 
 def _add_output(group: Any) -> None:
@@ -172,10 +135,10 @@ def _add_output(group: Any) -> None:
     group.add_argument(
         "--show",
         nargs="+",
-        choices=[*TOPICS, "all"],
+        choices=[*SECTIONS, "all"],
         default=[],
         metavar="TOPIC",
-        help=f"also print: all, {', '.join(TOPICS)}",
+        help=f"also print: all, {', '.join(SECTIONS)}",
     )
     group.add_argument(
         "--every-learner", action="store_true", default=False, help="also compare all learners on the same folds"
@@ -193,42 +156,25 @@ def _add_output(group: Any) -> None:
 
 def analysis_from(args: argparse.Namespace) -> Analysis:
     def given(names: Any) -> dict[str, Any]:
-        values = {name: getattr(args, name) for name in names if hasattr(args, name)}
-        return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+        return {name: getattr(args, name) for name in names if hasattr(args, name)}
 
     for _, kind in args.type:
         check_choice("A column's type", kind, get_args(Kind))
-    options = given(OPTIONS)
-    implied = {"model": "pliv" if args.instrument else "irm" if "estimand" in options else "plr"}
-    implied |= {"vcov": "newey_west"} if "lags" in options else {}
-    analysis = Analysis(
-        Roles(
-            args.outcome,
-            tuple(args.treatment),
-            tuple(args.controls),
-            tuple(args.instrument),
-            args.cluster,
-            args.weights,
-        ),
-        reading.ReadOptions(**given(_READING), types=tuple(reading.ColumnType(*pair) for pair in args.type)),
+    return Analysis(
+        Roles(**given(options_of(Roles))),
+        ReadOptions(**given(options_of(ReadOptions)), types=tuple(ColumnType(*pair) for pair in args.type)),
         Preparation(
             tuple(map(_filter, args.filter)),
             tuple(map(_derived, args.derive)),
             tuple(Reference(*pair) for pair in args.reference),
-            **given(("missing", "pool_below")),
+            **given(options_of(Preparation)),
             left_out=tuple(map(LeftOut, args.leave_out)),
             codes=(*_codes(args.missing_code, "missing"), *_codes(args.real_code, "real")),
             merged=tuple(Merged(words[0], "".join(words[1:2]), tuple(words[2:])) for words in args.merge),
         ),
         tuple(Label(*pair) for pair in args.label),
-        **{**implied, **options},
+        **given(all_options()),
     )
-    effective = analysis.effective()
-    if idle := [flag_of(name) for name in options if getattr(effective, name) != getattr(analysis, name)]:
-        raise SettingError(
-            f"{' and '.join(idle)} would have no effect with these settings. Leave it out, or change them."
-        )
-    return analysis
 
 
 def _filter(words: list[Any]) -> RowFilter:

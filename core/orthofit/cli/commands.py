@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.running import result_of
 from orthofit.analysis.saving import MOST_BYTES, from_json
-from orthofit.analysis.specification import Analysis
-from orthofit.analysis.study import Study
 from orthofit.cli import output
 from orthofit.cli.arguments import analysis_from, flags_for, parser
 from orthofit.cli.progress import ProgressLine
@@ -66,13 +66,13 @@ def _estimate(args: argparse.Namespace, analysis: Analysis, progress: ProgressLi
     output.check_destinations(args)
     table = read_path(args.data, analysis.read, progress=progress)
     with _executor(args.jobs) as executor:
-        study = complete(Study.start(analysis, table, on_repeat=partial(_provisional, progress)), executor, progress)
-        text = complete(output.printed(study, args), executor, progress)
-        files = complete(output.files(study, args), executor, progress)
+        result = complete(result_of(analysis, table, on_repeat=partial(_provisional, progress)), executor, progress)
+        text = complete(output.shown(result, analysis, args), executor, progress)
+        files = complete(output.files(result, analysis, table, args), executor, progress)
     progress.clear()
     print(text)
     if args.format not in ("text", "json"):
-        for finding in study.result.findings:
+        for finding in result.findings:
             print(finding.headed, file=sys.stderr)
     for path, content in files.items():
         path.write_bytes(content)

@@ -6,18 +6,19 @@ from pathlib import Path
 
 from orthofit.analysis.comparing import every_learner
 from orthofit.analysis.document import report_archive, report_of
-from orthofit.analysis.exports import record_of, rows_csv
+from orthofit.analysis.exports import json_record, rows_csv
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.running import stamped
 from orthofit.analysis.saving import to_json
 from orthofit.analysis.script import to_script
-from orthofit.analysis.study import Study, stamped
-from orthofit.analysis.topics import TOPICS, exhibit, topics_of
+from orthofit.analysis.sections import asked_exhibits, sections_of
+from orthofit.analysis.text import printed
+from orthofit.data.table import DataTable
 from orthofit.errors import SettingError, quoted
-from orthofit.render.formats import DOCUMENT_FORMATS, TABLE_FORMATS
-from orthofit.report import prose
+from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.report.comparison import comparison_exhibit
-from orthofit.report.estimate import estimate_table
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.robustness import robustness_text
+from orthofit.result import DMLResult
 from orthofit.work import Work
 
 _BY_SUFFIX = {form.suffix: form for form in DOCUMENT_FORMATS.values()}
@@ -38,34 +39,23 @@ def check_destinations(args: argparse.Namespace) -> None:
         raise SettingError(f"The report's name must end in one of {quoted(['.zip', *_BY_SUFFIX])}.")
 
 
-def printed(study: Study, args: argparse.Namespace) -> Work[str]:
-    exhibits = yield from _exhibits(study, args)
+def shown(result: DMLResult, analysis: Analysis, args: argparse.Namespace) -> Work[str]:
+    exhibits = yield from _exhibits(result, args)
     if args.format == "json":
-        return json.dumps(record_of(study, exhibits), indent=2, allow_nan=False)
-    render, fit = TABLE_FORMATS[args.format].render, study.estimation
-    parts = [render(estimate_table(fit))]
-    if args.format == "text":
-        parts = [*(prose.headline(fit, place) for place in range(len(fit.names))), *parts, prose.assumption(fit)]
-        parts += [robustness_text(study.sensitivity)] if study.sensitivity and "sensitivity" not in exhibits else []
-        parts += [finding.headed for finding in study.result.findings]
-    for each in exhibits.values():
-        parts += [f"{each.title}. {each.reading}"] if args.format == "text" else []
-        parts += map(render, (*each.tables, *each.row_tables))
-    return "\n\n".join(part.rstrip("\n") for part in parts)
+        return json.dumps(json_record(result, analysis, exhibits), indent=2, allow_nan=False)
+    return printed(result, exhibits, args.format)
 
 
-def _exhibits(study: Study, args: argparse.Namespace) -> Work[dict[str, Exhibit]]:
-    available, focused = topics_of(study), study.fit.sample.treatments[study.focus]
-    if study.analysis.focus not in (None, focused.name, focused.source):
-        raise SettingError(f"The treatment in focus must be one of {quoted(study.fit.names)}.")
+def _exhibits(result: DMLResult, args: argparse.Namespace) -> Work[dict[str, Exhibit]]:
+    available, plain = sections_of(result), result.unlabelled
+    if result.spec.follow_ups.focus not in (None, *plain.names, *(each.source for each in plain.sample.treatments)):
+        raise SettingError(f"The treatment in focus must be one of {quoted(plain.names)}.")
     if absent := [key for key in args.show if key not in (*available, "all")]:
         raise SettingError(f"This analysis has no {quoted(absent)} to show. It has {quoted(available, most=20)}.")
-    exhibits = {}
-    for key in available:
-        if key != "estimate" and (key in args.show or "all" in args.show or TOPICS[key].asked_for(study.analysis)):
-            exhibits[key] = yield from exhibit(study, key)
+    further = (key for key in available if key != "estimate" and (key in args.show or "all" in args.show))
+    exhibits = yield from asked_exhibits(result, tuple(further))
     if args.every_learner:
-        runs, refusals = yield from every_learner(study)
+        runs, refusals = yield from every_learner(result)
         compared = comparison_exhibit(runs)
         exhibits["every_learner"] = Exhibit(
             compared.title, " ".join([compared.reading, *refusals]), tables=compared.tables
@@ -73,15 +63,15 @@ def _exhibits(study: Study, args: argparse.Namespace) -> Work[dict[str, Exhibit]
     return exhibits
 
 
-def files(study: Study, args: argparse.Namespace) -> Work[dict[Path, bytes]]:
+def files(result: DMLResult, analysis: Analysis, table: DataTable, args: argparse.Namespace) -> Work[dict[Path, bytes]]:
     texts: dict[Path, str | bytes] = {}
     if args.report:
-        report, form = (yield from report_of(study, args.row_level)), _BY_SUFFIX.get(args.report.suffix.lower())
+        report, form = (yield from report_of(result, args.row_level)), _BY_SUFFIX.get(args.report.suffix.lower())
         texts[args.report] = form.render(report) if form else report_archive(report)
     if args.rows:
-        texts[args.rows] = yield from rows_csv(study)
+        texts[args.rows] = yield from rows_csv(result)
     if args.save:
-        texts[args.save] = to_json(stamped(study.analysis, study.as_read))
+        texts[args.save] = to_json(stamped(analysis, table, result))
     if args.script:
-        texts[args.script] = to_script(study.analysis, study.table.name)
+        texts[args.script] = to_script(stamped(analysis, table, result), table.name)
     return {path: text.encode() if isinstance(text, str) else text for path, text in texts.items()}

@@ -12,7 +12,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column
-from orthofit.data.encoding import FEWEST_SHOWN, Block, control_block, pooled
+from orthofit.data.design_matrix import FEWEST_SHOWN, Block, control_block, pooled
 from orthofit.data.identifiers import id_findings
 from orthofit.data.sample import Clustering, FixedEffect
 from orthofit.errors import Finding, Fix, removal

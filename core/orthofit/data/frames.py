@@ -12,7 +12,7 @@ from orthofit.arrays import Mask
 from orthofit.data.cells import packed
 from orthofit.data.column import Column, category_column, coded, days_since_1970, new_codebook
 from orthofit.data.options import DEFAULT_OPTIONS, ReadOptions
-from orthofit.data.typed import typed_columns, without_coded_gaps
+from orthofit.data.type_inference import typed_columns, without_coded_gaps
 from orthofit.errors import DataError
 
 _MOST_CODES = 200

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.data import encoding
+from orthofit.data import design_matrix
 from orthofit.data.alignment import check_length, in_order, index_of, on_one_index
 from orthofit.data.column import Column
 from orthofit.data.controls import encode_controls, may_mark_clusters
-from orthofit.data.encoding import Encoded
+from orthofit.data.design_matrix import Encoded
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
 from orthofit.data.identifiers import id_findings, may_be_ids
 from orthofit.data.sample import Clustering, Sample, Variable, row_name
@@ -89,19 +89,21 @@ def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, 
     rows = _Rows(len(parts["Y"][0][1]), index, "Y")
     if not rows.n:
         raise DataError("Y is empty: there are no rows to analyse.")
-    y, d, z = (encoding.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "YDZ")
+    y, d, z = (
+        design_matrix.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "YDZ"
+    )
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
     clustering = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else None
     x, fields = _controls(controls, rows, clustering)
     return replace(
-        encoding.sample_of(y, d, x, z),
+        design_matrix.sample_of(y, d, x, z),
         **fields,
-        weights=encoding.unit_mean_weights(weighting, rows.name) if weighting else None,
+        weights=design_matrix.unit_mean_weights(weighting, rows.name) if weighting else None,
         weights_name=weighting.name if weighting else None,
         index=index,
         findings=(
             *(*rows.findings, *y.findings, *d.findings, *z.findings, *x.findings),
-            *(encoding.weight_findings(weighting) if weighting else ()),
+            *(design_matrix.weight_findings(weighting) if weighting else ()),
         ),
     )
 
@@ -111,8 +113,8 @@ def regression_inputs(X: Any, y: Any, weights: Any) -> tuple[Sample, Encoded]:
     inputs, index = on_one_index({"Y": y, "X": X} | ({} if weights is None else {"weights": weights}))
     sample = sample_from(inputs["Y"], np.zeros(len(y)), None, weights=inputs.get("weights"))
     rows = _Rows(sample.n, index, "y")
-    return sample, _plain_controls(inputs["X"], rows) or encoding.stacked(
-        list(map(encoding.control_block, rows.columns(split_columns(inputs["X"], "X"), "X"))), rows.n
+    return sample, _plain_controls(inputs["X"], rows) or design_matrix.stacked(
+        list(map(design_matrix.control_block, rows.columns(split_columns(inputs["X"], "X"), "X"))), rows.n
     )
 
 
@@ -131,8 +133,8 @@ def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | No
         made[variable.source].append(variable)
     columns = rows.columns([(source, values) for source, (_, values) in zip(sources, parts, strict=True)], "X")
     # A category with one level became no variable, and a repeated name became several.
-    blocks = [encoding.block_like(each, made[each.name]) for each in columns if made[each.name]]
-    return encoding.stacked(blocks, rows.n).matrix
+    blocks = [design_matrix.block_like(each, made[each.name]) for each in columns if made[each.name]]
+    return design_matrix.stacked(blocks, rows.n).matrix
 
 
 def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
@@ -154,7 +156,14 @@ def aligned_labels(values: Any, sample: Sample, role: str) -> Labels:
 
 def aligned_matrix(values: Any, sample: Sample, role: str) -> Encoded:
     """Numbers as they are, levels as indicators."""
-    return encoding.stacked(list(map(encoding.modifier_block, aligned(values, sample, role))), sample.n)
+    return design_matrix.stacked(list(map(design_matrix.modifier_block, aligned(values, sample, role))), sample.n)
+
+
+def aligned_folds(folds: Any, sample: Sample) -> Ints | None:
+    """Rows × repeats of fold numbers from 0."""
+    if folds is None:
+        return None
+    return np.column_stack([each.as_category().values for each in aligned(folds, sample, "folds")]).astype(np.intp)
 
 
 def aligned_clusters(values: Any, sample: Sample) -> Clustering:
@@ -195,7 +204,7 @@ def _check_roles(parts: Mapping[str, Sequence[tuple[str | None, Any]]], controls
         names["X"] = frame_names(controls)
     elif isinstance(controls, Mapping) or hasattr(controls, "name"):
         names["X"] = [name for name, _ in split_columns(controls, "X")]
-    encoding.check_one_role_each({_ROLES[role]: list(filter(None, given)) for role, given in names.items()})
+    design_matrix.check_one_role_each({_ROLES[role]: list(filter(None, given)) for role, given in names.items()})
 
 
 def _sum_is_finite(values: Floats) -> bool:
@@ -246,7 +255,7 @@ def _controls(values: Any, rows: _Rows, clustering: Clustering | None) -> tuple[
     found = encode_controls(columns, clustering)
     categories = tuple(column for column in columns if column.kind == "category")
     fields = {"clustering": found.clustering, "fixed_effects": found.fixed_effects, "columns": categories}
-    return replace(encoding.stacked(found.blocks, rows.n), findings=found.findings), fields
+    return replace(design_matrix.stacked(found.blocks, rows.n), findings=found.findings), fields
 
 
 def _clusters(name: str | None, values: Any, rows: _Rows) -> Clustering:

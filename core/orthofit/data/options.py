@@ -1,36 +1,28 @@
 """How a file is to be read, and how large it may be."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from orthofit.data.column import Kind
 from orthofit.errors import DataError, Fix, SettingError
+from orthofit.options import Declared, declared
 
-Delimiter: TypeAlias = Literal[",", ";", "\t", "|", " "]
 DecimalMark: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
-Encoding: TypeAlias = Literal[
-    "utf-8",
-    "utf-16-le",
-    "utf-16-be",
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "cp1253",
-    "cp1254",
-    "cp1255",
-    "cp1256",
-    "cp1257",
-    "koi8-r",
-    "mac-roman",
-    "cp932",
-    "euc-jp",
-    "gb18030",
-    "big5",
-    "cp949",
+_ENCODINGS = [
+    *("utf-8", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp1257", "koi8-r", "mac-roman", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
 ]
+DELIMITERS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Pipe", " ": "Space"}
+
+
+def _detected(label: str, help: str, choices: dict[str, str] | None = None, **more: Any) -> Any:
+    """An option that is worked out from the file unless it is given: one of the choices, or else a row's number."""
+    kind = {"kind": "choice", "choices": choices} if choices else {"kind": "whole", "bounds": (0, math.inf)}
+    return declared(None, label, help, unset="Detect", **kind, **more)
 
 
 @dataclass(frozen=True)
@@ -41,33 +33,41 @@ class ColumnType:
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    """None means: work it out from the file. Rows count from 1, as in a spreadsheet."""
+class ReadOptions(Declared):
+    """How a file is read. None means: work it out from the file. Rows count from 1, as in a spreadsheet."""
 
-    sheet: str | None = None
-    """Of a workbook, or one of the files in a zip archive."""
-    delimiter: Delimiter | None = None
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
-    encoding: Encoding | None = None
-    header_row: int | None = None
-    """0 for a file with no header."""
-    first_row: int | None = None
-    last_row: int | None = None
-    row_names: Literal["first", "none"] | None = None
-    """Where each row has one cell more than the header: whether that is the first, as R writes them."""
-    percent: Literal["fraction", "points"] = "fraction"
-    """Whether 12% is 0.12 or 12."""
-    short_rows: Literal["refuse", "pad"] = "refuse"
-    missing_marks: tuple[str, ...] = ()
-    """Further marks for a missing value, such as -999."""
-    not_missing: tuple[str, ...] = ()
-    """Usual marks that are real values here, such as NA for Namibia."""
+    sheet: str | None = declared(None, "Sheet", "Of a workbook, or a file in a zip archive.", "text", unset="Detect")
+    delimiter: str | None = _detected(
+        "Separator", "Between cells.", DELIMITERS, synonyms={name.lower(): mark for mark, name in DELIMITERS.items()}
+    )
+    decimal: DecimalMark | None = _detected(
+        "Decimal mark", "Before the fraction.", {".": "Point (1,234.5)", ",": "Comma (1.234,5)"}
+    )
+    date_order: DateOrder | None = _detected(
+        "Dates", "Which part comes first.", {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
+    )
+    encoding: str | None = _detected("Encoding", "Of the text.", {name: name for name in _ENCODINGS})
+    header_row: int | None = _detected("Header row", "0 if there is none.")
+    first_row: int | None = _detected("First row of data", "Earlier rows are skipped.")
+    last_row: int | None = _detected("Last row of data", "Later rows are skipped.")
+    row_names: str | None = _detected(
+        "Row names", "As R writes them.", {"first": "In an unnamed first column", "none": "None"}
+    )
+    percent: str = declared(
+        "fraction", "Percentages", "Their scale.", "choice", {"fraction": "12% is 0.12", "points": "12% is 12"}
+    )
+    short_rows: str = declared(
+        "refuse", "Short rows", "With too few cells.", "choice", {"refuse": "Refuse the file", "pad": "Fill as missing"}
+    )
+    missing_marks: tuple[str, ...] = declared((), "Also missing", "Further marks, such as -999.", "texts")
+    not_missing: tuple[str, ...] = declared((), "Not missing", "Real values, such as NA for Namibia.", "texts")
     types: tuple[ColumnType, ...] = ()
+    """Columns whose type is given, and not detected."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         rows = [row for row in (self.header_row, self.first_row, self.last_row) if row is not None]
-        if min(rows, default=0) < 0 or rows != sorted(rows) or self.first_row == (self.header_row or 0):
+        if rows != sorted(rows) or self.first_row == (self.header_row or 0):
             raise SettingError("The header row, first row and last row count from 1, and come in that order.")
 
     def kind_of(self, column: str) -> Kind | None:

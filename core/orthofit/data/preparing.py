@@ -9,14 +9,14 @@ from typing import Literal
 import numpy as np
 
 from orthofit.arrays import Ints, Mask
-from orthofit.data import encoding
+from orthofit.data import design_matrix
 from orthofit.data.column import Column, number_label
 from orthofit.data.controls import EncodedControls, encode_controls
 from orthofit.data.missing_codes import code_text, suspected_codes
 from orthofit.data.options import COMMAND_LIMITS, Limits
-from orthofit.data.sample import Clustering, LedgerEntry, Sample
+from orthofit.data.sample import Clustering, Sample
 from orthofit.data.steps import NO_PREPARATION, Code, Preparation, Roles
-from orthofit.data.table import DataTable
+from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.data.transforms import not_left_out, passing, with_derived
 from orthofit.errors import DataError, Finding, Fix, SettingError, quoted, removal
 
@@ -52,7 +52,7 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     if not roles.treatments:
         raise SettingError("Choose at least one treatment.")
     columns = {role: [table.column(name) for name in names] for role, names in roles.by_role().items()}
-    encoding.check_one_role_each({role: [column.name for column in own] for role, own in columns.items()})
+    design_matrix.check_one_role_each({role: [column.name for column in own] for role, own in columns.items()})
     _check_origins(columns)
     columns = _with_clusters_as_written(table, columns)
     kept, ledger = _filtered(table, preparation)
@@ -81,25 +81,26 @@ def prepare(
     selection = select(table, roles, preparation)
     rows = selection.rows
     _check_size(selection, limits)
-    y, d, z = (_contrasts(selection, role) for role in ("outcome", "treatment", "instrument"))
+    y, d, z = (_contrasts(selection, role, preparation) for role in ("outcome", "treatment", "instrument"))
     controls, weights = selection.controls, next(iter(selection.taken("weights")), None)
-    x = encoding.stacked(controls.blocks, len(rows))
+    x = design_matrix.stacked(controls.blocks, len(rows))
     asked = [column for role in ("outcome", "treatment") for column in selection.columns[role]]
     return replace(
-        encoding.sample_of(y, d, x, z),
-        weights=encoding.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
+        design_matrix.sample_of(y, d, x, z),
+        weights=design_matrix.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
         weights_name=weights.name if weights else None,
         fixed_effects=controls.fixed_effects,
         clustering=controls.clustering,
         rows=rows,
-        row_numbers=table.row_numbers[rows],
+        table=selection.table,
+        steps=preparation.describe(),
         columns=tuple(
             column for column in selection.table.columns if not any(column.comes_from(each) for each in asked)
         ),
         ledger=selection.ledger,
         findings=(
             *(*selection.findings, *y.findings, *d.findings, *z.findings, *controls.findings),
-            *(encoding.weight_findings(weights) if weights else ()),
+            *(design_matrix.weight_findings(weights) if weights else ()),
         ),
     )
 
@@ -261,24 +262,15 @@ def _filled(column: Column) -> tuple[list[Column], list[Finding]]:
     return columns, [Finding("imputed_control", "note", message, "In those rows, its true value is not adjusted for.")]
 
 
-def _contrasts(selection: Selection, role: str) -> encoding.Encoded:
-    """Two-valued numbers count as levels here, since a file's 1 and 2 are codes more often than amounts."""
-    columns = selection.taken(role)
-    recoded = [column.as_category() if column.two_values() else column for column in columns]
-    encoded = encoding.contrasts(recoded, role, selection.references, len(selection.rows))
-    numbers = {column.name for column in columns if column.kind != "category"}
-    findings = tuple(
-        Finding(
-            "two_valued",
-            "note",
-            f"The {role} '{variable.source}' has two values: "
-            f"{variable.level} is coded 1 and {variable.reference} is coded 0.",
-            "Results refer to that whole difference. Change the reference level to reverse it.",
-        )
-        for variable in encoded.variables
-        if variable.source in numbers and variable.level and (variable.reference, variable.level) != ("0", "1")
-    )
-    return replace(encoded, findings=(*encoded.findings, *findings))
+def _contrasts(selection: Selection, role: str, preparation: Preparation) -> design_matrix.Encoded:
+    """Numbers keep their units. Two of them are levels only on request, as when one is made the reference."""
+    columns = [
+        column.as_category()
+        if (preparation.two_values == "levels" or column.name in selection.references) and column.two_values()
+        else column
+        for column in selection.taken(role)
+    ]
+    return design_matrix.contrasts(columns, role, selection.references, len(selection.rows))
 
 
 def _check_size(selection: Selection, limits: Limits) -> None:

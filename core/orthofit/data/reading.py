@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from orthofit.data import parquet, spss
 from orthofit.data.alignment import check_length, on_one_index
-from orthofit.data.archives import ZIP, unpacked
 from orthofit.data.column import Column
-from orthofit.data.delimited import read_delimited
 from orthofit.data.frames import column_from, split_columns
 from orthofit.data.options import COMMAND_LIMITS, DEFAULT_OPTIONS, ColumnType, Limits, ReadOptions
-from orthofit.data.stata import is_stata, read_stata
 from orthofit.data.table import DataTable, distinct_names, whole_table
-from orthofit.data.workbook import read_workbook
 from orthofit.errors import DataError
+from orthofit.io import parquet, spss
+from orthofit.io.archives import ZIP, unpacked
+from orthofit.io.delimited import read_delimited
+from orthofit.io.stata import is_stata, read_stata
+from orthofit.io.workbook import read_workbook
 from orthofit.work import Progress, ignore
 
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")

@@ -1,18 +1,21 @@
 """The numeric sample that every estimator starts from."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column, first_appearance_codes, number_label
+from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.errors import Finding
 from orthofit.numerics.absorption import within
 from orthofit.numerics.averages import column_ranges
+
+Role: TypeAlias = Literal["outcome", "treatment", "instrument"]
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,24 @@ class Variable:
     """For an indicator, the value coded 1."""
     reference: str | None = None
     """For an indicator, the value it is compared with."""
+    step: float = 1.0
+    """For a number with two values, the gap between them. Unless that is 1, its effect is per unit."""
+
+    @property
+    def is_indicator(self) -> bool:
+        return self.level is not None and self.step == 1
+
+    @property
+    def change(self) -> str:
+        """What its effect is the effect of."""
+        if self.is_indicator:
+            return f"Going from {self.reference} to {self.level} in {self.source}"
+        return f"A one-unit rise in {self.name}"
 
     @property
     def title(self) -> str:
         """Its name, with both of its levels unless those are 1 and 0 or are in the name already."""
-        plain = self.level is None or (self.level, self.reference) == ("1", "0") or self.name != self.source
+        plain = not self.is_indicator or (self.level, self.reference) == ("1", "0") or self.name != self.source
         return self.name if plain else f"{self.name}: {self.level} vs {self.reference}"
 
 
@@ -79,10 +95,16 @@ class Clustering:
         return replace(self, codes=kept.codes, labels=self.labels[kept.labels])
 
 
-@dataclass(frozen=True)
-class LedgerEntry:
-    reason: str
-    rows_dropped: int
+class Observed(NamedTuple):
+    """The outcome, a treatment or an instrument, with its values."""
+
+    role: Role
+    place: int
+    variable: Variable
+    values: Floats
+
+    def __str__(self) -> str:
+        return f"{self.role} '{self.variable.name}'"
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +129,10 @@ class Sample:
     clustering: Clustering | None = None
     rows: Ints | None = None
     """Each observation's position in the table it was prepared from."""
-    row_numbers: Ints | None = None
-    """Each observation's number in the file."""
+    table: DataTable | None = None
+    """That table, with its derived columns."""
+    steps: tuple[str, ...] = ()
+    """How it was prepared, in sentences."""
     columns: tuple[Column, ...] = ()
     """Columns by which rows might turn out to be dependent. With `rows`, they have all of the table's rows."""
     index: Any = None
@@ -119,6 +143,28 @@ class Sample:
     @property
     def n(self) -> int:
         return len(self.y)
+
+    @cached_property
+    def row_numbers(self) -> Ints | None:
+        """Each observation's number in the file."""
+        return None if self.table is None else self.table.row_numbers[self.rows]
+
+    def observed(self, *roles: Role) -> list[Observed]:
+        """The columns in those roles or, if none is named, the outcome, the treatments and the instruments."""
+        parts: dict[Role, tuple[tuple[Variable, ...], Floats]] = {
+            "outcome": ((self.outcome,), self.y[None]),
+            "treatment": (self.treatments, self.d.T),
+            "instrument": (self.instruments, self.z.T),
+        }
+        return [
+            Observed(role, place, variable, parts[role][1][place])
+            for role in roles or parts
+            for place, variable in enumerate(parts[role][0])
+        ]
+
+    def listed(self, role: Role) -> str:
+        """The user's columns in a role, for a sentence."""
+        return ", ".join(dict.fromkeys(each.variable.source for each in self.observed(role)))
 
     @property
     def clusters(self) -> Ints | None:
@@ -145,6 +191,22 @@ class Sample:
 
     def row_name(self, position: int) -> str:
         return row_name(position, self.index) if self.row_numbers is None else f"row {self.row_numbers[position]}"
+
+    def labelled(self, labels: Mapping[str, str]) -> "Sample":
+        """With other names for some columns."""
+
+        def rename(variable: Variable) -> Variable:
+            text = labels.get(variable.source, variable.source)
+            return replace(variable, name=variable.name.replace(variable.source, text, 1), source=text)
+
+        return replace(
+            self,
+            outcome=rename(self.outcome),
+            treatments=tuple(map(rename, self.treatments)),
+            instruments=tuple(map(rename, self.instruments)),
+            # Controls keep their source, by which benchmarks and fixes find them.
+            controls=tuple(replace(rename(variable), source=variable.source) for variable in self.controls),
+        )
 
     def without_controls(self, names: Collection[str] | None = None) -> "Sample":
         """Without the named ones, or without any."""

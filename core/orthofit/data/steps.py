@@ -1,12 +1,12 @@
 """What to do with a table before estimating. Plain values only: these are saved with an analysis."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 from typing import Literal, TypeAlias
 
 from orthofit.data.column import number_label
 from orthofit.errors import SettingError, quoted
-from orthofit.options import check_between, check_choice
+from orthofit.options import Declared, check_between, check_choice, declared, options_of
 
 FilterTest: TypeAlias = Literal["is", "is not", "<", "<=", ">", ">=", "present"]
 Operation: TypeAlias = Literal[
@@ -159,23 +159,36 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Preparation:
+class Preparation(Declared):
+    """What is done to a table before estimating."""
+
     filters: tuple[RowFilter, ...] = ()
     derived: tuple[Derived, ...] = ()
     references: tuple[Reference, ...] = ()
-    missing: Literal["drop", "impute"] = "drop"
-    """Only controls are ever imputed."""
-    pool_below: int = 0
-    """Levels of a control with fewer rows than this are pooled. At 0, they are absorbed as a fixed effect."""
+    missing: str = declared(
+        "drop",
+        "Missing values",
+        "Dropped rows are counted beside the result. Only controls are ever imputed.",
+        "choice",
+        {"drop": "Drop incomplete rows", "impute": "Impute controls, with indicators"},
+    )
+    pool_below: int = declared(
+        0,
+        "Pool levels below",
+        "Levels of a control with fewer rows are merged. At 0 they are absorbed as fixed effects.",
+        "whole",
+        bounds=(0, 1_000_000),
+    )
     left_out: tuple[LeftOut, ...] = ()
     codes: tuple[Code, ...] = ()
     merged: tuple[Merged, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.missing not in ("drop", "impute"):
-            raise SettingError(f"Missing values are handled by 'drop' or 'impute', not '{self.missing}'.")
-        if not 0 <= self.pool_below <= 1_000_000:
-            raise SettingError("The size below which levels are pooled must be from 0 to 1,000,000 rows.")
+    two_values: str = declared(
+        "units",
+        "Numbers with two values",
+        "Whether a dose of 0 or 10 has an effect per unit, or for the whole step.",
+        "choice",
+        {"units": "Keep their units", "levels": "Compare as two levels"},
+    )
 
     def describe(self) -> tuple[str, ...]:
         """For a report, which names no level that was merged away."""
@@ -196,13 +209,31 @@ class Preparation:
 
 
 @dataclass(frozen=True)
-class Roles:
-    outcome: str
-    treatments: tuple[str, ...]
-    controls: tuple[str, ...] = ()
-    instruments: tuple[str, ...] = ()
-    cluster: str | None = None
-    weights: str | None = None
+class Roles(Declared):
+    """Which of a table's columns play which part."""
+
+    outcome: str = declared(MISSING, "Outcome", "What might be affected.", "column")
+    treatments: tuple[str, ...] = declared(
+        MISSING, "Treatment", "What might affect it. Several are estimated jointly.", "columns", flag="treatment"
+    )
+    controls: tuple[str, ...] = declared((), "Controls", "What could affect both treatment and outcome.", "columns")
+    instruments: tuple[str, ...] = declared(
+        (),
+        "Instrument",
+        "Shifts the treatment, and affects the outcome in no other way.",
+        "columns",
+        selects_model=True,
+        flag="instrument",
+    )
+    cluster: str | None = declared(
+        None, "Clusters", "Rows that belong together, such as pupils of one school.", "column", unset="None"
+    )
+    weights: str | None = declared(None, "Weights", "Survey or sampling weights.", "column", unset="None")
+
+    @property
+    def special(self) -> tuple[str, ...]:
+        """The fields in use that only some models take."""
+        return tuple(name for name, option in options_of(Roles).items() if option.selects_model and getattr(self, name))
 
     def by_role(self) -> dict[str, tuple[str, ...]]:
         return {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.data import encoding
+from orthofit.data import design_matrix
 from orthofit.data.column import Column, Kind, number_label
 from orthofit.data.identifiers import is_id_like
 from orthofit.data.missing_codes import suspected_codes
@@ -131,4 +131,4 @@ def _binned(present: Floats) -> Ints:
 
 
 def _reference_first(first: str, second: str, coded: bool) -> tuple[str, str]:
-    return (second, first) if encoding.default_reference((first, second), coded) else (first, second)
+    return (second, first) if design_matrix.default_reference((first, second), coded) else (first, second)

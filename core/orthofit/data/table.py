@@ -11,9 +11,16 @@ import numpy as np
 from orthofit.arrays import Ints
 from orthofit.data.column import Assumption, Column, level_key, obstacle_at
 from orthofit.data.options import ReadOptions
-from orthofit.data.sample import LedgerEntry
-from orthofit.data.typed import check_types
+from orthofit.data.type_inference import check_types
 from orthofit.errors import DataError, quoted
+
+
+@dataclass(frozen=True)
+class LedgerEntry:
+    """Rows that are not analysed, and why."""
+
+    reason: str
+    rows_dropped: int
 
 
 @dataclass(frozen=True, eq=False)

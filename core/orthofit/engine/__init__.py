@@ -1,1 +1,1 @@
-"""A model, a sample and settings, carried through cross-fitting to estimates."""
+"""A sample and a specification, carried through cross-fitting to estimates."""

@@ -2,45 +2,53 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.crossfit import Nuisance, Predictions
+from orthofit.crossfit import OUTCOME, Key, Nuisance, Predictions
 from orthofit.data.sample import Sample
-from orthofit.engine.settings import Settings
 from orthofit.errors import NotEstimableError
 from orthofit.folds import Split
-from orthofit.inference.covariance import Covariance, covariance_for, covariance_kind
+from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates, pool_repeats
+from orthofit.inference.parameters import Parameters
 from orthofit.inference.rare_events import Events, events_of, with_score_intervals
-from orthofit.inference.solver import Score, Solution, solve
+from orthofit.inference.solver import Score, solve
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, instrument_bias
+from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
-from orthofit.learners.recipe import Single
-from orthofit.models.base import Fitted, Model
+from orthofit.models.base import Fitted, Model, Parameter
+from orthofit.models.propensity import Arms
+from orthofit.spec import Inference, Specification
 
-_PER_SPLIT = ("fitted", "scores", "solutions")
+_PER_SPLIT = ("fitted", "solved")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Estimation:
+    """A fit, and the numbers that follow from it. `DMLResult` is the same object with the methods that users call."""
+
     sample: Sample
-    settings: Settings
+    spec: Specification
     splits: list[Split]
-    nuisances: dict[str, Nuisance]
+    nuisances: dict[Key, Nuisance]
     predictions: list[Predictions]
     """One for each split."""
 
     @cached_property
     def model(self) -> Model:
-        return self.settings.model if self.covariance.kind == "jackknife" else self.settings.model.like_peers()
+        return self.spec.model if self.covariance.kind == "jackknife" else self.spec.model.like_peers()
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return self.model.parameters(self.sample)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(variable.name for variable in self.sample.treatments)
+        return tuple(each.name for each in self.parameters)
 
     @cached_property
     def fitted(self) -> list[Fitted]:
@@ -48,30 +56,36 @@ class Estimation:
         return [self.completed({key: one.prediction for key, one in each.items()}) for each in self.predictions]
 
     def completed(self, predicted: Fitted) -> Fitted:
-        model = self.settings.model
+        model = self.spec.model
         return model.with_fixed_effects(self.sample, predicted) if self.sample.fixed_effects else predicted
 
     @cached_property
     def covariance(self) -> Covariance:
-        covariance, recipe = sample_covariance(self.sample, self.settings), self.settings.learner
-        exact = isinstance(recipe, Single) and isinstance(recipe.for_means, LeastSquares)
-        if self.settings.cross_fit or "y" not in self.nuisances or not exact:
+        covariance, learner = self.spec.covariance(self.sample), self.spec.outcome_learner
+        exact = isinstance(learner, Single) and isinstance(learner.for_means, LeastSquares)
+        if self.spec.model.cross_fitted or OUTCOME not in self.nuisances or not exact:
             return covariance
-        rank = self.predictions[0]["y"].members[0].tunings[0].terms or 0
+        rank = self.predictions[0][OUTCOME].members[0].tunings[0].terms or 0
         return replace(covariance, absorbed=covariance.absorbed + rank + 1)
 
     @cached_property
-    def scores(self) -> list[Score]:
-        return [self.model.score(self.sample, fitted) for fitted in self.fitted]
+    def solved(self) -> list[Parameters]:
+        """For each split, the parameters and their influence."""
+        return [self._solve(fitted) for fitted in self.fitted]
 
-    @cached_property
-    def solutions(self) -> list[Solution]:
-        return [solve(score, self.sample.weights) for score in self.scores]
+    def _solve(self, fitted: Fitted) -> Parameters:
+        solutions = [solve(score, self.sample.weights) for score in self.model.scores(self.sample, fitted)]
+        return Parameters.of(solutions, partial(self.model.combine, self.sample))
+
+    @property
+    def scores(self) -> list[Score]:
+        """Each split's first score, which for most models is the only one."""
+        return [each.solutions[0].score for each in self.solved]
 
     @cached_property
     def by_split(self) -> list[Estimates]:
-        each = [self.inferred(solution, self.names) for solution in self.solutions]
-        if not (self.model.instrumented and self.covariance.kind == "jackknife"):
+        each = [self.inferred(parameters, self.names) for parameters in self.solved]
+        if not (self.sample.instruments and self.covariance.kind == "jackknife"):
             return each
         for place, found in enumerate(each):
             moments = self.model.moments(self.sample, self.fitted[place])
@@ -79,10 +93,10 @@ class Estimation:
                 each[place] = replace(found, widenings=[*found.widenings, (0, bias)])
         return each
 
-    def inferred(self, solution: Solution, names: tuple[str, ...], contrasts: Floats | None = None) -> Estimates:
-        """A solution's coefficients, or combinations of them, with this analysis's kind of interval."""
-        found = solution.estimates(names, self.covariance, self.settings.level, contrasts)
-        return with_score_intervals(found, solution, self._events, contrasts) if self._events else found
+    def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:
+        """Any parameters of one split, with this analysis's kind of interval."""
+        found = parameters.estimates(names, self.covariance, self.spec.inference.level)
+        return with_score_intervals(found, parameters, self._events) if self._events else found
 
     @cached_property
     def _events(self) -> Events | None:
@@ -92,7 +106,7 @@ class Estimation:
 
     @cached_property
     def instrument_test(self) -> AndersonRubin | None:
-        if not self.model.instrumented:
+        if not self.sample.instruments:
             return None
         moments = [self.model.moments(self.sample, fitted) for fitted in self.fitted]
         return AndersonRubin(moments, self.sample.weights, self.covariance)
@@ -109,7 +123,7 @@ class Estimation:
         """For each learner, the estimate with it for every nuisance that has it, and the stack for any other."""
         if len(self.member_names) == 1:
             return dict.fromkeys(self.member_names, self.estimates)
-        level, unknown = self.settings.level, np.full((len(self.names),) * 2, np.nan)
+        level, unknown = self.spec.inference.level, np.full((len(self.names),) * 2, np.nan)
         return {
             name: pool_repeats([each.estimates(self.names, self.covariance, level) for each in solutions])
             if (solutions := self.member_solutions(name, self.predictions))
@@ -123,7 +137,7 @@ class Estimation:
             dict.fromkeys(member.name for learned in self.predictions[0].values() for member in learned.members)
         )
 
-    def member_solutions(self, name: str, splits: list[Predictions]) -> list[Solution]:
+    def member_solutions(self, name: str, splits: list[Predictions]) -> list[Parameters]:
         """For each of those splits in which that learner alone gives an estimate."""
         solutions = []
         for predictions in splits:
@@ -132,7 +146,7 @@ class Estimation:
                 for key, learned in predictions.items()
             }
             with suppress(NotEstimableError):
-                solutions.append(solve(self.model.score(self.sample, self.completed(predicted)), self.sample.weights))
+                solutions.append(self._solve(self.completed(predicted)))
         return solutions
 
     @cached_property
@@ -141,30 +155,29 @@ class Estimation:
         return self.model.residuals(self.sample, self.fitted[0])
 
     @cached_property
+    def arms(self) -> Arms | None:
+        return self.model.arms(self.sample, self.fitted[0])
+
+    @cached_property
     def counted(self) -> Mask:
         """The rows that have any part in the first split's estimate."""
-        weights = self.sample.weights
-        kept = np.ones(self.sample.n, bool) if weights is None else weights > 0
-        return kept & (self.scores[0].regressor[:, 0] != 0) if self.model.trims else kept
+        weighted = np.ones(self.sample.n, bool) if self.sample.weights is None else self.sample.weights > 0
+        return weighted & self.model.kept(self.sample, self.fitted[0])
 
     @property
-    def by_default(self) -> "Estimation":
+    def by_default(self) -> Self:
         """With the default interval. A rule that reads this cannot depend on options that change without a fit."""
-        usual = self.covariance.kind == "jackknife" and self.settings.level == 0.95
-        return self if usual else self.with_inference(0.95, "jackknife", None)
+        usual = self.covariance.kind == "jackknife" and self.spec.inference.level == Inference.level
+        return self if usual else self.restated(spec=replace(self.spec, inference=Inference(vcov="jackknife")))
 
-    def with_inference(self, level: float, vcov: str | None, lags: int | None) -> "Estimation":
-        """The same fit, with another confidence level or covariance."""
-        return self.restated(settings=replace(self.settings, level=level, vcov=vcov, lags=lags))
-
-    def restated(self, **changes: Any) -> "Estimation":
+    def restated(self, **changes: Any) -> Self:
         """With changes that leave the predictions as they are, so that nothing is worked out twice."""
         changed = replace(self, **changes)
         kept = _PER_SPLIT if changed.model == self.model else ("fitted",)
         vars(changed).update({name: getattr(self, name) for name in kept})
         return changed
 
-    def joined(self, other: "Estimation") -> "Estimation":
+    def joined(self, other: "Estimation") -> Self:
         """With the other's splits after its own."""
         both = replace(self, splits=self.splits + other.splits, predictions=self.predictions + other.predictions)
         vars(both).update({name: getattr(self, name) + getattr(other, name) for name in _PER_SPLIT})
@@ -172,21 +185,3 @@ class Estimation:
 
     def fold_numbers(self) -> Ints:
         return np.column_stack([split.folds for split in self.splits])
-
-
-def sample_covariance(sample: Sample, settings: Settings) -> Covariance:
-    clustering, serial = sample.clustering, settings.lags is not None or str(settings.vcov).lower() == "newey_west"
-    clustered = clustering is not None and not (clustering.implied and serial)
-    kind = covariance_kind(settings.vcov, settings.lags, clustered, "jackknife" if settings.cross_fit else "hc1")
-    covariance = covariance_for(kind, settings.lags, sample.n, sample.clusters, sample.weights)
-    absorbed = sum(_levels_spanning(effect.codes, covariance.clusters) for effect in sample.fixed_effects)
-    return replace(covariance, absorbed=absorbed)
-
-
-def _levels_spanning(levels: Ints, clusters: Ints | None) -> int:
-    """The degrees of freedom that a fixed effect uses. A level that lies within one cluster uses none."""
-    if clusters is None:
-        return int(np.count_nonzero(np.bincount(levels))) - 1
-    home = np.zeros(levels.max() + 1, np.intp)
-    home[levels] = clusters
-    return max(int(np.count_nonzero(np.bincount(levels, home[levels] != clusters))) - 1, 0)

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit import Nuisance, Predictions, cross_fit, stacked
+from orthofit.crossfit import Key, Nuisance, Predictions, cross_fit, stacked
 from orthofit.data.sample import Sample
-from orthofit.engine.estimation import Estimation, sample_covariance
-from orthofit.engine.settings import Settings
+from orthofit.engine.estimation import Estimation
 from orthofit.engine.splitting import drawn_split, splits_for
 from orthofit.folds import Split
 from orthofit.models.fixed_effects import pilot_effects, varying_within
+from orthofit.spec import Specification
 from orthofit.work import Work
 
 _SMALL_UNITS = 10
@@ -21,83 +21,83 @@ _SMALL_UNITS = 10
 
 def fit_nuisances(
     sample: Sample,
-    settings: Settings,
+    spec: Specification,
     splits: list[Split] | None = None,
     on_repeat: Callable[[Estimation], None] | None = None,
 ) -> Work[Estimation]:
     """`on_repeat` is told the estimation so far after each split."""
-    sample = settings.model.prepared(sample)
-    splits = splits or splits_for(sample, settings, sample_covariance(sample, settings))
-    nuisances = settings.model.nuisances(sample, settings.learner, settings.treatment_learner)
-    nuisances = yield from with_offsets(sample, settings, nuisances, splits[0])
-    return (yield from _fit(sample, settings, nuisances, splits, on_repeat))
+    sample = spec.model.prepared(sample)
+    splits = splits or splits_for(sample, spec)
+    nuisances = spec.model.nuisances(sample, spec.outcome_learner, spec.treatment_learner)
+    nuisances = yield from with_offsets(sample, spec, nuisances, splits[0])
+    return (yield from _fit(sample, spec, nuisances, splits, on_repeat))
 
 
 def with_more_splits(estimation: Estimation, count: int) -> Work[Estimation]:
     """The same as if that many more repeats had been asked for at the start."""
-    sample, settings, done = estimation.sample, estimation.settings, len(estimation.splits)
-    more = [drawn_split(sample, settings, estimation.covariance, done + step) for step in range(count)]
-    return estimation.joined((yield from _fit(sample, settings, estimation.nuisances, more)))
+    sample, spec, done = estimation.sample, estimation.spec, len(estimation.splits)
+    more = [drawn_split(sample, spec, done + step) for step in range(count)]
+    return estimation.joined((yield from _fit(sample, spec, estimation.nuisances, more)))
 
 
-def learner_inputs(sample: Sample, settings: Settings) -> Floats:
+def learner_inputs(sample: Sample, spec: Specification) -> Floats:
     """Least squares on all rows needs no means: within the fixed effects, it equals a regression on indicators."""
-    if sample.fixed_effects and not settings.cross_fit:
+    if sample.fixed_effects and not spec.model.cross_fitted:
         return varying_within(sample, sample.x)
-    return settings.model.features(sample)
+    return spec.model.features(sample)
 
 
 def _fit(
     sample: Sample,
-    settings: Settings,
-    nuisances: dict[str, Nuisance],
+    spec: Specification,
+    nuisances: dict[Key, Nuisance],
     splits: list[Split],
     on_repeat: Callable[[Estimation], None] | None = None,
 ) -> Work[Estimation]:
     arrived: list[Predictions] = []
 
     def report(predictions: Predictions) -> None:
-        predictions.update(_judged_where_used(sample, settings, nuisances, predictions))
+        predictions.update(_judged_where_used(sample, spec, nuisances, predictions))
         arrived.append(predictions)
         if on_repeat:
-            on_repeat(Estimation(sample, settings, splits[: len(arrived)], nuisances, arrived.copy()))
+            on_repeat(Estimation(sample, spec, splits[: len(arrived)], nuisances, arrived.copy()))
 
-    yield from cross_fit(learner_inputs(sample, settings), sample.weights, nuisances, splits, report)
-    return Estimation(sample, settings, splits, nuisances, arrived)
+    yield from cross_fit(learner_inputs(sample, spec), sample.weights, nuisances, splits, report)
+    return Estimation(sample, spec, splits, nuisances, arrived)
 
 
 def _judged_where_used(
-    sample: Sample, settings: Settings, nuisances: dict[str, Nuisance], predictions: Predictions
+    sample: Sample, spec: Specification, nuisances: dict[Key, Nuisance], predictions: Predictions
 ) -> Predictions:
     """An arm's stack, chosen again on its rows weighted to resemble those that it has to predict."""
-    emphasis = settings.model.emphasis({key: learned.prediction for key, learned in predictions.items()})
+    emphasis = spec.model.emphasis({key: learned.prediction for key, learned in predictions.items()})
     base = 1.0 if sample.weights is None else sample.weights
     return {
         key: stacked(predictions[key].members, predictions[key].rows_trained, nuisances[key], base * weights)
         for key, weights in emphasis.items()
-        if nuisances[key].recipe.adaptive
+        if nuisances[key].learner.adaptive
     }
 
 
 def with_offsets(
-    sample: Sample, settings: Settings, nuisances: dict[str, Nuisance], split: Split
-) -> Work[dict[str, Nuisance]]:
+    sample: Sample, spec: Specification, nuisances: dict[Key, Nuisance], split: Split
+) -> Work[dict[Key, Nuisance]]:
     """Each mean with a first guess at its fixed effects."""
-    means = {key: each for key, each in nuisances.items() if not (each.probability or each.recipe.classifies)}
+    means = {key: each for key, each in nuisances.items() if not (each.probability or each.learner.classifies)}
     sizes = [sample.n / (effect.codes.max() + 1) for effect in sample.fixed_effects if effect.grouping]
-    if not (means and (sizes if settings.cross_fit else sample.fixed_effects)):
+    if not (means and (sizes if spec.model.cross_fitted else sample.fixed_effects)):
         return nuisances
     targets = np.column_stack([each.target for each in means.values()])
 
-    def offset(effects: Floats) -> dict[str, Nuisance]:
+    def offset(effects: Floats) -> dict[Key, Nuisance]:
         return {key: replace(each, offset=own) for (key, each), own in zip(means.items(), effects.T, strict=True)}
 
-    if not settings.cross_fit:
+    if not spec.model.cross_fitted:
         return nuisances | offset(targets - sample.within(targets))
     terms = [each.among.astype(float) for each in means.values() if each.among is not None]
     guessed = offset(pilot_effects(sample, targets, terms))
-    if settings.learner.adaptive and min(sizes) < _SMALL_UNITS and sample.controls:
-        (first,) = yield from cross_fit(settings.model.features(sample), sample.weights, guessed, [split])
+    if spec.outcome_learner.adaptive and min(sizes) < _SMALL_UNITS and sample.controls:
+        (first,) = yield from cross_fit(spec.model.features(sample), sample.weights, guessed, [split])
         for key, each in guessed.items():
             terms.append(
                 (first[key].prediction - each.target + each.unknown) * (1.0 if each.among is None else each.among)

@@ -43,7 +43,7 @@ def _disagreement(estimation: Estimation) -> Floats:
     Where members tell different stories of the same rows, so will the same member trained on other rows. The most
     distant is passed over, since straight lines on curved data are distant and yet stable.
     """
-    own = estimation.solutions[0].influence
+    own = estimation.solved[0].influence
     first = estimation.predictions[:1]
     members = (each for name in estimation.member_names for each in estimation.member_solutions(name, first))
     gaps = np.sort([estimation.covariance.of(each.influence - own).diagonal() for each in members], axis=0)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
+from orthofit.data.sample import Sample
 from orthofit.errors import SettingError
 from orthofit.numerics.averages import column_totals
 from orthofit.numerics.products import dots, gram
-from orthofit.options import check_choice, check_whole
 
-KINDS = ("jackknife", "hc0", "hc1", "newey_west", "cluster")
 CLUSTERED = ("jackknife", "cluster")
 """The kinds that make use of clusters."""
 
@@ -49,32 +48,32 @@ class Covariance:
         }[self.kind]
 
 
-def covariance_kind(vcov: str | None, lags: int | None, clustered: bool, default: str = "jackknife") -> str:
-    """Lags alone select Newey–West. Clusters alone select "cluster" where the default would ignore them."""
-    if vcov is None:
-        vcov = "newey_west" if lags is not None else "cluster" if clustered and default not in CLUSTERED else default
-    kind = str(vcov).lower()
-    kind = "hc0" if kind == "vanilla" else kind
-    check_choice("vcov", kind, KINDS)
-    if lags is not None:
-        check_whole("lags", lags, 0)
-        if kind != "newey_west":
-            raise SettingError(f"lags belong to vcov='newey_west', not to vcov={vcov!r}. Leave one of them out.")
-    if kind == "cluster" and not clustered:
+def covariance_for(sample: Sample, vcov: str | None, lags: int | None, cross_fitted: bool = True) -> Covariance:
+    """Unless one is named: the jackknife or, with no cross-fitting, the usual robust or clustered errors.
+
+    Rows and clusters without weight are not counted.
+    """
+    clustering, weights, n = sample.clustering, sample.weights, sample.n
+    kind = vcov or ("jackknife" if cross_fitted else "cluster" if clustering else "hc1")
+    if kind == "cluster" and not clustering:
         raise SettingError("Clustered standard errors need clusters: say which cluster each row is in.")
-    if kind == "newey_west" and clustered:
+    if kind == "newey_west" and clustering and not clustering.implied:
         raise SettingError("Newey–West standard errors are for one time series. Give either clusters or lags.")
-    return kind
-
-
-def covariance_for(kind: str, lags: int | None, n: int, clusters: Ints | None, weights: Floats | None) -> Covariance:
-    """Rows and clusters without weight are not counted."""
-    counted = n if weights is None else int(np.count_nonzero(weights))
-    if kind == "newey_west":
-        return Covariance(kind, counted, min(int(4 * (n / 100) ** (2 / 9)) if lags is None else lags, n - 1))
-    if kind not in CLUSTERED or clusters is None:
-        return Covariance(kind, counted)
-    n_clusters = int(np.count_nonzero(np.bincount(clusters, weights)))
-    if n_clusters < 2:
+    clusters = sample.clusters if kind in CLUSTERED else None
+    n_clusters = 0 if clusters is None else int(np.count_nonzero(np.bincount(clusters, weights)))
+    if n_clusters == 1:
         raise SettingError("Clustered standard errors need at least two clusters, and every row is in the same one.")
-    return Covariance(kind, counted, clusters=clusters, n_clusters=n_clusters)
+    lags = min(int(4 * (n / 100) ** (2 / 9)) if lags is None else lags, n - 1) if kind == "newey_west" else 0
+    absorbed = sum(_levels_spanning(effect.codes, clusters) for effect in sample.fixed_effects)
+    return Covariance(
+        kind, n if weights is None else int(np.count_nonzero(weights)), lags, clusters, n_clusters, absorbed
+    )
+
+
+def _levels_spanning(levels: Ints, clusters: Ints | None) -> int:
+    """The degrees of freedom that a fixed effect uses. A level that lies within one cluster uses none."""
+    if clusters is None:
+        return int(np.count_nonzero(np.bincount(levels))) - 1
+    home = np.zeros(levels.max() + 1, np.intp)
+    home[levels] = clusters
+    return max(int(np.count_nonzero(np.bincount(levels, home[levels] != clusters))) - 1, 0)

@@ -64,3 +64,9 @@ def satterthwaite(
             trace, square = trace + diagonal.sum(), square + 2 * own @ diagonal + (crossed * crossed.T).sum()
         found.append(trace**2 / square if square > 0 else 1.0)
     return np.maximum(found, 1.0)
+
+
+def unit_count(loadings: Floats, clusters: Ints | None) -> Floats:
+    """Degrees of freedom for a function of several scores: the effective number of units that carry it, less one."""
+    own = column_totals(clusters, (loadings / np.abs(loadings).max(axis=0, initial=1e-300)) ** 2)
+    return np.maximum(own.sum(axis=0) ** 2 / np.maximum((own**2).sum(axis=0), 1e-300) - 1, 1.0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.solver import Solution
+from orthofit.inference.parameters import Parameters
 from orthofit.numerics.averages import effective_count, mean, share_unexplained
 
 FEW_EVENTS = 10
@@ -71,14 +71,12 @@ class Events:
         return ScoreInterval(*arms) if fewest < FEW_EVENTS else None
 
 
-def with_score_intervals(found: Estimates, solution: Solution, events: Events, contrasts: Floats | None) -> Estimates:
+def with_score_intervals(found: Estimates, parameters: Parameters, events: Events) -> Estimates:
     """The estimates, widened wherever an arm has few events."""
-    factor, widenings = solution.score.outcome_weights, []
-    for row, contrast in enumerate(np.eye(len(found.theta)) if contrasts is None else contrasts):
-        loadings = solution.loadings @ contrast
-        if_independent = float(np.sum((loadings * solution.errors) ** 2))
+    widenings = []
+    for row, if_independent in enumerate((parameters.influence**2).sum(axis=0).tolist()):
         design_effect = max(found.vcov[row, row] / if_independent, 1.0) if if_independent else 1.0
-        if interval := events.interval(loadings if factor is None else loadings * factor, design_effect):
+        if interval := events.interval(parameters.outcome_loadings[:, row], design_effect):
             widenings.append((row, interval))
     return replace(found, widenings=widenings)
 

@@ -1,5 +1,6 @@
-"""One solver for every score that is linear in the effect."""
+"""One solver for every score: those linear in the effect, and the linear form of those that are not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.errors import NotEstimableError
 from orthofit.inference.covariance import Covariance
-from orthofit.inference.estimates import Estimates
-from orthofit.inference.jackknife import adjusted_loadings, satterthwaite
+from orthofit.inference.jackknife import adjusted_loadings
+from orthofit.numerics.averages import mean
+from orthofit.numerics.distributions import boundary
 from orthofit.numerics.products import dots
 
 
@@ -29,6 +31,10 @@ class Score:
             return (columns[:, :, None] * basis[:, None, :]).reshape(len(basis), -1)
 
         return Score(spread(self.instrument), spread(self.regressor), self.response, self.outcome_weights)
+
+    def on_outcome(self, loadings: Floats) -> Floats:
+        """Loadings on the response, as loadings on the outcome."""
+        return loadings if self.outcome_weights is None else loadings * self.outcome_weights[:, None]
 
     def errors(self, theta: Floats) -> Floats:
         return self.response - dots(self.regressor, theta[None])[:, 0]
@@ -63,16 +69,6 @@ class Solution:
     def vcov(self, covariance: Covariance) -> Floats:
         return covariance.of(self.contributions(covariance), len(self.theta))
 
-    def estimates(
-        self, names: tuple[str, ...], covariance: Covariance, level: float, contrasts: Floats | None = None
-    ) -> Estimates:
-        """Of the coefficients, or of the given combinations of them."""
-        rows, df = np.eye(len(self.theta)) if contrasts is None else contrasts, None
-        if covariance.kind == "jackknife":
-            contrasted, score = dots(self.loadings_for(covariance), rows), self.score
-            df = satterthwaite(contrasted, self.loadings, score.regressor, score.outcome_weights, covariance.clusters)
-        return Estimates(names, rows @ self.theta, rows @ self.vcov(covariance) @ rows.T, level, freedom=df)
-
 
 def solve(score: Score, weights: Floats | None = None) -> Solution:
     instrument = score.instrument if weights is None else score.instrument * weights[:, None]
@@ -88,6 +84,27 @@ def solve(score: Score, weights: Floats | None = None) -> Solution:
     inverse = np.linalg.inv(jacobian / np.outer(size, size)) / np.outer(size, size)
     theta = inverse @ dots(by_row, score.response[None])[:, 0]
     return Solution(score, theta, dots(instrument, inverse), score.errors(theta))
+
+
+def linearised(
+    score: Callable[[float], Floats], slope: Callable[[float], Floats], bracket: Floats, weights: Floats | None
+) -> Score:
+    """A score that is not linear in its one coefficient, as the linear one with the same root and influence.
+
+    Parameters
+    ----------
+    score : callable
+        Each row's score at a value of the coefficient. Its mean must fall through zero within the bracket.
+    slope : callable
+        How fast each row's score falls there or, for a score that jumps, how fast its expectation does.
+    bracket : array
+        The least and the greatest value to try.
+    weights : array or None
+        The rows' weights.
+    """
+    root = boundary(lambda value: mean(score(value), weights) <= 0, bracket[1], bracket[0])
+    values, falls = score(root), slope(root)
+    return Score(np.ones((len(values), 1)), falls[:, None], values - mean(values, weights) + falls * root)
 
 
 def regression_residuals(target: Floats, columns: Floats, weights: Floats | None) -> Floats:

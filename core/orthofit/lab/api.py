@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from orthofit.api.result import DMLResult
 from orthofit.lab.design import Design
 from orthofit.lab.experiment import Experiment
 from orthofit.lab.planted import LEARNERS, plant
 from orthofit.lab.simulation import Simulation
 from orthofit.lab.stepper import Walkthrough, walk_through
+from orthofit.result import DMLResult
 from orthofit.work import Progress, complete
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ def planted_test(
 
     `truth` is the learner that finds how the controls confound. The test cannot reveal hidden confounding.
     """
-    fit = result.estimation
-    planting = plant(fit.sample, fit.settings, effect, learners, truth, result.place_of(treatment))
+    planting = plant(result.sample, result.spec, effect, learners, truth, result.place_of(treatment))
     return complete(planting, executor, progress).run(replications, seed, executor=executor, progress=progress)
 
 
@@ -60,5 +59,4 @@ def step_through(
     progress: Progress | None = None,
 ) -> Walkthrough:
     """The result's data, cross-fitted with the lasso. `steps()` has an exhibit for each step."""
-    fit = result.estimation
-    return complete(walk_through(fit.sample, fit.settings, result.place_of(treatment)), executor, progress)
+    return complete(walk_through(result.sample, result.spec, result.place_of(treatment)), executor, progress)

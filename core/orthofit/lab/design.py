@@ -3,16 +3,15 @@
 import csv
 import io
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from orthofit.analysis.option import Option, declared
 from orthofit.arrays import Floats
 from orthofit.data.sample import Sample, Variable
 from orthofit.learners.trees.rounds import logistic
-from orthofit.options import check_whole
+from orthofit.options import Declared, Option, check_whole, declared, options_of
 
 CONFOUNDERS = 3
 """The first controls drive the treatment and the outcome; the rest are noise."""
@@ -63,7 +62,7 @@ class SimulatedData:
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(Declared):
     """y = (effect + heterogeneity × c) × d + confounding × c + hidden × u + noise, where c sums up the confounders.
 
     The controls, u and the noise are independent standard normals; c has mean 0 and variance 1.
@@ -92,10 +91,6 @@ class Design:
     )
     effect: float = declared(1.0, "True effect", "The average over everyone.", "number", bounds=(-100, 100))
     binary: bool = declared(False, "Two-valued treatment", "Treated or not, in place of a dose.", "switch")
-
-    def __post_init__(self) -> None:
-        for name, option in DESIGN_OPTIONS.items():
-            option.check(getattr(self, name))
 
     @property
     def control_names(self) -> tuple[str, ...]:
@@ -141,4 +136,4 @@ class Design:
         return logistic(math.pi / math.sqrt(3) * self._pull(index, hidden) - _RARITY)
 
 
-DESIGN_OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Design)}
+DESIGN_OPTIONS: dict[str, Option] = options_of(Design)

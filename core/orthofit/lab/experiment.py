@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from orthofit.checks.guarded import estimate
 from orthofit.engine.estimation import Estimation
-from orthofit.engine.settings import Settings
 from orthofit.errors import SettingError, quoted
+from orthofit.fit import fit
 from orthofit.inference.estimates import Estimates
 from orthofit.lab.design import Design, SimulatedData
 from orthofit.lab.methods import METHODS, Trial, learner_label
 from orthofit.lab.runner import Contender, Contest, Scenario
-from orthofit.learners.catalogue import recipe_for
-from orthofit.models.partially_linear import PartiallyLinear
+from orthofit.learners.catalogue import learner_spec
 from orthofit.options import check_choice
+from orthofit.spec import DEFAULT, Specification
 from orthofit.work import Work
 
 
@@ -37,12 +36,11 @@ class Experiment(Scenario):
         unsuited = [METHODS[key].label for key in self.methods if METHODS[key].needs_arms and not self.design.binary]
         if unsuited:
             raise SettingError(f"A two-valued treatment is needed for {quoted(unsuited)}. Change one or the other.")
-        self.settings()
+        self.spec()
 
-    def settings(self) -> Settings:
-        learner = recipe_for(self.learner)
-        for_treatment = learner if self.treatment_learner is None else recipe_for(self.treatment_learner)
-        return Settings(PartiallyLinear(), learner, for_treatment)
+    def spec(self) -> Specification:
+        for_treatment = None if self.treatment_learner is None else learner_spec(self.treatment_learner)
+        return DEFAULT.changed(learner=learner_spec(self.learner), treatment_learner=for_treatment, n_repeats=1)
 
     def contest(self) -> Contest:
         design, methods = self.design, {key: METHODS[key] for key in self.methods}
@@ -50,10 +48,10 @@ class Experiment(Scenario):
             key: Contender(self.label(key), design.weighted_effect if method.weighted else design.effect)
             for key, method in methods.items()
         }
-        settings = self.settings()
-        outcome, treatment = learner_label(settings.learner), learner_label(settings.treatment_learner)
+        spec = self.spec()
+        outcome, treatment = learner_label(spec.outcome_learner), learner_label(spec.treatment_learner)
         learners = outcome if outcome == treatment else f"{outcome} for the outcome; {treatment} for the treatment"
-        return Contest(contenders, design.effect, settings.level, (f"DML's learner: {learners}.",))
+        return Contest(contenders, design.effect, spec.inference.level, (f"DML's learner: {learners}.",))
 
     def label(self, key: str) -> str:
         """Plain DML is named for whatever sets it apart from the others."""
@@ -61,14 +59,14 @@ class Experiment(Scenario):
             "ate": "DML, partially linear",
             "ate_forced": "DML, partially linear",
             "oracle": "DML, confounder hidden",
-            "dml_lasso": f"DML, {learner_label(self.settings().learner).lower()}",
+            "dml_lasso": f"DML, {learner_label(self.spec().outcome_learner).lower()}",
         }
         fitting = (label for other, label in contrasts.items() if key == "dml" and other in self.methods)
         return next(fitting, METHODS[key].label)
 
     def attempts(self, seed: int, replication: int) -> list[Work[Estimates]]:
-        trial = Trial(self.design.draw(seed, replication), self.settings())
+        trial = Trial(self.design.draw(seed, replication), self.spec())
         return [METHODS[key].run(trial) for key in self.methods]
 
     def fitted(self, data: SimulatedData) -> Work[Estimation]:
-        return estimate(data.sample(), self.settings())
+        return fit(self.spec(), data.sample())

@@ -19,7 +19,7 @@ class Lesson:
     try_next: str
     experiment: Experiment
     closer_look: str = ""
-    """A key of `closer.LOOKS`."""
+    """A key of `lesson_figures.LOOKS`."""
     replications: int = 200
 
 

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from orthofit.checks.guarded import check_fit, checked_splits, estimate
 from orthofit.data.sample import Sample
-from orthofit.engine.estimation import Estimation, sample_covariance
+from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
-from orthofit.engine.settings import Settings
+from orthofit.fit import check_fit, checked_splits, fit
 from orthofit.inference.estimates import Estimates
+from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.lab.design import SimulatedData
 from orthofit.learners.base import Fit, Training
-from orthofit.learners.catalogue import CATALOGUE, recipe_for
+from orthofit.learners.catalogue import CATALOGUE
+from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.learners.linear.lasso import Lasso
-from orthofit.learners.recipe import Recipe
-from orthofit.models.interactive import Interactive
-from orthofit.models.partially_linear import PartiallyLinear
+from orthofit.models.plr import PartiallyLinear
+from orthofit.spec import Specification
 from orthofit.work import Batch, Tick, Work
 
 
@@ -26,54 +26,55 @@ class Trial:
     """One simulated data set, and the partially linear settings that DML uses on it."""
 
     data: SimulatedData
-    settings: Settings
+    spec: Specification
     _interactive: Estimation | None = field(default=None, init=False)
 
     def interactive(self) -> Work[Estimation]:
         """Unchecked, and fitted once however many methods read it."""
         if self._interactive is None:
-            sample, settings = self.data.sample(), replace(self.settings, model=Interactive())
-            self._interactive = yield from fit_nuisances(sample, settings, checked_splits(sample, settings))
+            sample, spec = self.data.sample(), self.spec.changed(model="irm")
+            self._interactive = yield from fit_nuisances(sample, spec, checked_splits(sample, spec))
         return self._interactive
 
 
-def with_learner(settings: Settings, learner: object) -> Settings:
-    recipe = recipe_for(learner)
-    return replace(settings, learner=recipe, treatment_learner=recipe)
+class InSample(PartiallyLinear):
+    """Any learner, fitted on the very rows that it predicts. It has no key: only the lab makes this mistake."""
+
+    cross_fitted = False
 
 
-def learner_label(recipe: Recipe) -> str:
-    return CATALOGUE[recipe.name].label if recipe.name in CATALOGUE else recipe.name
+def learner_label(learner: LearnerSpec) -> str:
+    return CATALOGUE[learner.name].label if learner.name in CATALOGUE else learner.name
 
 
-def dml(sample: Sample, settings: Settings) -> Work[Estimates]:
-    return (yield from estimate(sample, settings)).estimates
+def dml(sample: Sample, spec: Specification) -> Work[Estimates]:
+    return (yield from fit(spec, sample)).estimates
 
 
-def without_cross_fitting(sample: Sample, settings: Settings) -> Work[Estimates]:
+def without_cross_fitting(sample: Sample, spec: Specification) -> Work[Estimates]:
     """The refusals that judge held-out predictions do not apply."""
-    settings = replace(settings, model=PartiallyLinear(), cross_fit=False)
-    return (yield from fit_nuisances(sample, settings, checked_splits(sample, settings))).estimates
+    spec = spec.changed(model=InSample())
+    return (yield from fit_nuisances(sample, spec, checked_splits(sample, spec))).estimates
 
 
-def least_squares(sample: Sample, settings: Settings) -> Work[Estimates]:
-    return without_cross_fitting(sample, with_learner(settings, "ols"))
+def least_squares(sample: Sample, spec: Specification) -> Work[Estimates]:
+    return without_cross_fitting(sample, spec.with_learner("ols"))
 
 
-def unadjusted(sample: Sample, settings: Settings) -> Work[Estimates]:
-    return least_squares(sample.without_controls(), settings)
+def unadjusted(sample: Sample, spec: Specification) -> Work[Estimates]:
+    return least_squares(sample.without_controls(), spec)
 
 
-def one_equation_lasso(sample: Sample, settings: Settings) -> Work[Estimates]:
+def one_equation_lasso(sample: Sample, spec: Specification) -> Work[Estimates]:
     """One regression that penalises the controls but not the treatment. Its interval takes their part as known."""
-    splits = checked_splits(sample, replace(settings, cross_fit=False))
+    splits = checked_splits(sample, spec.changed(model=InSample()))
     d = sample.d - sample.d.mean()
     # With the treatment projected out of everything, the controls' coefficients are those of a plain lasso.
     x, y = (each - d * (d * each).sum(axis=0) / (d**2).sum() for each in (sample.x, sample.y[:, None]))
-    (fit,) = yield Batch("Fitting the lasso", [partial(_lasso, Training(x, y, splits[0].training_sets()))])
-    rest = sample.y - fit.predict(sample.x)
-    solution = solve(Score(d, d, rest - rest.mean()))
-    return solution.estimates((sample.treatments[0].name,), sample_covariance(sample, settings), settings.level)
+    (lasso,) = yield Batch("Fitting the lasso", [partial(_lasso, Training(x, y, splits[0].training_sets()))])
+    rest = sample.y - lasso.predict(sample.x)
+    solution = Parameters.of([solve(Score(d, d, rest - rest.mean()))])
+    return solution.estimates((sample.treatments[0].name,), spec.covariance(sample), spec.inference.level)
 
 
 def _lasso(training: Training, tick: Tick) -> Fit:
@@ -101,43 +102,43 @@ METHODS = {
     "unadjusted": Method(
         "Naive OLS",
         "The outcome regressed on the treatment alone.",
-        lambda trial: unadjusted(trial.data.sample(), trial.settings),
+        lambda trial: unadjusted(trial.data.sample(), trial.spec),
         weighted=False,
     ),
     "ols": Method(
         "OLS with controls",
         "Every control enters as a straight line.",
-        lambda trial: least_squares(trial.data.sample(), trial.settings),
+        lambda trial: least_squares(trial.data.sample(), trial.spec),
     ),
     "lasso": Method(
         "One-equation lasso",
         "One regression that penalises the controls but not the treatment.",
-        lambda trial: one_equation_lasso(trial.data.sample(), trial.settings),
+        lambda trial: one_equation_lasso(trial.data.sample(), trial.spec),
     ),
     "in_sample": Method(
         "DML without cross-fitting",
         "Residuals come from the rows that the learner was trained on.",
-        lambda trial: without_cross_fitting(trial.data.sample(), trial.settings),
+        lambda trial: without_cross_fitting(trial.data.sample(), trial.spec),
     ),
     "dml_lasso": Method(
         "DML, lasso",
         "Cross-fitted, with straight lines whichever learner is chosen.",
-        lambda trial: dml(trial.data.sample(), with_learner(trial.settings, "lasso")),
+        lambda trial: dml(trial.data.sample(), trial.spec.with_learner("lasso")),
     ),
     "dml": Method(
         "DML",
         "The partially linear model, cross-fitted with the chosen learner.",
-        lambda trial: dml(trial.data.sample(), trial.settings),
+        lambda trial: dml(trial.data.sample(), trial.spec),
     ),
     "oracle": Method(
         "DML, confounder seen",
         "The hidden confounder is among the controls, as it could not be in real life.",
-        lambda trial: dml(trial.data.sample("hidden"), trial.settings),
+        lambda trial: dml(trial.data.sample("hidden"), trial.spec),
     ),
     "bad_control": Method(
         "DML, bad control added",
         "The controls hold the hidden confounder and also a consequence of the outcome.",
-        lambda trial: dml(trial.data.sample("hidden", "later"), trial.settings),
+        lambda trial: dml(trial.data.sample("hidden", "later"), trial.spec),
     ),
     "ate": Method(
         "DML for the ATE",

@@ -25,4 +25,4 @@ def focused(sample: Sample, treatment: int, purpose: str) -> Sample:
         )
     if not sample.controls:
         raise SettingError(f"{purpose} needs at least one control. Add some to the analysis.")
-    return replace(sample, columns=())  # Simulations copy the sample to every worker, and never read those.
+    return replace(sample, columns=(), table=None)  # Simulations copy the sample to every worker, and never read those.

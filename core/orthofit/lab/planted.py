@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.checks.guarded import checked_splits
+from orthofit.crossfit import OUTCOME, TREATMENT
 from orthofit.data.sample import Sample
-from orthofit.engine.estimation import sample_covariance
-from orthofit.engine.settings import Settings
 from orthofit.errors import SettingError
-from orthofit.heterogeneity.metalearners import EffectLearning
+from orthofit.fit import checked_splits
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Score, solve
 from orthofit.lab.design import replication_rng
-from orthofit.lab.methods import METHODS, dml, learner_label, unadjusted, with_learner
+from orthofit.lab.methods import METHODS, dml, learner_label, unadjusted
 from orthofit.lab.own_data import focused
 from orthofit.lab.runner import Contender, Contest, Scenario
-from orthofit.learners.catalogue import recipe_for
-from orthofit.learners.recipe import Recipe
+from orthofit.learners.catalogue import learner_spec
+from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import as_indicator
 from orthofit.options import check_between
+from orthofit.postestimation.metalearners import EffectLearning
 from orthofit.render.numbers import readable
+from orthofit.spec import Specification
 from orthofit.work import Work, together
 
 LEARNERS = ("ols", "lasso", "boosting", "auto")
@@ -42,10 +42,10 @@ class Planted(Scenario):
     """
 
     sample: Sample
-    settings: Settings
+    spec: Specification
     effect: float
-    learners: dict[str, Recipe]
-    truth: Recipe
+    learners: dict[str, LearnerSpec]
+    truth: LearnerSpec
     treatment_mean: Floats
     baseline: Floats
     """The outcome's mean without treatment."""
@@ -56,15 +56,15 @@ class Planted(Scenario):
 
     def contest(self) -> Contest:
         contenders = {"unadjusted": Contender(METHODS["unadjusted"].label, self.effect)}
-        for key, recipe in self.learners.items():
-            label = learner_label(recipe) + " (built the truth)" * (recipe.name == self.truth.name)
+        for key, learner in self.learners.items():
+            label = learner_label(learner) + " (built the truth)" * (learner.name == self.truth.name)
             contenders[key] = Contender(label, self.effect)
         origin = (
             f"The planted effect is {readable(self.effect)} for every row. How the controls move the treatment and "
             f"the outcome was taken from your data by the learner '{learner_label(self.truth)}'. That favours it and "
             "learners like it, and any pattern that it missed is absent, so try another learner for the truth as well."
         )
-        return Contest(contenders, self.effect, self.settings.level, (origin, CAVEAT))
+        return Contest(contenders, self.effect, self.spec.inference.level, (origin, CAVEAT))
 
     def draw(self, seed: int, replication: int) -> Sample:
         rng = replication_rng(seed, replication)
@@ -77,9 +77,9 @@ class Planted(Scenario):
 
     def attempts(self, seed: int, replication: int) -> list[Work[Estimates]]:
         # The controls never change, so the folds must.
-        sample, settings = self.draw(seed, replication), replace(self.settings, seed=self.settings.seed + replication)
-        fits = (dml(sample, with_learner(settings, recipe)) for recipe in self.learners.values())
-        return [unadjusted(sample, settings), *fits]
+        sample, spec = self.draw(seed, replication), self.spec.changed(seed=self.spec.crossfit.seed + replication)
+        fits = (dml(sample, spec.with_learner(learner)) for learner in self.learners.values())
+        return [unadjusted(sample, spec), *fits]
 
     def _assigned(self, rng: np.random.Generator) -> Mask:
         """By lot. A unit's rows share one lot as often as it takes to be as alike as they are in the data."""
@@ -95,7 +95,7 @@ class Planted(Scenario):
 
 def plant(
     sample: Sample,
-    settings: Settings,
+    spec: Specification,
     effect: float | None = None,
     learners: Sequence[Any] = LEARNERS,
     truth: Any = "auto",
@@ -104,15 +104,15 @@ def plant(
     """With no `effect` given, the one that the truth's learner finds in the data is planted."""
     if effect is not None:
         check_between("The planted effect", effect, -np.inf)
-    recipes = [recipe_for(each) for each in ([learners] if isinstance(learners, str) else learners)]
-    if not recipes or len({recipe.name for recipe in recipes}) < len(recipes):
+    tested = [learner_spec(each) for each in ([learners] if isinstance(learners, str) else learners)]
+    if not tested or len({learner.name for learner in tested}) < len(tested):
         raise SettingError("Choose at least one learner to test, and each only once.")
-    sample, builder = focused(sample, treatment, "The planted test"), recipe_for(truth)
+    sample, builder = focused(sample, treatment, "The planted test"), learner_spec(truth)
     two_valued = sample.treatments[0].level is not None
     sample = as_indicator(sample, "treatment", "planted test") if two_valued else sample
-    settings = replace(settings, n_repeats=1, cross_fit=True)
-    job = EffectLearning(sample, checked_splits(sample, settings)[0], builder, builder, builder, held_out=False)
-    yield from job.learn(("y", "d0"))
+    spec = (spec if spec.applies("learner") else spec.changed(model="plr")).once()
+    job = EffectLearning(sample, checked_splits(sample, spec)[0], builder, builder, builder, held_out=False)
+    yield from job.learn((OUTCOME, TREATMENT))
     u, v = job.residuals()
     found = float(solve(Score(v[:, None], v[:, None], u), sample.weights).theta[0])
     # One model of all rows makes the truth a function of the controls, as several folds' models would not.
@@ -120,21 +120,21 @@ def plant(
     treatment_mean, baseline = yield from together(fits, "Learning how the controls confound")
     return Planted(
         sample,
-        settings,
+        spec,
         found if effect is None else float(effect),
-        {recipe.name: recipe for recipe in recipes},
+        {learner.name: learner for learner in tested},
         builder,
         treatment_mean,
         baseline,
         v,
         u - found * v,
-        _units(sample, settings),
+        _units(sample, spec),
     )
 
 
-def _units(sample: Sample, settings: Settings) -> Ints:
+def _units(sample: Sample, spec: Specification) -> Ints:
     if sample.clusters is not None:
         return sample.clusters
-    lags = sample_covariance(sample, settings).lags
+    lags = spec.covariance(sample).lags
     # Blocks several lags long keep most of the correlation between neighbours.
     return np.arange(sample.n) // max(1, 4 * lags)

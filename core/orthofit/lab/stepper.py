@@ -6,20 +6,16 @@ from functools import partial
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.checks.guarded import estimate
 from orthofit.crossfit import usable_rows
 from orthofit.data.sample import Sample
-from orthofit.diagnostics.learning import fold_rows
-from orthofit.engine.estimation import Estimation
-from orthofit.engine.settings import Settings
+from orthofit.fit import fit
 from orthofit.folds import Split
-from orthofit.lab.methods import with_learner
 from orthofit.lab.own_data import focused
 from orthofit.learners.base import Training, TrainingSet
-from orthofit.learners.catalogue import recipe_for
+from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.linear.lasso import Lasso, LassoSearch
-from orthofit.models.partially_linear import PartiallyLinear
 from orthofit.numerics.averages import mean
+from orthofit.postestimation.learning import fold_rows
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points
 from orthofit.render.numbers import readable
@@ -27,6 +23,8 @@ from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted, level_text, set_text
 from orthofit.report.residuals import central_range, residuals_exhibit
+from orthofit.result import DMLResult
+from orthofit.spec import Specification
 from orthofit.work import Batch, Tick, Work
 
 MOST_FOLDS = 10
@@ -45,7 +43,7 @@ class PenaltyCurves:
 
 @dataclass(frozen=True, eq=False)
 class Walkthrough:
-    estimation: Estimation
+    estimation: DMLResult
     curves: list[PenaltyCurves]
 
     @property
@@ -156,20 +154,15 @@ class Walkthrough:
         return Chart("Held-out residuals" + " (a sample)" * (not drawn.all()), description, *axes, marks)
 
 
-def walk_through(sample: Sample, settings: Settings, treatment: int = 0) -> Work[Walkthrough]:
-    """With the settings' split and covariance, but always the partially linear model and a cross-validated lasso."""
-    settings = replace(
-        with_learner(settings, recipe_for("lasso", {"criterion": "cv"})),
-        model=PartiallyLinear(),
-        n_folds=min(settings.n_folds, MOST_FOLDS),
-        n_repeats=1,
-        cross_fit=True,
-    )
-    estimation = yield from estimate(focused(sample, treatment, "The stepper"), settings)
+def walk_through(sample: Sample, spec: Specification, treatment: int = 0) -> Work[Walkthrough]:
+    """With the given split and covariance, but always the partially linear model and a cross-validated lasso."""
+    spec = spec.changed(model="plr", n_folds=min(spec.crossfit.n_folds, MOST_FOLDS), n_repeats=1)
+    spec = spec.with_learner(learner_spec("lasso", {"criterion": "cv"}))
+    estimation = yield from fit(spec, focused(sample, treatment, "The stepper"))
     sample, split = estimation.sample, estimation.splits[0]
     targets = np.column_stack([each.unknown for each in estimation.nuisances.values()])
     training = Training(
-        settings.model.features(sample), targets, _training_sets(sample, split), sample.weights, split.clusters
+        spec.model.features(sample), targets, _training_sets(sample, split), sample.weights, split.clusters
     )
     (curves,) = yield Batch("Tracing the penalties", [partial(_curves, training)])
     return Walkthrough(estimation, curves)

@@ -10,13 +10,13 @@ from orthofit.learners.adapter import Adapter, is_instance
 from orthofit.learners.auto import Auto
 from orthofit.learners.base import Learner
 from orthofit.learners.flexible import FlexibleLasso, LogisticFlexibleLasso
+from orthofit.learners.learner_spec import LearnerSpec, Single, Stack
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.linear.ridge import Ridge, RidgeCV
 from orthofit.learners.logistic.newton import Logit
 from orthofit.learners.logistic.penalised import LogisticLasso, LogisticPostLasso, LogisticRidge, LogisticRidgeCV
 from orthofit.learners.post_lasso import PostLasso
-from orthofit.learners.recipe import Recipe, Single, Stack
 from orthofit.learners.standalone import Standalone
 from orthofit.learners.trees import Boosting, Forest
 
@@ -25,7 +25,7 @@ from orthofit.learners.trees import Boosting, Forest
 class Entry:
     label: str
     description: str
-    for_means: Callable[..., Learner | Recipe]
+    for_means: Callable[..., Learner | LearnerSpec]
     for_probabilities: Callable[..., Learner] | None = None
     """Left out where the same learner does both."""
 
@@ -57,36 +57,36 @@ CATALOGUE = {
 SYNONYMS = {"l1": "lasso", "l2": "ridge"}
 
 
-def recipe_for(learner: Any, options: Mapping[str, Any] | None = None) -> Recipe:
+def learner_spec(learner: Any, options: Mapping[str, Any] | None = None) -> LearnerSpec:
     """From an alias, a list to stack, or a class, factory or instance with `fit` and `predict`."""
     options = dict(options or {})
-    if isinstance(learner, Recipe):
+    if isinstance(learner, LearnerSpec):
         return learner
     if isinstance(learner, str):
         return _named(learner, options)
     if isinstance(learner, list | tuple):
         if options or not learner:
             raise SettingError("A list to stack needs at least one learner, and takes no learner options.")
-        recipes = tuple(recipe_for(member) for member in learner)
-        return Stack(" + ".join(recipe.name for recipe in recipes), recipes)
+        members = tuple(learner_spec(member) for member in learner)
+        return Stack(" + ".join(each.name for each in members), members)
     return _custom(learner, options)
 
 
-def _named(alias: str, options: dict[str, Any]) -> Recipe:
+def _named(alias: str, options: dict[str, Any]) -> LearnerSpec:
     entry = CATALOGUE.get(SYNONYMS.get(alias.lower(), alias.lower()))
     if entry is None:
         raise SettingError(f"There is no learner {alias!r}. The learners are {quoted(CATALOGUE, most=20)}.")
-    accepted = inspect.signature(entry.for_means).parameters
+    accepted = inspect.signature(entry.for_means).parameters if options else {}
     if unknown := [name for name in options if name not in accepted]:
         takes = quoted(accepted, most=20) or "none"
         raise SettingError(f"The learner {alias!r} has no option {quoted(unknown)}. It takes {takes}.")
     built = entry.for_means(**options)
-    if isinstance(built, Recipe):
+    if isinstance(built, LearnerSpec):
         return built
     return Single(alias, built, entry.for_probabilities(**options) if entry.for_probabilities else built)
 
 
-def _custom(learner: Any, options: dict[str, Any]) -> Recipe:
+def _custom(learner: Any, options: dict[str, Any]) -> LearnerSpec:
     if is_instance(learner):
         if options:
             raise SettingError("A learner instance is already set up, so it cannot also take learner_kwargs.")

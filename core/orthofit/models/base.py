@@ -1,54 +1,226 @@
-"""What a causal model tells the engine."""
+"""What a causal model declares. Nothing outside this package asks which model it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias
 
-from orthofit.arrays import Floats
-from orthofit.crossfit import Nuisance
-from orthofit.data.sample import Sample
-from orthofit.errors import SettingError, quoted
-from orthofit.inference.solver import Score
-from orthofit.learners.recipe import Recipe
-from orthofit.models.fixed_effects import with_group_means
+import numpy as np
 
-Fitted: TypeAlias = Mapping[str, Floats]
+from orthofit.arrays import Floats
+from orthofit.crossfit import OUTCOME, TREATMENT, Key, Nuisance
+from orthofit.data.sample import Role, Sample
+from orthofit.data.steps import Roles
+from orthofit.errors import Finding, SettingError, quoted
+from orthofit.inference.solver import Score
+from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.fixed_effects import with_group_means
+from orthofit.models.propensity import Arms, stranded_share
+from orthofit.options import Declared
+
+Fitted: TypeAlias = Mapping[Key, Floats]
 """Each nuisance's held-out predictions."""
+
+MODELS: dict[str, type["Model"]] = {}
+"""By key, in the order in which they are offered."""
+
+FOLLOW_UPS = {
+    "subgroups": "Effects that vary with a column",
+    "row_effects": "Effects for each row",
+    "sensitivity": "Bounds on hidden confounding",
+    "stability": "Fits on other splits",
+    "placebo": "Placebo fits",
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One reported quantity."""
+
+    name: str
+    title: str = ""
+    """What a table calls it, if not its name."""
+    treatment: int = 0
+    """The place of the treatment that it is about."""
+    change: str = ""
+    """For an effect in the outcome's units, the subject of its headline, such as "A one-unit rise in age"."""
 
 
 @dataclass(frozen=True, eq=False)
-class Exposure:
+class SensitivityTerms:
     """What hidden confounding acts on: the outcome's residual, and terms that average to E[α²] (α: Riesz weights)."""
 
     residual: Floats
     riesz_terms: Floats
 
 
-class Model(ABC):
+@dataclass(frozen=True)
+class Model(Declared, ABC):
+    """A causal model: a frozen dataclass whose `declared` fields are its options.
+
+    A subclass needs its names and `scores`. The rest defaults to partialling out: the outcome, each treatment and each
+    instrument are learned from all rows, and there is one parameter for each treatment.
+    """
+
+    key: ClassVar[str]
+    """Its name in the library, the command and saved analyses. Declaring one registers the model."""
+    rank: ClassVar[int] = 100
+    """Models are offered from the lowest rank up."""
+    label: ClassVar[str]
+    """Its name in a menu."""
     title: ClassVar[str]
-    instrumented: ClassVar[bool] = False
-    one_treatment: ClassVar[bool] = True
+    """Its name in a sentence, after "the"."""
+    question: ClassVar[str]
+    """What it answers, in plain words."""
+    description: ClassVar[str] = ""
+    """A line of help under the question."""
+    method: ClassVar[tuple[str, str]] = ("Double ML", "double/debiased machine learning (Chernozhukov et al. 2018)")
+    """The estimator's short name, and its description in the methods paragraph."""
+    roles: ClassVar[tuple[str, ...]] = ()
+    """The fields of `Roles` that it needs, among those that only some models take."""
+    two_valued: ClassVar[tuple[Role, ...]] = ()
+    """The roles that must be one column with two values. They are coded 0 and 1."""
+    several_treatments: ClassVar[bool] = False
+    """Whether it takes more than one treatment."""
+    follow_ups: ClassVar[tuple[str, ...]] = ("stability", "placebo")
+    """The keys of `FOLLOW_UPS` that apply. Subgroups need a single score, and sensitivity `sensitivity_terms`."""
+    cross_fitted: ClassVar[bool] = True
+    """If not, each nuisance is fitted once on all rows, and the default covariance is HC1."""
+    fixed_learner: ClassVar[str] = ""
+    """An alias, if the model leaves no choice of learner."""
+    weighs_by_propensity: ClassVar[bool] = False
+    """Whether a row counts for more the less likely its arm was."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "key" in vars(cls):
+            ranked = sorted({**MODELS, cls.key: cls}.items(), key=lambda item: item[1].rank)
+            MODELS.clear()
+            MODELS.update(ranked)
+
+    @classmethod
+    def suits(cls, roles: Roles, levels: Mapping[str, int]) -> bool:
+        """Whether the page offers it for these columns. `levels` counts each one's levels; a plain number has 0."""
+        names = roles.by_role()
+        binary = all([levels.get(name) for name in names[role]] == [2] for role in cls.two_valued)
+        return binary and set(cls.roles) == set(roles.special)
 
     def prepared(self, sample: Sample) -> Sample:
         """The sample as the model needs it, or a refusal."""
-        if self.instrumented != bool(sample.instruments):
-            wrong = "needs an instrument" if self.instrumented else "takes no instrument"
+        if ("instruments" in self.roles) != bool(sample.instruments):
+            wrong = "takes no instrument" if sample.instruments else "needs an instrument"
             raise SettingError(f"The {self.title} {wrong}. Change the model or the instruments.")
-        if self.one_treatment and len(sample.treatments) > 1:
+        if len(sample.treatments) > 1 and not self.several_treatments:
             raise SettingError(
                 f"The {self.title} takes one treatment, but got {quoted(each.name for each in sample.treatments)}. "
                 "Keep one comparison, or use the partially linear model."
             )
+        for role in self.two_valued:
+            sample = as_indicator(sample, role, self.title)
         return sample
 
-    @property
+    def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
+        """The conditional means to learn, given the learners of the outcome and of the treatment."""
+        return {
+            Key(role, place): Nuisance(variable.name, values, outcome if role == "outcome" else treatment)
+            for role, place, variable, values in sample.observed()
+        }
+
+    def features(self, sample: Sample) -> Floats:
+        """What the learners are given: the controls and their means within the units of each fixed effect."""
+        groupings = [effect.codes for effect in sample.fixed_effects if effect.grouping]
+        numbers = [column for column, each in zip(sample.x.T, sample.controls, strict=True) if each.level is None]
+        return with_group_means(sample.x, numbers, groupings, sample.weights)
+
+    def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
+        """The predictions, shifted level by level so that the residuals hold no fixed effect."""
+        targets = {Key(role, place): values for role, place, _, values in sample.observed()}
+        return {key: target - sample.within(target - fitted[key]) for key, target in targets.items()}
+
+    def emphasis(self, fitted: Fitted) -> dict[Key, Floats]:
+        """For a nuisance that is learned from some rows and used on others: how many of those each row stands for."""
+        return {}
+
     @abstractmethod
-    def effect_name(self) -> str: ...
+    def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        """The estimating equations, each solved on its own. `linearised` makes one of a score that is not linear."""
+
+    def combine(self, sample: Sample, coefficients: Floats) -> Floats:
+        """The parameters as a smooth function of all the scores' coefficients. Their influence follows from it."""
+        return coefficients
+
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        """What each of the values of `combine` is."""
+        return tuple(Parameter(each.name, each.title, at, each.change) for at, each in enumerate(sample.treatments))
+
+    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        """The outcome and the treatments, less what the controls alone predict."""
+        return sample.y - fitted[OUTCOME], residualise(sample, fitted, "treatment")
+
+    def outcome_residual(self, sample: Sample, fitted: Fitted) -> Floats:
+        """The noise in the outcome, which a score's `outcome_weights` multiply."""
+        return self.residuals(sample, fitted)[0]
+
+    def moments(self, sample: Sample, fitted: Fitted) -> Score:
+        """The score with a column for each instrument, before they are combined."""
+        return self.scores(sample, fitted)[0]
+
+    def interacted(self, sample: Sample, score: Score, basis: Floats) -> Score:
+        """The score of an effect that is linear in the basis."""
+        return score.interacted(basis)
+
+    def like_peers(self) -> "Model":
+        """With any convention of other packages that the default departs from, so as to reproduce their numbers."""
+        return self
+
+    def check(self, sample: Sample, splits: Sequence[Fitted]) -> None:
+        """Raise `NotEstimableError` if the fit shows that this model's interval could not be trusted."""
+
+    def findings(self, sample: Sample, fitted: Fitted) -> Iterator[Finding]:
+        """This model's own concerns about the first split."""
+        return iter(())
+
+    def kept(self, sample: Sample, fitted: Fitted) -> np.ndarray | bool:
+        """The rows to which the model gives any part in the estimate."""
+        return True
+
+    def arms(self, sample: Sample, fitted: Fitted) -> Arms | None:
+        """The two arms that overlap and balance compare, if the rows fall into two."""
+        if len(sample.treatments) > 1 or sample.treatments[0].level is None or sample.instruments:
+            return None
+        d = sample.d[:, 0]
+        arm, propensity = (d == d.max()) * 1.0, ((fitted[TREATMENT] - d.min()) / np.ptp(d)).clip(0, 1)
+        weights = np.abs(arm - propensity)
+        return Arms(arm, propensity, weights, weights, 0, stranded_share(propensity, sample.weights))
+
+    def baselines(self, sample: Sample) -> dict[str, Sample]:
+        """By label, the samples whose least-squares estimates stand beside this model's."""
+        plain = replace(sample, z=sample.z[:, :0], instruments=())
+        return {"Unadjusted": plain.without_controls(), "OLS": plain} | ({"2SLS": sample} if sample.instruments else {})
+
+    def reduced_form(self) -> "Model":
+        """The model of the instrument's own effect, which a placebo tests."""
+        return self
+
+    def sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
+        """Needed only by a model with the follow-up "sensitivity"."""
+        raise NotImplementedError
+
+    def require(self, follow_up: str) -> None:
+        """Refuse a follow-up that does not apply."""
+        if follow_up not in self.follow_ups:
+            why = ", which rests on its instrument instead" * ("instruments" in self.roles)
+            raise SettingError(f"{FOLLOW_UPS[follow_up]} do not apply to the {self.title}{why}.")
 
     @property
-    @abstractmethod
-    def short_name(self) -> str: ...
+    def effect_name(self) -> str:
+        """The quantity estimated, after "the"."""
+        return "effect"
+
+    @property
+    def short_name(self) -> str:
+        """The same, for the head of a column."""
+        return self.key.upper()
 
     @property
     def everyone(self) -> str:
@@ -60,61 +232,46 @@ class Model(ABC):
         """What `cf_d`, a hidden confounder's strength in the treatment, is a share of."""
         return "the treatment's leftover variance"
 
-    @property
-    def trims(self) -> bool:
-        """Whether some rows are given no part in the estimate."""
-        return False
+    def whom(self, sample: Sample) -> str:
+        """The end of the headline, such as " among the treated"."""
+        return ""
 
-    @abstractmethod
-    def nuisances(self, sample: Sample, outcome: Recipe, treatment: Recipe) -> dict[str, Nuisance]: ...
-
-    def features(self, sample: Sample) -> Floats:
-        """What the learners are given: the controls and their means within the units of each fixed effect."""
-        groupings = [effect.codes for effect in sample.fixed_effects if effect.grouping]
-        numbers = [column for column, each in zip(sample.x.T, sample.controls, strict=True) if each.level is None]
-        return with_group_means(sample.x, numbers, groupings, sample.weights)
-
-    @abstractmethod
-    def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
-        """The predictions, shifted level by level so that the residuals hold no fixed effect."""
-
-    def interacted(self, sample: Sample, score: Score, basis: Floats) -> Score:
-        """The score of an effect that is linear in the basis."""
-        return score.interacted(basis)
-
-    def emphasis(self, fitted: Fitted) -> dict[str, Floats]:
-        """For a nuisance that is learned from some rows and used on others: how many of those each row stands for."""
-        return {}
-
-    def like_peers(self) -> "Model":
-        """With any convention of other packages that the default departs from, so as to reproduce their numbers."""
-        return self
-
-    @abstractmethod
-    def score(self, sample: Sample, fitted: Fitted) -> Score: ...
-
-    @abstractmethod
-    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
-        """The outcome and the treatments, less what the controls alone predict."""
-
-    def moments(self, sample: Sample, fitted: Fitted) -> Score:
-        """The score with a column for each instrument, before they are combined."""
-        return self.score(sample, fitted)
-
-    def exposure(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> Exposure:
-        raise SettingError(
-            f"Bounds on hidden confounding do not apply to the {self.title}, which rests on its instrument instead."
+    def assumption(self, sample: Sample) -> str:
+        """What must hold for the estimate to be causal, after "This is causal only if"."""
+        treatments, outcome = sample.listed("treatment"), sample.outcome.name
+        if sample.instruments:
+            return (
+                f", given the controls, {sample.listed('instrument')} is as good as randomly assigned and affects "
+                f"{outcome} only through {treatments}"
+            )
+        return (
+            f" the controls include everything that affects both {treatments} and {outcome}, and none of them was "
+            "itself affected by the treatment"
         )
 
+    def method_sentences(self) -> list[str]:
+        """What the methods paragraph says of the score."""
+        return []
 
-def as_indicator(sample: Sample, role: str, title: str) -> Sample:
+    def instrument_sentences(self, sample: Sample, fitted: Fitted) -> list[str]:
+        """What is said of the instrument, beyond its strength."""
+        return []
+
+
+def residualise(sample: Sample, fitted: Fitted, role: Role) -> Floats:
+    """Rows × columns: what the controls leave of each treatment, or of each instrument."""
+    return np.column_stack([values - fitted[Key(role, place)] for _, place, _, values in sample.observed(role)])
+
+
+def as_indicator(sample: Sample, role: Role, title: str) -> Sample:
     """The sample with its one two-valued treatment or instrument coded 0 and 1."""
-    field, variables = ("d", sample.treatments) if role == "treatment" else ("z", sample.instruments)
-    values = getattr(sample, field)
-    if len(variables) > 1 or not ((values == values.max()) | (values == values.min())).all():
+    (_, _, variable, values), *others = columns = sample.observed(role)
+    if others or not ((values == values.max()) | (values == values.min())).all():
         raise SettingError(
-            f"The {title} needs one {role} with two values, unlike {quoted(each.name for each in variables)}. "
+            f"The {title} needs one {role} with two values, unlike {quoted(each.variable.name for each in columns)}. "
             "Use a partially linear model, or cut the column at a threshold."
         )
-    coded = (values == values.max()).astype(float)
-    return replace(sample, d=coded) if field == "d" else replace(sample, z=coded)
+    coded, variables = (values == values.max()).astype(float)[:, None], (replace(variable, step=1.0),)
+    if role == "treatment":
+        return replace(sample, d=coded, treatments=variables)
+    return replace(sample, z=coded, instruments=variables)

@@ -27,7 +27,7 @@ class Run:
 
 
 def run_of(name: str, estimation: Estimation) -> Run:
-    crossed = estimation.settings.cross_fit
+    crossed = estimation.spec.model.cross_fitted
     details: dict[str, Cell] = {
         "Outcome": estimation.sample.outcome.name,
         "Estimand": capitalised(estimation.model.short_name),

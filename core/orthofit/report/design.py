@@ -4,14 +4,12 @@ from itertools import islice
 
 import numpy as np
 
-from orthofit.data.encoding import singles_out
-from orthofit.diagnostics.overlap import balance, overlap
+from orthofit.data.design_matrix import singles_out
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
-from orthofit.models.interactive import LocalAverage
-from orthofit.numerics.averages import mean
+from orthofit.postestimation.overlap import balance, overlap
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Chart, Points, Rule
 from orthofit.render.table import Table, columns
@@ -100,12 +98,6 @@ def instrument_exhibit(estimation: Estimation) -> Exhibit:
         f"{'Anderson–Rubin set' if verdict == 'below' else 'usual interval'} is reported. The Anderson–Rubin set "
         f"({set_text(robust)}) holds however weak the instrument is."
     )
-    if isinstance(estimation.model, LocalAverage):
-        compliers = abs(mean(estimation.scores[0].regressor[:, 0], estimation.sample.weights))
-        reading += f" About {compliers:.0%} of rows are compliers."
-        if sum(key.startswith("d|") for key in estimation.nuisances) < 2:
-            reading += (
-                " Compliance is one-sided: in one arm everyone has the same treatment, so nothing is fitted there."
-            )
+    reading = " ".join([reading, *estimation.model.instrument_sentences(estimation.sample, estimation.fitted[0])])
     entries = [Entry("Wald", Estimates(**found.parts)), Entry("Anderson–Rubin", robust)]
     return Exhibit("Instrument strength", reading, tables=(interval_table("Intervals compared", "Method", entries),))

@@ -1,8 +1,10 @@
 """The main estimate: its table, its forest plot, and the sample behind it."""
 
+from itertools import repeat
+
 import numpy as np
 
-from orthofit.data.encoding import singles_out
+from orthofit.data.design_matrix import singles_out
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
@@ -13,7 +15,7 @@ from orthofit.render.chart import Chart
 from orthofit.render.table import Cell, Table, columns
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, entries_of, forest, interval_cell, interval_table, labelled_entries
+from orthofit.report.intervals import Entry, baseline_entries, entries_of, forest, interval_cell, interval_table
 from orthofit.report.phrases import capitalised, counted, wald_text
 
 _MOST_DESCRIBED = 60
@@ -33,7 +35,7 @@ def estimate_table(estimation: Estimation) -> Table:
         extra["Simultaneous"] = [interval_cell(estimates, row, [ends]) for row, ends in bands]
         notes.append(f"Joint test that every effect is zero: {wald_text(estimates.joint_test())}.")
     caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.title}"
-    entries = [Entry(variable.title, estimates, row) for row, variable in enumerate(sample.treatments)]
+    entries = [Entry(each.title or each.name, estimates, row) for row, each in enumerate(estimation.parameters)]
     return interval_table(caption, "Treatment", entries, notes, dict(extra))
 
 
@@ -41,7 +43,7 @@ def sample_notes(estimation: Estimation) -> list[str]:
     """What a reader of any table of this estimate has to know."""
     sample, notes = estimation.sample, []
     for variable in {variable.source: variable for variable in (*sample.treatments, sample.outcome)}.values():
-        if variable.level is not None and (variable.reference, variable.level) != ("0", "1"):
+        if variable.is_indicator and (variable.reference, variable.level) != ("0", "1"):
             notes.append(f"The reference level of {variable.source} is {variable.reference}.")
     if sample.fixed_effects:
         notes.append(f"Fixed effects: {', '.join(effect.name for effect in sample.fixed_effects)}.")
@@ -63,18 +65,18 @@ def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None 
     estimates, single = estimation.estimates, len(estimation.names) == 1
     entries = entries_of(estimates)
     if baselines:
-        own = prose.method_name(estimation)
+        own = estimation.model.method[0]
         entries = [
-            entry if single else entry._replace(label=f"{name}: {entry.label}")
-            for row, name in enumerate(estimates.names)
-            for entry in (Entry(own, estimates, row), *labelled_entries(baselines, row, "muted"))
+            entry if single else entry._replace(label=f"{each.name}: {entry.label}")
+            for row, each in enumerate(estimation.parameters)
+            for entry in (Entry(own, estimates, row), *baseline_entries(each, baselines))
         ]
     return forest("Forest plot", effect_axis(estimation, 0 if single else None), entries)
 
 
 def estimate_exhibit(estimation: Estimation, baselines: dict[str, Estimates]) -> Exhibit:
     estimates, reading = estimation.estimates, "Each bar is a confidence interval."
-    if "Unadjusted" in baselines and len(estimates.names) == 1:
+    if "Unadjusted" in baselines and len(estimates.names) == 1 and estimation.parameters[0].change:
         before, after = (numbers.readable(each.theta[0]) for each in (baselines["Unadjusted"], estimates))
         reading = f"A plain comparison gives {before}; this analysis gives {after}."
         linear = "2SLS" if "2SLS" in baselines else "OLS"
@@ -92,12 +94,8 @@ def ledger_table(sample: Sample) -> Table:
 
 def descriptives_table(sample: Sample) -> Table:
     """Means and spreads only: extremes and quantiles are individual rows' values."""
-    roles = (
-        ("outcome", (sample.outcome,), sample.y[:, None]),
-        ("treatment", sample.treatments, sample.d),
-        ("instrument", sample.instruments, sample.z),
-        ("control", sample.controls[:_MOST_DESCRIBED], sample.x[:, :_MOST_DESCRIBED]),
-    )
+    described = [(each.role, *each[2:]) for each in sample.observed()]
+    controls = zip(repeat("control"), sample.controls[:_MOST_DESCRIBED], sample.x.T)
     rows = tuple(
         (
             variable.name,
@@ -105,10 +103,9 @@ def descriptives_table(sample: Sample) -> Table:
             numbers.rounded(mean(values, sample.weights)),
             numbers.rounded(np.sqrt(variance(values, sample.weights))),
         )
-        for role, variables, matrix in roles
-        for variable, values in zip(variables, matrix.T, strict=True)
+        for role, variable, values in (*described, *controls)
         if not singles_out(values)
     )
-    left_out = 1 + len(sample.treatments) + len(sample.instruments) + len(sample.controls) - len(rows)
+    left_out = len(described) + len(sample.controls) - len(rows)
     notes = (f"{counted(left_out, 'further column')} not shown.",) if left_out else ()
     return Table("Descriptive statistics", columns("Variable", "Role", "Mean", "Std. deviation"), rows, notes=notes)

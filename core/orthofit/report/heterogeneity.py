@@ -1,8 +1,8 @@
 """Who is affected most: subgroups, straight lines, a curve, and effects row by row."""
 
 from orthofit.engine.estimation import Estimation
-from orthofit.heterogeneity.comparison import Heterogeneity
-from orthofit.heterogeneity.projection import EffectCurve, GroupEffects, LinearEffect, Varying
+from orthofit.postestimation.projection import EffectCurve, GroupEffects, LinearEffect, Varying
+from orthofit.postestimation.row_effects import Heterogeneity
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Bars, Chart, Line, Rule
 from orthofit.render.table import Table, columns
@@ -59,7 +59,7 @@ def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
 
 
 def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
-    best, real = found.best, found.p_value < 1 - found.estimation.settings.level
+    best, real = found.best, found.p_value < 1 - found.estimation.spec.inference.level
     rows = tuple(
         (
             each.method + " (a constant)" * each.constant,

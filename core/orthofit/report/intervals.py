@@ -7,6 +7,7 @@ import numpy as np
 
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
+from orthofit.models.base import Parameter
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Intervals, Mark, Role, Rule
 from orthofit.render.table import Cell, Table, columns
@@ -28,6 +29,11 @@ def entries_of(estimates: Estimates) -> list[Entry]:
 
 def labelled_entries(fits: dict[str, Estimates], row: int = 0, role: Role = "primary") -> list[Entry]:
     return [Entry(label, estimates, row, role) for label, estimates in fits.items()]
+
+
+def baseline_entries(parameter: Parameter, baselines: dict[str, Estimates]) -> list[Entry]:
+    """What regressions say of the same treatment, if the parameter is an effect in the outcome's units."""
+    return labelled_entries(baselines, parameter.treatment, "muted") if parameter.change else []
 
 
 def interval_cell(estimates: Estimates, row: int, ends: Sequence[tuple[float, float]] | None = None) -> Cell:

@@ -2,9 +2,9 @@
 
 import math
 
-from orthofit.checks.overlap import shares_left
-from orthofit.diagnostics.learning import STACK, fold_rows, held_out_r2, learner_rows
+from orthofit.checks.variation import shares_left
 from orthofit.engine.estimation import Estimation
+from orthofit.postestimation.learning import STACK, fold_rows, held_out_r2, learner_rows
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table, columns
 from orthofit.report.estimate import effect_axis, forest_chart
@@ -20,7 +20,7 @@ def folds_exhibit(estimation: Estimation) -> Exhibit:
     rows = fold_rows(estimation)
     repeated, stacked = (
         len(estimation.splits) > 1,
-        len({row["learner"] for row in rows} - {estimation.settings.learner.name}) > 0,
+        len({row["learner"] for row in rows} - {estimation.spec.outcome_learner.name}) > 0,
     )
     cells: list[tuple[Cell, ...]] = [
         (
@@ -75,7 +75,7 @@ def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
 
 
 def _fit_reading(estimation: Estimation, stacked: bool) -> str:
-    where = "In held-out rows" if estimation.settings.cross_fit else "In the sample"
+    where = "In held-out rows" if estimation.spec.model.cross_fitted else "In the sample"
     explained = (
         (held_out_r2(estimation, nuisance, [each[key] for each in estimation.fitted]), nuisance.label)
         for key, nuisance in estimation.nuisances.items()

@@ -1,51 +1,30 @@
 """The result, its question and its method in sentences."""
 
-import numpy as np
-
-from orthofit.data.sample import Sample, Variable
+from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
-from orthofit.models.interactive import TRIM, Interactive, LocalAverage, TwoArms
 from orthofit.render.numbers import readable
-from orthofit.report.intervals import widening_notes
+from orthofit.report.intervals import baseline_entries, widening_notes
 from orthofit.report.phrases import counted, df_text, level_text, set_text
-
-_POPULATIONS = {
-    "ate": " on average",
-    "att": " among the treated",
-    "overlap": " among rows that could have gone either way",
-    "trimmed": f" among rows with a propensity from {TRIM} to {1 - TRIM}",
-}
-
-
-def _is_indicator(variable: Variable, values: np.ndarray) -> bool:
-    return variable.level is not None and bool(np.ptp(values) == 1)
-
-
-def change_text(sample: Sample, treatment: int) -> str:
-    variable = sample.treatments[treatment]
-    if _is_indicator(variable, sample.d[:, treatment]):
-        return f"Going from {variable.reference} to {variable.level} in {variable.source}"
-    return f"A one-unit rise in {variable.name}"
 
 
 def headline(estimation: Estimation, treatment: int = 0) -> str:
     """The estimate in the data's own units."""
     sample, estimates, model = estimation.sample, estimation.estimates, estimation.model
-    outcome, scale, unit = sample.outcome.name, 1.0, ""
-    if _is_indicator(sample.outcome, sample.y):
+    outcome, scale, unit, change = sample.outcome.name, 1.0, "", estimation.parameters[treatment].change
+    if sample.outcome.is_indicator and change:
         outcome = f"the chance that {sample.outcome.source} is {sample.outcome.level}"
         scale, unit = 100.0, " percentage points"
-    theta, change = estimates.theta[treatment] * scale, change_text(sample, treatment)
+    theta, whom = estimates.theta[treatment] * scale, model.whom(sample)
     interval = f"{level_text(estimates.level)} interval: {set_text(estimates, treatment, scale)}"
+    if not change:
+        return f"The estimate for {estimates.names[treatment]} is {readable(theta)}{whom} ({interval})."
     if isinstance(estimates, WeakEstimates):
         return (
             f"The instrument is too weak for a dependable point estimate. {change} changes {outcome} by an amount "
             f"that the data narrow only this far ({interval}{unit})."
         )
-    whom = _POPULATIONS[model.estimand] if isinstance(model, Interactive) else ""
-    if isinstance(model, LocalAverage):
-        whom = f" among those whose treatment follows {sample.instruments[0].source}"
     direction = "raise" if theta >= 0 else "lower"
     sentence = f"{change} is estimated to {direction} {outcome} by {readable(abs(theta))}{unit}{whom} ({interval})."
     if estimates.ci_lower[treatment] <= 0 <= estimates.ci_upper[treatment]:
@@ -53,8 +32,15 @@ def headline(estimation: Estimation, treatment: int = 0) -> str:
     return sentence
 
 
-def listed(variables: tuple[Variable, ...]) -> str:
-    return ", ".join(dict.fromkeys(variable.source for variable in variables))
+def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> str:
+    """What regressions give for the same treatments; empty if there is nothing to compare."""
+    figures = [
+        f"{label}{f' for {each.name}' * (len(estimation.names) > 1)} {readable(found.theta[row])} "
+        f"({set_text(found, row)})"
+        for each in estimation.parameters
+        for label, found, row, _ in baseline_entries(each, baselines)
+    ]
+    return f"For comparison: {'; '.join(figures)}." if figures else ""
 
 
 def controls_text(sample: Sample) -> str:
@@ -69,7 +55,7 @@ def count_text(estimation: Estimation) -> str:
 
 def estimand_tag(estimation: Estimation) -> str:
     """For a caption, where the model has several kinds of average."""
-    return f" ({estimation.model.short_name})" if isinstance(estimation.model, TwoArms) else ""
+    return f" ({estimation.model.short_name})" if estimation.model.weighs_by_propensity else ""
 
 
 def covariance_text(estimation: Estimation) -> str:
@@ -84,42 +70,28 @@ def covariance_text(estimation: Estimation) -> str:
 
 def question(estimation: Estimation) -> str:
     sample = estimation.sample
-    using = f", using {listed(sample.instruments)} as instrument" if sample.instruments else ""
+    using = f", using {sample.listed('instrument')} as instrument" if sample.instruments else ""
     return (
-        f"What is the effect of {listed(sample.treatments)} on {sample.outcome.name}, adjusting for "
+        f"What is the effect of {sample.listed('treatment')} on {sample.outcome.name}, adjusting for "
         f"{controls_text(sample)}{using}? The quantity estimated is the {estimation.model.effect_name}."
     )
 
 
 def assumption(estimation: Estimation) -> str:
     """What must hold for the estimate to be causal."""
-    sample = estimation.sample
-    if not sample.instruments:
-        return (
-            f"This is causal only if the controls include everything that affects both {listed(sample.treatments)} "
-            f"and {sample.outcome.name}, and none of them was itself affected by the treatment."
-        )
-    one_way = ", and moves everyone's treatment the same way" if isinstance(estimation.model, LocalAverage) else ""
-    return (
-        f"This is causal only if, given the controls, {listed(sample.instruments)} is as good as randomly assigned "
-        f"and affects {sample.outcome.name} only through {listed(sample.treatments)}{one_way}."
-    )
-
-
-def method_name(estimation: Estimation) -> str:
-    return "Double ML" if estimation.settings.cross_fit else "EPLM"
+    return f"This is causal only if{estimation.model.assumption(estimation.sample)}."
 
 
 def learner_text(estimation: Estimation) -> str:
-    outcome, treatment = estimation.settings.learner.name, estimation.settings.treatment_learner.name
+    outcome, treatment = estimation.spec.outcome_learner.name, estimation.spec.treatment_learner.name
     return outcome if outcome == treatment else f"{outcome} (outcome), {treatment} (treatment)"
 
 
 def splitting_text(estimation: Estimation) -> str:
-    if not estimation.settings.cross_fit:
+    if not estimation.spec.model.cross_fitted:
         return "no sample splitting"
     repeats = f", median of {len(estimation.splits)} splits" if len(estimation.splits) > 1 else ""
-    return f"{estimation.splits[0].n_folds} folds{repeats}, seed {estimation.settings.seed}"
+    return f"{estimation.splits[0].n_folds} folds{repeats}, seed {estimation.spec.crossfit.seed}"
 
 
 def ledger_text(sample: Sample) -> str:
@@ -132,22 +104,12 @@ def ledger_text(sample: Sample) -> str:
 
 def methods_paragraph(estimation: Estimation) -> str:
     """Written from the settings that were really used."""
-    sample, settings, model = estimation.sample, estimation.settings, estimation.model
-    approach = (
-        "double/debiased machine learning (Chernozhukov et al. 2018)"
-        if settings.cross_fit
-        else "the E-estimator of Robins, Mark and Newey (1992), with least squares on the full sample"
-    )
-    sentences = [
-        f"We estimate the {model.effect_name} in the {model.title} by {approach}, on {count_text(estimation)} rows."
-    ]
-    if settings.cross_fit:
+    sample, spec, model = estimation.sample, estimation.spec, estimation.model
+    rows = count_text(estimation)
+    sentences = [f"We estimate the {model.effect_name} in the {model.title} by {model.method[1]}, on {rows} rows."]
+    if spec.model.cross_fitted:
         sentences += _cross_fitting_sentences(estimation)
-    if isinstance(model, TwoArms) and not (isinstance(model, Interactive) and model.estimand == "overlap"):
-        low, high = model.limits
-        sentences.append(f"The score is doubly robust, with propensities clipped to [{low:g}, {high:g}].")
-    if model.trims:
-        sentences.append(f"Rows with a propensity outside [{TRIM}, {1 - TRIM}] are left out (Crump et al. 2009).")
+    sentences += model.method_sentences()
     if sample.weights is not None:
         sentences.append(f"Rows are weighted by {sample.weights_name} in the learners, the score and the variance.")
     if sample.fixed_effects:
@@ -168,7 +130,8 @@ def _cross_fitting_sentences(estimation: Estimation) -> list[str]:
     sentences = [
         f"Conditional means given the {controls_text(estimation.sample)} are learned with "
         f"{learner_text(estimation)}{stack}.",
-        f"They are cross-fitted on {split.n_folds} {split.kind} (seed {estimation.settings.seed}), and the score is "
+        f"They are cross-fitted on {split.n_folds} {split.kind} (seed {estimation.spec.crossfit.seed}), and the "
+        "score is "
         "solved once on the pooled held-out predictions.",
     ]
     if len(estimation.splits) > 1:

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints
+from orthofit.arrays import Floats
 from orthofit.data.sample import Variable
-from orthofit.diagnostics.residuals import influence, scatter, thinned
 from orthofit.engine.estimation import Estimation
-from orthofit.models.interactive import TwoArms
+from orthofit.postestimation.residuals import influence, scatter, thinned
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Cells, Chart, Line, Mark, Points
 from orthofit.render.table import Cell, Table, columns
@@ -46,7 +45,8 @@ def cloud_of(x: Floats, y: Floats) -> tuple[Mark, int]:
 
 
 def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
-    found, sample = scatter(estimation, treatment), estimation.sample
+    sample, place = estimation.sample, estimation.parameters[treatment].treatment
+    found, name = scatter(estimation, place), sample.treatments[place].name
     cloud, outside = cloud_of(found.x, found.y)
     ends = found.bin_x[[0, -1]] if len(found.bin_x) > 1 else found.x.std() * np.array([-1, 1])
     slope = numbers.readable(found.slope)
@@ -56,17 +56,19 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
         Points(found.bin_x, found.bin_y, radius=4, label="Binned means"),
     )
     meaning = "the estimate" if len(estimation.splits) == 1 else "the first split's estimate"
-    if isinstance(estimation.model, TwoArms):
+    if estimation.model.weighs_by_propensity:
         meaning = "an overlap-weighted effect, which need not equal the estimate"
+    elif not estimation.parameters[treatment].change:
+        meaning = "the partially linear coefficient"
     source = "the part of it moved by the instrument" if sample.instruments else "what the controls leave of it"
     reading = (
-        f"Across is {estimation.names[treatment]} ({source}); up is what the controls leave of {sample.outcome.name}. "
+        f"Across is {name} ({source}); up is what the controls leave of {sample.outcome.name}. "
         f"The slope, {slope}, is {meaning}. Binned means far off the line suggest an effect that is not constant."
     )
     description = f"Outcome residuals against treatment residuals for {sample.n:,} rows, with slope {slope}."
     if outside:
         description += f" {outside:,} far-out rows lie off the chart, but count in the slope and the means."
-    axes = Axis(f"Residual of {estimation.names[treatment]}"), Axis(f"Residual of {sample.outcome.name}")
+    axes = Axis(f"Residual of {name}"), Axis(f"Residual of {sample.outcome.name}")
     return Exhibit("Residuals", reading, (Chart("Residual scatterplot", description, *axes, marks),))
 
 
@@ -76,21 +78,22 @@ def _as_given(variable: Variable, values: Floats, row: int) -> Cell:
     return numbers.Number(values[row], f"{values[row]:,.7g}")
 
 
-def influence_exhibit(estimation: Estimation, treatment: int = 0, row_numbers: Ints | None = None) -> Exhibit:
+def influence_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     found, sample = influence(estimation, treatment), estimation.sample
+    _, _, variable, given = sample.observed("treatment")[estimation.parameters[treatment].treatment]
     se = estimation.estimates.se[treatment] or 1.0
-    names = found.largest if row_numbers is None else row_numbers[found.largest]
+    names = found.largest if sample.row_numbers is None else sample.row_numbers[found.largest]
     rows: tuple[tuple[Cell, ...], ...] = tuple(
         (
             str(name),
             _as_given(sample.outcome, sample.y, row),
-            _as_given(sample.treatments[treatment], sample.d[:, treatment], row),
+            _as_given(variable, given, row),
             numbers.rounded(-found.values[row]),
             numbers.percent(share),
         )
         for name, row, share in zip(names, found.largest, found.shares, strict=True)
     )
-    heads = columns("Row", sample.outcome.name, estimation.names[treatment], "Change if dropped", "Share of variance")
+    heads = columns("Row", sample.outcome.name, variable.name, "Change if dropped", "Share of variance")
     most = abs(found.values[found.largest[0]]) / se
     reading = (
         f"The {len(rows)} most influential of {sample.n:,} rows carry {found.shares.sum():.0%} of the variance of the "

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orthofit.diagnostics.sensitivity import Benchmark, BiasModel, Sensitivity
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
+from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
 from orthofit.render.table import Cell, Table, columns

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from orthofit.analysis.running import check_before_fitting
-from orthofit.analysis.specification import Analysis
-from orthofit.analysis.study import stamped
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.running import sample_of, stamped
+from orthofit.checks.sample_findings import sample_findings
 from orthofit.data.fingerprint import differences
 from orthofit.data.options import PAGE_LIMITS, ReadOptions, sheet_fixes
 from orthofit.data.preparing import select
@@ -13,7 +13,8 @@ from orthofit.data.summary import preview, summarise
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import with_derived
 from orthofit.errors import DataError, OrthofitError
-from orthofit_app.engine.held import studies, tables
+from orthofit.fit import checked_splits
+from orthofit_app.engine.cache import result_for, results, tables
 from orthofit_app.runtime.reporting import progress
 from orthofit_app.values import Checked, Dataset, Problem
 
@@ -41,7 +42,7 @@ def _described(ticket: int, table: DataTable) -> Dataset:
 
 
 def forget_fits() -> None:
-    studies.clear()
+    results.clear()
 
 
 def check(ticket: int, analysis: Analysis) -> Checked:
@@ -58,15 +59,18 @@ def check(ticket: int, analysis: Analysis) -> Checked:
         found = replace(found, rows=rows, width=width, findings=selection.findings)
         quick = rows * width <= _QUICK_CELLS and width <= _QUICK_WIDTH
         if quick or width > PAGE_LIMITS.expanded_columns or rows * width > PAGE_LIMITS.cells:
-            _, findings = check_before_fitting(replace(analysis, data=None), table, PAGE_LIMITS)
-            found = replace(found, findings=tuple(findings))
+            sample = sample_of(replace(analysis, data=None), table, PAGE_LIMITS)
+            checked_splits(sample, analysis.spec)
+            found = replace(found, findings=tuple(sample_findings(sample)))
     except OrthofitError as refusal:
         return replace(found, refusal=Problem.of(refusal))
     return found
 
 
-def stamp(ticket: int, analysis: Analysis) -> Analysis:
-    return stamped(analysis, tables.get(ticket))
+def stamp(ticket: int, analysis: Analysis, fit_ticket: int | None = None) -> Analysis:
+    """With the data's fingerprint and, given the ticket of its fit, the estimates."""
+    result = None if fit_ticket is None else result_for(fit_ticket, analysis)
+    return stamped(analysis, tables.get(ticket), result)
 
 
 def bytes_of(content: bytes) -> bytes:

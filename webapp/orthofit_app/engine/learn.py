@@ -4,20 +4,20 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from orthofit.analysis.running import check_before_fitting, labelled, settings_for
-from orthofit.analysis.specification import Analysis
-from orthofit.analysis.study import focus_of
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.running import own_labels, sample_of
 from orthofit.data.options import PAGE_LIMITS
 from orthofit.data.reading import read_table
 from orthofit.data.sample import Sample
+from orthofit.fit import checked_splits
 from orthofit.lab import Design, Experiment, Simulation
-from orthofit.lab.closer import LOOKS
+from orthofit.lab.lesson_figures import LOOKS
 from orthofit.lab.planted import plant
 from orthofit.lab.runner import replicate
 from orthofit.lab.stepper import walk_through
 from orthofit.report.exhibit import Exhibit
 from orthofit.work import Work
-from orthofit_app.engine.held import tables
+from orthofit_app.engine.cache import tables
 from orthofit_app.runtime.reporting import emit
 
 PICTURE_INTERVAL = 0.3
@@ -30,7 +30,7 @@ def learn_simulate(experiment: Experiment, replications: int, seed: int) -> Work
 def learn_planted(
     ticket: int, analysis: Analysis, effect: float | None, learners: tuple[str, ...], truth: str, replications: int
 ) -> Work[Simulation]:
-    sample, settings = _sample(ticket, analysis), settings_for(analysis)
+    sample, settings = _sample(ticket, analysis), analysis.spec
     planted = yield from plant(sample, settings, effect, learners, truth, focus_of(analysis, sample))
     return (yield from replicate(planted, replications, analysis.seed, _now_and_then()))
 
@@ -45,14 +45,20 @@ def learn_csv(design: Design, seed: int, replication: int) -> bytes:
 
 def learn_steps(data: int | bytes, analysis: Analysis) -> Work[list[Exhibit]]:
     sample = _sample(data, analysis)
-    walk = yield from walk_through(sample, settings_for(analysis), focus_of(analysis, sample))
-    return replace(walk, estimation=labelled(walk.estimation, analysis.labels)).steps()
+    walk = yield from walk_through(sample, analysis.spec, focus_of(analysis, sample))
+    return replace(walk, estimation=walk.estimation.labelled(own_labels(analysis))).steps()
 
 
 def _sample(data: int | bytes, analysis: Analysis) -> Sample:
     """From the workbench's table, by its ticket, or from a CSV file that leaves the workbench as it is."""
     table = tables.get(data) if isinstance(data, int) else read_table(data, "example.csv")
-    return check_before_fitting(analysis, table, PAGE_LIMITS)[0]
+    sample = sample_of(analysis, table, PAGE_LIMITS)
+    checked_splits(sample, analysis.spec)
+    return sample
+
+
+def focus_of(analysis: Analysis, sample: Sample) -> int:
+    return next((at for at, each in enumerate(sample.treatments) if analysis.focus in (each.name, each.source)), 0)
 
 
 def _now_and_then() -> Callable[[Simulation], None]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from orthofit.analysis.specification import Analysis
+from orthofit.analysis.plan import Analysis
 from orthofit.data.steps import Roles
 from orthofit.lab import LESSONS, Experiment
 from orthofit_app.learn import links

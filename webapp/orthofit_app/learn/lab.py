@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from orthofit.lab import LESSONS, METHODS
-from orthofit.lab.closer import LOOKS
 from orthofit.lab.design import DESIGN_OPTIONS
+from orthofit.lab.lesson_figures import LOOKS
 from orthofit.render.numbers import typeset
 from orthofit_app.learn import links
 from orthofit_app.learn.data_sets import closer_look, data_set_card, take_look

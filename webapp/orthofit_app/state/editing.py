@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from orthofit.analysis.option import Option
-from orthofit.analysis.specification import OPTIONS, PRESETS, Analysis
+from orthofit.analysis.plan import Analysis
 from orthofit.errors import Fix, SettingError
+from orthofit.options import Option
+from orthofit.spec import DEFAULT, PRESETS, all_options
 from orthofit_app.state.actions import action
 from orthofit_app.state.opening import reread
 from orthofit_app.state.questions import offered
@@ -21,8 +22,8 @@ METHOD_OPTIONS = (
     *("level", "vcov", "lags"),
 )
 ALL_PRESETS: dict[str, dict[str, Any]] = {
-    "Default": {name: getattr(Analysis, name) for name in METHOD_OPTIONS},
-    **{name: settings for name, settings in PRESETS.items() if name != "Quick"},
+    "Default": {name: DEFAULT.value(name) for name in METHOD_OPTIONS},
+    **PRESETS,
 }
 
 
@@ -30,14 +31,14 @@ def revise(store: Store, analysis: Analysis) -> None:
     """Once other columns or rows are chosen, it is no longer the analysis that was saved."""
     old = store.analysis
     if (old.roles, old.preparation) != (analysis.roles, analysis.preparation):
-        analysis, store.awaited = replace(analysis, data=None), None
+        analysis, store.awaited = replace(analysis, data=None, record=None), None
     if old.needs_refit(analysis):
         store.refusal = None
     # What was mistyped no longer matters once its option has a new value, or has ceased to apply.
     store.rejected = {
         name: entry
         for name, entry in store.rejected.items()
-        if getattr(old, name) == getattr(analysis, name) and OPTIONS[name].applies(analysis)
+        if getattr(old, name) == getattr(analysis, name) and analysis.spec.applies(name)
     }
     store.analysis = analysis
     store.dismiss()
@@ -55,7 +56,7 @@ def _assign(store: Store, **changes: Any) -> None:
     benchmarks = tuple(name for name in analysis.benchmarks if name in roles.controls)
     focus = analysis.focus if roles.treatments == store.analysis.roles.treatments else None
     model = analysis.model if analysis.model in models else models[0]
-    revise(store, replace(analysis, model=model, benchmarks=benchmarks, focus=focus))
+    revise(store, analysis.changed(model=model, benchmarks=benchmarks, focus=focus, lenient=True))
 
 
 def _in_file_order(store: Store, chosen: set[str]) -> tuple[str, ...]:
@@ -65,8 +66,7 @@ def _in_file_order(store: Store, chosen: set[str]) -> tuple[str, ...]:
 def _without_circular_follow_ups(how: Analysis) -> Analysis:
     """An effect by the outcome or by the treatment has no causal meaning."""
     barred = (how.roles.outcome, *how.roles.treatments)
-    return replace(
-        how,
+    return how.changed(
         subgroups=None if how.subgroups in barred else how.subgroups,
         curve=None if how.curve in barred else how.curve,
         modifiers=tuple(name for name in how.modifiers if name not in barred),
@@ -157,7 +157,7 @@ def _value(option: Option, entry: Any) -> object:
         return None
     value = typed_number(entry, option.kind == "whole") if option.kind in ("whole", "number") else entry
     # The level is shown as a percentage everywhere else, so people type it as one.
-    is_percentage = option is OPTIONS["level"] and isinstance(value, float) and 50 <= value < 100
+    is_percentage = option is all_options()["level"] and isinstance(value, float) and 50 <= value < 100
     return round(float(value) / 100, 10) if is_percentage else value
 
 
@@ -169,9 +169,9 @@ def set_option(store: Store, event: "Action") -> None:
     try:
         old = getattr(store.analysis, name)
         changes: dict[str, Any] = {
-            name: _with_entry(old, place, event.entry) if place else _value(OPTIONS[name], event.entry)
+            name: _with_entry(old, place, event.entry) if place else _value(all_options()[name], event.entry)
         }
-        revise(store, replace(store.analysis, **changes))
+        revise(store, store.analysis.changed(**changes, lenient=True))
     except SettingError as refusal:
         store.rejected[name] = str(event.entry), str(refusal)
         store.page.announce(str(refusal))
@@ -181,7 +181,7 @@ def set_option(store: Store, event: "Action") -> None:
 def use_preset(store: Store, event: "Action") -> None:
     settings = ALL_PRESETS[event.value]
     store.rejected = {name: entry for name, entry in store.rejected.items() if name not in settings}
-    revise(store, replace(store.analysis, **settings))
+    revise(store, store.analysis.changed(**settings, lenient=True))
 
 
 @action("accept-data")

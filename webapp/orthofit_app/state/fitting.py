@@ -1,7 +1,6 @@
 """Running the analysis, and keeping what is on screen in step with the settings."""
 
 import asyncio
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orthofit.errors import OrthofitError
@@ -52,7 +51,7 @@ def _present(store: Store, result: Result) -> None:
     store.result = result
     # Another reference level or filter renames the contrasts.
     if store.analysis.focus not in (None, *result.answer.treatments, *result.fitted.roles.treatments):
-        store.analysis = replace(store.analysis, focus=None)
+        store.analysis = store.analysis.changed(focus=None)
     if store.tab != "share" and not result.topics(store.tab):
         store.tab = "result"
     store.page.announce(result.answer.effects[0].sentence)

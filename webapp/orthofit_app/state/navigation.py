@@ -4,8 +4,8 @@ import asyncio
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlencode
 
+from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import from_link, to_link
-from orthofit.analysis.specification import Analysis
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.state.actions import action
 from orthofit_app.state.opening import open_analysis, open_example

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import MOST_BYTES, from_json
-from orthofit.analysis.specification import Analysis
 from orthofit.data.column import level_key
 from orthofit.data.options import PAGE_LIMITS
-from orthofit.data.typed import FORGET_TYPES
+from orthofit.data.type_inference import FORGET_TYPES
 from orthofit.errors import OrthofitError, SettingError, quoted
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.runtime.messages import PickedFile

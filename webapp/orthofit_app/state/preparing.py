@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from orthofit.analysis.specification import Analysis, Label
-from orthofit.data.encoding import FEWEST_SHOWN
+from orthofit.analysis.plan import Analysis, Label
+from orthofit.data.design_matrix import FEWEST_SHOWN
 from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.steps import Derived, Merged, Reference, RowFilter, needs_other, needs_value
 from orthofit.errors import SettingError

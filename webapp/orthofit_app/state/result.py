@@ -1,10 +1,11 @@
 """A fit that the engine holds, and the parts of it that have been fetched."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from orthofit.analysis.specification import OPTIONS, Analysis
-from orthofit.analysis.topics import TOPICS
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.sections import SECTIONS
 from orthofit.report.exhibit import Exhibit
+from orthofit.spec import all_options
 from orthofit_app.values import Answer, Problem
 
 ANSWER = "answer"
@@ -18,7 +19,7 @@ TAB_TOPICS = {
 
 def options_of(key: str) -> tuple[str, ...]:
     """Those that are shown beside this topic."""
-    return (*TOPICS[key].options, *["quantiles"] * (key == "subgroups"))
+    return SECTIONS[key].options
 
 
 @dataclass(eq=False)
@@ -44,10 +45,10 @@ class Result:
     def shown(self, analysis: Analysis) -> Analysis:
         """The fitted analysis, with those of the current settings that need no refit."""
         if not self._last_shown or self._last_shown[0] is not analysis:
-            free = {name: getattr(analysis, name) for name, option in OPTIONS.items() if not option.refit}
-            shown = replace(self.fitted, labels=analysis.labels, **free)
+            free = {name: getattr(analysis, name) for name, option in all_options().items() if not option.refit}
+            shown = self.fitted.changed(labels=analysis.labels, lenient=True, **free)
             if self.fitted.needs_refit(shown):
-                shown = replace(shown, vcov=self.fitted.vcov, lags=self.fitted.lags)
+                shown = shown.changed(vcov=self.fitted.vcov, lags=self.fitted.lags)
             self._last_shown = analysis, shown
         return self._last_shown[1]
 
@@ -55,11 +56,10 @@ class Result:
         """Those of a tab that suit the model, whether asked for or not."""
         if self.problem:
             return []
-        offered = (key for key in TAB_TOPICS.get(tab, ()) if key in self.answer.topics)
-        return [key for key in offered if all(OPTIONS[name].applies(self.fitted) for name in TOPICS[key].options)]
+        return [key for key in TAB_TOPICS.get(tab, ()) if key in self.answer.topics]
 
     def is_wanted(self, analysis: Analysis, key: str) -> bool:
-        return not TOPICS[key].optional or TOPICS[key].asked_for(analysis)
+        return not SECTIONS[key].optional or SECTIONS[key].asked_for(analysis.spec)
 
     def is_current(self, analysis: Analysis, key: str) -> bool:
         return self.made_with.get(key) == self.shown(analysis)

@@ -6,9 +6,9 @@ from typing import Any
 from orthofit_app.state import editing, preparing, sharing  # noqa: F401  (importing them registers their actions)
 from orthofit_app.state.actions import dispatch
 from orthofit_app.state.fitting import Checker, Fetcher
-from orthofit_app.state.keeping import Keeper, start
 from orthofit_app.state.navigation import follow, parsed
 from orthofit_app.state.opening import open_file, restore_engine
+from orthofit_app.state.persistence import Keeper, start
 from orthofit_app.state.store import Store
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import to_json
 from orthofit.analysis.script import to_script
-from orthofit.analysis.specification import Analysis
 from orthofit.errors import OrthofitError
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.report.comparison import Run, comparison_exhibit
@@ -80,7 +80,8 @@ async def download_rows(store: Store, _: "Action") -> None:
 
 async def _stamped(store: Store) -> Analysis:
     assert store.data
-    return await store.call("Taking the data's fingerprint", "stamp", store.data.ticket, store.analysis)
+    fitted = store.result.ticket if store.result and not store.stale else None
+    return await store.call("Taking the data's fingerprint", "stamp", store.data.ticket, store.analysis, fitted)
 
 
 @action("save")
@@ -89,9 +90,11 @@ async def save_analysis(store: Store, _: "Action") -> None:
 
 
 @action("script")
-def download_script(store: Store, _: "Action") -> None:
+async def download_script(store: Store, _: "Action") -> None:
     assert store.data
-    store.page.download(to_script(store.analysis, store.data.name), _file_name(store, "replay.py"), "text/x-python")
+    store.page.download(
+        to_script(await _stamped(store), store.data.name), _file_name(store, "replay.py"), "text/x-python"
+    )
 
 
 @action("link")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from orthofit.analysis.specification import Analysis
+from orthofit.analysis.plan import Analysis
 from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Roles
 from orthofit.data.summary import ColumnSummary

@@ -1,9 +1,10 @@
 """The top of the data view: how the file was read, and the steps that prepare it."""
 
-from typing import cast, get_args
+from typing import cast
 
-from orthofit.data.options import Encoding, ReadOptions
+from orthofit.data.options import ReadOptions
 from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Operation, needs_other, needs_value
+from orthofit.options import options_of
 from orthofit.report.phrases import capitalised, counted
 from orthofit_app.state.preparing import LIST_OPTIONS, ROW_OPTIONS, levels_to_merge
 from orthofit_app.state.store import Store
@@ -29,7 +30,7 @@ _MENUS = {
     "delimiter": ("Separator", _DETECT | {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}),
     "decimal": ("Decimal mark", _DETECT | {".": "Point (1,234.5)", ",": "Comma (1.234,5)"}),
     "date_order": ("Dates", _DETECT | {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
-    "encoding": ("Encoding", _DETECT | named(get_args(Encoding))),
+    "encoding": ("Encoding", _DETECT | dict(options_of(ReadOptions)["encoding"].choices)),
     "row_names": ("Row names", _DETECT | {"first": "In an unnamed first column", "none": "None"}),
     "percent": ("Percentages", {"fraction": "12% is 0.12", "points": "12% is 12"}),
     "short_rows": ("Short rows", {"refuse": "Refuse the file", "pad": "Fill with missing values"}),

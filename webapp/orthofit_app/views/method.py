@@ -1,7 +1,8 @@
 """The last step, and the button that runs the analysis."""
 
-from orthofit.analysis.specification import OPTIONS, Analysis
+from orthofit.analysis.plan import Analysis
 from orthofit.report.phrases import counted, level_text
+from orthofit.spec import DEFAULT, all_options
 from orthofit_app.state.editing import ALL_PRESETS
 from orthofit_app.state.store import Store
 from orthofit_app.views.controls import button, group
@@ -18,16 +19,16 @@ _PRESET_HELP = {
 
 
 def method_step(store: Store) -> Content:
-    how, effective = store.analysis, store.analysis.effective()
+    how = store.analysis
     tuning = option_fields(store, *_TUNING)
-    changed = sum(getattr(effective, name) != getattr(Analysis, name) for name in _TUNING)
-    errors = f", {OPTIONS['vcov'].choices[how.vcov]}" if how.vcov else ""
+    changed = sum(getattr(how, name) != DEFAULT.value(name) for name in _TUNING)
+    errors = f", {all_options()['vcov'].choices[how.vcov]}" if how.vcov else ""
     return step(
         3,
         "Method",
         option_fields(store, "learner"),
         h("div.trio", option_fields(store, "n_folds", "n_repeats", "seed")),
-        how.model != "eplm" and _presets(how),
+        how.spec.applies("learner") and _presets(how),
         group(
             "Level and standard errors",
             option_fields(store, "level", "vcov", "lags"),
@@ -66,11 +67,15 @@ def _outlook(store: Store) -> Content:
     if store.is_fitting:
         return h("p.hint", "Running. You can go on working.", id="outlook")
     if store.rejected:
-        return h("p.hint.invalid", f"Check '{OPTIONS[next(iter(store.rejected))].label}' first.", id="outlook")
+        return h("p.hint.invalid", f"Check '{all_options()[next(iter(store.rejected))].label}' first.", id="outlook")
     if checked.refusal:
         return h("p.hint.invalid", "This cannot run yet. ", pointer("See why", "#notices"), id="outlook")
     if store.stale:
         return h("p.hint.caution", "The result is stale until you run this again.", id="outlook")
-    method = "EPLM" if how.model == "eplm" else f"{OPTIONS['learner'].choices[how.learner]}, {how.n_folds} folds"
+    method = (
+        how.spec.model.method[0]
+        if not how.spec.applies("learner")
+        else f"{all_options()['learner'].choices[how.learner]}, {how.n_folds} folds"
+    )
     rows = checked.rows and f"{counted(checked.rows, 'row')}. "
     return h("p.hint", rows or None, f"{method}. ", pointer("Change", "#step-method"), id="outlook")

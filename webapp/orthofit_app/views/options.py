@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from orthofit.analysis.specification import OPTIONS
+from orthofit.spec import all_options
 from orthofit_app.state.store import Store
 from orthofit_app.views.controls import input_field, select_field, switch
 from orthofit_app.views.html import Content
@@ -16,11 +16,11 @@ def option_fields(store: Store, *names: str) -> Content:
 def _applies(store: Store, name: str) -> bool:
     if name == "quantiles" and (column := store.columns.get(store.analysis.subgroups or "")):
         return column.kind != "category"
-    return OPTIONS[name].applies(store.analysis)
+    return store.analysis.spec.applies(name)
 
 
 def _field(store: Store, name: str) -> Content:
-    option, value = OPTIONS[name], getattr(store.analysis, name)
+    option, value = all_options()[name], getattr(store.analysis, name)
     if option.kind == "switch":
         return switch(option.label, "option", name, value, option.help)
     if option.kind == "columns":

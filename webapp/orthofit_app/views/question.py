@@ -2,9 +2,11 @@
 
 from functools import lru_cache
 
+from orthofit.models import MODELS
+from orthofit.options import options_of
 from orthofit.report.phrases import counted
 from orthofit_app.state.editing import listed_controls
-from orthofit_app.state.questions import QUESTIONS, offered
+from orthofit_app.state.questions import offered
 from orthofit_app.state.store import Store
 from orthofit_app.views.controls import button, group, input_field, select_field, wiring
 from orthofit_app.views.data import sheet_menu
@@ -139,9 +141,10 @@ def _questions(store: Store) -> Content:
     def choice(model: str) -> Content:
         wired = {"data_action": "option", "data_value": "model"}
         radio = h("input", type="radio", name="model", value=model, checked=model == store.analysis.model, **wired)
-        return h("label.choice", radio, QUESTIONS[model][0], title=QUESTIONS[model][1], id=f"model-{model}")
+        return h("label.choice", radio, MODELS[model].question, title=MODELS[model].description, id=f"model-{model}")
 
     models = dict.fromkeys((*offered(store.analysis, store.columns), store.analysis.model))
+    own = (name for name, option in options_of(type(store.analysis.spec.model)).items() if not option.advanced)
     legend = h("legend", "What do you want to know?")
-    help = h("p.hint", QUESTIONS[store.analysis.model][1])
-    return h("fieldset.choices", legend, map(choice, models), help), option_fields(store, "estimand")
+    help = h("p.hint", store.analysis.spec.model.description)
+    return h("fieldset.choices", legend, map(choice, models), help), option_fields(store, *own)

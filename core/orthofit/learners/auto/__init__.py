@@ -1,5 +1,5 @@
 """The default learner: a short-stack of linear, smooth and tree learners."""
 
-from orthofit.learners.auto.recipe import Auto
+from orthofit.learners.auto.stack import Auto
 
 __all__ = ["Auto"]

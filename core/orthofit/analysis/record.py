@@ -1,0 +1,38 @@
+"""What a saved analysis remembers of its result, so that a replay can say whether it gave the same."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.inference.estimates import Estimates
+from orthofit.render.numbers import readable
+from orthofit.result import Replay
+from orthofit.version import __version__
+
+_TOLERANCE = 1e-6
+"""In standard errors: above what processors and browsers differ by, and below anything that a table shows."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """The release that made a result, and its estimates with their standard errors."""
+
+    version: str
+    estimates: tuple[float, ...]
+    standard_errors: tuple[float, ...]
+
+    @classmethod
+    def of(cls, found: Estimates) -> "Record":
+        """Of estimates that this release made."""
+        return cls(__version__, tuple(found.theta.tolist()), tuple(found.se.tolist()))
+
+    def replay(self, found: Estimates) -> Replay:
+        """Compare new estimates with these."""
+        saved, now = np.array(self.estimates + self.standard_errors), np.append(found.theta, found.se)
+        if saved.shape == now.shape and np.allclose(saved, now, 1e-9, _TOLERANCE * np.tile(found.se, 2)):
+            return Replay(True, self.version, f"This reproduces the result saved by Orthofit {self.version}.")
+        pairs = zip(self.estimates[:4], self.standard_errors, strict=False)
+        old = ", ".join(f"{readable(theta, 6)} (standard error {readable(se, 6)})" for theta, se in pairs)
+        return Replay(
+            False, self.version, f"This does not reproduce the result saved by Orthofit {self.version}: {old}."
+        )

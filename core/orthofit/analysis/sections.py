@@ -1,0 +1,153 @@
+"""The sections that a result falls into, and how each is made. The page, the command and the report all read these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from orthofit.checks.modifiers import circular
+from orthofit.data.column import Column
+from orthofit.data.preparing import sample_column
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
+from orthofit.postestimation import refits
+from orthofit.postestimation.residuals import thinned
+from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
+from orthofit.postestimation.sensitivity import benchmarks
+from orthofit.report import design, heterogeneity, learning, residuals, robustness
+from orthofit.report.estimate import estimate_exhibit
+from orthofit.report.exhibit import Exhibit
+from orthofit.result import DMLResult
+from orthofit.spec import DEFAULT, Specification
+from orthofit.work import Work
+
+_MOST_NUMERIC_LEVELS = 10
+
+
+@dataclass(frozen=True)
+class Section:
+    """One exhibit of a result."""
+
+    chapter: str
+    title: str
+    make: Callable[[DMLResult, int], Exhibit | Work[Exhibit]]
+    """Given the result and the place of the parameter in focus."""
+    needs: Callable[[DMLResult], object] = lambda _: True
+    options: tuple[str, ...] = ()
+    """Those that ask for it, and stand beside it in the page."""
+    optional: bool = False
+    """Whether it is made only when asked for."""
+
+    def suits(self, result: DMLResult) -> bool:
+        return bool(self.needs(result)) and all(map(result.spec.applies, self.options[:1]))
+
+    def asked_for(self, spec: Specification) -> bool:
+        return any(spec.value(name) != DEFAULT.value(name) for name in self.options)
+
+
+def modifier(result: DMLResult, name: str, as_groups: bool | None = False) -> Column:
+    """A column that effects may vary with, in the rows analysed. With None, one with few values becomes groups."""
+    sample = result.unlabelled.sample
+    assert sample.table is not None
+    own = sample.table.column(name)
+    for each in sample.observed("outcome", "treatment"):
+        if own.comes_from(source := sample.table.column(each.variable.source)):
+            raise circular(own.name, source.sources[0])
+    if as_groups is None:
+        as_groups = own.kind == "category" or len(np.unique(thinned(own.values[~own.missing]))) <= _MOST_NUMERIC_LEVELS
+    return replace(sample_column(sample.table, sample, name, as_groups), name=result.labels.get(own.name, own.name))
+
+
+def _subgroups(result: DMLResult, focus: int) -> Exhibit:
+    groups = modifier(result, result.spec.value("subgroups"), None)
+    quantiles = None if groups.kind == "category" else result.spec.follow_ups.quantiles
+    return heterogeneity.groups_exhibit(result, result.gate(groups, quantiles, focus))
+
+
+def _linear(result: DMLResult, focus: int) -> Exhibit:
+    columns = [modifier(result, name) for name in result.spec.follow_ups.modifiers]
+    return heterogeneity.linear_exhibit(result, result.blp(columns, focus))
+
+
+def _curve(result: DMLResult, focus: int) -> Exhibit:
+    return heterogeneity.curve_exhibit(result, result.effect_curve(modifier(result, result.spec.value("curve")), focus))
+
+
+def row_effects(result: DMLResult) -> Work[Heterogeneity]:
+    return replace((yield from result.remembered(compare_methods)), estimation=result)
+
+
+def _row_effects(result: DMLResult, _: int) -> Work[Exhibit]:
+    return heterogeneity.row_effects_exhibit((yield from row_effects(result)))
+
+
+def _sensitivity(result: DMLResult, focus: int) -> Work[Exhibit]:
+    assert result.sample.table is not None
+    found = []
+    for name in result.spec.follow_ups.benchmarks:
+        source = result.sample.table.column(name).name
+        (each,) = yield from result.remembered(benchmarks, ((source,),), focus)
+        found.append(replace(each, name=result.labels.get(source, source)))
+    return robustness.sensitivity_exhibit(result.bias, result.bias.bounds(result.spec.follow_ups), found)
+
+
+def _refitted(
+    refit: Callable[[Estimation], Work[dict[str, Estimates]]],
+    show: Callable[[Estimation, dict[str, Estimates], int], Exhibit],
+    result: DMLResult,
+    focus: int,
+) -> Work[Exhibit]:
+    found = yield from result.remembered(refit)
+    return show(result, {name: replace(each, level=result.ci_level) for name, each in found.items()}, focus)
+
+
+_ESTIMATES, _LEARNING, _CHECKS, _WHO = "Estimates", "Learners and folds", "Diagnostics", "Who is affected most"
+_stability = partial(_refitted, refits.stability, robustness.stability_exhibit)
+_placebo = partial(_refitted, refits.placebo, robustness.placebo_exhibit)
+
+SECTIONS = {
+    "estimate": Section(_ESTIMATES, "Estimate", lambda fit, _: estimate_exhibit(fit, fit.baselines())),
+    "instrument": Section(
+        _ESTIMATES, "Instrument", lambda fit, _: design.instrument_exhibit(fit), lambda fit: fit.sample.instruments
+    ),
+    "repeats": Section(_ESTIMATES, "Repeated splits", learning.repeats_exhibit, lambda fit: len(fit.splits) > 1),
+    "residuals": Section(_ESTIMATES, "Residuals", residuals.residuals_exhibit),
+    "folds": Section(
+        _LEARNING, "Folds", lambda fit, _: learning.folds_exhibit(fit), lambda fit: fit.model.cross_fitted
+    ),
+    "learners": Section(_LEARNING, "Learners", learning.learners_exhibit),
+    "overlap": Section(_CHECKS, "Overlap", lambda fit, _: design.overlap_exhibit(fit), lambda fit: fit.arms),
+    "balance": Section(_CHECKS, "Balance", design.balance_exhibit, lambda fit: fit.sample.controls),
+    "influence": Section(_CHECKS, "Influential rows", residuals.influence_exhibit),
+    "stability": Section(_CHECKS, "Stability", _stability, options=("stability",), optional=True),
+    "placebo": Section(_CHECKS, "Placebo", _placebo, options=("placebo",), optional=True),
+    "subgroups": Section(_WHO, "Subgroup effects", _subgroups, options=("subgroups", "quantiles"), optional=True),
+    "linear": Section(_WHO, "Best linear predictor", _linear, options=("modifiers",), optional=True),
+    "curve": Section(_WHO, "Effect curve", _curve, options=("curve",), optional=True),
+    "row_effects": Section(_WHO, "Effects row by row", _row_effects, options=("row_effects",), optional=True),
+    "sensitivity": Section(
+        "Sensitivity", "Hidden confounding", _sensitivity, options=("cf_y", "cf_d", "rho", "null", "benchmarks")
+    ),
+}
+
+
+def sections_of(result: DMLResult) -> list[str]:
+    """Those that suit the model, and the follow-ups that the specification asks for."""
+    suited = {key: each for key, each in SECTIONS.items() if each.suits(result)}
+    return [key for key, each in suited.items() if not each.optional or each.asked_for(result.spec)]
+
+
+def exhibit(result: DMLResult, key: str) -> Work[Exhibit]:
+    """Most sections are ready at once; those that refit yield their tasks."""
+    made = SECTIONS[key].make(result, result.focus)
+    return made if isinstance(made, Exhibit) else (yield from made)
+
+
+def asked_exhibits(result: DMLResult, also: tuple[str, ...] = ()) -> Work[dict[str, Exhibit]]:
+    """The follow-ups that the specification asks for, and the further sections named."""
+    exhibits = {}
+    for key in sections_of(result):
+        if key in also or SECTIONS[key].asked_for(result.spec):
+            exhibits[key] = yield from exhibit(result, key)
+    return exhibits

@@ -1,0 +1,31 @@
+"""A result in words and tables, as the command and an exported script print it."""
+
+from orthofit.analysis.sections import asked_exhibits
+from orthofit.render.formats import TABLE_FORMATS
+from orthofit.report import prose
+from orthofit.report.estimate import estimate_table
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.robustness import robustness_text
+from orthofit.result import DMLResult
+from orthofit.work import complete
+
+
+def describe(result: DMLResult) -> str:
+    """The headline, table, baselines and findings, then every follow-up that the analysis asks for."""
+    return printed(result, complete(asked_exhibits(result)))
+
+
+def printed(result: DMLResult, exhibits: dict[str, Exhibit], form: str = "text") -> str:
+    """In any format but text, only the tables."""
+    render = TABLE_FORMATS[form].render
+    parts = [render(estimate_table(result))]
+    if form == "text":
+        parts = [*(prose.headline(result, place) for place in range(len(result.names))), *parts]
+        parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
+        parts += [robustness_text(result.bounds)] if result.bounds and "sensitivity" not in exhibits else []
+        parts += [result.replay.message] if result.replay and result.replay.reproduced else []
+        parts += [finding.headed for finding in result.findings]
+    for each in exhibits.values():
+        parts += [f"{each.title}. {each.reading}"] if form == "text" else []
+        parts += map(render, (*each.tables, *each.row_tables))
+    return "\n\n".join(part.rstrip("\n") for part in parts if part)

@@ -1,1 +1,0 @@
-"""The classes and results that library users meet."""

@@ -1,1 +1,0 @@
-"""Evidence on how far an estimate can be trusted."""

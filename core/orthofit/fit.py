@@ -1,0 +1,77 @@
+"""The only way to an estimate: the checks that need no fit, the fit, then the checks that need one."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from orthofit.arrays import Ints
+from orthofit.checks.magnitudes import check_magnitudes
+from orthofit.checks.roles import check_roles
+from orthofit.checks.support import check_clusters_vary, check_support, dominant_cluster, far_rows
+from orthofit.checks.variation import check_variation_left
+from orthofit.data.sample import Sample
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.fitting import fit_nuisances, with_more_splits
+from orthofit.engine.repeats import further_splits
+from orthofit.engine.splitting import splits_for
+from orthofit.errors import NotEstimableError
+from orthofit.folds import Split
+from orthofit.result import DMLResult
+from orthofit.spec import Specification
+from orthofit.work import Work
+
+
+def fit(
+    spec: Specification,
+    sample: Sample,
+    folds: Ints | list[Split] | None = None,
+    on_repeat: Callable[[DMLResult], None] | None = None,
+) -> Work[DMLResult]:
+    """Estimate what the specification asks for, or refuse.
+
+    Parameters
+    ----------
+    spec : Specification
+        The model and every option.
+    sample : Sample
+        The data.
+    folds : array of shape (rows, repeats), optional
+        Fold numbers from 0, in place of drawn ones; or the splits of an earlier fit of the same sample.
+    on_repeat : callable, optional
+        Told the result so far whenever more splits are to follow.
+
+    Returns
+    -------
+    Work
+        `orthofit.work.complete` runs it, and returns the `DMLResult`.
+    """
+    splits = folds if isinstance(folds, list) else checked_splits(sample, spec, folds)
+
+    def show(so_far: Estimation) -> None:
+        if on_repeat and len(so_far.splits) < len(splits):
+            with suppress(NotEstimableError):
+                check_fit(so_far)
+                if not (far_rows(so_far) or dominant_cluster(so_far)):
+                    on_repeat(DMLResult.of(so_far))
+
+    estimation = yield from fit_nuisances(sample, spec, splits, show)
+    yield from check_support(estimation)
+    check_fit(estimation)
+    while spec.repeats_as_needed and folds is None and (count := further_splits(estimation)):
+        if on_repeat:
+            on_repeat(DMLResult.of(estimation))
+        estimation = yield from with_more_splits(estimation, count)
+    return DMLResult.of(estimation)
+
+
+def checked_splits(sample: Sample, spec: Specification, folds: Ints | None = None) -> list[Split]:
+    """Run every check that needs no fit, and draw the splits."""
+    check_magnitudes(sample)
+    check_clusters_vary(sample)
+    check_roles(sample)
+    return splits_for(spec.model.prepared(sample), spec, folds)
+
+
+def check_fit(estimation: Estimation) -> None:
+    """Refuse a fit in which the controls leave too little to compare."""
+    check_variation_left(estimation)
+    estimation.model.check(estimation.sample, estimation.fitted)

@@ -1,1 +1,0 @@
-"""How the effect differs between rows."""

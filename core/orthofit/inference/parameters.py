@@ -1,0 +1,70 @@
+"""Contrasts, ratios and aggregates of solved coefficients: one step on influence values, whatever the model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.inference.covariance import Covariance
+from orthofit.inference.estimates import Estimates
+from orthofit.inference.jackknife import satterthwaite, unit_count
+from orthofit.inference.solver import Solution
+from orthofit.numerics.products import dots
+
+_STEP = 1e-100
+"""An imaginary step has no rounding error, so it can be small enough to give an exact derivative."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """Functions of the coefficients of one or more solutions, in one split."""
+
+    solutions: Sequence[Solution]
+    theta: Floats
+    gradient: Floats
+    """Parameters × coefficients."""
+
+    @classmethod
+    def of(cls, solutions: Sequence[Solution], function: Callable[[Floats], Floats] = lambda own: own) -> "Parameters":
+        """The delta method. The function may use arithmetic, powers, logarithms and exponentials."""
+        coefficients = np.concatenate([each.theta for each in solutions])
+        steps = coefficients + 1j * _STEP * np.eye(len(coefficients))
+        return cls(solutions, function(coefficients), np.array([function(each).imag / _STEP for each in steps]).T)
+
+    def _combined(self, columns: Callable[[Solution], Floats]) -> Floats:
+        return dots(_side_by_side([columns(each) for each in self.solutions]), self.gradient)
+
+    @cached_property
+    def influence(self) -> Floats:
+        """Rows × parameters; to first order, the columns sum to the error of the estimate."""
+        return self._combined(lambda each: each.influence)
+
+    @cached_property
+    def outcome_loadings(self) -> Floats:
+        """Rows × parameters: how far each moves with a row's outcome."""
+        return self._combined(lambda each: each.score.on_outcome(each.loadings))
+
+    def contributions(self, covariance: Covariance) -> Floats:
+        """The influence or, for the jackknife, terms whose sum over a unit is θ less the estimate without it."""
+        return self._combined(lambda each: each.contributions(covariance))
+
+    def estimates(self, names: tuple[str, ...], covariance: Covariance, level: float) -> Estimates:
+        contributions = _side_by_side([each.contributions(covariance) for each in self.solutions])
+        vcov = self.gradient @ covariance.of(contributions, len(self.solutions[0].theta)) @ self.gradient.T
+        freedom = self._freedom(covariance) if covariance.kind == "jackknife" else None
+        return Estimates(names, self.theta, vcov, level, freedom=freedom)
+
+    def _freedom(self, covariance: Covariance) -> Floats:
+        (own, *others), clusters = self.solutions, covariance.clusters
+        if others:
+            return unit_count(
+                self._combined(lambda each: each.score.on_outcome(each.loadings_for(covariance))), clusters
+            )
+        adjusted = self._combined(lambda each: each.loadings_for(covariance))
+        return satterthwaite(adjusted, own.loadings, own.score.regressor, own.score.outcome_weights, clusters)
+
+
+def _side_by_side(blocks: list[Floats]) -> Floats:
+    return blocks[0] if len(blocks) == 1 else np.hstack(blocks)

@@ -1,0 +1,1 @@
+"""File readers, and nothing else. `orthofit.data.reading` chooses among them."""

@@ -1,0 +1,49 @@
+"""The meta-learners and the causal forest as estimators of their own."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+from orthofit.arrays import Floats
+from orthofit.data.inputs import aligned_folds, sample_from
+from orthofit.errors import SettingError
+from orthofit.fit import fit
+from orthofit.learners.catalogue import learner_spec
+from orthofit.models.irm import Interactive
+from orthofit.models.plr import PartiallyLinear
+from orthofit.options import check_choice
+from orthofit.postestimation.metalearners import METHODS, EffectLearning
+from orthofit.spec import CrossFit, Learners, Specification
+from orthofit.work import complete
+
+
+@dataclass(eq=False)
+class MetaLearner:
+    """`kind` is "s", "t", "x", "r", "dr" or "forest". After `fit`, `effects_` has each row's effect."""
+
+    kind: str = "dr"
+    learner: Any = "auto"
+    _: KW_ONLY
+    treatment_learner: Any = None
+    final_learner: Any = None
+    n_folds: int = 5
+    random_state: int = 42
+    clip: float = Interactive.clip
+
+    def __post_init__(self) -> None:
+        check_choice("kind", str(self.kind).lower(), METHODS)
+
+    def fit(self, Y: Any, D: Any, X: Any, *, clusters: Any = None, weights: Any = None, folds: Any = None) -> Self:
+        method, sample = METHODS[self.kind.lower()], sample_from(Y, D, X, clusters=clusters, weights=weights)
+        if len(sample.treatments) > 1:
+            raise SettingError(f"The {method.label} takes one treatment.")
+        outcome, treatment, final = (
+            learner_spec(self.learner if each is None else each)
+            for each in (self.learner, self.treatment_learner, self.final_learner)
+        )
+        model = Interactive(self.clip) if method.needs_arms else PartiallyLinear()
+        spec = Specification(model, Learners(outcome, treatment), CrossFit(self.n_folds, 1, self.random_state))
+        given = aligned_folds(folds, sample)
+        result = complete(fit(spec, sample, None if given is None else given[:, :1]))
+        job = EffectLearning.after(result, final, held_out=False)
+        self.effects_: Floats = complete(method.learn(job))
+        return self

@@ -1,0 +1,1 @@
+"""What is worked out from a fit: baselines, diagnostics, sensitivity, and how the effect varies."""

@@ -1,0 +1,209 @@
+"""An effect for every row: the S-, T-, X-, R- and DR-learners, and the causal forest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from orthofit.arrays import Floats, Mask
+from orthofit.crossfit import OUTCOME, TREATMENT, Key, Nuisance, NuisanceFit, cross_fit
+from orthofit.data.sample import Sample
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.fitting import with_offsets
+from orthofit.folds import Split, no_split
+from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.learners.trees import CausalForest
+from orthofit.models.base import as_indicator
+from orthofit.models.fixed_effects import pilot_effects
+from orthofit.models.irm import Interactive
+from orthofit.models.plr import PartiallyLinear
+from orthofit.models.two_arms import OUTCOME_IN_ARMS, outcomes
+from orthofit.spec import Learners, Specification
+from orthofit.work import Batch, Tick, Work, together
+
+
+@dataclass(eq=False)
+class EffectLearning:
+    """What the methods share. The treatment is the sample's only one, and 0 or 1 where a method needs arms."""
+
+    sample: Sample
+    split: Split
+    outcome: LearnerSpec
+    treatment: LearnerSpec
+    final: LearnerSpec
+    held_out: bool
+    """Whether each row's effect comes from models that never saw it, or from models of all rows."""
+    clip: float = Interactive.clip
+    known: dict[Key, Floats] = field(default_factory=dict)
+    """Cross-fitted predictions, under the models' keys."""
+
+    @classmethod
+    def after(cls, estimation: Estimation, final: LearnerSpec, held_out: bool) -> "EffectLearning":
+        """With an estimation's learners and clipping, and what it learned on its first split."""
+        sample, how, known = estimation.sample, estimation.spec, dict(estimation.fitted[0])
+        if sample.treatments[0].level is not None:
+            sample = as_indicator(sample, "treatment", "meta-learner")
+            if not estimation.nuisances[TREATMENT].probability:
+                del known[TREATMENT]  # A linear model's mean is no propensity to divide by.
+        learners, clip = (how.outcome_learner, how.treatment_learner, final), how.value("clip")
+        return cls(sample, estimation.splits[0], *learners, held_out, clip, known)
+
+    @property
+    def d(self) -> Floats:
+        return self.sample.d[:, 0]
+
+    @cached_property
+    def spec(self) -> Specification:
+        two_valued = self.sample.treatments[0].level is not None
+        return Specification(
+            Interactive(self.clip) if two_valued else PartiallyLinear(), Learners(self.outcome, self.treatment)
+        )
+
+    @cached_property
+    def x(self) -> Floats:
+        return self.spec.model.features(self.sample)
+
+    @cached_property
+    def unit_effects(self) -> Floats:
+        """What the units of any fixed effect add to the outcome in either arm."""
+        if not any(effect.grouping for effect in self.sample.fixed_effects):
+            return np.zeros(self.sample.n)
+        return pilot_effects(self.sample, self.sample.y[:, None], [self.d])[:, 0]
+
+    def learn(self, keys: tuple[Key, ...]) -> Work[None]:
+        """Cross-fit those of the outcome, the treatment and the arms' outcomes that are not yet known."""
+        two_valued = self.sample.treatments[0].level is not None
+        wanted = {
+            OUTCOME: Nuisance(self.sample.outcome.name, self.sample.y, self.outcome),
+            TREATMENT: Nuisance(self.sample.treatments[0].name, self.d, self.treatment, two_valued),
+        }
+        if two_valued:
+            wanted |= Interactive().nuisances(self.sample, self.outcome, self.treatment)
+        if missing := {key: wanted[key] for key in keys if key not in self.known}:
+            missing = yield from with_offsets(self.sample, self.spec, missing, self.split)
+            (learned,) = yield from cross_fit(self.x, self.sample.weights, missing, [self.split])
+            self.known |= {key: each.prediction for key, each in learned.items()}
+
+    def residuals(self) -> tuple[Floats, Floats]:
+        return self.sample.within(self.sample.y - self.known[OUTCOME]), self.sample.within(
+            self.d - self.known[TREATMENT]
+        )
+
+    def regress(
+        self, target: Floats, learner: LearnerSpec, among: Mask | None = None, probability: bool = False
+    ) -> Work[Floats]:
+        nuisance = Nuisance("the effects", target, learner, probability, among)
+        return _regress(self.x, self.sample.weights, nuisance, self.split, self.held_out)
+
+    def arms(self) -> Work[list[Floats]]:
+        if self.held_out:
+            yield from self.learn(OUTCOME_IN_ARMS)
+            return outcomes(self.known)
+        fits = [self.regress(self.sample.y - self.unit_effects, self.outcome, self.d == side) for side in (0, 1)]
+        return [each + self.unit_effects for each in (yield from together(fits, "Learning each arm"))]
+
+
+def _regress(x: Floats, weights: Floats | None, nuisance: Nuisance, split: Split, held_out: bool) -> Work[Floats]:
+    def fit(on: Split) -> Work[NuisanceFit]:
+        return (yield from cross_fit(x, weights, {OUTCOME: nuisance}, [on]))[0][OUTCOME]
+
+    if held_out:
+        return (yield from fit(split)).prediction
+    whole = yield from fit(no_split(len(x), split.seed[0], split.clusters))
+    if len(whole.members) == 1:
+        return whole.prediction
+    # Weights chosen on the rows that the members learned from would favour whichever overfits most.
+    shares = {member.name: member.weight for member in (yield from fit(split)).members}
+    return np.average(
+        [each.prediction for each in whole.members], 0, [shares.get(each.name, 0.0) for each in whole.members]
+    )
+
+
+def s_learner(job: EffectLearning) -> Work[Floats]:
+    """One model of the outcome. Each row appears twice; the copy with the other treatment is only predicted."""
+    sample, split, n = job.sample, job.split, job.sample.n
+    x = np.column_stack([np.tile(job.x, (2, 1)), np.append(job.d, 1 - job.d)])
+    nuisance = Nuisance(
+        sample.outcome.name, np.tile(sample.y - job.unit_effects, 2), job.outcome, among=np.arange(2 * n) < n
+    )
+    twice = replace(
+        split,
+        folds=np.tile(split.folds, 2),
+        clusters=None if split.clusters is None else np.tile(split.clusters, 2),
+    )
+    weights = None if sample.weights is None else np.tile(sample.weights, 2)
+    prediction = yield from _regress(x, weights, nuisance, twice, job.held_out)
+    return (prediction[:n] - prediction[n:]) * (2 * job.d - 1)
+
+
+def t_learner(job: EffectLearning) -> Work[Floats]:
+    without, given = yield from job.arms()
+    return given - without
+
+
+def x_learner(job: EffectLearning) -> Work[Floats]:
+    without, given = yield from job.arms()
+    imputed = np.where(job.d == 1, job.sample.y - without, given - job.sample.y)
+    fits = [job.regress(imputed, job.final, job.d == side) for side in (0, 1)]
+    among_untreated, among_treated = yield from together(fits, "Learning the imputed effects")
+    if job.held_out:
+        yield from job.learn((TREATMENT,))
+    e = (
+        job.known[TREATMENT].clip(0, 1)
+        if job.held_out
+        else (yield from job.regress(job.d, job.treatment, probability=True))
+    )
+    return e * among_untreated + (1 - e) * among_treated
+
+
+def r_learner(job: EffectLearning) -> Work[Floats]:
+    """Minimises Σ (u − τ(x) v)². As a regression of u / v with weights v², no residual needs clipping."""
+    yield from job.learn((OUTCOME, TREATMENT))
+    u, v = job.residuals()
+    weights = v**2 if job.sample.weights is None else v**2 * job.sample.weights
+    nuisance = Nuisance("the effects", np.divide(u, v, out=np.zeros_like(u), where=v != 0), job.final)
+    return (yield from _regress(job.x, weights / weights.mean(), nuisance, job.split, job.held_out))
+
+
+def dr_learner(job: EffectLearning) -> Work[Floats]:
+    yield from job.learn((TREATMENT, *OUTCOME_IN_ARMS))
+    model = Interactive(job.clip)
+    score = model.moments(
+        job.sample, model.with_fixed_effects(job.sample, job.known) if job.sample.fixed_effects else job.known
+    )
+    return (yield from job.regress(score.response, job.final))
+
+
+def causal_forest(job: EffectLearning) -> Work[Floats]:
+    """Its effects are always out of bag."""
+    yield from job.learn((OUTCOME, TREATMENT))
+    (effects,) = yield Batch(
+        "Growing the causal forest", [partial(_grow, job.sample, *job.residuals(), job.split.seed)]
+    )
+    return effects
+
+
+def _grow(sample: Sample, u: Floats, v: Floats, seed: tuple[int, ...], tick: Tick) -> Floats:
+    return (
+        CausalForest()
+        .fit(sample.x, u, v, weights=sample.weights, clusters=sample.clusters, seed=seed, tick=tick)
+        .effects
+    )
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    learn: Callable[[EffectLearning], Work[Floats]]
+    needs_arms: bool = True
+
+
+METHODS = {
+    "s": Method("S-learner", s_learner),
+    "t": Method("T-learner", t_learner),
+    "x": Method("X-learner", x_learner),
+    "r": Method("R-learner", r_learner, needs_arms=False),
+    "dr": Method("DR-learner", dr_learner),
+    "forest": Method("Causal forest", causal_forest, needs_arms=False),
+}

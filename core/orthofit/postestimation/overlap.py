@@ -1,0 +1,104 @@
+"""Whether the arms are comparable: overlap of propensities, and balance of the controls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.crossfit import INSTRUMENT, Key
+from orthofit.engine.estimation import Estimation
+from orthofit.numerics.averages import effective_count
+from orthofit.numerics.products import dots, row_chunks
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """In the first split. Pairs are (arm 0, arm 1)."""
+
+    variable: str
+    levels: tuple[str, str]
+    edges: Floats
+    shares: tuple[Floats, Floats]
+    """The share of each arm in each bin of the propensity."""
+    counts: tuple[int, int]
+    effective_counts: tuple[float, float]
+    n_clipped: int
+    outside_tenth: float
+    """The share of rows with a propensity below 0.1 or above 0.9."""
+    stranded: float
+    """The share of the rows in question with hardly any counterparts in the other arm."""
+    worth: float
+    """The weaker arm's effective share of its rows, were no propensity clipped."""
+
+
+@dataclass(frozen=True, eq=False)
+class Balance:
+    """Standardised differences of the controls between arms; for a dose, their correlations with it."""
+
+    names: tuple[str, ...]
+    before: Floats
+    after: Floats
+    measure: str
+    variable: str
+    """The treatment or instrument that the controls are compared across."""
+
+
+def overlap(estimation: Estimation) -> Overlap | None:
+    """None unless rows fall into two arms."""
+    arms, base = estimation.arms, _row_weights(estimation)
+    if arms is None:
+        return None
+    variable = (estimation.sample.instruments or estimation.sample.treatments)[0]
+    edges, without, given = np.linspace(0, 1, 41), arms.arm == 0, arms.arm == 1
+
+    def shares(rows: np.ndarray) -> Floats:
+        return np.histogram(arms.propensity[rows], 40, (0, 1), weights=base[rows])[0] / base[rows].sum()
+
+    return Overlap(
+        variable.source,
+        (variable.reference or "0", variable.level or "1"),
+        edges,
+        (shares(without), shares(given)),
+        (int(without.sum()), int(given.sum())),
+        (effective_count((base * arms.weights)[without]), effective_count((base * arms.weights)[given])),
+        arms.n_clipped,
+        float(np.average(np.abs(arms.propensity - 0.5) > 0.4, weights=base)),
+        arms.stranded,
+        min(effective_count((base * arms.unclipped_weights)[rows]) / rows.sum() for rows in (without, given)),
+    )
+
+
+def _row_weights(estimation: Estimation) -> Floats:
+    return np.ones(estimation.sample.n) if estimation.sample.weights is None else estimation.sample.weights
+
+
+def balance(estimation: Estimation, treatment: int = 0) -> Balance:
+    """Of the instrument if there is one, and otherwise of the treatment."""
+    sample, arms, base = estimation.sample, estimation.arms, _row_weights(estimation)
+    key = INSTRUMENT if sample.instruments else Key("treatment", estimation.parameters[treatment].treatment)
+    if arms is None:
+        dose = estimation.nuisances[key].target
+        contrasts = [_correlating(values, base) for values in (dose, dose - estimation.fitted[0][key])]
+    else:
+        contrasts = [_differencing(arms.arm, weights) for weights in (base, (base * arms.weights))]
+    loadings = np.array([*contrasts, base / base.sum()])
+    sums, squares = np.zeros((3, sample.x.shape[1])), np.zeros(sample.x.shape[1])
+    for chunk in row_chunks(*sample.x.shape):
+        block = np.ascontiguousarray((sample.x[chunk] - sample.x[0]).T)
+        sums += dots(loadings[:, chunk], block)
+        squares += dots(loadings[2:, chunk], block**2)[0]
+    spread = np.sqrt(np.maximum(squares - sums[2] ** 2, 0))
+    before, after = sums[:2] / np.where(spread > 0, spread, np.inf)
+    measure = "Correlation" if arms is None else "Standardised difference"
+    return Balance(
+        tuple(variable.name for variable in sample.controls), before, after, measure, estimation.nuisances[key].label
+    )
+
+
+def _correlating(values: Floats, weights: Floats) -> Floats:
+    centred = values - np.average(values, weights=weights)
+    return weights * centred / np.sqrt(weights.sum() * (weights @ centred**2))
+
+
+def _differencing(arm: Floats, weights: Floats) -> Floats:
+    return weights * (arm / (weights @ arm) - (1 - arm) / (weights @ (1 - arm)))

@@ -1,0 +1,68 @@
+"""The residual scatter behind an estimate, and the rows that carry it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.solver import regression_residuals
+from orthofit.models.base import residualise
+from orthofit.numerics.averages import mean
+
+_LEAST_IN_BIN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """In the first split. With an instrument, x is the part of the treatment's residual that it predicts."""
+
+    x: Floats
+    y: Floats
+    slope: float
+    bin_x: Floats
+    bin_y: Floats
+
+
+def scatter(estimation: Estimation, treatment: int = 0) -> Scatter:
+    sample, (u, v) = estimation.sample, estimation.residuals
+    others = np.delete(v, treatment, axis=1)
+    x, y = (regression_residuals(values, others, sample.weights) for values in (v[:, treatment], u))
+    if sample.instruments:
+        x = x - regression_residuals(x, residualise(sample, estimation.fitted[0], "instrument"), sample.weights)
+    slope = mean(x * y, sample.weights) / mean(x**2, sample.weights)
+    return Scatter(x, y, slope, *binned_means(x, y, sample.weights))
+
+
+def binned_means(x: Floats, y: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """In quantile groups of x."""
+    weights = np.ones(len(x)) if weights is None else weights
+    count = int(np.clip(len(x) // (3 * _LEAST_IN_BIN), 1, 20))
+    bins = np.searchsorted(np.quantile(thinned(x), np.arange(1, count) / count), x)
+    mass = np.bincount(bins, weights)
+    shown = (np.bincount(bins) >= _LEAST_IN_BIN) & (mass > 0)
+    bin_x, bin_y = (np.bincount(bins, weights * values)[shown] / mass[shown] for values in (x, y))
+    return bin_x, bin_y
+
+
+def thinned(values: Floats, most: int = 50_000) -> Floats:
+    """Enough of the values to place bins and axes."""
+    return values if len(values) <= most else values[np.random.default_rng(0).integers(len(values), size=most)]
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    values: Floats
+    """To first order, how much each row adds to the estimate."""
+    largest: Ints
+    """The rows with the most influence, largest first."""
+    shares: Floats
+    """Their shares of the sum of squares."""
+
+
+def influence(estimation: Estimation, treatment: int = 0, count: int = 10) -> Influence:
+    values = estimation.solved[0].influence[:, treatment]
+    squares, count = values**2, min(count, len(values))
+    largest = np.argpartition(squares, -count)[-count:]
+    largest = largest[np.argsort(-squares[largest])]
+    return Influence(values, largest, squares[largest] / (squares.sum() or 1.0))

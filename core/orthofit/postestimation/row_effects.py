@@ -1,0 +1,108 @@
+"""Which way of learning row-by-row effects predicts best, and whether any finds more than noise."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.crossfit import OUTCOME, TREATMENT
+from orthofit.engine.estimation import Estimation
+from orthofit.errors import NotEstimableError, SettingError
+from orthofit.inference.parameters import Parameters
+from orthofit.inference.solver import Score, solve
+from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.irm import Interactive
+from orthofit.models.two_arms import OUTCOME_IN_ARMS
+from orthofit.numerics.averages import mean, variance
+from orthofit.numerics.distributions import two_sided_p
+from orthofit.postestimation.metalearners import METHODS, EffectLearning
+from orthofit.work import Work, together
+
+
+@dataclass(frozen=True, eq=False)
+class RowEffects:
+    """One method's effects, each from models that did not see the row."""
+
+    method: str
+    effects: Floats
+    mean: float
+    spread: float
+    loss: float
+    """The mean of (u − effect × v)², over that of the best constant effect: below 1 is a gain."""
+    p_value: float
+    """One-sided: do rows predicted to gain more really gain more? 1 if the method's effect is a constant."""
+    constant: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Heterogeneity:
+    estimation: Estimation
+    learner: str
+    effects: dict[str, Floats]
+    """By method, each row's effect from models that did not see it."""
+    residuals: tuple[Floats, Floats]
+    left_out: str = ""
+    """Why some methods were not tried, if they were not."""
+
+    @cached_property
+    def methods(self) -> dict[str, RowEffects]:
+        return {key: _judged(METHODS[key].label, each, self) for key, each in self.effects.items()}
+
+    @property
+    def best(self) -> RowEffects:
+        return min(self.methods.values(), key=lambda each: each.loss)
+
+    @property
+    def p_value(self) -> float:
+        """Of no heterogeneity, allowing for the number of methods tried."""
+        return min(1.0, min(each.p_value for each in self.methods.values()) * len(self.methods))
+
+
+def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) -> Work[Heterogeneity]:
+    """Every method that suits the treatment, on the first split. Nuisances already fitted are reused."""
+    sample, spec = estimation.sample, estimation.spec
+    spec.model.require("row_effects")
+    if len(sample.treatments) > 1:
+        raise SettingError("Effects for each row need one treatment. Subgroups and the effect curve work with several.")
+    job = EffectLearning.after(estimation, learner or spec.outcome_learner, held_out=True)
+    if learner:
+        job = replace(job, outcome=learner, treatment=learner, known={})
+    has_arms, left_out = sample.treatments[0].level is not None, ""
+    yield from job.learn((OUTCOME, TREATMENT, *OUTCOME_IN_ARMS * has_arms))
+    if has_arms:
+        try:
+            Interactive(job.clip).check(job.sample, [job.known])
+        except NotEstimableError:
+            has_arms, left_out = (
+                False,
+                "Overlap fails, so the methods that predict both arms for every row are left out.",
+            )
+    methods = {key: method for key, method in METHODS.items() if has_arms or not method.needs_arms}
+    effects = yield from together([method.learn(job) for method in methods.values()], "Learning each row's effect")
+    return Heterogeneity(
+        estimation, job.final.name, dict(zip(methods, effects, strict=True)), job.residuals(), left_out
+    )
+
+
+def _judged(label: str, effects: Floats, learned: Heterogeneity) -> RowEffects:
+    (u, v), estimation = learned.residuals, learned.estimation
+    weights, folds = estimation.sample.weights, estimation.splits[0].folds
+    average = mean(u * v, weights) / mean(v**2, weights)
+    loss = mean((u - effects * v) ** 2, weights) / mean((u - average * v) ** 2, weights)
+    # Differences between folds are noise from refitting, so only those within a fold count.
+    within = effects - (np.bincount(folds, effects) / np.bincount(folds))[folds]
+    constant = variance(within) <= 1e-14 * variance(u) / variance(v)
+    p_value = 1.0
+    if not constant:
+        design = np.column_stack([v, v * within])
+        found = Parameters.of([solve(Score(design, design, u), weights)]).estimates(
+            ("", ""), estimation.covariance, 0.95
+        )
+        # Folds learn from one another's rows, which can double the variance under the null.
+        tail = two_sided_p(found.t_stat[1] / math.sqrt(2), found.df[1]) / 2
+        p_value = tail if found.theta[1] > 0 else 1 - tail
+    return RowEffects(
+        label, effects, mean(effects, weights), math.sqrt(variance(effects, weights)), loss, p_value, constant
+    )

@@ -1,0 +1,164 @@
+"""How far a hidden confounder could move the estimate (Chernozhukov, Cinelli, Newey, Sharma and Syrgkanis)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.engine.estimation import Estimation
+from orthofit.engine.fitting import fit_nuisances
+from orthofit.errors import SettingError, quoted
+from orthofit.numerics.averages import mean
+from orthofit.numerics.distributions import boundary, critical_value
+from orthofit.spec import STRONGEST_CONFOUNDER, FollowUps
+from orthofit.work import Work, together
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """Bounds for a confounder that explains `cf_y` of what is left of the outcome, and has strength `cf_d`.
+
+    `rv` is the common strength that takes the estimate to `null`, and `rva` that which takes its one-sided
+    confidence bound there. `rv_interval` is the strength at which the two-sided interval would reach it.
+    `cf_d` is a share of what `confounded` names, which depends on the model.
+    """
+
+    treatment: str
+    cf_y: float
+    cf_d: float
+    rho: float
+    null: float
+    level: float
+    theta: float
+    theta_lower: float
+    theta_upper: float
+    se_lower: float
+    se_upper: float
+    ci_lower: float
+    ci_upper: float
+    rv: float
+    rva: float
+    rv_interval: float
+    confounded: str
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """How strong a confounder some observed controls would have been, had they been left out."""
+
+    name: str
+    cf_y: float
+    cf_d: float
+    rho: float
+    delta_theta: float
+
+
+class BiasModel:
+    """For each split: the estimate, the scale of the bias, and the covariance of the two."""
+
+    def __init__(self, estimation: Estimation, treatment: int = 0) -> None:
+        estimation.model.require("sensitivity")
+        self.name, self.level = estimation.names[treatment], estimation.spec.inference.level
+        self.confounded, self._estimates, self._row = estimation.model.confounded, estimation.estimates, treatment
+        sample, weights = estimation.sample, estimation.sample.weights
+        rows = []
+        for fitted, solution in zip(estimation.fitted, estimation.solved, strict=True):
+            terms = estimation.model.sensitivity_terms(sample, fitted, solution.theta, treatment)
+            sigma2, nu2 = mean(terms.residual**2, weights), mean(terms.riesz_terms, weights)
+            # The influence of √(σ²ν²), written so that a perfect fit gives zero.
+            change = sigma2 * (terms.riesz_terms - nu2) + nu2 * (terms.residual**2 - sigma2)
+            change *= (1.0 if weights is None else weights) / (2 * sample.n * (math.sqrt(sigma2 * nu2) or math.inf))
+            own = solution.contributions(estimation.covariance)[:, treatment]
+            vcov = estimation.covariance.of(np.column_stack([own, change]), len(solution.theta))
+            rows.append((solution.theta[treatment], sigma2, nu2, vcov[0, 0], vcov[0, 1], vcov[1, 1]))
+        self.thetas, self.sigma2, self.nu2, *self._vcov = np.array(rows).T
+        self.scales = np.sqrt(self.sigma2 * self.nu2)
+        self.theta = float(np.median(self.thetas))
+
+    @staticmethod
+    def strength(cf_y: float, cf_d: float, rho: float) -> float:
+        """The bias of such a confounder, in units of the scale."""
+        return abs(rho) * math.sqrt(cf_y * cf_d / (1 - min(cf_d, STRONGEST_CONFOUNDER)))
+
+    def side_of(self, null: float) -> int:
+        return 1 if null > self.theta else -1
+
+    def _by_split(self, signed_strength: float) -> tuple[Floats, Floats]:
+        own, shared, of_scale = self._vcov
+        variance = own + 2 * signed_strength * shared + signed_strength**2 * of_scale
+        return self.thetas + signed_strength * self.scales, np.sqrt(np.maximum(variance, 0))
+
+    def bound(self, side: int, strength: float, z: float = 0.0) -> float:
+        """The lower (side −1) or upper (side 1) bound, z standard errors further out."""
+        bounds, se = self._by_split(side * strength)
+        return float(np.median(bounds + side * z * se))
+
+    def bound_se(self, side: int, strength: float) -> float:
+        return (self.bound(side, strength, side * 1.96) - self.bound(side, strength)) / 1.96
+
+    def critical(self, side: int, level: float) -> float:
+        """How many standard errors a two-sided interval at this level reaches on that side."""
+        found, row = self._estimates, self._row
+        critical = critical_value(abs(level), found.df[row])
+        return math.copysign(
+            found.margins(row, critical)[side > 0] / found.se[row] if found.se[row] else critical, level
+        )
+
+    def robustness(self, null: float, rho: float, z: float) -> float:
+        side = self.side_of(null)
+
+        def survives(share: float) -> bool:
+            return side * (null - self.bound(side, self.strength(share, share, rho), z)) > 0
+
+        return boundary(survives, 0.0, STRONGEST_CONFOUNDER) if survives(0.0) else 0.0
+
+    def bounds(self, stated: FollowUps) -> Sensitivity:
+        cf_y, cf_d, rho, null = stated.cf_y, stated.cf_d, stated.rho, stated.null
+        strength, side, one_sided = self.strength(cf_y, cf_d, rho), self.side_of(null), 2 * self.level - 1
+        reached = self._estimates.ci_lower[self._row] <= null <= self._estimates.ci_upper[self._row]
+        return Sensitivity(
+            *(self.name, cf_y, cf_d, rho, null, self.level),
+            theta=self.theta,
+            theta_lower=self.bound(-1, strength),
+            theta_upper=self.bound(1, strength),
+            se_lower=self.bound_se(-1, strength),
+            se_upper=self.bound_se(1, strength),
+            ci_lower=self.bound(-1, strength, self.critical(-1, one_sided)),
+            ci_upper=self.bound(1, strength, self.critical(1, one_sided)),
+            rv=self.robustness(null, rho, 0.0),
+            rva=self.robustness(null, rho, self.critical(side, one_sided)),
+            rv_interval=0.0 if reached else self.robustness(null, rho, self.critical(side, self.level)),
+            confounded=self.confounded,
+        )
+
+
+def benchmarks(estimation: Estimation, groups: Sequence[Sequence[str]], treatment: int = 0) -> Work[list[Benchmark]]:
+    """Refit on the same folds without each group of controls."""
+    full = BiasModel(estimation, treatment)
+    works = [_benchmark(estimation, full, group, treatment) for group in groups]
+    return (yield from together(works, "Refitting without the benchmark controls"))
+
+
+def _benchmark(estimation: Estimation, full: BiasModel, group: Sequence[str], treatment: int) -> Work[Benchmark]:
+    sample = estimation.sample
+    known = sample.control_names | {variable.name for variable in sample.controls}
+    if unknown := [name for name in group if name not in known]:
+        raise SettingError(f"A benchmark must be one of the controls, unlike {quoted(unknown)}.")
+    fewer = sample.without_controls(group)
+    short = BiasModel((yield from fit_nuisances(fewer, estimation.spec, estimation.splits)), treatment)
+    delta, outcome_gain, riesz_gain = (
+        short.thetas - full.thetas,
+        short.sigma2 - full.sigma2,
+        full.nu2 - short.nu2,
+    )
+    both = (outcome_gain > 0) & (riesz_gain > 0)
+    adversity = np.where(both, np.abs(delta) / np.sqrt(np.where(both, outcome_gain * riesz_gain, 1.0)), 1.0)
+    return Benchmark(
+        ", ".join(group),
+        cf_y=float(np.median((outcome_gain / full.sigma2).clip(0, 1))),
+        cf_d=float(np.median((riesz_gain / short.nu2).clip(0, 1))),
+        rho=float(np.median(np.sign(delta) * adversity.clip(max=1))),
+        delta_theta=float(np.median(delta)),
+    )

@@ -1,0 +1,386 @@
+"""The specification: how to estimate, apart from the data. Every entry point builds one and calls `fit`."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, cached_property
+from typing import Any
+
+from orthofit.data.sample import Sample
+from orthofit.errors import SettingError, quoted
+from orthofit.inference.covariance import Covariance, covariance_for
+from orthofit.learners.catalogue import CATALOGUE, SYNONYMS, learner_spec
+from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models import MODELS
+from orthofit.models.base import Model
+from orthofit.options import Declared, Option, check_between, declared, options_of
+
+MOST_GROUPS = 100
+STRONGEST_CONFOUNDER = 0.9999
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "Publication": {"n_folds": 10, "n_repeats": 11},
+    "PartiallyLinearDML": {
+        **{"model": "plr", "learner": "ridge_cv", "treatment_learner": None},
+        **{"n_folds": 5, "n_repeats": 1, "split": "splitmix64", "vcov": "hc1"},
+    },
+}
+
+_PENALTY_KEYWORDS = {"lasso": "alpha", "ridge": "alphas", "ridge_cv": "penalty"}
+_LEARNER: dict[str, Any] = {
+    "kind": "choice",
+    "choices": {alias: entry.label for alias, entry in CATALOGUE.items()},
+    "synonyms": SYNONYMS,
+    "also": (LearnerSpec,),
+    "applies": lambda spec: not spec.model.fixed_learner,
+}
+_SPLITTING: dict[str, Any] = {"applies": lambda spec: spec.model.cross_fitted}
+
+
+@dataclass(frozen=True)
+class Learners(Declared):
+    """How the controls predict the outcome, the treatments and the instruments."""
+
+    learner: Any = declared(
+        "auto",
+        "Learner",
+        "How the controls predict the outcome and the treatment. The automatic one tries several and blends the best.",
+        **_LEARNER,
+    )
+    treatment_learner: Any = declared(
+        None,
+        "Treatment learner",
+        "A different learner for treatments and instruments.",
+        unset="Same learner",
+        advanced=True,
+        **_LEARNER,
+    )
+    criterion: str = declared(
+        "bic",
+        "Lasso penalty by",
+        "BIC keeps the fewest controls; AIC and cross-validation keep more.",
+        "choice",
+        {"bic": "BIC", "aic": "AIC", "cv": "Cross-validation"},
+        applies=lambda spec: spec.applies("penalty") and spec.learners.learner == "lasso" and not spec.learners.penalty,
+        advanced=True,
+    )
+    penalty: tuple[float, ...] = declared(
+        (),
+        "Penalty",
+        "Leave empty to tune it. The lasso takes one value; ridge takes one, or a grid to choose from.",
+        "numbers",
+        bounds=(0, math.inf),
+        applies=lambda spec: spec.applies("learner") and any(spec.learners.learner == key for key in _PENALTY_KEYWORDS),
+        advanced=True,
+    )
+
+    def tuned(self) -> LearnerSpec:
+        """The outcome's learner, with the criterion or the penalty."""
+        if self.learner != "lasso":
+            return learner_spec(self.learner, {_PENALTY_KEYWORDS[self.learner]: self.penalty} if self.penalty else {})
+        if len(self.penalty) > 1:
+            raise SettingError("The lasso takes one penalty. Give a single value, or none to have it tuned.")
+        return learner_spec("lasso", {"alpha": self.penalty[0]} if self.penalty else {"criterion": self.criterion})
+
+
+@dataclass(frozen=True)
+class CrossFit(Declared):
+    """How the rows are split, so that none is predicted by a model that has seen it."""
+
+    n_folds: int = declared(
+        5,
+        "Folds",
+        "Each fold is predicted by models trained on the others. More folds train on more rows, and take longer.",
+        "whole",
+        bounds=(2, math.inf),
+        flag="folds",
+        **_SPLITTING,
+    )
+    n_repeats: int | None = declared(
+        None,
+        "Repeats",
+        "Reports the median of this many splits. Unset, the automatic learner repeats until it settles.",
+        "whole",
+        bounds=(1, 10_000),
+        unset="Auto",
+        flag="repeats",
+        **_SPLITTING,
+    )
+    seed: int = declared(
+        42,
+        "Seed",
+        "Fixes the split, so that the result can be reproduced.",
+        "whole",
+        bounds=(0, math.inf),
+        **_SPLITTING,
+    )
+    split: str = declared(
+        "auto",
+        "Fold rule",
+        "Automatic folds balance a two-valued treatment, keep clusters whole, and are blocks of time under Newey–West.",
+        "choice",
+        {"auto": "Automatic", "permutation": "Plain shuffle", "splitmix64": "SplitMix64 hash"},
+        advanced=True,
+        **_SPLITTING,
+    )
+
+
+@dataclass(frozen=True)
+class Inference(Declared):
+    """How the uncertainty of an estimate is measured."""
+
+    level: float = declared(
+        0.95,
+        "Confidence level",
+        "The share of such intervals that cover the true effect.",
+        "number",
+        bounds=(0.5, 0.9999999999),
+        refit=False,
+    )
+    vcov: str | None = declared(
+        None,
+        "Standard errors",
+        "The default is a jackknife over rows or clusters, which stays honest when a few of them matter most. "
+        "Choose Newey–West if the rows are a time series.",
+        "choice",
+        {
+            **{"jackknife": "Jackknife", "hc0": "Robust (HC0)", "hc1": "Robust (HC1)"},
+            **{"newey_west": "Newey–West", "cluster": "Clustered"},
+        },
+        unset="Automatic",
+        synonyms={"vanilla": "hc0"},
+        refit=False,
+    )
+    lags: int | None = declared(
+        None,
+        "Lags",
+        "How many rows apart errors may still be correlated. Given alone, it selects Newey–West.",
+        "whole",
+        bounds=(0, math.inf),
+        unset="By sample size",
+        refit=False,
+        applies=lambda spec: spec.inference.vcov == "newey_west",
+    )
+
+
+def _for(follow_up: str, *args: Any, **kwargs: Any) -> Any:
+    """An option of a follow-up, which applies where the model has that follow-up."""
+    return declared(*args, refit=False, **{"applies": lambda spec: follow_up in spec.model.follow_ups, **kwargs})
+
+
+@dataclass(frozen=True)
+class FollowUps(Declared):
+    """What is worked out from the fit, besides the estimate."""
+
+    focus: str | None = declared(
+        None,
+        "Treatment in focus",
+        "With several treatments, the one that plots and follow-ups are about.",
+        "column",
+        unset="The first",
+        refit=False,
+    )
+    subgroups: str | None = _for(
+        "subgroups",
+        None,
+        "Subgroups by",
+        "Estimates the effect within each level of a column, or each quantile group of a numeric one.",
+        "column",
+        unset="None",
+    )
+    quantiles: int = _for(
+        "subgroups",
+        4,
+        "Quantile groups",
+        "How many groups a numeric column with more than 10 values is cut into.",
+        "whole",
+        bounds=(2, MOST_GROUPS),
+        applies=lambda spec: spec.applies("subgroups") and spec.follow_ups.subgroups is not None,
+    )
+    modifiers: tuple[str, ...] = _for(
+        "subgroups", (), "Effect modifiers", "Fits the effect as a straight-line function of these columns.", "columns"
+    )
+    curve: str | None = _for(
+        "subgroups", None, "Effect curve along", "Draws the effect along one numeric column.", "column", unset="None"
+    )
+    row_effects: bool = _for(
+        "row_effects",
+        False,
+        "Effects row by row",
+        "Compares meta-learners and a causal forest. Takes several times as long as the estimate.",
+        "switch",
+    )
+    stability: bool = _for(
+        "stability", False, "Stability", "Fits again with other seeds and numbers of folds.", "switch"
+    )
+    placebo: bool = _for(
+        "placebo", False, "Placebo", "Fits again with the treatment shuffled, when no effect should show.", "switch"
+    )
+    cf_y: float = _for(
+        "sensitivity",
+        0.03,
+        "Confounder's share of the outcome",
+        "How much of the outcome's leftover variance a hidden confounder explains, from 0 to 1.",
+        "number",
+        bounds=(0, 1),
+    )
+    cf_d: float = _for(
+        "sensitivity",
+        0.03,
+        "Confounder's strength in the treatment",
+        "From 0 to 1: its share of the treatment's leftover variance or, for the ATE and ATT, of the "
+        "inverse-propensity weights' mean square.",
+        "number",
+        bounds=(0, STRONGEST_CONFOUNDER),
+    )
+    rho: float = _for(
+        "sensitivity", 1.0, "Adversity", "How its two influences line up; 1 is the worst.", "number", bounds=(-1, 1)
+    )
+    null: float = _for(
+        "sensitivity", 0.0, "Effect to rule out", "The robustness value brings the estimate to this.", "number"
+    )
+    benchmarks: tuple[str, ...] = _for(
+        "sensitivity",
+        (),
+        "Benchmark controls",
+        "Fits again without each, to show how strong a confounder it would have been.",
+        "columns",
+    )
+
+
+@dataclass(frozen=True)
+class Specification:
+    """Every option of an analysis, in parts. Make one with `changed`, which takes the options by their flat names.
+
+    Examples
+    --------
+    >>> Specification().changed(estimand="att", n_folds=10).model.key
+    'irm'
+    """
+
+    model: Model = field(default_factory=MODELS["plr"])
+    """What is assumed and estimated, with the model's own options."""
+    learners: Learners = Learners()
+    """How the nuisances are learned."""
+    crossfit: CrossFit = CrossFit()
+    """How the rows are split."""
+    inference: Inference = Inference()
+    """The level and the covariance."""
+    follow_ups: FollowUps = FollowUps()
+    """What else is asked of the fit."""
+
+    def parts(self) -> dict[str, dict[str, Any]]:
+        """The value of every option that the parts declare, by part and then by name."""
+        parts = {each.name: getattr(self, each.name) for each in fields(self)}
+        found = {name: {key: getattr(part, key) for key in options_of(type(part))} for name, part in parts.items()}
+        return found | {"model": {"model": self.model.key, **found["model"]}}
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The same, by name alone."""
+        return {name: value for part in self.parts().values() for name, value in part.items()}
+
+    def value(self, name: str) -> Any:
+        """Of one option; its default if it belongs to another model."""
+        return self.values.get(name, all_options()[name].default)
+
+    def applies(self, name: str) -> bool:
+        """Whether the option has any effect, given the others."""
+        return name in self.values and bool(all_options()[name].applies(self))
+
+    def changed(self, /, *, lenient: Any = False, **options: Any) -> "Specification":
+        """A copy with other values. Options that cease to apply go back to their defaults.
+
+        Raises
+        ------
+        SettingError
+            If an option is unknown or out of range, or (unless `lenient`) has a value that would have no effect.
+        """
+        known = all_options()
+        if unknown := [name[:40] for name in options if name not in known]:
+            raise SettingError(f"There are settings that this version does not know: {quoted(unknown)}.")
+        named = {name: known[name].cleaned(value) for name, value in options.items()}
+        if named.get("lags") is not None and named.get("vcov") is None and not lenient:
+            named["vcov"] = "newey_west"
+        selecting = [name for name in named if known[name].selects_model and name not in self.values]
+        model = named.pop("model", model_for(self.model.roles, selecting) if selecting else self.model)
+        spec = self._with(MODELS[model]() if isinstance(model, str) else model, named)
+        wanted = self.values | named
+        idle = [name for name, value in wanted.items() if value != known[name].default and not spec.applies(name)]
+        if refused := [f"'{name}' ({known[name].flag_text})" for name in idle if name in named and not lenient]:
+            raise SettingError(
+                f"{' and '.join(refused)} would have no effect with these settings. Leave it out, or change them."
+            )
+        return spec._with(spec.model, {name: known[name].default for name in idle}) if idle else spec
+
+    def once(self) -> "Specification":
+        """A copy with a single split."""
+        return self.changed(n_repeats=1) if self.model.cross_fitted else self
+
+    def with_learner(self, learner: Any) -> "Specification":
+        """A copy with one learner for every nuisance."""
+        return self.changed(learner=learner_spec(learner), treatment_learner=None)
+
+    def _with(self, model: Model, values: dict[str, Any]) -> "Specification":
+        def updated(part: Any, new: dict[str, Any]) -> Any:
+            own = {name: new[name] for name in options_of(type(part)) if name in new}
+            return replace(part, **own) if own else part
+
+        others = (updated(getattr(self, each.name), values) for each in fields(self)[1:])
+        return Specification(updated(model, self.values | values), *others)
+
+    @cached_property
+    def outcome_learner(self) -> LearnerSpec:
+        """What learns the outcome."""
+        return learner_spec(self.model.fixed_learner) if self.model.fixed_learner else self.learners.tuned()
+
+    @cached_property
+    def treatment_learner(self) -> LearnerSpec:
+        """What learns the treatments and the instruments."""
+        own = self.learners.treatment_learner
+        return self.outcome_learner if own is None else learner_spec(own)
+
+    @property
+    def repeats_as_needed(self) -> bool:
+        """Whether splits are added until the result settles."""
+        adaptive = self.outcome_learner.adaptive or self.treatment_learner.adaptive
+        return self.crossfit.n_repeats is None and self.model.cross_fitted and adaptive
+
+    def covariance(self, sample: Sample) -> Covariance:
+        """What owns the clusters, the lags and the degrees of freedom that fixed effects use."""
+        return covariance_for(sample, self.inference.vcov, self.inference.lags, self.model.cross_fitted)
+
+    def fitting(self) -> tuple[object, ...]:
+        """Everything that the fit depends on. Under Newey–West, automatic folds are blocks with a gap of the lags."""
+        blocked = self.inference.vcov == "newey_west" and self.crossfit.split == "auto" and self.model.cross_fitted
+        options = (value for name, value in self.values.items() if all_options()[name].refit)
+        return blocked and (self.inference.lags,), *options
+
+
+DEFAULT = Specification()
+
+
+def level_of(alpha: float) -> float:
+    """The confidence level that the library's `alpha` stands for."""
+    check_between("alpha, the significance level,", alpha, 0, 1)
+    return 1 - alpha
+
+
+def model_for(roles: Collection[str], options: Collection[str] = ()) -> str:
+    """The key of the first model that needs just these roles and, if there is one, that has these options."""
+    suited = [model for model in MODELS.values() if set(model.roles) == set(roles)] or [*MODELS.values()]
+    return next((model for model in suited if set(options) <= set(options_of(model))), suited[0]).key
+
+
+def all_options() -> dict[str, Option]:
+    """Every option by name, with those of every registered model."""
+    return _options_with(tuple(MODELS.values()))
+
+
+@cache
+def _options_with(models: tuple[type[Model], ...]) -> dict[str, Option]:
+    labels, help = {model.key: model.label for model in models}, "What is assumed, and which effect is estimated."
+    parts = (*models, Learners, CrossFit, Inference, FollowUps)
+    return {"model": Option("plr", "Model", help, "choice", labels, also=(Model,), name="model")} | {
+        name: option for part in parts for name, option in options_of(part).items()
+    }

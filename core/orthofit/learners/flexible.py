@@ -8,12 +8,12 @@ from itertools import combinations
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.learners.auto.controls import REACH, Controls, shared_controls
+from orthofit.learners.auto.basis_fit import CHUNK_ROWS, TrainingSample
+from orthofit.learners.auto.controls import CLIP_SD, Controls, shared_controls
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.screening import linear_slopes, ranked_controls
-from orthofit.learners.auto.search import Search
+from orthofit.learners.auto.search import TermSearch
 from orthofit.learners.auto.terms import HINGE_DOWN, HINGE_UP, Factor, Term, evaluate
-from orthofit.learners.auto.workshop import CHUNK, Sampler
 from orthofit.learners.base import Fit, Learner, Part, Training, TrainingSet, Tuning
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.moments import take_rows
@@ -35,7 +35,7 @@ class _FlexibleFit:
         return self.linear.tuning
 
     def predict(self, x: Floats) -> Floats:
-        parts = np.array_split(x, len(x) // CHUNK + 1)
+        parts = np.array_split(x, len(x) // CHUNK_ROWS + 1)
         return np.concatenate([self.linear.predict(self.expand(part)) for part in parts])
 
 
@@ -52,10 +52,10 @@ class FlexibleLasso(Lasso):
         return training.set_by_set(lambda rows: self._fit_set(training, rows))
 
     def _fit_set(self, training: Training, rows: TrainingSet) -> list[Fit]:
-        sampler = Sampler(training, rows)
-        terms = _dictionary(sampler)
-        expand = partial(_expand, sampler.controls, terms)
-        step = rows.size * (sampler.controls.count + len(terms)) // _HELD_CELLS + 1
+        sample = TrainingSample(training, rows)
+        terms = _dictionary(sample)
+        expand = partial(_expand, sample.controls, terms)
+        step = rows.size * (sample.controls.count + len(terms)) // _HELD_CELLS + 1
         kept = [part.rows[::step] for part in rows.parts]
         taken: Ints = np.concatenate(kept)
         places = np.split(np.arange(len(taken)), np.cumsum([len(part) for part in kept])[:-1])
@@ -74,13 +74,13 @@ class LogisticFlexibleLasso(FlexibleLasso):
         return LogisticLasso(**vars(self))
 
 
-def _dictionary(sampler: Sampler) -> list[Term]:
-    """Normal scores of wild controls; powers, products, hinges and steps of the most relevant controls."""
-    rows, controls = sampler.searched(), sampler.controls
-    search = Search(rows, lambda: None)
+def _dictionary(sample: TrainingSample) -> list[Term]:
+    """Normal scores of skewed controls; powers, products, hinges and steps of the most relevant controls."""
+    rows, controls = sample.searched(), sample.controls
+    search = TermSearch(rows, lambda: None)
     search.add_lines()
     ranked = ranked_controls(controls, rows, search.span, linear_slopes(controls, rows, search.span))[:_EXPANDED]
-    lines = [Factor(variable) for variable in controls.tame[ranked].tolist()]
+    lines = [Factor(variable) for variable in controls.light_tailed[ranked].tolist()]
     terms: list[Term] = [(Factor(variable),) for variable in range(controls.count, len(controls.sources))]
     terms += combinations(lines, 2)
     for line, continuous in zip(lines, controls.continuous[ranked], strict=True):
@@ -93,5 +93,5 @@ def _dictionary(sampler: Sampler) -> list[Term]:
 
 def _expand(controls: Controls, terms: list[Term], x: Floats) -> Floats:
     variables = controls.variables(x)
-    reach = np.where(controls.continuous[controls.sources], REACH, np.inf)[:, None]
+    reach = np.where(controls.continuous[controls.sources], CLIP_SD, np.inf)[:, None]
     return np.vstack([variables[: controls.count], evaluate(terms, variables.clip(-reach, reach))]).T

@@ -1,4 +1,10 @@
-"""The features that one training set calls for, in named blocks."""
+"""The features that one training set calls for, in named blocks.
+
+"lines" and "terms" are what stepwise selection chose among straight lines, and among all shapes. "borrowed" are terms
+from the other arm. The rest are shrunk by a ridge: "slopes" (every control), "levels" (indicators of codes), "tilts"
+(small changes to a direction), "curves" and "surfaces" (bumps in one and two controls), "squares", "pairs" (products)
+and "bumps" (the kernel's features).
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,28 +16,79 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.codes import find_codes, indicators
-from orthofit.learners.auto.controls import REACH, Controls
-from orthofit.learners.auto.directions import Direction, bumps, find_directions
-from orthofit.learners.auto.kernel import learn_kernel
-from orthofit.learners.auto.screening import FEW_ROWS, faint_lines, linear_slopes, ranked_controls, steering
-from orthofit.learners.auto.search import MOST_FACTORS, Search
-from orthofit.learners.auto.span import Rows, Span, best
+from orthofit.learners.auto.controls import CLIP_SD, Controls
+from orthofit.learners.auto.directions import LOADING_PRICE, Direction, bumps, find_directions
+from orthofit.learners.auto.floors import FINE_FLOOR, FLOOR
+from orthofit.learners.auto.kernel import ROWS_PER_CENTRE, learn_kernel
+from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
+from orthofit.learners.auto.screening import (
+    FEW_ROWS,
+    direction_controls,
+    linear_slopes,
+    ranked_controls,
+    weak_linear_terms,
+)
+from orthofit.learners.auto.search import MOST_FACTORS, TermSearch
 from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate
 
 Block: TypeAlias = Callable[[Floats], Floats]
 
-_EXPECTED = {"turns": 0.25, "curves": 0.25, "sheets": 0.1, "levels": 4.0}
-"""Per feature. These blocks hold only what is known to bend, so some of it is bound to be left."""
+_EXPECTED = {"tilts": 0.25, "curves": 0.25, "surfaces": 0.1, "levels": 4.0}
+"""The least that each feature of a block is taken to explain, as a multiple of the noise variance.
+
+These blocks hold only what is known to bend, so some of it is bound to be left. Chosen on the tuning designs.
+"""
 
 _SCARCE = 0.15
 """A term with less than this share of its variance in the other arm belongs to a region that this arm hardly enters."""
 
-_SHEET_CENTRES = np.linspace(-2.25, 2.25, 6)
-_CENTRES = np.linspace(-2.4, 2.4, 7)
+_ADDITIVE_ROUNDS, _INTERACTION_ROUNDS, _DIRECTION_ROUNDS, _MERGING_ROUNDS = 3, 7, 4, 2
+"""The most rounds in each stage of the search for terms, in the order they run. They cap its time."""
+
+_KEEP_PRICE, _KEEP_PRICE_PER_LOADING = 8, 2
+"""The gain that a direction must still show once the search along the axes is done. Chosen on the tuning designs."""
+
+_CURVE_SURCHARGE = 10
+"""A direction's curve was fitted to these rows, so it must gain this much more than its index.
+
+Chosen on the tuning designs.
+"""
+
+_MOST_CURVES, _MOST_SURFACES, _MOST_JOINT = 8, 3, 10
+"""Caps on the basis: controls with a curve, pairs with a surface, and controls in products and in the kernel."""
+
+_SURFACE_RELEVANCE = 30
+"""The gain that each of two controls must show for the pair to get a surface. Chosen on the tuning designs."""
+
+_MAIN_LOADING, _MOST_MAIN_LOADINGS = 0.5, 4
+"""A direction suggests surfaces if at most so many loadings exceed this share of its largest.
+
+Chosen on the tuning designs.
+"""
+
+_CURVE_CENTRES, _CURVE_WIDTH = np.linspace(-2.4, 2.4, 7), 0.8
+"""The bumps of a curve, in standard deviations. They are as wide as they are far apart, so they sum smoothly."""
+
+_SURFACE_CENTRES, _SURFACE_WIDTH = np.linspace(-2.25, 2.25, 6), 0.85
+"""The same along each side of a surface, which has a feature for every pair of them."""
+
+_BUMP_CLIP = 3
+"""Curves and surfaces are level beyond this many standard deviations, where their bumps would fade to zero."""
+
+_KERNEL_CENTRES, _ROWS_PER_EXTRA_CENTRE = 80, 250
+"""The kernel's centres, and the rows that earn it one more. Chosen on the tuning designs."""
+
+_LEAST_KERNEL_WEIGHT = 0.03
+"""Added to each control's weight in the first metric. A control with none could never gain any."""
+
+_RELEVANCE_DECIMALS = 3
+"""Relevance is rounded before sorting, so that rounding error does not decide the order."""
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
+    """The features that were found for one training set. Each block maps variables × rows to features × rows."""
+
     controls: Controls
     directions: list[Direction]
     blocks: dict[str, Block]
@@ -41,7 +98,10 @@ class Basis:
     """The share of the first target's variance that the terms leave."""
 
     def features(self, variables: Floats, names: Iterable[str]) -> list[Floats]:
-        """Each direction's index and curve follow the controls' own variables."""
+        """The named blocks' features, from the controls' variables.
+
+        Each direction adds its index and curve to those.
+        """
         for direction in self.directions:
             index = direction.index(variables)
             variables = np.vstack([variables, index, direction.curve(index)])
@@ -53,46 +113,50 @@ class Basis:
 
 
 def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None], others: Rows | None = None) -> Basis:
-    """`others` are the other arm's rows, with the one target in the same units."""
-    search = Search(rows, tick)
+    """Search the rows for terms and directions, and build the shrunken blocks around what is found.
+
+    `others` are the other arm's rows, with the one target in the same units. `tick` is called often, to report
+    progress.
+    """
+    search = TermSearch(rows, tick)
     search.add_lines()
-    lines, (missed, hints) = search.terms, faint_lines(search, controls.count)
+    lines, (missed, weak_lines) = search.terms, weak_linear_terms(search, controls.count)
     codes = find_codes(rows, search.span.residuals, controls.count)
     slopes, ranked = _add_bends(controls, search)
-    few, steered = rows.first(max(2 * FEW_ROWS, rows.count // 2)), steering(ranked, slopes)
+    few, loaded = rows.first(max(2 * FEW_ROWS, rows.count // 2)), direction_controls(ranked, slopes)
     additive = evaluate(search.terms, few.variables)
-    directions = find_directions(few, additive, controls.tame[steered], slopes[:, steered])
+    directions = find_directions(few, additive, controls.light_tailed[loaded], slopes[:, loaded])
     start = search.terms
-    search.grow(7, MOST_FACTORS)
-    if any(_adds(search.span, each) for each in directions):
-        _pursue(search, start, directions)
+    search.grow(_INTERACTION_ROUNDS, MOST_FACTORS)
+    if any(_still_helps(search.span, each) for each in directions):
+        _search_with_directions(search, start, directions)
     else:
         directions = []
 
-    fixed = {"lines": lines + hints, "terms": list(dict.fromkeys(search.terms + hints))}
+    fixed = {"lines": lines + weak_lines, "terms": list(dict.fromkeys(search.terms + weak_lines))}
     blocks: dict[str, Block] = {name: partial(evaluate, terms) for name, terms in fixed.items()}
     blocks["levels"] = partial(indicators, codes)
-    blocks |= _shrunken_blocks(controls, search, lines, directions, ranked, steered)
+    blocks |= _shrunken_blocks(controls, search, lines, directions, ranked, loaded)
     blocks["borrowed"] = _borrowed(controls, search, others, tick) if others else partial(evaluate, [])
     return Basis(controls, directions, blocks, missed, 1 / search.span.whitener[0, 0] ** 2)
 
 
-def _add_bends(controls: Controls, search: Search) -> tuple[Floats, Ints]:
+def _add_bends(controls: Controls, search: TermSearch) -> tuple[Floats, Ints]:
     """Let the likeliest controls bend, each alone. Returns every control's linear slopes, and those likeliest."""
     slopes = linear_slopes(controls, search.rows, search.span)
     ranked = ranked_controls(controls, search.rows, search.span, slopes)
-    for variable in dict.fromkeys([*controls.tame[ranked].tolist(), *ranked.tolist()]):
-        search.admit(variable)
-    search.grow(3, 1)
+    for variable in dict.fromkeys([*controls.light_tailed[ranked].tolist(), *ranked.tolist()]):
+        search.allow_bends(variable)
+    search.grow(_ADDITIVE_ROUNDS, 1)
     return slopes, ranked
 
 
-def _borrowed(controls: Controls, own: Search, others: Rows, tick: Callable[[], None]) -> Block:
+def _borrowed(controls: Controls, own: TermSearch, others: Rows, tick: Callable[[], None]) -> Block:
     """The other arm's terms in regions where this arm has too few rows to have found them.
 
     Each is scaled by its coefficient there, so that a coefficient of 1 here leaves the effect as it is elsewhere.
     """
-    search = Search(others, tick)
+    search = TermSearch(others, tick)
     search.add_lines()
     _add_bends(controls, search)
     here, there = (evaluate(search.terms, rows.variables).var(axis=1) for rows in (own.rows, others))
@@ -106,67 +170,72 @@ def _scaled(terms: list[Term], sizes: Floats, variables: Floats) -> Floats:
 
 def _shrunken_blocks(
     controls: Controls,
-    search: Search,
+    search: TermSearch,
     lines: list[Term],
     directions: list[Direction],
     ranked: Ints,
-    steered: Ints,
+    loaded: Ints,
 ) -> dict[str, Block]:
     """Smooth features of the controls that the search found to matter, for what its terms leave."""
     relevance = _relevance(search, controls, directions)
     rows, given = search.rows, len(controls.sources)
-    bent = [each for each in best(relevance[:given], 8).tolist() if relevance[each] > 0 and controls.continuous[each]]
+    leading = top_indices(relevance[:given], _MOST_CURVES).tolist()
+    bent = [each for each in leading if relevance[each] > 0 and controls.continuous[each]]
     used = [at for at in range(len(directions)) if relevance[given + 2 * at : given + 2 * at + 2].any()]
-    order = ranked[np.argsort(-relevance[ranked].round(3), kind="stable")]
-    tame, continuous = controls.tame[order], controls.continuous[order]
+    order = ranked[np.argsort(-relevance[ranked].round(_RELEVANCE_DECIMALS), kind="stable")]
+    light_tailed, continuous = controls.light_tailed[order], controls.continuous[order]
     blocks: dict[str, Block] = {
         "slopes": controls.shrinkable,
-        "turns": partial(_turns, [directions[at] for at in used], controls.tame[steered]),
-        "curves": partial(_curves, [*controls.tame[bent].tolist(), *(given + 2 * at for at in used)]),
-        "sheets": partial(_sheets, _interacting(search, controls, [directions[at] for at in used], relevance)),
-        "squares": partial(_products, [(each, each) for each in tame[continuous].tolist()]),
-        "pairs": partial(_products, list(combinations(tame[:10].tolist(), 2))),
+        "tilts": partial(_tilts, [directions[at] for at in used], controls.light_tailed[loaded]),
+        "curves": partial(_curves, [*controls.light_tailed[bent].tolist(), *(given + 2 * at for at in used)]),
+        "surfaces": partial(
+            _surfaces, _interacting_pairs(search, controls, [directions[at] for at in used], relevance)
+        ),
+        "squares": partial(_products, [(each, each) for each in light_tailed[continuous].tolist()]),
+        "pairs": partial(_products, list(combinations(light_tailed[:_MOST_JOINT].tolist(), 2))),
     }
     few = rows.first(FEW_ROWS)
-    shares = relevance[order[:10]] / max(relevance[order].max(), 1e-9)
-    centres = min(max(rows.count // 4, 1), 80 + rows.count // 250)
-    blocks["bumps"] = learn_kernel(few, evaluate(lines, few.variables), tame[:10], np.sqrt(shares) + 0.03, centres)
+    weights = np.sqrt(relevance[order[:_MOST_JOINT]] / max(relevance[order].max(), FLOOR)) + _LEAST_KERNEL_WEIGHT
+    centres = min(max(rows.count // ROWS_PER_CENTRE, 1), _KERNEL_CENTRES + rows.count // _ROWS_PER_EXTRA_CENTRE)
+    blocks["bumps"] = learn_kernel(few, evaluate(lines, few.variables), light_tailed[:_MOST_JOINT], weights, centres)
     return blocks
 
 
-def _adds(span: Span, direction: Direction) -> bool:
+def _still_helps(span: OrthogonalBasis, direction: Direction) -> bool:
     """Whether the curve still helps once the search along the axes is done."""
     curve = direction.curve(direction.index(span.rows.variables))[None]
-    left = span.outside(curve * span.rows.root)
-    effect = span.rows.score_variances(left, span.residuals) / max((left**2).sum(), 1e-12)
-    return bool(span.gains(curve)[0] > max(effect[0], 1) * (8 + 2 * len(direction.variables)))
+    left = span.residualise(curve * span.rows.root)
+    effect = span.rows.score_variances(left, span.residuals) / max((left**2).sum(), FINE_FLOOR)
+    return bool(
+        span.gains(curve)[0] > max(effect[0], 1) * (_KEEP_PRICE + _KEEP_PRICE_PER_LOADING * len(direction.variables))
+    )
 
 
-def _pursue(search: Search, start: list[Term], directions: list[Direction]) -> None:
+def _search_with_directions(search: TermSearch, start: list[Term], directions: list[Direction]) -> None:
     """Search again with the directions. Either search can be led astray, so the better one picks from the other."""
     along_axes, variables = search.terms, search.rows.variables
     curves: list[Term] = []
     for direction in directions:
-        index, surcharge = direction.index(variables), 3.0 * len(direction.variables)
-        search.derive(index, surcharge)
-        curves.append((Factor(search.derive(direction.curve(index), surcharge + 10)),))
+        index, surcharge = direction.index(variables), LOADING_PRICE * len(direction.variables)
+        search.add_derived(index, surcharge)
+        curves.append((Factor(search.add_derived(direction.curve(index), surcharge + _CURVE_SURCHARGE)),))
     cost = search.cost()
     search.restart(start)
     search.offer(curves)
-    search.grow(4, MOST_FACTORS)
+    search.grow(_DIRECTION_ROUNDS, MOST_FACTORS)
     others = along_axes
     if cost < search.cost():
         others = search.terms
         search.restart(along_axes)
     search.offer(others)
-    search.grow(2, MOST_FACTORS)
+    search.grow(_MERGING_ROUNDS, MOST_FACTORS)
 
 
-def _relevance(search: Search, controls: Controls, directions: list[Direction]) -> Floats:
+def _relevance(search: TermSearch, controls: Controls, directions: list[Direction]) -> Floats:
     """How much of the fit comes from terms that are not straight lines in each control or derived variable."""
     given, sources = len(controls.sources), controls.sources
     relevance = np.zeros(len(search.rows.variables))
-    for term, gain in zip(search.terms, search.span.strengths(), strict=True):
+    for term, gain in zip(search.terms, search.span.wald_statistics(), strict=True):
         if len(term) > 1 or term[0].shape != LINE or term[0].variable >= controls.count:
             for variable in {factor.variable for factor in term}:
                 relevance[sources[variable] if variable < given else variable] += gain
@@ -176,34 +245,48 @@ def _relevance(search: Search, controls: Controls, directions: list[Direction]) 
     return relevance
 
 
-def _interacting(search: Search, controls: Controls, directions: list[Direction], relevance: Floats) -> list[Ints]:
+def _interacting_pairs(
+    search: TermSearch, controls: Controls, directions: list[Direction], relevance: Floats
+) -> list[Ints]:
     """The likeliest pairs of continuous controls to act together."""
     sources = controls.sources
     groups = [[each.variable for each in term if each.variable < len(sources)] for term in search.terms]
-    groups += [
-        each.variables[np.abs(each.loadings) > 0.5 * np.abs(each.loadings).max()].tolist() for each in directions
-    ]
+    for direction in directions:
+        sizes = np.abs(direction.loadings)
+        groups.append(direction.variables[sizes > _MAIN_LOADING * sizes.max()].tolist())
     within = [sorted({each for each in sources[group].tolist() if controls.continuous[each]}) for group in groups]
-    pairs = list(dict.fromkeys(pair for group in within if len(group) < 5 for pair in combinations(group, 2)))
+    small = [group for group in within if len(group) <= _MOST_MAIN_LOADINGS]
+    pairs = list(dict.fromkeys(pair for group in small for pair in combinations(group, 2)))
     scores = np.array([relevance[list(pair)].min() for pair in pairs])
-    return [controls.tame[list(pairs[at])] for at in best(scores, 3) if scores[at] > 30]
+    return [
+        controls.light_tailed[list(pairs[at])]
+        for at in top_indices(scores, _MOST_SURFACES)
+        if scores[at] > _SURFACE_RELEVANCE
+    ]
 
 
-def _sheets(pairs: list[Ints], variables: Floats) -> Floats:
-    grids = [[bumps(each.clip(-3, 3), _SHEET_CENTRES, 0.85) for each in variables[pair]] for pair in pairs]
+def _clipped_bumps(values: Floats, centres: Floats, width: float) -> Floats:
+    return bumps(values.clip(-_BUMP_CLIP, _BUMP_CLIP), centres, width)
+
+
+def _surfaces(pairs: list[Ints], variables: Floats) -> Floats:
+    """For each pair of variables, every product of a bump in one with a bump in the other."""
+    grids = [[_clipped_bumps(each, _SURFACE_CENTRES, _SURFACE_WIDTH) for each in variables[pair]] for pair in pairs]
     return np.vstack([variables[:0], *(np.concatenate(first[:, None] * second) for first, second in grids)])
 
 
-def _turns(directions: list[Direction], steered: Ints, variables: Floats) -> Floats:
-    """Each target may turn a direction a little, so that they do not share its error."""
-    values = variables[steered].clip(-REACH, REACH)
+def _tilts(directions: list[Direction], loaded: Ints, variables: Floats) -> Floats:
+    """Each curve's derivatives in its loadings. With them each target can tilt a direction, and not share its error."""
+    values = variables[loaded].clip(-CLIP_SD, CLIP_SD)
     return np.vstack([values[:0], *(each.slope(each.index(variables)) * values for each in directions)])
 
 
 def _curves(chosen: list[int], variables: Floats) -> Floats:
-    return np.vstack([variables[:0], *(bumps(variables[each].clip(-3, 3), _CENTRES, 0.8) for each in chosen)])
+    return np.vstack(
+        [variables[:0], *(_clipped_bumps(variables[each], _CURVE_CENTRES, _CURVE_WIDTH) for each in chosen)]
+    )
 
 
 def _products(pairs: list[tuple[int, int]], variables: Floats) -> Floats:
     first, second = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
-    return (variables[first] * variables[second]).clip(-(REACH**2), REACH**2)
+    return (variables[first] * variables[second]).clip(-(CLIP_SD**2), CLIP_SD**2)

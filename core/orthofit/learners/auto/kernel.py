@@ -8,39 +8,70 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.learners.auto.mixed import Evidence, ridge_solution
-from orthofit.learners.auto.span import Rows, whitener
+from orthofit.learners.auto.floors import COARSE_FLOOR, FINE_FLOOR, NEARLY_ZERO
+from orthofit.learners.auto.mixed import MarginalLikelihood, ridge_solution
+from orthofit.learners.auto.orthogonal_basis import TIE_BREAK, Rows, whitener
 from orthofit.numerics.products import dots, gram, mix
 
-_REFITS = 3
+ROWS_PER_CENTRE = 4
+"""Centres are picked from about this many rows each, and a small sample gets no more centres than that allows."""
+
+_FIRST_SCALE = 1.5
+"""The trace of the first metric, which sets the bumps' overall width. Chosen on the tuning designs."""
+
+_WORTH_TUNING, _WORTH_REFITTING, _IMPROVEMENT = 6, 5, 1
+"""Likelihood-ratio statistics: to tune the kernel at all, to refit its metric again, and to accept a change.
+
+Chosen on the tuning designs.
+"""
+
+_MOST_REFITS, _MOST_RESCALINGS = 3, 2
+"""Caps on the time spent on the metric's shape, and on its scale."""
+
+_RESCALINGS = (1.6, 0.65)
+"""Factors on distances: narrower bumps are tried first, and wider ones if that fails. Chosen on the tuning designs."""
+
+_METRIC_POWER = 0.8
+"""A power below 1 evens out the metric's eigenvalues, so that a weak direction is not lost.
+
+Chosen on the tuning designs.
+"""
+
+_LEAST_EXPONENT = -40.0
+"""A bump is as good as zero here. The floor keeps its products from underflowing."""
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
+    """A block of features: a Gaussian bump around each centre, in some of the variables."""
+
     variables: Ints
     stretch: Floats
     """Distances are measured after this linear map."""
     centres: Floats
+    """Variables × centres."""
 
     def __call__(self, variables: Floats) -> Floats:
         points, centres = mix(self.stretch, variables[self.variables]), mix(self.stretch, self.centres)
         features = mix(centres.T, points)
         features -= 0.5 * (points**2).sum(axis=0)
         features -= 0.5 * (centres**2).sum(axis=0)[:, None]
-        return np.exp(np.maximum(features, -40.0, out=features), out=features)
+        return np.exp(np.maximum(features, _LEAST_EXPONENT, out=features), out=features)
 
 
-class _Trial:
+class _KernelFit:
+    """A kernel, with the ridge penalty and the likelihood ratio that it earns beside the fixed features."""
+
     def __init__(self, rows: Rows, fixed: Floats, kernel: Kernel) -> None:
         self.rows, self.fixed, self.kernel = rows, fixed, kernel
         self.features = kernel(rows.variables)
         self.scatter = gram(rows.centred(np.vstack([fixed, self.features, rows.targets])).T)
         own = len(fixed) + np.arange(len(self.features))
-        evidence = Evidence(self.scatter, rows.count, len(rows.targets), np.arange(len(fixed)), [own])
-        self.penalty = evidence.weigh(len(own))[0]
-        self.strength = evidence.strength
+        likelihood = MarginalLikelihood(self.scatter, rows.count, len(rows.targets), np.arange(len(fixed)), [own])
+        self.penalty = likelihood.next_penalties(len(own))[0]
+        self.lr_statistic = likelihood.lr_statistic
 
-    def turned(self) -> "_Trial":
+    def realigned(self) -> "_KernelFit":
         """With the metric set to the mean outer product of the gradients, at the same overall width."""
         kernel, size = self.kernel, len(self.fixed) + len(self.features)
         coefs = ridge_solution(self.scatter, np.where(np.arange(size) < len(self.fixed), 0.0, self.penalty))
@@ -53,31 +84,36 @@ class _Trial:
             gradients = self.rows.centred(mix(metric, sums[:-1] - values * sums[-1]))
             outer += dots(gradients, gradients)
         sizes, axes = np.linalg.eigh(outer)
-        sizes = np.maximum(sizes, 1e-12 * sizes.max() + 1e-300) ** 0.8
+        sizes = np.maximum(sizes, FINE_FLOOR * sizes.max() + NEARLY_ZERO) ** _METRIC_POWER
         stretch = np.sqrt(sizes / sizes.sum() * metric.trace())[:, None] * axes.T
-        return _Trial(self.rows, self.fixed, replace(kernel, stretch=stretch))
+        return _KernelFit(self.rows, self.fixed, replace(kernel, stretch=stretch))
 
-    def narrowed(self, factor: float) -> "_Trial":
-        return _Trial(self.rows, self.fixed, replace(self.kernel, stretch=self.kernel.stretch * factor))
+    def rescaled(self, factor: float) -> "_KernelFit":
+        """With all distances multiplied by `factor`."""
+        return _KernelFit(self.rows, self.fixed, replace(self.kernel, stretch=self.kernel.stretch * factor))
 
 
 def learn_kernel(rows: Rows, fixed: Floats, variables: Ints, relevance: Floats, centres: int) -> Kernel:
-    """For what the fixed features leave."""
-    stretch = np.diag(np.sqrt(1.5 * relevance / relevance.sum()))
-    points = _spread_out(rows.variables[variables], stretch, centres)
-    trial = _Trial(rows, fixed, Kernel(variables, stretch, points))
-    if trial.strength < 6:
+    """Place `centres` bumps, and tune their metric to explain what the `fixed` features leave.
+
+    The metric starts diagonal, with each of `variables` weighted by its `relevance`.
+    """
+    stretch = np.diag(np.sqrt(_FIRST_SCALE * relevance / relevance.sum()))
+    points = _farthest_points(rows.variables[variables], stretch, centres)
+    trial = _KernelFit(rows, fixed, Kernel(variables, stretch, points))
+    if trial.lr_statistic < _WORTH_TUNING:
         return trial.kernel
-    for _ in range(_REFITS):
-        turned = trial.turned()
-        gained, trial = turned.strength - trial.strength, turned if turned.strength > trial.strength + 1 else trial
-        if gained < 5:
+    for _ in range(_MOST_REFITS):
+        realigned = trial.realigned()
+        gained = realigned.lr_statistic - trial.lr_statistic
+        trial = realigned if realigned.lr_statistic > trial.lr_statistic + _IMPROVEMENT else trial
+        if gained < _WORTH_REFITTING:
             break
-    for factor in (1.6, 0.65):
+    for factor in _RESCALINGS:
         start = trial
-        for _ in range(2):
-            moved = trial.narrowed(factor)
-            if moved.strength < trial.strength + 1:
+        for _ in range(_MOST_RESCALINGS):
+            moved = trial.rescaled(factor)
+            if moved.lr_statistic < trial.lr_statistic + _IMPROVEMENT:
                 break
             trial = moved
         if trial is not start:
@@ -85,16 +121,15 @@ def learn_kernel(rows: Rows, fixed: Floats, variables: Ints, relevance: Floats, 
     return trial.kernel
 
 
-def _spread_out(values: Floats, stretch: Floats, count: int) -> Floats:
+def _farthest_points(values: Floats, stretch: Floats, count: int) -> Floats:
     """Some of the rows, each the farthest from those before it, so that the tails have centres too."""
-    values = values[:, :: max(1, values.shape[1] // (4 * count))]
+    values = values[:, :: max(1, values.shape[1] // (ROWS_PER_CENTRE * count))]
     points = mix(stretch, values)
     products = gram(points)
-    distances = (products.diagonal()[:, None] + products.diagonal() - 2 * products) * (
-        1 - 1e-5 * np.arange(len(products))
-    )
+    distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    distances *= 1 - TIE_BREAK * np.arange(len(products))
     nearest, chosen = distances[0], [0]
-    while len(chosen) < count and nearest.max() > 1e-6:
+    while len(chosen) < count and nearest.max() > COARSE_FLOOR:
         chosen.append(int(nearest.argmax()))
         nearest = np.minimum(nearest, distances[chosen[-1]])
     return values[:, chosen]

@@ -5,24 +5,36 @@ from functools import cached_property
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.learners.auto.span import Span, best
+from orthofit.learners.auto.floors import COARSE_FLOOR
+from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, is_new, top_indices
 from orthofit.learners.auto.terms import BUMP, RAMP, STEP_UP, Factor, evaluate
 from orthofit.learners.trees.binning import EDGE_POSITION
 
 _CENTRES = np.linspace(-2, 2, 9)
+"""Where bumps and ramps are tried, in standard deviations. They are wide, so a coarse grid serves."""
+
+_LEAST_SMOOTH_KNOTS = 4
+"""A variable with fewer knots gets no bumps or ramps: a few steps fit any function of it."""
+
 _LEAST_SUPPORT = 6
-"""Rows on which a new term must be non-zero."""
+"""Rows on which a new term must be non-zero, so that it does not fit a stray row or two."""
+
+_FEW_BINS, _MOST_BINS, _ROWS_PER_BIN, _FEW_BINS_BELOW = 400, 1000, 8, 2000
+"""Caps on a scan's time: a fixed number of bins below so many rows, and from there one for every few rows."""
+
+_LEAST_GAIN = 2
+"""A knot that gains less is not proposed. That is AIC's charge, and far below any term's price."""
 
 
 class Knots:
-    """A variable's rows in order, cut into bins between distinct values."""
+    """A variable's rows in order, cut into bins between distinct values. `places` are the cuts: its possible knots."""
 
     def __init__(self, variable: int, values: Floats) -> None:
         self.variable, self.order = variable, np.argsort(values, kind="stable")
         self.values = values[self.order]
         n = len(values)
-        rises = np.flatnonzero(np.diff(self.values) > 1e-6) + 1
-        bins = 400 if n < 2000 else min(n // 8, 1000)
+        rises = np.flatnonzero(np.diff(self.values) > COARSE_FLOOR) + 1
+        bins = _FEW_BINS if n < _FEW_BINS_BELOW else min(n // _ROWS_PER_BIN, _MOST_BINS)
         if len(rises) > bins:
             rises = rises[np.diff(rises * bins // n, prepend=0) > 0]
         self.starts = np.append(0, rises)
@@ -30,7 +42,7 @@ class Knots:
         self.places = below + EDGE_POSITION * (above - below)
 
     def steps(self, count: int) -> list[Factor]:
-        """At evenly spaced quantiles."""
+        """Up to `count` upward steps, at evenly spaced quantiles."""
         if len(self.places) < 2:
             return []
         ranks = (np.arange(count) + 0.5) / count * len(self.values)
@@ -38,20 +50,28 @@ class Knots:
         return [Factor(self.variable, STEP_UP, knot) for knot in self.places[nearest].tolist()]
 
     @cached_property
-    def _soft(self) -> tuple[list[Factor], Floats]:
-        centres = _CENTRES[(self.values[0] < _CENTRES) & (self.values[-1] > _CENTRES)] if len(self.places) > 3 else []
+    def _smooth_factors(self) -> tuple[list[Factor], Floats]:
+        inside = (self.values[0] < _CENTRES) & (self.values[-1] > _CENTRES)
+        centres = _CENTRES[inside] if len(self.places) >= _LEAST_SMOOTH_KNOTS else []
         factors = [Factor(self.variable, shape, float(centre)) for shape in (RAMP, BUMP) for centre in centres]
         features = np.empty((len(factors), len(self.values)))
         features[:, self.order] = evaluate([(each._replace(variable=0),) for each in factors], self.values[None])
         return factors, features
 
-    def soft(self, span: Span, parent: Floats, count: int) -> list[Factor]:
-        """The best few bumps and ramps."""
-        factors, features = self._soft
-        return [factors[place] for place in best(span.gains(features * parent), count + 1)[:count]] if factors else []
+    def best_smooth(self, span: OrthogonalBasis, parent: Floats, count: int) -> list[Factor]:
+        """The `count` bumps and ramps that gain most when multiplied by the values of the term `parent`."""
+        factors, features = self._smooth_factors
+        return (
+            [factors[place] for place in top_indices(span.gains(features * parent), count + 1)[:count]]
+            if factors
+            else []
+        )
 
-    def scan(self, span: Span, known: Floats, parent: Floats) -> list[Factor]:
-        """The best factor of each shape. `known` is rows × (the span's basis, then its residuals)."""
+    def scan(self, span: OrthogonalBasis, known: Floats, parent: Floats) -> list[Factor]:
+        """The best step and hinge each way, to multiply the values of the term `parent`.
+
+        Running sums give every knot's gain in one pass. `known` is rows × (the span's basis, then its residuals).
+        """
         if not len(self.places):
             return []
         size, weighted = len(span.basis), (parent * span.rows.root)[self.order]
@@ -71,16 +91,16 @@ class Knots:
         sums = np.concatenate([steps, hinges])
         # The parent itself is offered too, so only what the candidate adds to it counts.
         own = plain[-1, -3] - plain[-1, :size] @ plain[-1, :size]
-        pulls, left = sums[..., size:-3], sums[..., -3] - np.einsum("ijk,ijk->ij", sums[..., :size], sums[..., :size])
-        if own > 1e-6 * plain[-1, -3]:
+        cross, left = sums[..., size:-3], sums[..., -3] - np.einsum("ijk,ijk->ij", sums[..., :size], sums[..., :size])
+        if own > COARSE_FLOOR * plain[-1, -3]:
             with_parent = np.concatenate([steps[..., -3], steps[..., -2] - self.places * steps[..., -3]])
             shared = with_parent - sums[..., :size] @ plain[-1, :size]
-            pulls, left = pulls - shared[..., None] * (plain[-1, size:-3] / own), left - shared**2 / own
-        sound = (left > 1e-5 * sums[..., -3] + 1e-7) & (sums[..., -1] >= _LEAST_SUPPORT)
-        gains = (pulls**2).sum(axis=2) / np.where(sound, left, np.inf)
-        places = [int(best(each, 1)[0]) for each in gains]
+            cross, left = cross - shared[..., None] * (plain[-1, size:-3] / own), left - shared**2 / own
+        sound = is_new(left, sums[..., -3]) & (sums[..., -1] >= _LEAST_SUPPORT)
+        gains = (cross**2).sum(axis=2) / np.where(sound, left, np.inf)
+        places = [int(top_indices(each, 1)[0]) for each in gains]
         return [
             Factor(self.variable, STEP_UP + shape, float(self.places[place]))
             for shape, place in enumerate(places[: 4 if len(self.places) > 1 else 2])
-            if gains[shape, place] > 2
+            if gains[shape, place] > _LEAST_GAIN
         ]

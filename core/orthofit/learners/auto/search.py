@@ -9,8 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.learners.auto.floors import FLOOR
 from orthofit.learners.auto.knots import Knots
-from orthofit.learners.auto.span import Rows, Span, best
+from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
 from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate, stepwise, times
 from orthofit.numerics.products import dots
 
@@ -18,53 +19,104 @@ Branch: TypeAlias = tuple[Term, int]
 """A term, and a variable by some function of which to multiply it."""
 
 MOST_FACTORS = 3
+"""The highest order of interaction."""
+
+_TARGET_PRICE, _BEND_PRICE, _FACTOR_PRICE, _THREE_WAY_PRICE = 1.5, 2, 4, 4
+"""Parts of a term's price: for each target, for any knot, for each further factor, and for a third variable.
+
+Chosen on the tuning designs.
+"""
+
 _KNOT_PRICES = (0, 8, 8, 4, 4, 2, 2)
-"""By shape. A step has the most ways to fit noise."""
+"""Added for each knot, by shape. A step has the most ways to fit noise. Chosen on the tuning designs."""
+
+_ROWS_PER_TERM, _MOST_TERMS, _ROWS_PER_EXTRA_TERM = 5, 40, 400
+"""Caps on the terms: each needs a few rows, and beyond a fixed number many rows, to bound the time."""
+
+_LINE_ROUNDS, _LINES_OFFERED, _LINES_TO_GO_ON = 4, 40, 3
+"""Caps on the time for straight lines: rounds, lines offered in each, and how many must be taken for another."""
+
+_IDLE_GAIN, _IDLE_ROWS_PER_GAIN, _MOST_IDLE = 2, 500, 2
+"""A round is idle if it lowers the cost by less than this, plus 1 for so many rows.
+
+So many idle rounds end a search.
+"""
 
 _BRANCHES = 6
-_TRIPLE_ROWS = 3000
+"""New branches scanned in a round, and also knots moved. It caps the time."""
+
 _COARSE = 5
-"""Functions of each variable by which branches are screened."""
+"""Branches are screened by this many functions of each variable, a line and steps, which is cheaper than a scan."""
+
+_LEAST_ROW_NOISE, _SCREEN_LENIENCY = 0.5, 1.2
+"""In that screen, a floor on each row's squared residual, and a divisor of the variance.
+
+Chosen on the tuning designs.
+"""
+
+_SCREEN_STEPS_PRICE, _MAIN_EFFECT_BONUS, _WORTH_SCANNING = 2, 5, 9
+"""In that screen, the charge for using the steps, the start given to a lone variable, and the score to pass.
+
+Chosen on the tuning designs.
+"""
+
+_SMOOTH_ALONE, _SMOOTH_IN_PRODUCT = 5, 2
+"""The bumps and ramps proposed for a variable alone, and as a factor of a product. Chosen on the tuning designs."""
+
+_TRIPLE_ROWS, _TRIPLE_VARIABLES, _TRIPLE_ROUNDS = 3000, 12, 2
+"""Caps on the time of the search among all products of three lines."""
 
 
-class Search:
+class TermSearch:
+    """Forward and backward selection of `terms`, whose least-squares fit is `span`.
+
+    A term stays if its gain, a chi-squared statistic over all the targets, exceeds its *price*: about the largest gain
+    that chance gives among terms of its kind.
+    """
+
     def __init__(self, rows: Rows, tick: Callable[[], None]) -> None:
         self.rows, self._tick = rows, tick
         self.terms: list[Term] = []
-        self.span = Span(rows, evaluate([], rows.variables))
+        self.span = OrthogonalBasis(rows, evaluate([], rows.variables))
         self.knots: dict[int, Knots] = {}
         """Of the variables that may enter otherwise than as a straight line."""
         self._given = len(rows.variables)
         self._surcharges: dict[int, float] = {}
         self._coarse = np.empty((0, rows.count))
-        self._most = min(rows.count // 5, 40 + rows.count // 400)
+        self._most = min(rows.count // _ROWS_PER_TERM, _MOST_TERMS + rows.count // _ROWS_PER_EXTRA_TERM)
 
-    def admit(self, variable: int) -> None:
+    def allow_bends(self, variable: int) -> None:
         """Let a variable bend and interact."""
         knots = self.knots[variable] = Knots(variable, self.rows.variables[variable])
         factors = [Factor(variable), *knots.steps(_COARSE - 1)]
         coarse = np.zeros((_COARSE, self.rows.count))
-        coarse[: len(factors)] = Span(self.rows, evaluate([(each,) for each in factors], self.rows.variables)).basis[1:]
+        coarse[: len(factors)] = OrthogonalBasis(
+            self.rows, evaluate([(each,) for each in factors], self.rows.variables)
+        ).basis[1:]
         self._coarse = np.vstack([self._coarse, coarse])
 
-    def derive(self, values: Floats, surcharge: float) -> int:
-        """Add a variable that was itself fitted, and so must earn more."""
+    def add_derived(self, values: Floats, surcharge: float) -> int:
+        """Add a variable that was itself fitted, so that its terms must gain `surcharge` more. Returns its number."""
         self.rows = replace(self.rows, variables=np.vstack([self.rows.variables, values]))
         variable = len(self.rows.variables) - 1
         self._surcharges[variable] = surcharge
-        self.admit(variable)
+        self.allow_bends(variable)
         return variable
 
     def add_lines(self) -> None:
+        """Select among straight lines in all the variables."""
         centred = self.rows.centred(self.rows.variables)
-        squares = np.maximum((centred**2).sum(axis=1), 1e-9)
-        for _ in range(4):
+        squares = np.maximum((centred**2).sum(axis=1), FLOOR)
+        for _ in range(_LINE_ROUNDS):
             scores = (dots(centred, self.span.residuals) ** 2).sum(axis=1) / squares
-            if len(self.offer([(Factor(variable),) for variable in best(scores, 40).tolist()])) < 3:
+            if (
+                len(self.offer([(Factor(each),) for each in top_indices(scores, _LINES_OFFERED).tolist()]))
+                < _LINES_TO_GO_ON
+            ):
                 return
 
     def grow(self, rounds: int, factors: int) -> None:
-        """Each round scans the most promising branches, and moves the knots of the newest terms."""
+        """Add terms of up to `factors` factors. Each round scans promising branches, and moves the newest knots."""
         newest: list[Term] = []
         spent: set[Branch] = set()
         idle = 0
@@ -75,40 +127,44 @@ class Search:
             moves = [branch for branch in dict.fromkeys(moves) if branch[1] in self.knots and branch not in fresh]
             if not (branches := fresh + moves[:_BRANCHES]):
                 return
-            newest = self.offer(self._candidates(branches) + (self._triples() if factors > 2 and round_ < 2 else []))
-            idle += self.cost() > before - 2 - self.rows.count / 500
-            if idle == 2:
+            triples = self._triples() if factors > 2 and round_ < _TRIPLE_ROUNDS else []
+            newest = self.offer(self._candidates(branches) + triples)
+            idle += self.cost() > before - _IDLE_GAIN - self.rows.count / _IDLE_ROWS_PER_GAIN
+            if idle == _MOST_IDLE:
                 return
             spent |= {(parent, variable) for parent, variable in fresh if not _grew(newest, parent, variable)}
             newest = sorted(newest, key=len, reverse=True)
 
     def restart(self, terms: list[Term]) -> None:
-        self.terms, self.span = terms, Span(self.rows, evaluate(terms, self.rows.variables))
+        """Go on from these terms, in place of those chosen so far."""
+        self.terms, self.span = terms, OrthogonalBasis(self.rows, evaluate(terms, self.rows.variables))
 
     def cost(self) -> float:
+        """The information criterion that the search lowers: the fit's loss plus the terms' prices."""
         return float(self.span.loss + self._prices(self.terms).sum())
 
     def offer(self, candidates: list[Term]) -> list[Term]:
-        """The candidates that were taken."""
+        """Select stepwise among the present terms and the candidates. Returns the candidates that were taken."""
         self._tick()
         pool = list(dict.fromkeys([*self.terms, *filter(None, candidates)]))
         features, held = evaluate(pool, self.rows.variables), len(self.terms)
         chosen = stepwise(self.span, features, self._prices(pool), self._most)
         self.terms = [term for term, kept in zip(pool, chosen, strict=True) if kept]
-        self.span = Span(self.rows, features[chosen])
+        self.span = OrthogonalBasis(self.rows, features[chosen])
         return self.terms[chosen[:held].sum() :]
 
     def _prices(self, terms: list[Term]) -> Floats:
         """About the largest chi-squared statistic that chance gives among terms of the same kind."""
         used = {factor.variable for term in self.terms for factor in term}
         entry = 2 * log(1 + self._given / (1 + len(used)))
-        base = 1.5 * len(self.rows.targets) + entry
+        base = _TARGET_PRICE * len(self.rows.targets) + entry
 
         def price(term: Term) -> float:
             knots = sum(_KNOT_PRICES[factor.shape] for factor in term if self._bends(factor))
             surcharge = max(self._surcharges.get(factor.variable, 0.0) for factor in term)
-            interaction = (4 + entry / 2) * (len(term) - 1) + 4 * (len({each.variable for each in term}) > 2)
-            return base + 2 * (knots > 0) + knots + interaction + surcharge
+            three_way = len({each.variable for each in term}) > 2
+            interaction = (_FACTOR_PRICE + entry / 2) * (len(term) - 1) + _THREE_WAY_PRICE * three_way
+            return base + _BEND_PRICE * (knots > 0) + knots + interaction + surcharge
 
         return np.array([price(term) for term in terms])
 
@@ -116,6 +172,7 @@ class Search:
         return factor.shape != LINE and len(self.knots[factor.variable].places) > 1
 
     def _promising(self, factors: int, spent: set[Branch]) -> list[Branch]:
+        """The branches, not yet `spent`, along which a coarse screen finds most in the residuals."""
         parents: list[Term] = [()]
         if factors > 1:
             parts = [part for term in self.terms for size in range(1, factors) for part in combinations(term, size)]
@@ -123,23 +180,28 @@ class Search:
         values = evaluate(parents, self.rows.variables)
         values[1:] -= values[1:].mean(axis=1, keepdims=True)
         residuals, variables = self.span.residuals, list(self.knots)
-        pulls = sum(dots(values * each, self._coarse) ** 2 for each in residuals)
-        noise = dots(values**2 * np.maximum((residuals**2).mean(axis=0), 0.5), self._coarse**2) / 1.2
-        excess = np.where(noise > 1e-9, pulls / np.maximum(noise, 1e-9) - len(residuals), 0.0)
+        cross = sum(dots(values * each, self._coarse) ** 2 for each in residuals)
+        row_noise = np.maximum((residuals**2).mean(axis=0), _LEAST_ROW_NOISE)
+        noise = dots(values**2 * row_noise, self._coarse**2) / _SCREEN_LENIENCY
+        excess = np.where(noise > FLOOR, cross / np.maximum(noise, FLOOR) - len(residuals), 0.0)
         excess = excess.reshape(len(parents), len(variables), _COARSE)
-        scores = np.maximum(excess[..., 0], excess.sum(axis=2) - 2)
-        scores[0] += 5
-        places = [divmod(place, len(variables)) for place in best(scores, len(spent) + _BRANCHES).tolist()]
-        branches = [(parents[row], variables[column]) for row, column in places if scores[row, column] > 9]
+        scores = np.maximum(excess[..., 0], excess.sum(axis=2) - _SCREEN_STEPS_PRICE)
+        scores[0] += _MAIN_EFFECT_BONUS
+        places = [divmod(place, len(variables)) for place in top_indices(scores, len(spent) + _BRANCHES).tolist()]
+        branches = [
+            (parents[row], variables[column]) for row, column in places if scores[row, column] > _WORTH_SCANNING
+        ]
         return [branch for branch in branches if branch not in spent][:_BRANCHES]
 
     def _candidates(self, branches: list[Branch]) -> list[Term]:
+        """The best terms along each branch, with their simpler relatives."""
         known = np.ascontiguousarray(np.vstack([self.span.basis, self.span.residuals]).T)
         candidates: list[Term] = [(Factor(variable),) for variable in self.knots]
         for parent, variable in branches:
             line, knots = Factor(variable), self.knots[variable]
             values = evaluate([parent], self.rows.variables)[0]
-            found = knots.scan(self.span, known, values) + knots.soft(self.span, values, 2 if parent else 5)
+            found = knots.scan(self.span, known, values)
+            found += knots.best_smooth(self.span, values, _SMOOTH_IN_PRODUCT if parent else _SMOOTH_ALONE)
             candidates += [parent, *(times(parent, factor) for factor in (line, *found))]
             if parent:
                 candidates += [(factor,) for factor in found[::2]]
@@ -149,14 +211,14 @@ class Search:
 
     def _triples(self) -> list[Term]:
         """A product of three lines can hide from every pair of them."""
-        variables = list(self.knots)[:12]
+        variables = list(self.knots)[:_TRIPLE_VARIABLES]
         if len(variables) < 3:
             return []
         values, (first, second) = self.rows.variables[variables, :_TRIPLE_ROWS], np.triu_indices(len(variables), 1)
         pairs = values[first] * values[second]
-        pulls = sum(dots(pairs, values * each) ** 2 for each in self.span.residuals[:, :_TRIPLE_ROWS])
-        scores = pulls / np.maximum(dots(pairs**2, values**2), 1e-9) * (second[:, None] < np.arange(len(variables)))
-        pair, third = divmod(int(best(scores, 1)[0]), len(variables))
+        cross = sum(dots(pairs, values * each) ** 2 for each in self.span.residuals[:, :_TRIPLE_ROWS])
+        scores = cross / np.maximum(dots(pairs**2, values**2), FLOOR) * (second[:, None] < np.arange(len(variables)))
+        pair, third = divmod(int(top_indices(scores, 1)[0]), len(variables))
         return [tuple(sorted(Factor(variables[place]) for place in (first[pair], second[pair], third)))]
 
 

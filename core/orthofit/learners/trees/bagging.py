@@ -10,7 +10,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.trees.binning import Bins, Codes
 from orthofit.learners.trees.deep import DeepTrees, Limits, grow_deep
-from orthofit.learners.trees.options import (
+from orthofit.learners.trees.hyperparameters import (
     MaxFeatures,
     candidate_count,
     check_count,

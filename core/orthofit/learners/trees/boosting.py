@@ -9,7 +9,7 @@ from orthofit.arrays import Floats, Ints
 from orthofit.errors import SettingError
 from orthofit.learners.base import MOST_INNER_FOLDS, Fit, Learner, Part, Training, TrainingSet, Tuning
 from orthofit.learners.trees.binning import Bins, shared_bins
-from orthofit.learners.trees.options import (
+from orthofit.learners.trees.hyperparameters import (
     MaxFeatures,
     candidate_count,
     check_count,

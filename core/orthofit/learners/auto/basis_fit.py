@@ -8,17 +8,18 @@ import numpy as np
 from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.basis import Basis, find_basis
 from orthofit.learners.auto.controls import shared_controls
-from orthofit.learners.auto.mixed import Evidence, ridge_solution
+from orthofit.learners.auto.floors import COARSE_FLOOR
+from orthofit.learners.auto.mixed import MarginalLikelihood, ridge_solution
+from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
 from orthofit.learners.auto.screening import FEW_ROWS
-from orthofit.learners.auto.span import Rows, Span
 from orthofit.learners.base import Training, TrainingSet, Tuning
 from orthofit.learners.linear.moments import Moments, pooled
 from orthofit.numerics.products import gram, mix
 
 MODELS = {
     "linear": ("lines", "slopes"),
-    "splines": ("terms", "levels", "slopes", "turns", "curves", "sheets", "squares", "pairs", "bumps"),
-    "kernel": ("lines", "levels", "bumps", "slopes", "curves", "sheets", "squares", "pairs"),
+    "splines": ("terms", "levels", "slopes", "tilts", "curves", "surfaces", "squares", "pairs", "bumps"),
+    "kernel": ("lines", "levels", "bumps", "slopes", "curves", "surfaces", "squares", "pairs"),
 }
 """The blocks of each model. The first is not penalised, and nor are terms borrowed from the other arm."""
 
@@ -26,15 +27,27 @@ RELAXATION = 6.0
 """Penalties are this much below the best for prediction: shrinkage that both nuisances share biases the effect."""
 
 SEARCHED_ROWS, FITTED_ROWS = 20_000, 200_000
-HELD_CELLS = 8_000_000
-CHUNK = 4096
+"""The most rows that the search reads, and that the fit of a mean does. They cap the time."""
+
+_MOST_CELLS, _LEAST_HELD_ROWS = 8_000_000, 2000
+"""An array that is held whole is kept to 64 MB, unless that would leave fewer rows than this."""
+
+CHUNK_ROWS = 4096
+"""Features are built for this many rows at a time, to bound the memory."""
+
 _FEWEST_LENDING = 50
 """The other arm's terms are not searched for among fewer rows."""
+
+_PROBED_FEATURES = 12
+"""A block's design effect is measured on about this many of its features, to save time."""
+
+_SHUFFLE_STREAM = 2
+"""Keeps the random numbers that shuffle the rows apart from the training set's others."""
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A linear function of some blocks of a basis, for each target."""
+    """A fitted regression function. Called on raw rows × controls, it gives standardised targets × rows."""
 
     basis: Basis
     coefs: dict[str, Floats]
@@ -42,68 +55,75 @@ class Surface:
 
     def __call__(self, x: Floats) -> Floats:
         values = np.empty((len(self.intercepts), len(x)))
-        for first in range(0, len(x), CHUNK):
-            blocks = self.basis.features(self.basis.controls.variables(x[first : first + CHUNK]), self.coefs)
-            values[:, first : first + CHUNK] = sum(map(mix, self.coefs.values(), blocks), self.intercepts[:, None])
+        for first in range(0, len(x), CHUNK_ROWS):
+            blocks = self.basis.features(self.basis.controls.variables(x[first : first + CHUNK_ROWS]), self.coefs)
+            values[:, first : first + CHUNK_ROWS] = sum(map(mix, self.coefs.values(), blocks), self.intercepts[:, None])
         return values
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
+    """Each target's mean and standard deviation in a training set."""
+
     centre: Floats
     scale: Floats
 
 
-class Sampler:
+class TrainingSample:
     """A training set's rows in random order, with standardised targets."""
 
     def __init__(self, training: Training, own: TrainingSet) -> None:
         self.training, self.controls = training, shared_controls(training)
-        self.shuffled = own.rng(2).permutation(own.rows)
+        self.shuffled = own.rng(_SHUFFLE_STREAM).permutation(own.rows)
         origin = training.targets[own.rows[0]]
         targets = training.targets[own.rows] - origin
         spread = targets.std(axis=0)
         self.scaling = Scaling(origin + targets.mean(axis=0), np.where(spread > 0, spread, 1.0))
 
     def targets(self, taken: Ints) -> Floats:
+        """The standardised targets in these rows, as targets × rows."""
         return np.ascontiguousarray(((self.training.targets[taken] - self.scaling.centre) / self.scaling.scale).T)
 
     def weights(self, taken: Ints) -> Floats:
+        """The weights of these rows, or ones if there are none."""
         return np.ones(len(taken)) if self.training.weights is None else self.training.weights[taken]
 
     def two_valued(self) -> dict[int, tuple[float, float]]:
-        """The lower and higher value of each such target."""
+        """For each target with just two values, the lower and the higher, standardised."""
         ends = ((at, y, y.min(), y.max()) for at, y in enumerate(self.targets(self.shuffled)))
         return {at: (low, high) for at, y, low, high in ends if low < high and np.all((y == low) | (y == high))}
 
     def searched(self) -> Rows:
-        return self.rows_of(self.shuffled[: min(SEARCHED_ROWS, max(HELD_CELLS // self.controls.count, 2000))])
+        """The sample on which terms are searched for."""
+        return self.rows_of(self.shuffled[: min(SEARCHED_ROWS, rows_in_memory(self.controls.count))])
 
     def rows_of(self, taken: Ints) -> Rows:
+        """The variables, targets, weights and clusters of these rows."""
         weights, clusters = self.weights(taken), self.training.clusters
         variables, root = self.controls.of_rows(self.training, taken), np.sqrt(weights / weights.mean())
         return Rows(variables, self.targets(taken), root, None if clusters is None else clusters[taken])
 
 
-class Workshop(Sampler):
-    """The models share one set of sums of products, of every block and then the targets."""
+class BasisFit(TrainingSample):
+    """Finds a training set's basis, and fits each of `MODELS` on it by ridge regression.
+
+    The rows are read once, into `scatter`: the sums of products of every feature and then the targets. Every model is
+    solved from that. `columns` gives each block's place in it.
+    """
 
     def __init__(self, training: Training, own: TrainingSet, tick: Callable[[], None]) -> None:
         super().__init__(training, own)
         rows = self.searched()
-        other = own.counterpart
-        others = (
-            self.rows_of(other.rng(2).permutation(other.rows)[:FEW_ROWS])
-            if other and other.size >= _FEWEST_LENDING
-            else None
-        )
+        others = None
+        if (other := own.counterpart) and other.size >= _FEWEST_LENDING:
+            others = self.rows_of(other.rng(_SHUFFLE_STREAM).permutation(other.rows)[:FEW_ROWS])
         self.basis = find_basis(self.controls, rows, tick, others)
         sizes = [len(block) for block in self.features(self.shuffled[:1], self.basis.blocks)]
         places = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         self.columns: dict[str, Ints] = dict(zip(self.basis.blocks, places, strict=True))
-        self.moments = self._moments(self.shuffled[:CHUNK])
-        for first in range(CHUNK, min(own.size, FITTED_ROWS), CHUNK):
-            self.moments = pooled([self.moments, self._moments(self.shuffled[first : first + CHUNK])])
+        self.moments = self._moments(self.shuffled[:CHUNK_ROWS])
+        for first in range(CHUNK_ROWS, min(own.size, FITTED_ROWS), CHUNK_ROWS):
+            self.moments = pooled([self.moments, self._moments(self.shuffled[first : first + CHUNK_ROWS])])
             tick()
         self.scatter = self.moments.scatter * (self.moments.count / self.moments.weight)
         for column in self.columns["borrowed"]:
@@ -114,6 +134,7 @@ class Workshop(Sampler):
         self._coefs: dict[str, Floats] = {}
 
     def features(self, taken: Ints, names: Iterable[str]) -> list[Floats]:
+        """The named blocks' features in these rows."""
         return self.basis.features(self.controls.of_rows(self.training, taken), names)
 
     def _moments(self, taken: Ints) -> Moments:
@@ -129,12 +150,14 @@ class Workshop(Sampler):
             first, *others = (name for name in MODELS[model] if len(self.columns[name]) or name == MODELS[model][0])
             fixed = np.append(self.columns[first], self.columns["borrowed"])
             blocks, q = [self.columns[name] for name in others], len(self.scaling.scale)
-            evidence = Evidence(self.scatter, self.moments.count, q, fixed, blocks)
+            likelihood = MarginalLikelihood(self.scatter, self.moments.count, q, fixed, blocks)
             ridges = np.full((2, len(self.scatter) - q), np.inf)
             ridges[:, fixed] = 0.0
             for name, block in zip(others, blocks, strict=True):
                 expected = self.basis.expected(name, len(block))
-                ridges[:, block] = evidence.weigh(len(block), self._design_effects[name], expected, RELAXATION)[:, None]
+                ridges[:, block] = likelihood.next_penalties(
+                    len(block), self._design_effects[name], expected, RELAXATION
+                )[:, None]
             self._ridges[model] = ridges[0], ridges[1]
         return self._ridges[model]
 
@@ -145,32 +168,40 @@ class Workshop(Sampler):
         return Tuning(float(used[used > 0].min()) if used.any() else 0.0, len(used))
 
     def coefs(self, model: str) -> Floats:
+        """The model's coefficients under the relaxed penalties, as targets × features."""
         if model not in self._coefs:
             self._coefs[model] = ridge_solution(self.scatter, self.ridges(model)[1])
         return self._coefs[model]
 
     def surface(self, model: str) -> Surface:
+        """The model's fitted regression function."""
         ridges, coefs, mean = self.ridges(model)[1], self.coefs(model), self.moments.mean
         return self.surface_of(ridges, coefs, mean[len(ridges) :] - coefs @ mean[: len(ridges)])
 
     def surface_of(self, ridges: Floats, coefs: Floats, intercepts: Floats) -> Surface:
+        """The regression function with these coefficients, without the blocks whose penalty is infinite."""
         used = {name: coefs[:, own] for name, own in self.columns.items() if np.isfinite(ridges[own]).any()}
         return Surface(self.basis, used, intercepts)
 
-    def noise(self, model: str) -> Floats:
-        """The scatter of the model's residuals."""
+    def residual_scatter(self, model: str) -> Floats:
+        """The sums of products of the model's residuals, as targets × targets."""
         loadings = np.hstack([-self.coefs(model), np.eye(len(self.scaling.scale))])
         return loadings @ self.scatter @ loadings.T
 
 
+def rows_in_memory(width: int) -> int:
+    """How many rows of `width` features may be held at once."""
+    return max(_MOST_CELLS // max(width, 1), _LEAST_HELD_ROWS)
+
+
 def _design_effects(basis: Basis, rows: Rows, count: int) -> dict[str, float]:
     """How far clusters, weights and unequal noise overstate the evidence for each block, among `count` rows."""
-    rows = rows.first(CHUNK if rows.clusters is None else 2 * CHUNK)
+    rows = rows.first(CHUNK_ROWS if rows.clusters is None else 2 * CHUNK_ROWS)
     blocks = dict(zip(basis.blocks, basis.features(rows.variables, basis.blocks), strict=True))
-    span, effects = Span(rows, blocks.pop("terms")), {}
+    span, effects = OrthogonalBasis(rows, blocks.pop("terms")), {}
     for name, block in blocks.items():
-        some = span.outside(block[:: max(1, len(block) // 12)] * rows.root)
-        robust = rows.score_variances(some, span.residuals).sum() / ((some**2).sum() + 1e-6)
+        some = span.residualise(block[:: max(1, len(block) // _PROBED_FEATURES)] * rows.root)
+        robust = rows.score_variances(some, span.residuals).sum() / ((some**2).sum() + COARSE_FLOOR)
         # A sample of the rows holds only a like share of each cluster.
         clustered = 1 + (span.cluster_effects(some).max(initial=1.0) - 1) * count / rows.count
         effects[name] = max(robust, clustered)

@@ -5,30 +5,48 @@ from functools import cached_property
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints
+from orthofit.arrays import Floats, Ints, Mask
+from orthofit.learners.auto.floors import FINE_FLOOR, FLOOR, NEARLY_ZERO
 from orthofit.numerics.products import dots, gram, mix
 
 LEAST_NOISE = 1e-9
 """Of a target's variance. It keeps a perfectly fitted target from dividing by zero."""
 
+_JITTER = 1e-10
+"""The share added to each feature's sum of squares, so that collinear features have a Cholesky factor."""
+
+_NEW_SHARE, _NEW_SQUARES = 1e-5, 1e-7
+"""A feature is new if it keeps this share of its sum of squares, plus this much. Less may be rounding error."""
+
+_LEAST_UNABSORBED = 0.3
+"""The features are taken to leave at least this share of the clusters' noise. Chosen on the tuning designs."""
+
+_LEAST_UNFITTED = 0.02
+"""A floor on 1 − leverage, so that a row which is fitted exactly does not make the jackknife infinite."""
+
+TIE_BREAK, _MOST_TIE_BREAK = 1e-5, 1e-2
+"""The share of its score that each place loses to the one before, and the most in all. It outweighs rounding error."""
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Some training rows."""
+    """A sample of training rows in random order, with their weights and clusters."""
 
     variables: Floats
+    """Variables × rows: the standardised controls, and whatever is derived from them."""
     targets: Floats
-    """Standardised."""
+    """Targets × rows, standardised."""
     root: Floats
     """The square roots of the weights, which average 1."""
     clusters: Ints | None
 
     @property
     def count(self) -> int:
+        """The number of rows."""
         return len(self.root)
 
     def centred(self, features: Floats) -> Floats:
-        """And scaled by the weights' roots, so that plain sums of products are weighted ones."""
+        """Features less their weighted means, times the weights' roots, so that plain sums of products are weighted."""
         centred = features - dots(features, self.root[None] ** 2) / self.count
         if self._weighted:
             centred *= self.root
@@ -46,9 +64,11 @@ class Rows:
 
     @property
     def cluster_count(self) -> int:
+        """The number of clusters. The rows must have some."""
         return len(self._by_cluster[1])
 
     def cluster_sums(self, values: Floats) -> Floats:
+        """Sum each row of `values` within clusters."""
         order, starts = self._by_cluster
         return np.add.reduceat(values.take(order, axis=1), starts, axis=1)
 
@@ -59,7 +79,7 @@ class Rows:
         return np.mean([(self.cluster_sums(features * each) ** 2).sum(axis=1) for each in residuals], axis=0)
 
     def first(self, count: int) -> "Rows":
-        """Rows come in random order, so these are a sample."""
+        """The first `count` rows, which are a random sample because the order is random."""
         if self.count <= count:
             return self
         root = self.root[:count] / np.sqrt(np.mean(self.root[:count] ** 2))
@@ -76,23 +96,29 @@ def whitener(scatter: Floats, freedom: float) -> Floats:
     return np.linalg.inv(np.linalg.cholesky(covariance))[::-1, ::-1]
 
 
-class Span:
-    """An orthonormal basis of the constant and some features, and what it leaves of the targets."""
+class OrthogonalBasis:
+    """Weighted least squares of the targets on a constant and some features, by an orthonormal basis of their span.
+
+    `basis` has the constant first. `residuals` are whitened: uncorrelated between targets, with variance 1. So a fall
+    in their sum of squares is a chi-squared statistic, which this package calls a *gain*. `loss` is minus twice the
+    Gaussian log likelihood, up to a constant.
+    """
 
     def __init__(self, rows: Rows, features: Floats) -> None:
         self.rows = rows
         centred = rows.centred(features)
         products = gram(centred.T)
-        products[np.diag_indices_from(products)] += 1e-10 * products.diagonal() + 1e-12
+        products[np.diag_indices_from(products)] += _JITTER * products.diagonal() + FINE_FLOOR
         self.inverse_root = np.linalg.inv(np.linalg.cholesky(products))
         self.basis = np.vstack([rows.root / np.sqrt(rows.count), mix(self.inverse_root, centred)])
-        left = self.outside(rows.targets * rows.root)
+        left = self.residualise(rows.targets * rows.root)
         scatter = gram(left.T)
         self.whitener = whitener(scatter, rows.count - len(self.basis))
         self.residuals = mix(self.whitener, left)
         self.loss = rows.count * np.linalg.slogdet(scatter / rows.count + LEAST_NOISE * np.eye(len(left)))[1]
 
-    def outside(self, weighted: Floats) -> Floats:
+    def residualise(self, weighted: Floats) -> Floats:
+        """What least squares on the basis leaves of features that are already multiplied by the weights' roots."""
         return weighted - mix(dots(weighted, self.basis), self.basis)
 
     def cluster_effects(self, features: Floats) -> Floats:
@@ -102,11 +128,11 @@ class Span:
             return np.ones(len(features))
 
         def within(values: Floats) -> Floats:
-            return (rows.cluster_sums(values) ** 2).sum(axis=1) / np.maximum((values**2).sum(axis=1), 1e-9) - 1
+            return (rows.cluster_sums(values) ** 2).sum(axis=1) / np.maximum((values**2).sum(axis=1), FLOOR) - 1
 
-        correlation = within(self.residuals).max() / max(within(rows.root[None])[0], 1e-9)
+        correlation = within(self.residuals).max() / max(within(rows.root[None])[0], FLOOR)
         # Features fitted so far have absorbed some of it.
-        correlation /= max(1 - len(self.basis) / rows.cluster_count, 0.3)
+        correlation /= max(1 - len(self.basis) / rows.cluster_count, _LEAST_UNABSORBED)
         return 1 + np.clip(correlation, 0, 1) * np.maximum(within(rows.centred(features)), 0)
 
     def gains(self, features: Floats) -> Floats:
@@ -114,27 +140,32 @@ class Span:
         weighted = features * self.rows.root
         squares = (weighted**2).sum(axis=1)
         left = squares - (dots(weighted, self.basis) ** 2).sum(axis=1)
-        return (dots(weighted, self.residuals) ** 2).sum(axis=1) / np.where(left > 1e-5 * squares + 1e-7, left, np.inf)
+        return (dots(weighted, self.residuals) ** 2).sum(axis=1) / np.where(is_new(left, squares), left, np.inf)
 
-    def strengths(self) -> Floats:
+    def wald_statistics(self) -> Floats:
         """The chi-squared statistic for keeping each feature."""
         along = dots(self.basis[1:], mix(self.whitener, self.rows.targets * self.rows.root))
         return (mix(self.inverse_root.T, along) ** 2).sum(axis=1) / (self.inverse_root**2).sum(axis=0)
 
     def coefficients(self) -> Floats:
-        """Features × targets."""
+        """The least-squares coefficients, as features × targets."""
         return mix(self.inverse_root.T, dots(self.basis[1:], self.rows.targets * self.rows.root))
 
     def design_effects(self) -> Floats:
         """For each feature, how far the jackknife variance of its coefficient exceeds the textbook one."""
         own = mix(self.inverse_root.T, self.basis[1:])
         leverage = (self.basis**2).sum(axis=0)
-        robust = self.rows.score_variances(own, self.residuals / np.maximum(1 - leverage, 0.02))
-        return np.maximum(robust / np.maximum((own**2).sum(axis=1), 1e-300), 1.0)
+        robust = self.rows.score_variances(own, self.residuals / np.maximum(1 - leverage, _LEAST_UNFITTED))
+        return np.maximum(robust / np.maximum((own**2).sum(axis=1), NEARLY_ZERO), 1.0)
 
 
-def best(scores: Floats, count: int) -> Ints:
-    """The places of the highest scores. Rounding error does not decide a tie: the earlier place wins."""
+def is_new(left: Floats, squares: Floats) -> Mask:
+    """Whether features, of whose sums of `squares` a basis leaves `left`, lie outside its span."""
+    return left > _NEW_SHARE * squares + _NEW_SQUARES
+
+
+def top_indices(scores: Floats, count: int) -> Ints:
+    """The flat indices of the highest scores, best first. Rounding error does not decide a tie: the earlier wins."""
     flat = scores.ravel()
-    tilted = flat - np.abs(flat) * np.arange(len(flat)) * min(1e-5, 1e-2 / max(len(flat), 1))
+    tilted = flat - np.abs(flat) * np.arange(len(flat)) * min(TIE_BREAK, _MOST_TIE_BREAK / max(len(flat), 1))
     return np.argsort(-tilted, kind="stable")[:count] if count > 1 else np.array([tilted.argmax()])

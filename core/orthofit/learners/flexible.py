@@ -13,7 +13,7 @@ from orthofit.learners.auto.controls import CLIP_SD, Controls, shared_controls
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.screening import linear_slopes, ranked_controls
 from orthofit.learners.auto.search import TermSearch
-from orthofit.learners.auto.terms import HINGE_DOWN, HINGE_UP, Factor, Term, evaluate
+from orthofit.learners.auto.terms import HINGE_DOWN, HINGE_UP, Factor, Term, evaluate, straight_lines
 from orthofit.learners.base import Fit, Learner, Part, Training, TrainingSet, Tuning
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.moments import take_rows
@@ -81,7 +81,7 @@ def _dictionary(sample: TrainingSample) -> list[Term]:
     search.add_lines()
     ranked = ranked_controls(controls, rows, search.span, linear_slopes(controls, rows, search.span))[:_EXPANDED]
     lines = [Factor(variable) for variable in controls.light_tailed[ranked].tolist()]
-    terms: list[Term] = [(Factor(variable),) for variable in range(controls.count, len(controls.sources))]
+    terms = straight_lines(range(controls.count, len(controls.sources)))
     terms += combinations(lines, 2)
     for line, continuous in zip(lines, controls.continuous[ranked], strict=True):
         if continuous:

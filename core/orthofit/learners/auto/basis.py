@@ -21,13 +21,7 @@ from orthofit.learners.auto.directions import LOADING_PRICE, Direction, bumps, f
 from orthofit.learners.auto.floors import FINE_FLOOR, FLOOR
 from orthofit.learners.auto.kernel import ROWS_PER_CENTRE, learn_kernel
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
-from orthofit.learners.auto.screening import (
-    FEW_ROWS,
-    direction_controls,
-    linear_slopes,
-    ranked_controls,
-    weak_linear_terms,
-)
+from orthofit.learners.auto.screening import FEW_ROWS, index_controls, linear_slopes, missed_lines, ranked_controls
 from orthofit.learners.auto.search import MOST_FACTORS, TermSearch
 from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate
 
@@ -120,10 +114,10 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None], others:
     """
     search = TermSearch(rows, tick)
     search.add_lines()
-    lines, (missed, weak_lines) = search.terms, weak_linear_terms(search, controls.count)
+    lines, (missed, weak_lines) = search.terms, missed_lines(search, controls.count)
     codes = find_codes(rows, search.span.residuals, controls.count)
     slopes, ranked = _add_bends(controls, search)
-    few, loaded = rows.first(max(2 * FEW_ROWS, rows.count // 2)), direction_controls(ranked, slopes)
+    few, loaded = rows.first(max(2 * FEW_ROWS, rows.count // 2)), index_controls(ranked, slopes)
     additive = evaluate(search.terms, few.variables)
     directions = find_directions(few, additive, controls.light_tailed[loaded], slopes[:, loaded])
     start = search.terms
@@ -182,15 +176,14 @@ def _shrunken_blocks(
     leading = top_indices(relevance[:given], _MOST_CURVES).tolist()
     bent = [each for each in leading if relevance[each] > 0 and controls.continuous[each]]
     used = [at for at in range(len(directions)) if relevance[given + 2 * at : given + 2 * at + 2].any()]
+    fitted = [directions[at] for at in used]
     order = ranked[np.argsort(-relevance[ranked].round(_RELEVANCE_DECIMALS), kind="stable")]
     light_tailed, continuous = controls.light_tailed[order], controls.continuous[order]
     blocks: dict[str, Block] = {
         "slopes": controls.shrinkable,
-        "tilts": partial(_tilts, [directions[at] for at in used], controls.light_tailed[loaded]),
+        "tilts": partial(_tilts, fitted, controls.light_tailed[loaded]),
         "curves": partial(_curves, [*controls.light_tailed[bent].tolist(), *(given + 2 * at for at in used)]),
-        "surfaces": partial(
-            _surfaces, _interacting_pairs(search, controls, [directions[at] for at in used], relevance)
-        ),
+        "surfaces": partial(_surfaces, _interacting_pairs(search, controls, fitted, relevance)),
         "squares": partial(_products, [(each, each) for each in light_tailed[continuous].tolist()]),
         "pairs": partial(_products, list(combinations(light_tailed[:_MOST_JOINT].tolist(), 2))),
     }
@@ -206,9 +199,8 @@ def _still_helps(span: OrthogonalBasis, direction: Direction) -> bool:
     curve = direction.curve(direction.index(span.rows.variables))[None]
     left = span.residualise(curve * span.rows.root)
     effect = span.rows.score_variances(left, span.residuals) / max((left**2).sum(), FINE_FLOOR)
-    return bool(
-        span.gains(curve)[0] > max(effect[0], 1) * (_KEEP_PRICE + _KEEP_PRICE_PER_LOADING * len(direction.variables))
-    )
+    price = _KEEP_PRICE + _KEEP_PRICE_PER_LOADING * len(direction.variables)
+    return bool(span.gains(curve)[0] > max(effect[0], 1) * price)
 
 
 def _search_with_directions(search: TermSearch, start: list[Term], directions: list[Direction]) -> None:
@@ -258,11 +250,8 @@ def _interacting_pairs(
     small = [group for group in within if len(group) <= _MOST_MAIN_LOADINGS]
     pairs = list(dict.fromkeys(pair for group in small for pair in combinations(group, 2)))
     scores = np.array([relevance[list(pair)].min() for pair in pairs])
-    return [
-        controls.light_tailed[list(pairs[at])]
-        for at in top_indices(scores, _MOST_SURFACES)
-        if scores[at] > _SURFACE_RELEVANCE
-    ]
+    chosen = [pairs[at] for at in top_indices(scores, _MOST_SURFACES) if scores[at] > _SURFACE_RELEVANCE]
+    return [controls.light_tailed[list(pair)] for pair in chosen]
 
 
 def _clipped_bumps(values: Floats, centres: Floats, width: float) -> Floats:
@@ -282,9 +271,8 @@ def _tilts(directions: list[Direction], loaded: Ints, variables: Floats) -> Floa
 
 
 def _curves(chosen: list[int], variables: Floats) -> Floats:
-    return np.vstack(
-        [variables[:0], *(_clipped_bumps(variables[each], _CURVE_CENTRES, _CURVE_WIDTH) for each in chosen)]
-    )
+    curves = [_clipped_bumps(variables[each], _CURVE_CENTRES, _CURVE_WIDTH) for each in chosen]
+    return np.vstack([variables[:0], *curves])
 
 
 def _products(pairs: list[tuple[int, int]], variables: Floats) -> Floats:

@@ -155,9 +155,8 @@ class BasisFit(TrainingSample):
             ridges[:, fixed] = 0.0
             for name, block in zip(others, blocks, strict=True):
                 expected = self.basis.expected(name, len(block))
-                ridges[:, block] = likelihood.next_penalties(
-                    len(block), self._design_effects[name], expected, RELAXATION
-                )[:, None]
+                penalties = likelihood.next_penalties(len(block), self._design_effects[name], expected, RELAXATION)
+                ridges[:, block] = penalties[:, None]
             self._ridges[model] = ridges[0], ridges[1]
         return self._ridges[model]
 

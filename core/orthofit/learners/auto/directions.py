@@ -49,7 +49,7 @@ _MOST_DIRECTIONS = 3
 """Caps the time."""
 
 _SPARE_FEATURES = 30
-"""A direction is sought only if so many more features, for curve and loadings, would leave two rows to each."""
+"""A direction is sought only if so many more features would still leave two rows to each, to limit overfitting."""
 
 _FREQUENCIES = np.array([0.8, 1.7, 2.7, 3.7])
 """Those that the periodogram tries in each variable, in radians per standard deviation.

@@ -1,7 +1,7 @@
 """Sizes below which a quantity is taken for rounding error.
 
 They keep a divisor from zero, a matrix invertible, or two equal values from being told apart. Controls and targets are
-standardised, so they need no units. None is tuned: each need only lie well between rounding error and a real value.
+standardised, so they need no units. Each has to lie well between rounding error and a real value.
 """
 
 COARSE_FLOOR = 1e-6

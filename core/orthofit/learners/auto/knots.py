@@ -61,11 +61,9 @@ class Knots:
     def best_smooth(self, span: OrthogonalBasis, parent: Floats, count: int) -> list[Factor]:
         """The `count` bumps and ramps that gain most when multiplied by the values of the term `parent`."""
         factors, features = self._smooth_factors
-        return (
-            [factors[place] for place in top_indices(span.gains(features * parent), count + 1)[:count]]
-            if factors
-            else []
-        )
+        if not factors:
+            return []
+        return [factors[place] for place in top_indices(span.gains(features * parent), count + 1)[:count]]
 
     def scan(self, span: OrthogonalBasis, known: Floats, parent: Floats) -> list[Factor]:
         """The best step and hinge each way, to multiply the values of the term `parent`.

@@ -73,9 +73,8 @@ class Smooth(Learner):
         own = [target for target in ends if always or noise[target, target] < _SATURATED * fitted.moments.count]
         if not own:
             return surface
-        slopes: Floats = np.linalg.solve(
-            noise[np.ix_(own, own)] + COARSE_FLOOR * np.eye(len(own)), noise[own]
-        ).T.astype(float)
+        own_noise = noise[np.ix_(own, own)] + COARSE_FLOOR * np.eye(len(own))
+        slopes: Floats = np.linalg.solve(own_noise, noise[own]).T.astype(float)
         odds = {target: (log_odds(fitted, self.model, target), *ends[target]) for target in own}
         return partial(_with_odds, surface, odds, slopes)
 

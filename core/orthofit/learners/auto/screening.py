@@ -7,14 +7,14 @@ from orthofit.learners.auto.controls import CLIP_SD, Controls
 from orthofit.learners.auto.floors import COARSE_FLOOR, FLOOR
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
 from orthofit.learners.auto.search import TermSearch
-from orthofit.learners.auto.terms import Factor, Term
+from orthofit.learners.auto.terms import Term, straight_lines
 from orthofit.numerics.products import dots, gram, mix
 
 FEW_ROWS = 1600
 """Enough for the steps that only point the way."""
 
 _CHANCE_PER_TARGET = 4
-"""Chance gives the best of p lines a gain of about 2 log p, and this much is added for each target."""
+"""Chance gives the best of p lines a gain of about 2 log p. This is a margin on top of that, for each target."""
 
 _WEAK_WITHIN, _BARELY_WITHIN = 5, 3
 """Multiples of that gain, below which a line hints at missed signal, and at missed lines.
@@ -37,7 +37,8 @@ _SLOPE_DAMPING = 8
 _EVEN_KINK, _ODD_ROOT = 0.9, 1.6
 """In standard deviations: where the W-shaped test of curvature turns, and the S-shaped one crosses zero.
 
-Both shapes are then little correlated with a line and a square, for a normal control.
+The second is √(8/π), rounded: that shape is then uncorrelated with a normal control. The first was chosen on the tuning
+designs.
 """
 
 _MOST_PAIRED, _PAIR_BUDGET = 1000, 4 * 10**8
@@ -53,7 +54,7 @@ _MOST_STEEP = 24
 """The steepest controls may join a direction even if they show no bend. This caps their number."""
 
 
-def weak_linear_terms(search: TermSearch, controls: int) -> tuple[float, list[Term]]:
+def missed_lines(search: TermSearch, controls: int) -> tuple[float, list[Term]]:
     """Lines that were barely found suggest fainter ones: their chi-squared in all, and the likeliest of them.
 
     The noise that those add is unrelated between targets, so with several it costs precision and brings no bias.
@@ -65,9 +66,7 @@ def weak_linear_terms(search: TermSearch, controls: int) -> tuple[float, list[Te
     count = int(min(_LINES_PER_GAIN * barely, _MOST_WEAK_SHARE * min(rows.count, controls)))
     if len(rows.targets) == 1 or controls < rows.count / 2 or not count:
         return _MISSED_SHARE * missed, []
-    return _MISSED_SHARE * missed, [
-        (Factor(each),) for each in top_indices(search.span.gains(rows.variables), count).tolist()
-    ]
+    return _MISSED_SHARE * missed, straight_lines(top_indices(search.span.gains(rows.variables), count))
 
 
 def linear_slopes(controls: Controls, rows: Rows, span: OrthogonalBasis) -> Floats:
@@ -103,7 +102,7 @@ def _pair_scores(values: Floats, residuals: Floats) -> Floats:
     return _PAIR_WEIGHT * np.maximum(statistics.max(axis=1) - 4 * np.log(len(values)), 0)
 
 
-def direction_controls(ranked: Ints, slopes: Floats) -> Ints:
+def index_controls(ranked: Ints, slopes: Floats) -> Ints:
     """The controls that a direction may load on: the `ranked` ones, and those with the steepest slopes."""
     steep = top_indices((slopes**2).sum(axis=0), _MOST_STEEP)
     return np.array(list(dict.fromkeys([*ranked.tolist(), *steep.tolist()])), dtype=np.intp)

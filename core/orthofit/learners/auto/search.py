@@ -12,7 +12,7 @@ from orthofit.arrays import Floats
 from orthofit.learners.auto.floors import FLOOR
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
-from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate, stepwise, times
+from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate, stepwise, straight_lines, times
 from orthofit.numerics.products import dots
 
 Branch: TypeAlias = tuple[Term, int]
@@ -39,7 +39,7 @@ _LINE_ROUNDS, _LINES_OFFERED, _LINES_TO_GO_ON = 4, 40, 3
 _IDLE_GAIN, _IDLE_ROWS_PER_GAIN, _MOST_IDLE = 2, 500, 2
 """A round is idle if it lowers the cost by less than this, plus 1 for so many rows.
 
-So many idle rounds end a search.
+So many idle rounds end a search, to save time.
 """
 
 _BRANCHES = 6
@@ -88,11 +88,9 @@ class TermSearch:
     def allow_bends(self, variable: int) -> None:
         """Let a variable bend and interact."""
         knots = self.knots[variable] = Knots(variable, self.rows.variables[variable])
-        factors = [Factor(variable), *knots.steps(_COARSE - 1)]
+        terms = [(factor,) for factor in (Factor(variable), *knots.steps(_COARSE - 1))]
         coarse = np.zeros((_COARSE, self.rows.count))
-        coarse[: len(factors)] = OrthogonalBasis(
-            self.rows, evaluate([(each,) for each in factors], self.rows.variables)
-        ).basis[1:]
+        coarse[: len(terms)] = OrthogonalBasis(self.rows, evaluate(terms, self.rows.variables)).basis[1:]
         self._coarse = np.vstack([self._coarse, coarse])
 
     def add_derived(self, values: Floats, surcharge: float) -> int:
@@ -109,10 +107,7 @@ class TermSearch:
         squares = np.maximum((centred**2).sum(axis=1), FLOOR)
         for _ in range(_LINE_ROUNDS):
             scores = (dots(centred, self.span.residuals) ** 2).sum(axis=1) / squares
-            if (
-                len(self.offer([(Factor(each),) for each in top_indices(scores, _LINES_OFFERED).tolist()]))
-                < _LINES_TO_GO_ON
-            ):
+            if len(self.offer(straight_lines(top_indices(scores, _LINES_OFFERED)))) < _LINES_TO_GO_ON:
                 return
 
     def grow(self, rounds: int, factors: int) -> None:
@@ -176,7 +171,7 @@ class TermSearch:
         parents: list[Term] = [()]
         if factors > 1:
             parts = [part for term in self.terms for size in range(1, factors) for part in combinations(term, size)]
-            parents = list(dict.fromkeys([(), *parts, *((Factor(variable),) for variable in self.knots)]))
+            parents = list(dict.fromkeys([(), *parts, *straight_lines(self.knots)]))
         values = evaluate(parents, self.rows.variables)
         values[1:] -= values[1:].mean(axis=1, keepdims=True)
         residuals, variables = self.span.residuals, list(self.knots)
@@ -188,15 +183,13 @@ class TermSearch:
         scores = np.maximum(excess[..., 0], excess.sum(axis=2) - _SCREEN_STEPS_PRICE)
         scores[0] += _MAIN_EFFECT_BONUS
         places = [divmod(place, len(variables)) for place in top_indices(scores, len(spent) + _BRANCHES).tolist()]
-        branches = [
-            (parents[row], variables[column]) for row, column in places if scores[row, column] > _WORTH_SCANNING
-        ]
+        branches = [(parents[row], variables[at]) for row, at in places if scores[row, at] > _WORTH_SCANNING]
         return [branch for branch in branches if branch not in spent][:_BRANCHES]
 
     def _candidates(self, branches: list[Branch]) -> list[Term]:
         """The best terms along each branch, with their simpler relatives."""
         known = np.ascontiguousarray(np.vstack([self.span.basis, self.span.residuals]).T)
-        candidates: list[Term] = [(Factor(variable),) for variable in self.knots]
+        candidates = straight_lines(self.knots)
         for parent, variable in branches:
             line, knots = Factor(variable), self.knots[variable]
             values = evaluate([parent], self.rows.variables)[0]

@@ -1,6 +1,6 @@
 """Products of straight lines, hinges and steps, and stepwise selection among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -43,14 +43,19 @@ class Factor(NamedTuple):
             return values
         if self.shape >= BUMP:
             distance = (values - self.knot) / _SMOOTH_WIDTH
-            return (
-                np.exp(-0.5 * np.minimum(distance**2, _FARTHEST_SQUARED)) if self.shape == BUMP else np.tanh(distance)
-            )
+            if self.shape == RAMP:
+                return np.tanh(distance)
+            return np.exp(-0.5 * np.minimum(distance**2, _FARTHEST_SQUARED))
         beyond = values - self.knot if self.shape in (STEP_UP, HINGE_UP) else self.knot - values
         return np.maximum(beyond, 0.0) if self.shape >= HINGE_UP else beyond > 0
 
 
 Term: TypeAlias = tuple[Factor, ...]
+
+
+def straight_lines(variables: Iterable[int]) -> list[Term]:
+    """A linear term in each variable."""
+    return [(Factor(int(variable)),) for variable in variables]
 
 
 def times(term: Term, factor: Factor) -> Term:

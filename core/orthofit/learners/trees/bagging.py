@@ -17,7 +17,7 @@ from orthofit.learners.trees.hyperparameters import (
     check_max_features,
     check_share,
 )
-from orthofit.learners.trees.sampling import Units, padded
+from orthofit.learners.trees.sampling import SamplingUnits, padded
 from orthofit.learners.trees.splits import CACHED_CELLS, gather
 from orthofit.options import check_whole
 from orthofit.work import Tick
@@ -62,7 +62,7 @@ class ForestOptions:
 
 
 @dataclass(frozen=True, eq=False)
-class Ratio:
+class ForestTarget:
     """What a forest learns: the local value of Σ numerator / Σ weight."""
 
     codes: Codes
@@ -72,7 +72,7 @@ class Ratio:
 
 
 @dataclass(frozen=True, eq=False)
-class _Grove:
+class _TreeBatch:
     """Trees that were grown together."""
 
     trees: DeepTrees
@@ -94,52 +94,52 @@ class _Grove:
 
 
 @dataclass(frozen=True, eq=False)
-class Average:
+class AveragedTrees:
     """A fitted forest."""
 
     bins: Bins
     mean: float
-    groves: list[tuple[DeepTrees, Floats]]
+    batches: list[tuple[DeepTrees, Floats]]
 
     def predict(self, x: Floats) -> Floats:
         total = np.zeros(len(x))
         for rows in _runs(len(x), CACHED_CELLS):
             codes = self.bins.encode(x[rows])
-            for trees, values in self.groves:
+            for trees, values in self.batches:
                 for some in _runs(len(rows), CACHED_CELLS // trees.count):
                     total[rows[some]] += gather(values, trees.leaves(codes, some)).sum(axis=0)
-        return self.mean + total / sum(trees.count for trees, _ in self.groves)
+        return self.mean + total / sum(trees.count for trees, _ in self.batches)
 
 
 class Bagging:
     """Grows a forest, and chooses its shrinkage by the error on rows that each tree did not draw."""
 
-    def __init__(self, ratio: Ratio, options: ForestOptions, rng: np.random.Generator, tick: Tick) -> None:
+    def __init__(self, ratio: ForestTarget, options: ForestOptions, rng: np.random.Generator, tick: Tick) -> None:
         self._codes, self._honest, self._rng = ratio.codes, options.honest, rng
         columns, rows = ratio.codes.shape
         self._mean = float(ratio.numerator.sum() / ratio.weight.sum())
         # The last entry is what padding reads.
         self._numerator = np.append(ratio.numerator - self._mean * ratio.weight, 0) / ratio.weight.mean()
         self._weight = np.append(ratio.weight, 0) / ratio.weight.mean()
-        self._units = Units(rows, ratio.clusters)
+        self._units = SamplingUnits(rows, ratio.clusters)
         share = options.share(rows)
         self._limits = options.limits(round(rows * share), columns)
-        self._groves = []
+        self._batches = []
         together = max(CACHED_CELLS * 8 // math.ceil(rows * share * max(self._limits.candidates, 12)), 1)
         for batch in _runs(options.n_estimators, together):
-            self._groves.append(self._grow(len(batch), share))
+            self._batches.append(self._grow(len(batch), share))
             tick((batch[-1] + 1) / options.n_estimators)
         self.shrinkage = self._tune()
 
-    def average(self, bins: Bins) -> Average:
-        return Average(bins, self._mean, [(own.trees, own.values(self.shrinkage)) for own in self._groves])
+    def average(self, bins: Bins) -> AveragedTrees:
+        return AveragedTrees(bins, self._mean, [(own.trees, own.values(self.shrinkage)) for own in self._batches])
 
     def out_of_bag(self) -> Floats:
         """For each row, the mean of the trees that drew neither it nor its cluster."""
         rows = np.arange(self._codes.shape[1])
         return self._mean + self._unseen_means(rows, np.array([self.shrinkage]))[0]
 
-    def _grow(self, trees: int, share: float) -> _Grove:
+    def _grow(self, trees: int, share: float) -> _TreeBatch:
         units = self._units
         size = max(round(units.count * share), 1)
         draws = [self._rng.choice(units.count, size, replace=False).astype(np.intp) for _ in range(trees)]
@@ -154,7 +154,7 @@ class Bagging:
         drawn = np.zeros((trees, len(self._weight)), bool)
         np.put_along_axis(drawn, np.hstack([searched, averaged]), True, axis=1)
         numerator, weight = (grown.totals(leaf, values[averaged]) for values in (self._numerator, self._weight))
-        return _Grove(grown, numerator, weight, np.packbits(drawn, axis=1))
+        return _TreeBatch(grown, numerator, weight, np.packbits(drawn, axis=1))
 
     def _tune(self) -> float:
         count = self._codes.shape[1]
@@ -167,12 +167,12 @@ class Bagging:
 
     def _unseen_means(self, rows: Ints, shrinkages: Floats) -> Floats:
         total, votes = np.zeros((len(rows), len(shrinkages))), np.zeros(len(rows))
-        for grove in self._groves:
+        for batch in self._batches:
             # A last node of zeros stands in for the trees that drew the row.
-            values = np.vstack([grove.values(shrinkages[:, None]).T, np.zeros(len(shrinkages))])
-            for some in _runs(len(rows), CACHED_CELLS // grove.trees.count):
-                unseen = grove.unseen(rows[some])
-                leaf = np.where(unseen, grove.trees.leaves(self._codes, rows[some]), -1)
+            values = np.vstack([batch.values(shrinkages[:, None]).T, np.zeros(len(shrinkages))])
+            for some in _runs(len(rows), CACHED_CELLS // batch.trees.count):
+                unseen = batch.unseen(rows[some])
+                leaf = np.where(unseen, batch.trees.leaves(self._codes, rows[some]), -1)
                 total[some] += gather(values, leaf, axis=0).sum(axis=0)
                 votes[some] += unseen.sum(axis=0)
         return total.T / np.maximum(votes, 1)

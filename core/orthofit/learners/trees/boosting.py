@@ -17,7 +17,7 @@ from orthofit.learners.trees.hyperparameters import (
     check_share,
 )
 from orthofit.learners.trees.rounds import BLOCKS, Ensemble, Lane, Plan, boost, logistic
-from orthofit.learners.trees.sampling import Units
+from orthofit.learners.trees.sampling import SamplingUnits
 from orthofit.learners.trees.shallow import MOST_LEVELS, WORD, ShallowTrees
 from orthofit.learners.trees.splits import CACHED_CELLS, Grid, gather
 
@@ -162,7 +162,7 @@ class Boosting(Learner):
 
 def _in_parts(own: TrainingSet, clusters: Ints | None) -> TrainingSet:
     """A set of one part, cut at random so that it has inner folds."""
-    units = Units(own.size, None if clusters is None else clusters[own.rows])
+    units = SamplingUnits(own.size, None if clusters is None else clusters[own.rows])
     groups = np.array_split(own.rng(1).permutation(units.count), min(MOST_INNER_FOLDS, units.count))
     return TrainingSet(tuple(Part(np.sort(own.rows[units.rows_of(group)])) for group in groups))
 

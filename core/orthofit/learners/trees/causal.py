@@ -7,7 +7,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.errors import NotEstimableError, SettingError
-from orthofit.learners.trees.bagging import Average, Bagging, ForestOptions, Ratio
+from orthofit.learners.trees.bagging import AveragedTrees, Bagging, ForestOptions, ForestTarget
 from orthofit.learners.trees.binning import bin_controls
 from orthofit.work import Tick, ignore
 
@@ -16,7 +16,7 @@ from orthofit.work import Tick, ignore
 class CausalForestFit:
     effects: Floats
     """For each row, from the trees that drew neither it nor its cluster."""
-    average: Average
+    average: AveragedTrees
 
     def predict(self, x: Floats) -> Floats:
         """Effects at new rows."""
@@ -52,6 +52,6 @@ class CausalForest(ForestOptions):
             raise NotEstimableError("The controls leave no variation in the treatment to learn effects from.")
         bins, codes = bin_controls(x)
         # The loss is that of a regression of u / v with weights v², which needs no division.
-        ratio = Ratio(codes, weighted * u, weighted * v, clusters)
+        ratio = ForestTarget(codes, weighted * u, weighted * v, clusters)
         bagging = Bagging(ratio, self, np.random.default_rng(seed), tick)
         return CausalForestFit(bagging.out_of_bag(), bagging.average(bins))

@@ -6,7 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.learners.base import Fit, Learner, Training, Tuning
-from orthofit.learners.trees.bagging import Average, Bagging, ForestOptions, Ratio
+from orthofit.learners.trees.bagging import AveragedTrees, Bagging, ForestOptions, ForestTarget
 from orthofit.learners.trees.binning import shared_bins
 
 LEAST_CHANCE = 1e-6
@@ -14,7 +14,7 @@ LEAST_CHANCE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class ForestFit:
-    average: Average
+    average: AveragedTrees
     probability: bool
     tuning: Tuning
 
@@ -36,7 +36,9 @@ class Forest(ForestOptions, Learner):
         own, targets = training.sets[at], training.targets.shape[1]
         weight = np.ones(own.size) if training.weights is None else training.weights[own.rows]
         clusters = None if training.clusters is None else training.clusters[own.rows]
-        ratio = Ratio(codes.take(own.rows, axis=1), weight * training.targets[own.rows, target], weight, clusters)
+        ratio = ForestTarget(
+            codes.take(own.rows, axis=1), weight * training.targets[own.rows, target], weight, clusters
+        )
 
         def tick(share: float) -> None:
             training.tick((at * targets + target + share) / (len(training.sets) * targets))

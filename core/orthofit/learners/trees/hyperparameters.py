@@ -1,4 +1,4 @@
-"""Checks on the options that the tree learners share. None always asks for the default."""
+"""Checks on the hyperparameters that the tree learners share. None always asks for the default."""
 
 import math
 from numbers import Integral, Real

@@ -7,7 +7,7 @@ import numpy as np
 from orthofit.arrays import Ints
 
 
-class Units:
+class SamplingUnits:
     """The things that are drawn: clusters where there are any, and otherwise rows."""
 
     def __init__(self, rows: int, clusters: Ints | None) -> None:

@@ -13,7 +13,7 @@ from orthofit.crossfit import TREATMENT, Nuisance, cross_fit
 from orthofit.folds import Split
 from orthofit.learners.auto import Auto
 from orthofit.learners.auto.knots import Knots
-from orthofit.learners.auto.span import Rows, Span
+from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
 from orthofit.learners.auto.terms import Factor, evaluate
 from orthofit.learners.stacking import stack_weights
 from orthofit.work import complete
@@ -104,7 +104,7 @@ def test_tiny_samples_with_wild_controls_give_an_answer(rows, columns):
 def test_the_knot_scan_agrees_with_trying_every_knot():
     y, d, x, _ = draw(SHAPES["corner"], 150)
     variables = np.ascontiguousarray(x.T)
-    span = Span(Rows(variables, np.array([y, d]), np.ones(150), None), variables[:2])
+    span = OrthogonalBasis(Rows(variables, np.array([y, d]), np.ones(150), None), variables[:2])
     knots, parent = Knots(0, variables[0]), (variables[1] < 0) * 1.0
     found = knots.scan(span, np.vstack([span.basis, span.residuals]).T, parent)
 

@@ -32,12 +32,12 @@ def prepared(controls=("age",), treatments=("d",), outcome="y", **steps):
     return prepare(TABLE, Roles(outcome, treatments, controls), Preparation(**steps))
 
 
-def test_two_values_become_zero_and_one_with_a_changeable_reference():
-    sample = prepared()
-    assert sample.d[:2, 0].tolist() == [0, 1]
-    assert "2 is coded 1" in sample.findings[0].message
+def test_two_numbers_keep_their_units_until_they_are_made_levels():
+    assert prepared().d[:2, 0].tolist() == [1, 2]
+    assert prepared().treatments[0].title == "d: 2 vs 1"
+    assert prepared(two_values="levels").d[:2, 0].tolist() == [0, 1]
     assert prepared(references=(Reference("d", "2"),)).d[:2, 0].tolist() == [1, 0]
-    assert prepared(outcome="d", treatments=("y",)).y[:2].tolist() == [0, 1]
+    assert prepared(outcome="d", treatments=("y",), two_values="levels").y[:2].tolist() == [0, 1]
 
 
 def test_several_levels_are_compared_with_the_reference():

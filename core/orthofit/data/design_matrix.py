@@ -96,8 +96,7 @@ def contrast_block(column: Column, role: str, reference: str | None = None, pref
     if role == "outcome" and column.kind == "category" and len(column.as_category().levels) > 2:
         column = column.as_number()  # A labelled scale, such as 1 to 5.
     if column.kind != "category":
-        pair = column.two_values()
-        if pair is None or (role == "outcome" and pair != (0, 1)):
+        if (pair := column.two_values()) is None:
             return Block(column.values, (Variable(name, name),), findings=tuple(id_findings(column, role)))
         return Block(
             column.values, (Variable(name, name, column.label(pair[1]), column.label(pair[0]), pair[1] - pair[0]),)

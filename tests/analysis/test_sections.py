@@ -19,6 +19,7 @@ from orthofit.errors import Fix
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.report import prose
 from orthofit.report.comparison import comparison_exhibit, run_of
+from orthofit.report.headline import headline
 from orthofit.spec import PRESETS
 from orthofit.work import complete
 from synthetic import confounded, instrumented, two_arms
@@ -138,13 +139,11 @@ def test_several_levels_are_compared_with_the_reference(analysis, survey):
 def test_the_headline_speaks_in_the_datas_units():
     y, d, x = two_arms()
     study = simple((np.where(y > 0, "employed", "idle"), np.where(d, "drug", "placebo"), x), learner="ols")
-    sentence = prose.headline(study)
+    sentence = headline(study)
     assert f"by {100 * abs(study.theta):.1f} percentage points" in sentence
     assert sentence.startswith("Going from placebo to drug in d")
-    assert prose.headline(simple(confounded(), learner="ols")).startswith(
-        "A one-unit rise in d is estimated to raise y"
-    )
-    assert "too weak" in prose.headline(simple(instrumented(strength=0.02), model="pliv", learner="ols"))
+    assert headline(simple(confounded(), learner="ols")).startswith("A one-unit rise in d is estimated to raise y")
+    assert "too weak" in headline(simple(instrumented(strength=0.02), model="pliv", learner="ols"))
 
 
 def test_exported_rows_carry_the_files_row_numbers(analysis, survey):

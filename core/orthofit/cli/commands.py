@@ -18,7 +18,7 @@ from orthofit.data.reading import read_path
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import OrthofitError
 from orthofit.options import check_whole
-from orthofit.report.prose import headline
+from orthofit.report.headline import headline
 from orthofit.work import complete
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table, columns
 from orthofit.report.estimate import effect_axis, forest_chart
 from orthofit.report.exhibit import Exhibit
+from orthofit.report.headline import headline
 from orthofit.report.intervals import Entry, forest
 from orthofit.report.phrases import counted
-from orthofit.report.prose import headline
 
 _MOST_FOLD_ROWS = 200
 

@@ -14,6 +14,7 @@ from orthofit.render.numbers import readable
 from orthofit.report import prose
 from orthofit.report.comparison import Run, run_of
 from orthofit.report.exhibit import Exhibit
+from orthofit.report.headline import headline
 from orthofit.report.intervals import baseline_entries
 from orthofit.report.learning import provisional_exhibit
 from orthofit.report.phrases import capitalised, level_text, set_text
@@ -85,7 +86,7 @@ def _effect(fitted: DMLResult, place: int) -> Effect:
         figures.append(Figure("Robustness value", f"{fitted.bounds.rv:.1%}", "to hidden confounding"))
     if fitted.instrument_test:
         figures.append(Figure("Effective F", readable(fitted.instrument_test.first_stage_f), "instrument strength"))
-    return Effect(fitted.names[place], prose.headline(fitted, place), tuple(figures))
+    return Effect(fitted.names[place], headline(fitted, place), tuple(figures))
 
 
 def topic(ticket: int, analysis: Analysis, key: str) -> Work[Exhibit]:

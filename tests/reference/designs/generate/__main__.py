@@ -1,0 +1,15 @@
+"""Writes the tables and cases.json in the folder above. Orthofit is never imported."""
+
+import json
+
+import from_did
+import from_doubleml
+import from_pyfixest
+from files import FOLDER
+from simulate import tables
+
+for name, table in tables().items():
+    table.to_csv(FOLDER / name, index=False, float_format="%.5f", lineterminator="\n")
+cases = [*from_pyfixest.cases(), *from_did.cases(), *from_doubleml.cases()]
+lines = ",\n".join(json.dumps(case, allow_nan=False) for case in cases)
+(FOLDER / "cases.json").write_text(f'{{"cases": [\n{lines}\n]}}\n', encoding="utf-8")

@@ -1,7 +1,8 @@
 """Loading, working offline, replacing a build, the one-file edition and the content policy."""
 
+import shutil
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from startup import WHEN_LOADED
@@ -34,6 +35,22 @@ def outsider():
         server.shutdown()
 
 
+@pytest.fixture
+def redirects(monkeypatch):
+    """The paths that the site's host sends elsewhere, and where to."""
+    locations, send_head = {}, SimpleHTTPRequestHandler.send_head
+
+    def redirect_or_send(handler):
+        if handler.path not in locations:
+            return send_head(handler)
+        handler.send_response(308)
+        handler.send_header("Location", locations[handler.path])
+        return handler.end_headers()
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "send_head", redirect_or_send)
+    return locations
+
+
 def who_reaches(browser, url):
     snippet = f"""
         from orthofit_app.engine import reaches
@@ -42,19 +59,6 @@ def who_reaches(browser, url):
     from_page = browser.evaluate(f"fetch({url!r}).then(() => true, () => false)")
     answers = zip(["page", "ui", "engine", "pool"], [from_page, *run(browser, snippet)], strict=True)
     return [name for name, reached in answers if reached]
-
-
-def test_the_real_app_loads_within_its_budget(page, site_url):
-    page.goto(site_url)
-    visit = page.evaluate(WHEN_LOADED)
-    assert visit["state"] == "ready"
-    assert 5 < visit["megabytes"] <= 14
-    session = page.context.new_cdp_session(page)
-    errors = session.send("Page.getInstallabilityErrors")["installabilityErrors"]
-    assert {error["errorId"] for error in errors} <= {"in-incognito"}
-    name, content = downloaded(page, page.get_by_role("link", name="one file").click)
-    assert name == "orthofit.html"
-    assert b'data-edition="file"' in content[:200]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -73,37 +77,65 @@ def test_the_shell_speaks_before_python_and_explains_a_failed_download(new_page,
         page.problems.clear()
 
 
-def test_a_new_build_replaces_the_old_and_then_works_with_the_server_gone(page, tmp_path):
-    folder = build_probe(tmp_path / "host" / "sub")
-    with serving(folder.parent) as url:
-        open_app(page, f"{url}sub/")
+def check_first_visit(page, url):
+    page.goto(url)
+    visit = page.evaluate(WHEN_LOADED)
+    assert visit["state"] == "ready"
+    assert 5 < visit["megabytes"] <= 14
+    session = page.context.new_cdp_session(page)
+    errors = session.send("Page.getInstallabilityErrors")["installabilityErrors"]
+    assert {error["errorId"] for error in errors} <= {"in-incognito"}
+    name, content = downloaded(page, page.get_by_role("link", name="one file").click)
+    assert name == "orthofit.html"
+    assert b'data-edition="file"' in content[:200]
+
+
+def check_the_policy_binds_the_page_and_every_worker(page, url, outsider):
+    assert who_reaches(page, f"{url}orthofit-build.json") == ["page", "ui", "engine", "pool"]
+    assert not page.problems
+    assert who_reaches(page, outsider.url) == []
+    page.evaluate("url => Object.assign(new Image(), {src: url}).decode().catch(() => {})", outsider.url)
+    assert outsider.visits == []
+    page.problems.clear()
+
+
+def test_the_app_loads_is_replaced_and_then_works_with_the_server_gone(
+    page, site_folder, redirects, outsider, tmp_path
+):
+    """One story, since each start of Python is slow. The real app is the old build, and the probe the new."""
+    folder = shutil.copytree(site_folder, tmp_path / "host" / "sub")
+    redirects["/sub/index.html"] = "/sub/"
+    with serving(folder.parent) as host:
+        check_first_visit(page, url := f"{host}sub/")
         page.wait_for_selector("html[data-offline=ready]")
         (first,) = page.evaluate("caches.keys()")
-        build_probe(folder, "kept['build'] = 'second'")
+        build_probe(folder)
         with page.context.expect_event("serviceworker"):
             page.reload()
-        assert run(page, "await call('recall', 'build')") == "second"
+        assert run(page, "1 + 1") == 2
         while first in (names := page.evaluate("caches.keys()")):
             page.wait_for_timeout(100)
         assert len(names) == 1
+        check_the_policy_binds_the_page_and_every_worker(page, url, outsider)
     page.context.new_cdp_session(page).send("Network.clearBrowserCache")
-    page.reload()
-    assert run(page, "await call('recall', 'build')") == "second"
+    open_app(page, url)
     page.set_input_files("input[type=file]", workbook(tmp_path))
     check_every_worker_and_asset(page)
-    page.goto(f"{url}sub/privacy.html")
+    page.goto(f"{url}privacy.html")
     assert page.get_by_role("heading", name="Check it yourself").is_visible()
 
 
-def test_the_policy_binds_the_page_and_every_worker(page, probe, outsider):
-    with serving(probe) as url:
-        open_app(page, url)
-        assert who_reaches(page, f"{url}licences.txt") == ["page", "ui", "engine", "pool"]
-        assert not page.problems
-        assert who_reaches(page, outsider.url) == []
-        page.evaluate("url => Object.assign(new Image(), {src: url}).decode().catch(() => {})", outsider.url)
-    assert outsider.visits == []
-    page.problems.clear()
+def test_a_visitor_with_an_offline_copy_follows_a_site_that_has_moved(page, site_folder, redirects, tmp_path):
+    (tmp_path / "old").symlink_to(site_folder)
+    (tmp_path / "index.html").write_text('<link rel="icon" href="data:,">')
+    with serving(tmp_path) as url:
+        page.goto(url)
+        # As the app would, but without waiting for Python.
+        page.evaluate("async () => { self.kept = await navigator.serviceWorker.register('old/service-worker.js') }")
+        page.wait_for_function("kept.active?.state === 'activated'")
+        redirects["/old/"] = "/"
+        page.goto(f"{url}old/#a=1")
+        assert page.url == f"{url}#a=1"
 
 
 def test_one_file_does_everything_from_disk_and_reaches_nobody(page, probe, outsider, tmp_path):

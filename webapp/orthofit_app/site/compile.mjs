@@ -5,8 +5,12 @@ import { pathToFileURL } from "node:url";
 
 const [runtime, folder, optimisation] = process.argv.slice(2);
 const { loadPyodide } = await import(pathToFileURL(join(runtime, "pyodide.mjs")));
-// Tracebacks keep their line numbers; the columns within each line would only add to the download.
-const pyodide = await loadPyodide({ env: { PYTHONNODEBUGRANGES: "1" } });
+const pyodide = await loadPyodide({
+  // Otherwise Pyodide reads its folder from a stack trace, and misreads a path with parentheses.
+  indexURL: runtime,
+  // Tracebacks keep their line numbers; the columns within each line would only add to the download.
+  env: { PYTHONNODEBUGRANGES: "1" },
+});
 pyodide.mountNodeFS("/sources", folder);
 process.exitCode = pyodide.runPython(`
 import compileall, contextlib, py_compile, sys

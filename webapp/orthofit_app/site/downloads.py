@@ -5,7 +5,7 @@ import sys
 import tarfile
 import tomllib
 import zipfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeAlias
 
 from orthofit_app.site.cache import cached, digest
@@ -22,22 +22,23 @@ PLATFORMS = ["pyemscripten_2026_0_wasm32", "manylinux2014_x86_64"]
 
 def npm_package(name: str) -> Path:
     """The folder of an unpacked npm package."""
-    pin = LOCK["npm"][name]
+    return cached("npm", digest(repr(LOCK["npm"])), _download_npm_packages) / name / "package"
 
-    def fill(folder: Path) -> None:
-        announce(f"Downloading {name} {pin['version']}")
-        command = [node_program("npm"), "pack", "--ignore-scripts", f"{name}@{pin['version']}"]
-        run(f"download {name} with npm", *command, cwd=folder)
-        (tarball,) = folder.glob("*.tgz")
-        if hashlib.sha256(tarball.read_bytes()).hexdigest() != pin["sha256"]:
+
+def _download_npm_packages(folder: Path) -> None:
+    """All in one call, since npm takes longer to start than to fetch a small package."""
+    announce(f"Downloading {len(LOCK['npm'])} npm packages")
+    wanted = [f"{name}@{pin['version']}" for name, pin in LOCK["npm"].items()]
+    run("download the packages with npm", node_program("npm"), "pack", "--ignore-scripts", *wanted, cwd=folder)
+    tarballs = {hashlib.sha256(path.read_bytes()).hexdigest(): path for path in folder.glob("*.tgz")}
+    for name, pin in LOCK["npm"].items():
+        if not (tarball := tarballs.get(pin["sha256"])):
             raise BuildError(f"The download of {name} does not have the hash in lock.toml, so it was not used.")
         with tarfile.open(tarball) as archive:
             for member in archive:
                 if content := archive.extractfile(member):
-                    write_files(folder, {member.name: content.read()})
+                    write_files(folder / name, {member.name: content.read()})
         tarball.unlink()
-
-    return cached(f"npm-{PurePosixPath(name).name}", digest(pin["sha256"]), fill) / "package"
 
 
 def wheel(name: str) -> Path:

@@ -3,7 +3,6 @@
 import json
 import re
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 
 from orthofit_app.site.downloads import LOCK, npm_package, wheel
 
@@ -40,12 +39,10 @@ https://github.com/tabler/tabler-icons/blob/master/LICENSE"""
 def licence_notices() -> str:
     """The text of licences.txt, with a section for each pinned package."""
     scripts = [name for name in LOCK["npm"] if name not in ["pyodide", *ONLY_FOR_TESTS]]
-    with ThreadPoolExecutor(4) as threads:  # Each may need a download.
-        script_notices = dict(zip(scripts, threads.map(_npm_notice, scripts), strict=True))
     notices = {
         f"Pyodide {LOCK['npm']['pyodide']['version']}": PYODIDE,
         **{f"{name} {pin['version']}": _wheel_notice(name) for name, pin in LOCK["wheels"].items()},
-        **{f"{name} {LOCK['npm'][name]['version']}": text for name, text in script_notices.items()},
+        **{f"{name} {LOCK['npm'][name]['version']}": _npm_notice(name) for name in scripts},
         "jQuery Mousewheel and Tabler Icons": INSIDE_BOKEH,
     }
     rule = "=" * 100

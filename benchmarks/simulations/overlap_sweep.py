@@ -33,5 +33,5 @@ def outcomes(design, draw):
         except NotEstimableError:
             reported = False
         covered = any(low <= truth <= high for low, high in estimation.estimates.confidence_set())
-        share = estimation.arms.stranded
+        share = estimation.two_arms.stranded
         yield name, estimation.estimates.theta - truth, covered, share, reported

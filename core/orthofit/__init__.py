@@ -2,7 +2,7 @@
 
 from orthofit.compat import EPLM, PartiallyLinearDML
 from orthofit.errors import DataError, Finding, NotEstimableError, OrthofitError, SettingError
-from orthofit.estimators import DoubleML, DoubleMLIRM, DoubleMLIV, DoubleMLLATE, DoubleMLPLR, dml_plr
+from orthofit.estimators import DoubleML, DoubleMLDID, DoubleMLIRM, DoubleMLIV, DoubleMLLATE, DoubleMLPLR, dml_plr
 from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
 from orthofit.metalearner import MetaLearner
 from orthofit.result import DMLResult
@@ -13,6 +13,7 @@ __all__ = [
     "DMLResult",
     "DataError",
     "DoubleML",
+    "DoubleMLDID",
     "DoubleMLIRM",
     "DoubleMLIV",
     "DoubleMLLATE",

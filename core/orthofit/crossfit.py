@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from orthofit.learners.linear.moments import take_rows
 from orthofit.learners.stacking import stack_weights
 from orthofit.numerics.products import row_chunks
 from orthofit.work import Batch, Tick, Work
+
+T = TypeVar("T")
 
 _BEYOND_ARM = 0.25
 """How far past one arm's range its means may go among the other arm's rows, as a share of that range."""
@@ -49,6 +51,17 @@ class Nuisance:
     """Other rows with the same target, which may show where its mean changes but must not be fitted."""
     offset: Floats | None = None
     """A part of the mean that is taken as known, so that only the rest is learned."""
+    rows: Ints | None = None
+    """If it concerns only some rows of the sample, those; its other arrays and its predictions then have only them."""
+    x: Floats | None = None
+    """What it is learned from, if not the model's features."""
+
+    def own(self, values: T) -> T:
+        """Of an array with all the sample's rows, this nuisance's."""
+        return values if self.rows is None or values is None else values[self.rows]  # type: ignore[index]
+
+    def own_split(self, split: Split) -> Split:
+        return split if self.rows is None else split.among(self.rows, self.own(split.clusters))
 
     @property
     def unknown(self) -> Floats:
@@ -56,7 +69,7 @@ class Nuisance:
 
     def shares_work(self, other: "Nuisance") -> bool:
         """Whether the two are learned alike from the same rows, and so in one task."""
-        alike = self.learner.shares_targets and self.probability == other.probability
+        alike = self.learner.shares_targets and self.probability == other.probability and self.x is other.x
         return alike and is_same(self.learner, other.learner) and np.array_equal(self.among, other.among)  # type: ignore[arg-type]
 
 
@@ -95,9 +108,9 @@ def cross_fit(
     lone = len(groups) == len(splits) == 1 and splits[0].n_folds > 1
     halves = 2 if lone and all(nuisance.learner.costly for nuisance in nuisances.values()) else 1
     jobs = [
-        _Job(x, weights, [nuisances[key] for key in keys], split, stream)
+        _Job(x if first.x is None else first.x, first.own(weights), [first, *others], first.own_split(split), stream)
         for split in splits
-        for stream, keys in enumerate(groups)
+        for stream, (first, *others) in enumerate([nuisances[key] for key in keys] for keys in groups)
     ]
     learned: list[Predictions] = [{} for _ in splits]
     arrived: dict[int, _Fold] = {}
@@ -114,6 +127,8 @@ def cross_fit(
 
     tasks = [partial(job.learn, range(half, job.split.n_folds, halves)) for job in jobs for half in range(halves)]
     yield Batch("Cross-fitting", tasks, collect)
+    for nothing in learned if on_split and not groups else ():
+        on_split(nothing)  # type: ignore[misc]
     return learned
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from orthofit.data.inputs import aligned_folds, sample_from
-from orthofit.fit import fit
+from orthofit.from_arrays import result_from
 from orthofit.learners.catalogue import learner_spec
+from orthofit.models.did import DifferenceInDifferences
 from orthofit.models.irm import Interactive
 from orthofit.result import DMLResult
 from orthofit.spec import DEFAULT, CrossFit, Learners, Specification, all_options, level_of
@@ -52,11 +52,24 @@ class DoubleMLPLR:
         return DEFAULT.changed(**options)
 
     def fit(
-        self, Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, weights: Any = None, folds: Any = None
+        self,
+        Y: Any,
+        D: Any,
+        X: Any = None,
+        *,
+        Z: Any = None,
+        clusters: Any = None,
+        weights: Any = None,
+        folds: Any = None,
+        fixed_effects: Any = None,
+        unit: Any = None,
+        time: Any = None,
+        blocks: Any = None,
     ) -> DMLResult:
         """Estimate the effect of D on Y, adjusting for X."""
-        sample = sample_from(Y, D, X, Z=Z, clusters=clusters, weights=weights)
-        return complete(fit(self.specification(), sample, aligned_folds(folds, sample)), self.executor, self.progress)
+        structure = {"fixed_effects": fixed_effects, "unit": unit, "time": time, "blocks": blocks}
+        inputs = {"Y": Y, "D": D, "X": X, "Z": Z, "clusters": clusters, "weights": weights}
+        return complete(result_from(self.specification(), inputs, structure, folds), self.executor, self.progress)
 
 
 @dataclass(eq=False)
@@ -82,6 +95,16 @@ class DoubleMLLATE(DoubleMLPLR):
     clip: float = Interactive.clip
 
     _model = "late"
+
+
+@dataclass(eq=False)
+class DoubleMLDID(DoubleMLPLR):
+    """Difference in differences, in two periods or with staggered adoption. `fit` needs `unit` and `time`."""
+
+    comparison: str = DifferenceInDifferences.comparison
+    anticipation: int = DifferenceInDifferences.anticipation
+
+    _model = "did"
 
 
 class DoubleML(DoubleMLPLR):
@@ -111,10 +134,11 @@ def dml_plr(
     clusters: Any = None,
     weights: Any = None,
     folds: Any = None,
+    fixed_effects: Any = None,
     **options: Any,
 ) -> DMLResult:
     """`DoubleMLPLR(...).fit(...)` in one call. Keywords that the class does not take go to the learner."""
     own = _shared_options(options)
     learner_kwargs = {**(own.pop("learner_kwargs", None) or {}), **options}
     estimator = DoubleMLPLR(n_folds, learner, alpha, random_state, learner_kwargs, **own)
-    return estimator.fit(Y, D, X, clusters=clusters, weights=weights, folds=folds)
+    return estimator.fit(Y, D, X, clusters=clusters, weights=weights, folds=folds, fixed_effects=fixed_effects)

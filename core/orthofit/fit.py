@@ -9,6 +9,7 @@ from orthofit.checks.roles import check_roles
 from orthofit.checks.support import check_clusters_vary, check_support, dominant_cluster, far_rows
 from orthofit.checks.variation import check_variation_left
 from orthofit.data.sample import Sample
+from orthofit.data.structure import arranged
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
@@ -44,7 +45,10 @@ def fit(
     Work
         `orthofit.work.complete` runs it, and returns the `DMLResult`.
     """
-    splits = folds if isinstance(folds, list) else checked_splits(sample, spec, folds)
+    if isinstance(folds, list):
+        spec, splits = spec.suited(sample), folds
+    else:
+        spec, sample, splits = checked(spec, sample, folds)
 
     def show(so_far: Estimation) -> None:
         if on_repeat and len(so_far.splits) < len(splits):
@@ -63,12 +67,24 @@ def fit(
     return DMLResult.of(estimation)
 
 
-def checked_splits(sample: Sample, spec: Specification, folds: Ints | None = None) -> list[Split]:
-    """Run every check that needs no fit, and draw the splits."""
+def checked(
+    spec: Specification, sample: Sample, folds: Ints | None = None
+) -> tuple[Specification, Sample, list[Split]]:
+    """Run every check that needs no fit. Gives the specification and the sample as they are fitted, and the splits."""
     check_magnitudes(sample)
+    sample = arranged(sample, spec.design.design)
+    spec = spec.suited(sample)
+    sample = spec.model.arranged(sample)
     check_clusters_vary(sample)
     check_roles(sample)
-    return splits_for(spec.model.prepared(sample), spec, folds)
+    sample = spec.model.prepared(sample)
+    kept = folds if folds is None or sample.present is None else folds[sample.present]
+    return spec, sample, splits_for(sample, spec, kept)
+
+
+def checked_splits(sample: Sample, spec: Specification) -> list[Split]:
+    """The same, for a sample that loses no rows."""
+    return checked(spec, sample)[2]
 
 
 def check_fit(estimation: Estimation) -> None:

@@ -1,6 +1,6 @@
 """Assigning rows to folds, and the training sets that follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,9 +21,11 @@ def block_folds(n: int, n_folds: int) -> Ints:
     return np.repeat(np.arange(n_folds), n // n_folds + (np.arange(n_folds) < n % n_folds))
 
 
-def shifted_block_folds(n: int, n_folds: int, rng: np.random.Generator) -> Ints:
-    """Blocks with other boundaries, for a repeat; one of them wraps around the ends."""
-    return np.roll(block_folds(n, n_folds), rng.integers(n))
+def time_folds(times: Ints, n_folds: int, stretches: int, shift: float = 0.0) -> Ints:
+    """Stretches of consecutive periods, dealt out in turn. A shift, as a share of them all, moves their boundaries."""
+    ranks = np.cumsum(np.bincount(times) > 0) - 1
+    count = int(ranks[-1]) + 1
+    return np.roll(block_folds(count, n_folds * stretches) % n_folds, int(shift * count))[ranks[times]]
 
 
 def splitmix_folds(n: int, n_folds: int, seed: int) -> Ints:
@@ -47,6 +49,10 @@ def cluster_folds(clusters: Ints, strata: Ints | None, n_folds: int, rng: np.ran
     sizes = np.bincount(clusters)
     if strata is None:
         return permutation_folds(len(sizes), n_folds, rng)[clusters]
+    own = np.empty(len(sizes), np.intp)
+    own[clusters] = strata
+    if strata.max() > 1 and (own[clusters] == strata).all():
+        return stratified_folds(own, n_folds, rng)[clusters]
     inside = np.bincount(clusters, strata == strata[0])
     return stratified_folds((inside > 0).astype(np.intp) + (inside == sizes), n_folds, rng)[clusters]
 
@@ -67,6 +73,19 @@ class Split:
     gap: int | None = None
     """For rows in time order: how many on each side of a held-out block are not trained on."""
     kind: str = "given folds"
+    times: Ints | None = None
+    """Each row's period, where the gap is in periods and not in rows."""
+    cells: Ints | None = None
+    """For clusters in two ways, each fold's group of the first way and of the second. It trains on neither."""
+
+    def among(self, kept: Mask | Ints, clusters: Ints | None) -> "Split":
+        """The same split of fewer rows."""
+        left, folds = np.unique(self.folds[kept], return_inverse=True)
+        times, cells = (
+            None if self.times is None else self.times[kept],
+            None if self.cells is None else self.cells[left],
+        )
+        return replace(self, folds=folds, clusters=clusters, times=times, cells=cells)
 
     @property
     def n_folds(self) -> int:
@@ -84,9 +103,12 @@ class Split:
             return [TrainingSet(tuple(parts[0]), (*self.seed, 0, stream))]
         sets = []
         for fold, rows in enumerate(held_out):
-            others = [part for other, cut in enumerate(parts) if other != fold for part in cut]
+            others = [part for other, cut in enumerate(parts) if self._trains(fold, other) for part in cut]
             sets.append(TrainingSet(tuple(self._apart(others, rows)), (*self.seed, fold, stream)))
         return sets
+
+    def _trains(self, fold: int, other: int) -> bool:
+        return other != fold if self.cells is None else bool((self.cells[fold] != self.cells[other]).all())
 
     def _cut(self, rows: Ints, pieces: int) -> list[Part]:
         if pieces == 1 or self.gap is not None:
@@ -98,8 +120,11 @@ class Split:
     def _apart(self, parts: list[Part], held_out: Ints) -> list[Part]:
         if not self.gap:
             return parts
+        times = np.arange(len(self.folds)) if self.times is None else self.times
+        held = np.unique(times[held_out])
         clear = [
-            np.searchsorted(held_out, part.rows - self.gap) == np.searchsorted(held_out, part.rows + self.gap, "right")
+            np.searchsorted(held, times[part.rows] - self.gap)
+            == np.searchsorted(held, times[part.rows] + self.gap, "right")
             for part in parts
         ]
         return [

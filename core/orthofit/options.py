@@ -43,6 +43,8 @@ class Option:
     """Whether the page folds it away."""
     flag: str = ""
     """On the command line, if not its name."""
+    extends: str = ""
+    """Another option whose flag takes this one's values after its own."""
     name: str = ""
 
     @property

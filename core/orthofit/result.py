@@ -183,21 +183,21 @@ class DMLResult(Estimation):
     @property
     def residuals_y(self) -> Floats:
         """In the first split."""
-        return self.residuals[0].copy()
+        return self.sample.as_input(self.residuals[0]).copy()
 
     @property
     def residuals_d(self) -> Floats:
-        return _without_lone_column(self.residuals[1])
+        return _without_lone_column(self.sample.as_input(self.residuals[1]))
 
     @property
     def influence(self) -> Floats:
         """To first order, what each row adds to the first split's estimate."""
-        return _without_lone_column(self.solved[0].influence)
+        return _without_lone_column(self.sample.as_input(self.solved[0].influence))
 
     @property
     def folds(self) -> Ints:
         """From 0; rows × repeats if there are several."""
-        return _without_lone_column(self.fold_numbers())
+        return _without_lone_column(self.sample.as_input(self.fold_numbers(), -1))
 
     @property
     def fold_table(self) -> list[FoldRow]:

@@ -38,6 +38,25 @@ _SPLITTING: dict[str, Any] = {"applies": lambda spec: spec.model.cross_fitted}
 
 
 @dataclass(frozen=True)
+class Design(Declared):
+    """How the data were collected. That decides the roles, the models, the folds and the clusters."""
+
+    design: str = declared(
+        "rows",
+        "What kind of data is this?",
+        "It decides which columns are asked for, and how folds and standard errors are made.",
+        "choice",
+        {
+            "rows": "Separate rows",
+            "panel": "The same units over time",
+            "policy": "A policy that began at some date",
+            "series": "One time series",
+            "experiment": "A randomised experiment",
+        },
+    )
+
+
+@dataclass(frozen=True)
 class Learners(Declared):
     """How the controls predict the outcome, the treatments and the instruments."""
 
@@ -117,9 +136,15 @@ class CrossFit(Declared):
     split: str = declared(
         "auto",
         "Fold rule",
-        "Automatic folds balance a two-valued treatment, keep clusters whole, and are blocks of time under Newey–West.",
+        "Automatic folds balance a two-valued treatment, keep clusters whole, and are stretches of time under "
+        "Newey–West.",
         "choice",
-        {"auto": "Automatic", "permutation": "Plain shuffle", "splitmix64": "SplitMix64 hash"},
+        {
+            "auto": "Automatic",
+            "permutation": "Plain shuffle",
+            "splitmix64": "SplitMix64 hash",
+            "blocks": "One block of time each",
+        },
         advanced=True,
         **_SPLITTING,
     )
@@ -268,6 +293,8 @@ class Specification:
     """The level and the covariance."""
     follow_ups: FollowUps = FollowUps()
     """What else is asked of the fit."""
+    design: Design = Design()
+    """How the data were collected."""
 
     def parts(self) -> dict[str, dict[str, Any]]:
         """The value of every option that the parts declare, by part and then by name."""
@@ -283,6 +310,10 @@ class Specification:
     def value(self, name: str) -> Any:
         """Of one option; its default if it belongs to another model."""
         return self.values.get(name, all_options()[name].default)
+
+    def is_set(self, name: str) -> bool:
+        """Whether the option differs from its default."""
+        return bool(self.value(name) != all_options()[name].default)
 
     def applies(self, name: str) -> bool:
         """Whether the option has any effect, given the others."""
@@ -302,9 +333,7 @@ class Specification:
         named = {name: known[name].cleaned(value) for name, value in options.items()}
         if named.get("lags") is not None and named.get("vcov") is None and not lenient:
             named["vcov"] = "newey_west"
-        selecting = [name for name in named if known[name].selects_model and name not in self.values]
-        model = named.pop("model", model_for(self.model.roles, selecting) if selecting else self.model)
-        spec = self._with(MODELS[model]() if isinstance(model, str) else model, named)
+        spec = self._with(self._model_for(named, lenient), named)
         wanted = self.values | named
         idle = [name for name, value in wanted.items() if value != known[name].default and not spec.applies(name)]
         if refused := [f"'{name}' ({known[name].flag_text})" for name in idle if name in named and not lenient]:
@@ -312,6 +341,26 @@ class Specification:
                 f"{' and '.join(refused)} would have no effect with these settings. Leave it out, or change them."
             )
         return spec._with(spec.model, {name: known[name].default for name in idle}) if idle else spec
+
+    def _model_for(self, named: dict[str, Any], lenient: bool) -> Model:
+        """The model that is named, or else implied. The design is made one that it has."""
+        selecting = [name for name in named if all_options()[name].selects_model and name not in self.values]
+        design = named.get("design", self.design.design)
+        implied = (
+            model_for(self.model.roles, selecting, design) if selecting or design not in self.model.designs else None
+        )
+        model = named.pop("model", implied or self.model)
+        model = MODELS[model]() if isinstance(model, str) else model
+        if design not in model.designs:
+            if named.get("design", Design.design) != Design.design and not lenient:
+                raise SettingError(f"The {model.title} is not for {all_options()['design'].choices[design].lower()}.")
+            named["design"] = model.designs[0]
+        return model
+
+    def suited(self, sample: Sample) -> "Specification":
+        """With the variant of the model that the sample calls for."""
+        variant = self.model.variant(sample)
+        return self if variant is self.model else replace(self, model=variant)
 
     def once(self) -> "Specification":
         """A copy with a single split."""
@@ -352,7 +401,8 @@ class Specification:
 
     def fitting(self) -> tuple[object, ...]:
         """Everything that the fit depends on. Under Newey–West, automatic folds are blocks with a gap of the lags."""
-        blocked = self.inference.vcov == "newey_west" and self.crossfit.split == "auto" and self.model.cross_fitted
+        serial = self.inference.vcov == "newey_west" or (self.inference.vcov is None and self.design.design == "series")
+        blocked = serial and self.crossfit.split in ("auto", "blocks") and self.model.cross_fitted
         options = (value for name, value in self.values.items() if all_options()[name].refit)
         return blocked and (self.inference.lags,), *options
 
@@ -366,10 +416,13 @@ def level_of(alpha: float) -> float:
     return 1 - alpha
 
 
-def model_for(roles: Collection[str], options: Collection[str] = ()) -> str:
-    """The key of the first model that needs just these roles and, if there is one, that has these options."""
-    suited = [model for model in MODELS.values() if set(model.roles) == set(roles)] or [*MODELS.values()]
-    return next((model for model in suited if set(options) <= set(options_of(model))), suited[0]).key
+def model_for(roles: Collection[str], options: Collection[str] = (), design: str = Design.design) -> str:
+    """The key of the first model that has these options, is for this kind of data, and takes these special roles."""
+
+    def misfit(model: type[Model]) -> tuple[bool, ...]:
+        return not set(options) <= set(options_of(model)), not model.takes(roles), design not in model.designs
+
+    return min(MODELS.values(), key=misfit).key
 
 
 def all_options() -> dict[str, Option]:
@@ -380,7 +433,7 @@ def all_options() -> dict[str, Option]:
 @cache
 def _options_with(models: tuple[type[Model], ...]) -> dict[str, Option]:
     labels, help = {model.key: model.label for model in models}, "What is assumed, and which effect is estimated."
-    parts = (*models, Learners, CrossFit, Inference, FollowUps)
+    parts = (*models, Learners, CrossFit, Inference, FollowUps, Design)
     return {"model": Option("plr", "Model", help, "choice", labels, also=(Model,), name="model")} | {
         name: option for part in parts for name, option in options_of(part).items()
     }

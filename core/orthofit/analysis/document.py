@@ -11,7 +11,6 @@ from orthofit.render.document import Block, Bullets, Document, Heading, Paragrap
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.report import prose
 from orthofit.report.estimate import descriptives_table, ledger_table
-from orthofit.report.headline import headline
 from orthofit.report.references import cited_in
 from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
@@ -25,7 +24,7 @@ def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
     blocks: list[Block] = [
         Heading("Question and answer"),
         Paragraph(prose.question(result)),
-        *(Paragraph(headline(result, place), lead=True) for place in range(len(result.names))),
+        *(Paragraph(sentence, lead=True) for sentence in prose.headlines(result)),
         Paragraph(prose.assumption(result)),
         *([Paragraph(robustness_text(result.bounds))] if result.bounds else []),
         Heading("Findings"),

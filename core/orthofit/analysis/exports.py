@@ -33,6 +33,7 @@ def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhib
         "outcome": fit.sample.outcome.name,
         **{f"outcome_{key}": value for key, value in _levels(fit.sample.outcome).items()},
         "model": fit.model.key,
+        "design": fit.spec.design.design,
         "effect": fit.model.effect_name,
         "learner": result.learner,
         "n_folds": result.n_folds,
@@ -41,14 +42,19 @@ def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhib
         "level": result.ci_level,
         "vcov": fit.covariance.kind,
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
+        "second_clusters": fit.sample.second_clustering and fit.sample.second_clustering.name,
         "fixed_effects": [effect.name for effect in fit.sample.fixed_effects],
         "estimates": _estimates(fit.estimates, fit.parameters, fit.sample),
+        **{key: _estimates(fit.family(key), each.parameters, fit.sample) for key, each in fit.families.items()},
         "findings": [
             {name: getattr(finding, name) for name in ("code", "severity", "message", "remedy")}
             for finding in result.findings
         ],
         "ledger": [asdict(entry) for entry in fit.sample.ledger],
-        "baselines": {label: _estimates(each, treatments, fit.sample) for label, each in result.baselines().items()},
+        "baselines": {
+            label: _estimates(each, treatments if len(each.theta) == len(treatments) else fit.parameters, fit.sample)
+            for label, each in result.baselines().items()
+        },
         "first_stage_f": result.first_stage_f,
         "anderson_rubin": result.anderson_rubin() if fit.sample.instruments else None,
         "sensitivity": result.bounds and asdict(result.bounds),
@@ -66,7 +72,8 @@ def _estimates(found: Estimates, parameters: Sequence[Parameter], sample: Sample
         name: getattr(found, name) for name in ("se", "df", "ci_lower", "ci_upper", "p_value")
     }
     return [
-        {"name": each.name, **_levels(sample.treatments[each.treatment])}
+        {"name": each.name, "outcome": sample.outcome.name, **_levels(sample.treatments[each.treatment])}
+        | ({} if each.at is None else {"at": each.at})
         | {key: float(column[row]) for key, column in values.items()}
         for row, each in enumerate(parameters)
     ]

@@ -42,7 +42,9 @@ def result_of(
 def revised(result: DMLResult, analysis: Analysis) -> DMLResult:
     """The same fit under an analysis that needs no refit: with its level, covariance, labels and follow-ups."""
     assert result.sample.table is not None
-    new = result.restated(spec=analysis.spec).labelled({**result.sample.table.labels, **own_labels(analysis)})
+    new = result.restated(spec=analysis.spec.suited(result.sample)).labelled(
+        {**result.sample.table.labels, **own_labels(analysis)}
+    )
     return new.restated(replay=analysis.record and analysis.record.replay(new.estimates))
 
 

@@ -62,6 +62,8 @@ def _from_format_1(old: Analysis, options: dict[str, Any], steps: dict[str, Any]
     default = DEFAULT.changed(model=options["model"]).model
     usual = "cluster" if old.roles.cluster is not None else "hc0" if default.cross_fitted else "hc1"
     preparation = replace(old.preparation, pool_below=steps.get("pool_below", 5), two_values="levels")
+    if options.get("vcov") == "newey_west" and options.get("split", "auto") == "auto":
+        options["split"] = "blocks"
     return replace(old, preparation=preparation), options | {"vcov": options.get("vcov") or usual}
 
 

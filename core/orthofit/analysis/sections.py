@@ -1,7 +1,7 @@
 """The sections that a result falls into, and how each is made. The page, the command and the report all read these."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from orthofit.data.column import Column
 from orthofit.data.preparing import sample_column
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
+from orthofit.models import MODELS
 from orthofit.postestimation import refits
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
@@ -18,32 +19,11 @@ from orthofit.postestimation.sensitivity import benchmarks
 from orthofit.report import design, heterogeneity, learning, residuals, robustness
 from orthofit.report.estimate import estimate_exhibit
 from orthofit.report.exhibit import Exhibit
+from orthofit.report.section import Section
 from orthofit.result import DMLResult
-from orthofit.spec import DEFAULT, Specification
 from orthofit.work import Work
 
 _MOST_NUMERIC_LEVELS = 10
-
-
-@dataclass(frozen=True)
-class Section:
-    """One exhibit of a result."""
-
-    chapter: str
-    title: str
-    make: Callable[[DMLResult, int], Exhibit | Work[Exhibit]]
-    """Given the result and the place of the parameter in focus."""
-    needs: Callable[[DMLResult], object] = lambda _: True
-    options: tuple[str, ...] = ()
-    """Those that ask for it, and stand beside it in the page."""
-    optional: bool = False
-    """Whether it is made only when asked for."""
-
-    def suits(self, result: DMLResult) -> bool:
-        return bool(self.needs(result)) and all(map(result.spec.applies, self.options[:1]))
-
-    def asked_for(self, spec: Specification) -> bool:
-        return any(spec.value(name) != DEFAULT.value(name) for name in self.options)
 
 
 def modifier(result: DMLResult, name: str, as_groups: bool | None = False) -> Column:
@@ -106,7 +86,7 @@ _ESTIMATES, _LEARNING, _CHECKS, _WHO = "Estimates", "Learners and folds", "Diagn
 _stability = partial(_refitted, refits.stability, robustness.stability_exhibit)
 _placebo = partial(_refitted, refits.placebo, robustness.placebo_exhibit)
 
-SECTIONS = {
+_SHARED = {
     "estimate": Section(_ESTIMATES, "Estimate", lambda fit, _: estimate_exhibit(fit, fit.baselines())),
     "instrument": Section(
         _ESTIMATES, "Instrument", lambda fit, _: design.instrument_exhibit(fit), lambda fit: fit.sample.instruments
@@ -114,10 +94,13 @@ SECTIONS = {
     "repeats": Section(_ESTIMATES, "Repeated splits", learning.repeats_exhibit, lambda fit: len(fit.splits) > 1),
     "residuals": Section(_ESTIMATES, "Residuals", residuals.residuals_exhibit),
     "folds": Section(
-        _LEARNING, "Folds", lambda fit, _: learning.folds_exhibit(fit), lambda fit: fit.model.cross_fitted
+        _LEARNING,
+        "Folds",
+        lambda fit, _: learning.folds_exhibit(fit),
+        lambda fit: fit.model.cross_fitted and fit.nuisances,
     ),
-    "learners": Section(_LEARNING, "Learners", learning.learners_exhibit),
-    "overlap": Section(_CHECKS, "Overlap", lambda fit, _: design.overlap_exhibit(fit), lambda fit: fit.arms),
+    "learners": Section(_LEARNING, "Learners", learning.learners_exhibit, lambda fit: fit.nuisances),
+    "overlap": Section(_CHECKS, "Overlap", lambda fit, _: design.overlap_exhibit(fit), lambda fit: fit.two_arms),
     "balance": Section(_CHECKS, "Balance", design.balance_exhibit, lambda fit: fit.sample.controls),
     "influence": Section(_CHECKS, "Influential rows", residuals.influence_exhibit),
     "stability": Section(_CHECKS, "Stability", _stability, options=("stability",), optional=True),
@@ -130,6 +113,28 @@ SECTIONS = {
         "Sensitivity", "Hidden confounding", _sensitivity, options=("cf_y", "cf_d", "rho", "null", "benchmarks")
     ),
 }
+
+
+def _where(key: str, section: Section, own: bool) -> Section:
+    """A model's own section suits only models that have it, and a shared one those that do not omit it."""
+
+    def needs(result: DMLResult) -> object:
+        return (key in result.model.sections if own else key not in result.model.omits) and section.needs(result)
+
+    return replace(section, needs=needs)
+
+
+def _in_order() -> dict[str, Section]:
+    """By chapter; within each, the estimate, then the models' own sections, then the shared ones."""
+    kinds = [*MODELS.values()]
+    kinds += [variant for kind in kinds for variant in kind.__subclasses__()]
+    own = {key: _where(key, each, True) for kind in kinds for key, each in kind.sections.items()}
+    every = {"estimate": _SHARED["estimate"]} | own | {key: _where(key, each, False) for key, each in _SHARED.items()}
+    chapters = [each.chapter for each in (*_SHARED.values(), *own.values())]
+    return dict(sorted(every.items(), key=lambda item: chapters.index(item[1].chapter)))
+
+
+SECTIONS = _in_order()
 
 
 def sections_of(result: DMLResult) -> list[str]:
@@ -145,9 +150,9 @@ def exhibit(result: DMLResult, key: str) -> Work[Exhibit]:
 
 
 def asked_exhibits(result: DMLResult, also: tuple[str, ...] = ()) -> Work[dict[str, Exhibit]]:
-    """The follow-ups that the specification asks for, and the further sections named."""
+    """The model's own sections, the follow-ups that the specification asks for, and any further ones named."""
     exhibits = {}
     for key in sections_of(result):
-        if key in also or SECTIONS[key].asked_for(result.spec):
+        if key in also or key in result.model.sections or SECTIONS[key].asked_for(result.spec):
             exhibits[key] = yield from exhibit(result, key)
     return exhibits

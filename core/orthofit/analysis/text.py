@@ -5,7 +5,6 @@ from orthofit.render.formats import TABLE_FORMATS
 from orthofit.report import prose
 from orthofit.report.estimate import estimate_table
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.headline import headline
 from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
 from orthofit.work import complete
@@ -21,7 +20,7 @@ def printed(result: DMLResult, exhibits: dict[str, Exhibit], form: str = "text")
     render = TABLE_FORMATS[form].render
     parts = [render(estimate_table(result))]
     if form == "text":
-        parts = [*(headline(result, place) for place in range(len(result.names))), *parts]
+        parts = [*prose.headlines(result), *parts]
         parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
         parts += [robustness_text(result.bounds)] if result.bounds and "sensitivity" not in exhibits else []
         parts += [result.replay.message] if result.replay and result.replay.reproduced else []

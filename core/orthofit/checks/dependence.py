@@ -127,7 +127,7 @@ def _correlated_groups(estimation: Estimation, groupings: list[_Grouping]) -> Fi
 def _noise(estimation: Estimation) -> Floats:
     """The influence values, without the part that only reflects how effects differ, where the model separates it."""
     solved = estimation.solved[0]
-    if solved.solutions[0].score.outcome_weights is None:
+    if solved.solutions[0].score.outcome_weights is None or not estimation.model.weighs_by_propensity:
         return solved.influence
     return solved.outcome_loadings * estimation.model.outcome_residual(estimation.sample, estimation.fitted[0])[:, None]
 
@@ -158,7 +158,7 @@ def _inflation(grouping: _Grouping, influence: Floats) -> float:
 def _groupings(sample: Sample) -> list[_Grouping]:
     controls = sample.control_names
     rows = slice(None) if sample.rows is None else sample.rows
-    declared = (sample.clustering and sample.clustering.name, sample.weights_name)
+    declared = [sample.weights_name, *(each.name for each in (sample.clustering, sample.second_clustering) if each)]
     columns = sorted(sample.columns, key=lambda column: column.name not in controls)[:_MOST_COLUMNS]
     columns = [Column(each.name, each.kind, each.values[rows]) for each in columns if each.name not in declared]
     if sample.rows is None:

@@ -28,7 +28,7 @@ def fit_findings(estimation: Estimation) -> list[Finding]:
         *(missed_curvature, _instruments, _clusters_unused, dependence, _few_degrees, _little_left, _poor_fit),
         *(_of_the_model, _concentrated, _members_disagree, _unstable),
     )
-    return [finding for check in checks for finding in check(estimation)]
+    return [finding for check in checks for finding in check(estimation) if finding.code not in estimation.model.omits]
 
 
 def _instruments(estimation: Estimation) -> Iterator[Finding]:
@@ -60,7 +60,10 @@ def _clusters_unused(estimation: Estimation) -> Iterator[Finding]:
     if clustering is None or (clustering.implied and estimation.covariance.kind == "newey_west"):
         return
     clusters = clustering.codes
-    if estimation.covariance.clusters is None:
+    # A model that puts each unit's whole contribution in one row has clustered by unit already.
+    if estimation.covariance.clusters is None and np.count_nonzero(estimation.solved[0].influence[:, 0]) > len(
+        clustering.labels
+    ):
         yield Finding(
             "clusters_ignored",
             "warning",
@@ -107,7 +110,8 @@ def _poor_fit(estimation: Estimation) -> Iterator[Finding]:
 
 
 def _of_the_model(estimation: Estimation) -> Iterator[Finding]:
-    return estimation.model.findings(estimation.sample, estimation.fitted[0])
+    yield from estimation.model.findings(estimation.sample, estimation.fitted[0])
+    yield from estimation.model.result_findings(estimation)
 
 
 def _concentrated(estimation: Estimation) -> Iterator[Finding]:

@@ -60,8 +60,19 @@ def _check_within(sample: Sample, columns: list[Observed], rows: Ints) -> None:
 
 def _constant_within(sample: Sample, column: Observed, effect: FixedEffect | None) -> NotEstimableError:
     if effect is None:
-        names = [name for each in sample.fixed_effects for name in each.sources]
+        names = [name for each in sample.fixed_effects for name in each.sources or (each.name,)]
+        if sample.declared_effects:
+            return NotEstimableError(
+                f"The {column} is a sum of the effects of {quoted(names)}, {_WHY[column.role]}. Use fewer fixed "
+                "effects."
+            )
         return _determined(column, "a sum of the effects of", [Variable(name, name) for name in names])
+    if not effect.sources:
+        return NotEstimableError(
+            f"The {column} never varies within a level of '{effect.name}'. Fixed effects compare each level only with "
+            f"itself, {_WHY[column.role]}. Choose a {column.role} that changes, or drop that fixed effect and "
+            "cluster by it."
+        )
     fix, advice = removal(*effect.sources), "Remove it from the controls"
     if column.role != "outcome" and effect.grouping and len(effect.sources) == 1:
         advice += " and cluster by it"

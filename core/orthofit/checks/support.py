@@ -198,8 +198,8 @@ def _wild(values: Floats, weights: Floats | None, share: float = 0.5) -> Ints:
 
 def _without(estimation: Estimation, dropped: Mask) -> Work[Estimates | None]:
     """On the first split's folds. None if the other rows give no estimate."""
-    sample, split = estimation.sample.without_rows(dropped), estimation.splits[0]
-    split = replace(split, folds=np.unique(split.folds[~dropped], return_inverse=True)[1], clusters=sample.clusters)
+    sample, split = estimation.sample.dropping(dropped), estimation.splits[0]
+    split = split.among(~dropped, sample.clusters)
     if split.n_folds < min(2, estimation.splits[0].n_folds) or (
         sample.clustering and len(sample.clustering.labels) < 2
     ):

@@ -55,7 +55,10 @@ def parser() -> argparse.ArgumentParser:
         )
     columns = _declared(fit, "columns", options_of(Roles))
     columns.add_argument("--label", nargs=2, action="append", default=[], metavar=("COLUMN", "TEXT"))
-    _declared(fit, "method and follow-ups", all_options())
+    method = _declared(fit, "method and follow-ups", all_options())
+    method.add_argument(
+        "--randomised", dest="design", action="store_const", const="experiment", help="--design experiment"
+    )
     _add_steps(_declared(fit, "reading and preparing", options_of(ReadOptions) | options_of(Preparation)))
     for command in (replay, fit):
         _add_output(command.add_argument_group("output", argument_default=None))
@@ -89,17 +92,24 @@ def _words(fix: Fix) -> list[str]:
 def _declared(command: argparse.ArgumentParser, title: str, options: dict[str, Option]) -> Any:
     """A group with a flag for each option. The options check their own values."""
     group = command.add_argument_group(title)
+    extended = {option.extends for option in options.values()}
     for name, option in options.items():
+        if option.extends:
+            continue
         kind = option.kind.removesuffix("s")
         how: dict[str, Any] = {"type": {"whole": int, "number": float}.get(kind, str)}
         spelled = {value: other for other, value in option.synonyms.items() if not value.isalnum()}
         how["metavar"] = "|".join(spelled.get(each, each) for each in option.choices) or _PLACEHOLDERS.get(kind)
-        how |= {"nargs": "*" if name == "controls" else "+", "action": "extend"} if option.is_list else {}
+        how |= (
+            {"nargs": "*" if name == "controls" else "+", "action": "extend"}
+            if option.is_list or name in extended
+            else {}
+        )
         default = f" Default: {option.default}." if option.default and option.default is not MISSING else ""
         group.add_argument(
             option.flag_text,
             dest=name,
-            required=option.default is MISSING or name == "controls",
+            required=option.default is MISSING,
             help=(option.help + default).replace("%", "%%"),
             **({"action": "store_true"} if option.kind == "switch" else how),
         )
@@ -161,7 +171,7 @@ def analysis_from(args: argparse.Namespace) -> Analysis:
     for _, kind in args.type:
         check_choice("A column's type", kind, get_args(Kind))
     return Analysis(
-        Roles(**given(options_of(Roles))),
+        _roles(given(options_of(Roles))),
         ReadOptions(**given(options_of(ReadOptions)), types=tuple(ColumnType(*pair) for pair in args.type)),
         Preparation(
             tuple(map(_filter, args.filter)),
@@ -175,6 +185,17 @@ def analysis_from(args: argparse.Namespace) -> Analysis:
         tuple(Label(*pair) for pair in args.label),
         **given(all_options()),
     )
+
+
+def _roles(given: dict[str, Any]) -> Roles:
+    """A flag that another role extends has that role's columns after its own."""
+    for name, option in options_of(Roles).items():
+        if option.extends in given:
+            given[option.extends], *more = given[option.extends]
+            if len(more) > 1 and not option.is_list:
+                raise SettingError(f"{options_of(Roles)[option.extends].flag_text} takes one column or two.")
+            given |= {name: more if option.is_list else more[0]} if more else {}
+    return Roles(**given)
 
 
 def _filter(words: list[Any]) -> RowFilter:

@@ -81,6 +81,8 @@ class Column:
     """For a category that was made from numbers, the number of each level."""
     value_labels: Mapping[float, str] = field(default_factory=dict)
     """What the file calls some of a column's numbers."""
+    shift: int = 0
+    """For a lag or a lead, how many periods after the row's own its latest input was observed."""
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -88,7 +90,7 @@ class Column:
 
     def comes_from(self, other: "Column") -> bool:
         """Whether all that went into the other column went into this one. A change may be adjusted for its start."""
-        return set(other.sources) <= set(self.sources)
+        return set(other.sources) <= set(self.sources) and self.shift >= other.shift
 
     @property
     def missing(self) -> Mask:

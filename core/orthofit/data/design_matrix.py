@@ -17,6 +17,7 @@ FEWEST_SHOWN = 5
 """A level with fewer rows cannot be learned, and naming it could identify someone."""
 
 MOST_ARMS = 50
+_SHAREABLE = {"control", "cluster", "second cluster", "fixed effect", "unit", "time", "blocks"}
 _POOLED = "(rare levels)"
 _RARE_SHARE = 0.05
 # Earlier patterns win, so that "control" is the reference even beside "no reminder".
@@ -226,13 +227,17 @@ def unit_mean_weights(column: Column, row_name: Callable[[int], str]) -> Floats:
 
 
 def check_one_role_each(names: Mapping[str, Sequence[str]]) -> None:
-    """`names` maps each role to its columns. A repeated control is harmless, and the clusters may be one."""
+    """`names` maps each role to its columns. Only a column that groups rows may have several, and be a control too."""
     seen: dict[str, str] = {}
     for role, columns in names.items():
         for name in columns:
             if name not in seen:
                 seen[name] = role
-            elif (roles := {role, seen[name]}) not in ({"control"}, {"control", "cluster"}):
+            elif (
+                (roles := {role, seen[name]}) - _SHAREABLE
+                or (len(roles) == 1 and role != "control")
+                or roles == {"cluster", "second cluster"}
+            ):
                 raise DataError(
                     f"'{name}' is given as {seen[name]} and again as {role}. A column can have only one "
                     "role: remove it from one, or rename it if these are different columns.",

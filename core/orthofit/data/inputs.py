@@ -16,6 +16,7 @@ from orthofit.data.design_matrix import Encoded
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
 from orthofit.data.identifiers import id_findings, may_be_ids
 from orthofit.data.sample import Clustering, Sample, Variable, row_name
+from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.errors import DataError, Finding, quoted
 
 _ROLES = {
@@ -25,6 +26,10 @@ _ROLES = {
     "X": "control",
     "clusters": "cluster",
     "weights": "weights",
+    "fixed_effects": "fixed effect",
+    "unit": "unit",
+    "time": "time",
+    "blocks": "blocks",
 }
 
 
@@ -79,8 +84,9 @@ class _Rows:
         return [self.checked(column_from(name, part[1]), role) for name, part in zip(names, parts, strict=True)]
 
 
-def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, weights: Any = None) -> Sample:
-    optional = {"X": X, "Z": Z, "clusters": clusters, "weights": weights}
+def sample_from(Y: Any, D: Any, X: Any, **further: Any) -> Sample:
+    """`further` may hold Z, clusters, weights, fixed_effects, unit, time and blocks."""
+    optional = {"X": X, **further}
     inputs, index = on_one_index({"Y": Y, "D": D} | {k: v for k, v in optional.items() if v is not None})
     controls = inputs.pop("X", None)
     parts = {role: split_columns(values, role) for role, values in inputs.items()}
@@ -95,7 +101,7 @@ def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, 
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
     clustering = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else None
     x, fields = _controls(controls, rows, clustering)
-    return replace(
+    sample = replace(
         design_matrix.sample_of(y, d, x, z),
         **fields,
         weights=design_matrix.unit_mean_weights(weighting, rows.name) if weighting else None,
@@ -106,6 +112,12 @@ def sample_from(Y: Any, D: Any, X: Any, *, Z: Any = None, clusters: Any = None, 
             *(design_matrix.weight_findings(weighting) if weighting else ()),
         ),
     )
+    structure = {
+        _ROLES[role]: rows.columns(own, role) for role, own in parts.items() if _ROLES[role] in STRUCTURAL_ROLES
+    }
+    sample = with_structure(sample, structure)
+    second = [_clusters(name or "second clusters", own, rows) for name, own in parts.get("clusters", [])[1:]]
+    return replace(sample, second_clustering=second[0]) if second else sample
 
 
 def regression_inputs(X: Any, y: Any, weights: Any) -> tuple[Sample, Encoded]:
@@ -139,6 +151,9 @@ def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | No
 
 def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
     """A later row-wise input as complete columns in the sample's order. Plain arrays are in it already."""
+    if sample.present is not None and sample.table is None:
+        whole = replace(sample, y=sample.as_input(sample.y), present=None)
+        return [column.take(np.flatnonzero(sample.present)) for column in aligned(values, whole, role)]
     rows = _Rows(sample.n, sample.index, "the data")
     given = [values] if isinstance(values, Column) else values
     if isinstance(given, list | tuple) and given and all(isinstance(item, Column) for item in given):
@@ -192,7 +207,9 @@ def _check_one_column(width: int, role: str) -> None:
 
 def _check_widths(parts: Mapping[str, Sequence[object]]) -> None:
     for role, columns in parts.items():
-        if role not in ("D", "Z"):
+        if role == "clusters" and len(columns) == 2:
+            continue
+        if role not in ("D", "Z", "fixed_effects"):
             _check_one_column(len(columns), role)
         elif not columns:
             raise DataError(f"{role} has no columns. Give at least one.")

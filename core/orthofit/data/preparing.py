@@ -16,6 +16,7 @@ from orthofit.data.missing_codes import code_text, suspected_codes
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.sample import Clustering, Sample
 from orthofit.data.steps import NO_PREPARATION, Code, Preparation, Roles
+from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.data.transforms import not_left_out, passing, with_derived
 from orthofit.errors import DataError, Finding, Fix, SettingError, quoted, removal
@@ -48,7 +49,7 @@ class Selection:
 
 
 def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARATION) -> Selection:
-    table = with_derived(table, preparation)
+    table = with_derived(table, preparation, roles)
     if not roles.treatments:
         raise SettingError("Choose at least one treatment.")
     columns = {role: [table.column(name) for name in names] for role, names in roles.by_role().items()}
@@ -59,7 +60,9 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     used = [column for own in columns.values() for column in own]
     for column in used:
         column.check_usable(table.row_name, kept)
-    required = [column for column in used if preparation.missing == "drop" or column not in columns["control"]]
+    structural = [column for role in ("cluster", *STRUCTURAL_ROLES) for column in columns[role]]
+    imputed = [column for column in columns["control"] if column not in structural]
+    required = [column for column in used if preparation.missing == "drop" or column not in imputed]
     rows, gaps = _complete(required, kept)
     doubts = _code_doubts(table, columns, rows, preparation)
     references = {table.column(entry.column).name: entry.level for entry in preparation.references}
@@ -85,7 +88,7 @@ def prepare(
     controls, weights = selection.controls, next(iter(selection.taken("weights")), None)
     x = design_matrix.stacked(controls.blocks, len(rows))
     asked = [column for role in ("outcome", "treatment") for column in selection.columns[role]]
-    return replace(
+    sample = replace(
         design_matrix.sample_of(y, d, x, z),
         weights=design_matrix.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
         weights_name=weights.name if weights else None,
@@ -103,6 +106,7 @@ def prepare(
             *(design_matrix.weight_findings(weights) if weights else ()),
         ),
     )
+    return with_structure(sample, {role: selection.taken(role) for role in STRUCTURAL_ROLES})
 
 
 def sample_column(table: DataTable, sample: Sample, name: str, as_groups: bool = False) -> Column:
@@ -138,7 +142,7 @@ def _check_origins(columns: Mapping[str, Sequence[Column]]) -> None:
 
 def _with_clusters_as_written(table: DataTable, columns: dict[str, list[Column]]) -> dict[str, list[Column]]:
     """Labels such as 3.1 and 3.10, or 01 and 1, are different clusters although they are the same number."""
-    for column in columns["cluster"]:
+    for column in (each for role in ("cluster", "second cluster", "unit") for each in columns[role]):
         if table.as_written and column.kind == "number" and not (column.origins or column.obstacles):
             written = table.as_written(column.name)
             if len(written.values) == len(column.values):
@@ -146,7 +150,7 @@ def _with_clusters_as_written(table: DataTable, columns: dict[str, list[Column]]
                 # A whole number with .0 after it has only been through a program that holds it as a float.
                 labels = {re.sub(r"[.,]0$", "", level) for level in written.levels}
                 if len(labels) > len(column.as_category().levels):
-                    return {
+                    columns = {
                         role: [written if each is column else each for each in own] for role, own in columns.items()
                     }
     return columns

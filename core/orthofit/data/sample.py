@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.errors import Finding
 from orthofit.numerics.absorption import within
 from orthofit.numerics.averages import column_ranges
+
+if TYPE_CHECKING:
+    from orthofit.data.periods import Periods
 
 Role: TypeAlias = Literal["outcome", "treatment", "instrument"]
 
@@ -60,6 +63,8 @@ class FixedEffect:
     """The user's columns: the category itself, or the indicators that stand for it."""
     grouping: bool = False
     """Whether its levels are units, such as firms, too small or too closely tied to the folds to have indicators."""
+    labels: Any = None
+    """What the user calls each level, if they asked for this effect. It is then no control, and has no sources."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +132,17 @@ class Sample:
     """Non-negative, with mean 1."""
     weights_name: str | None = None
     clustering: Clustering | None = None
+    second_clustering: Clustering | None = None
+    unit: Clustering | None = None
+    time: "Periods | None" = None
+    blocks: Clustering | None = None
+    """Within which treatment was randomised."""
+    design: str = ""
+    """The kind of data, once `arranged` has drawn its consequences."""
+    leads: Floats | None = None
+    """Rows × horizons of the outcome's later values, NaN where unknown, for a model that has made them."""
+    present: Mask | None = None
+    """For each row of the input, whether it is still here; None if all are."""
     rows: Ints | None = None
     """Each observation's position in the table it was prepared from."""
     table: DataTable | None = None
@@ -171,6 +187,16 @@ class Sample:
         return None if self.clustering is None else self.clustering.codes
 
     @property
+    def declared_effects(self) -> tuple[FixedEffect, ...]:
+        """The fixed effects that the user asked for, as against controls that are absorbed."""
+        return tuple(effect for effect in self.fixed_effects if not effect.sources)
+
+    @cached_property
+    def worked_out(self) -> dict[Any, Any]:
+        """Where a model keeps what it derives from the sample alone."""
+        return {}
+
+    @property
     def control_names(self) -> set[str]:
         """As the user counts them: a category is one, however it is adjusted for."""
         absorbed = (name for effect in self.fixed_effects for name in effect.sources)
@@ -190,7 +216,9 @@ class Sample:
         return within(values, [effect.codes for effect in self.fixed_effects], self.weights)
 
     def row_name(self, position: int) -> str:
-        return row_name(position, self.index) if self.row_numbers is None else f"row {self.row_numbers[position]}"
+        if self.row_numbers is not None:
+            return f"row {self.row_numbers[position]}"
+        return row_name(position if self.present is None else int(np.flatnonzero(self.present)[position]), self.index)
 
     def labelled(self, labels: Mapping[str, str]) -> "Sample":
         """With other names for some columns."""
@@ -209,26 +237,44 @@ class Sample:
         )
 
     def without_controls(self, names: Collection[str] | None = None) -> "Sample":
-        """Without the named ones, or without any."""
+        """Without the named ones or, with None, without any control or fixed effect."""
         gone = self.control_names if names is None else set(names)
         kept = [place for place, each in enumerate(self.controls) if not {each.name, each.source} & gone]
         return replace(
             self,
             x=self.x[:, kept],
             controls=tuple(self.controls[place] for place in kept),
-            fixed_effects=tuple(effect for effect in self.fixed_effects if gone.isdisjoint(effect.sources)),
+            fixed_effects=tuple(
+                effect for effect in self.fixed_effects if names is not None and gone.isdisjoint(effect.sources)
+            ),
         )
 
-    def without_rows(self, dropped: Mask) -> "Sample":
-        """For fitting again. It no longer knows where its rows came from."""
-        rows = np.flatnonzero(~dropped)
-        return Sample(
-            *(self.y[rows], self.d[rows], self.x[rows], self.z[rows]),
-            *(self.outcome, self.treatments, self.controls, self.instruments),
+    def dropping(self, dropped: Mask, reason: str = "") -> "Sample":
+        """Without those rows, which the ledger counts under the reason."""
+        if not dropped.any():
+            return self
+        rows, present = np.flatnonzero(~dropped), np.ones(self.n, bool) if self.present is None else self.present.copy()
+        present[present] = ~dropped
+        arrays = {name: getattr(self, name) for name in ("y", "d", "x", "z", "leads", "rows")}
+        groups = {name: getattr(self, name) for name in ("clustering", "second_clustering", "unit", "time", "blocks")}
+        return replace(
+            self,
+            **{name: values[rows] for name, values in arrays.items() if values is not None},
+            **{name: each.take(rows) for name, each in groups.items() if each},
             fixed_effects=tuple(replace(effect, codes=effect.codes[rows]) for effect in self.fixed_effects),
-            weights=None if self.weights is None else self.weights[rows] / self.weights[rows].mean(),
-            clustering=self.clustering and self.clustering.take(rows),
+            weights=None if self.weights is None else self.weights[rows] / (self.weights[rows].mean() or 1.0),
+            columns=tuple(column.take(rows) for column in self.columns) if self.rows is None else self.columns,
+            present=present,
+            ledger=(*self.ledger, LedgerEntry(reason, self.n - len(rows))),
         )
+
+    def as_input(self, values: NDArray[Any], filler: float = np.nan) -> NDArray[Any]:
+        """Row-level values, with the filler where an array's row was dropped. A file's rows go by their numbers."""
+        if self.present is None or self.table is not None:
+            return values
+        whole = np.full((len(self.present), *values.shape[1:]), filler, values.dtype)
+        whole[self.present] = values
+        return whole
 
 
 def row_name(position: int, index: Any) -> str:

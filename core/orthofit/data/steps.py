@@ -1,8 +1,9 @@
 """What to do with a table before estimating. Plain values only: these are saved with an analysis."""
 
 import math
+from collections.abc import Collection
 from dataclasses import MISSING, dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from orthofit.data.column import number_label
 from orthofit.errors import SettingError, quoted
@@ -10,7 +11,20 @@ from orthofit.options import Declared, check_between, check_choice, declared, op
 
 FilterTest: TypeAlias = Literal["is", "is not", "<", "<=", ">", ">=", "present"]
 Operation: TypeAlias = Literal[
-    "log", "log1p", "scale", "standardise", "square", "threshold", "winsorise", "sum", "difference", "ratio", "product"
+    "log",
+    "log1p",
+    "scale",
+    "standardise",
+    "square",
+    "threshold",
+    "winsorise",
+    "sum",
+    "difference",
+    "ratio",
+    "product",
+    "lag",
+    "lead",
+    "change",
 ]
 
 TEST_WORDS: dict[FilterTest, str] = {
@@ -34,7 +48,11 @@ OPERATION_WORDS: dict[Operation, str] = {
     "difference": "{column} minus {other}",
     "ratio": "{column} divided by {other}",
     "product": "{column} multiplied by {other}",
+    "lag": "{column} as it was {value} period(s) earlier",
+    "lead": "{column} as it was {value} period(s) later",
+    "change": "the change in {column} over {value} period(s)",
 }
+OVER_TIME = ("lag", "lead", "change")
 
 
 def needs_value(operation: Operation) -> bool:
@@ -75,7 +93,7 @@ class Derived:
     column: str
     operation: Operation
     value: float | None = None
-    """The factor, the threshold, or the percentage in each tail."""
+    """The factor, the threshold, the percentage in each tail, or the number of periods."""
     other: str | None = None
     """The second column of a sum, difference, ratio or product."""
 
@@ -88,11 +106,15 @@ class Derived:
             raise SettingError(f"An operation is one of {', '.join(OPERATION_WORDS)}, not '{self.operation}'.")
         if not self.name.strip():
             raise SettingError("A derived column needs a name.")
+        if self.operation in OVER_TIME and self.value is None:
+            object.__setattr__(self, "value", 1.0)
         value = math.nan if self.value is None else self.value
         if needs_value(self.operation) and not math.isfinite(value):
             raise SettingError(f"'{self.name}' needs a number to {self.operation} by.")
         if needs_other(self.operation) and not self.other:
             raise SettingError(f"'{self.name}' needs a second column for its {self.operation}.")
+        if self.operation in OVER_TIME and not (value == int(value) and 1 <= value <= 10_000):
+            raise SettingError(f"'{self.name}' needs a whole number of periods, from 1 to 10,000.")
         if self.operation == "winsorise" and not 0 < value < 50:
             raise SettingError(f"'{self.name}' must be winsorised at above 0% and below 50% in each tail.")
 
@@ -100,7 +122,7 @@ class Derived:
         words = OPERATION_WORDS[self.operation].format(
             column=f"'{self.column}'", value=number_label(self.value or 0), other=f"'{self.other}'"
         )
-        return f"'{self.name}' is {words}."
+        return f"'{self.name}' is {words.replace('period(s)', 'period' if self.value == 1 else 'periods')}."
 
 
 @dataclass(frozen=True)
@@ -208,6 +230,17 @@ class Preparation(Declared):
         )
 
 
+def _role(label: str, help: str, *designs: str) -> Any:
+    """A column that only some kinds of data have."""
+    return declared(None, label, help, "column", unset="None", applies=lambda spec: spec.design.design in designs)
+
+
+def design_for(roles: Collection[str]) -> str:
+    """The kind of data that these fields of `Roles` imply."""
+    implied = {"blocks": "experiment", "unit": "panel", "fixed_effects": "panel", "time": "series"}
+    return next((design for role, design in implied.items() if role in roles), "rows")
+
+
 @dataclass(frozen=True)
 class Roles(Declared):
     """Which of a table's columns play which part."""
@@ -229,19 +262,41 @@ class Roles(Declared):
         None, "Clusters", "Rows that belong together, such as pupils of one school.", "column", unset="None"
     )
     weights: str | None = declared(None, "Weights", "Survey or sampling weights.", "column", unset="None")
+    second_cluster: str | None = declared(
+        None, "Second clusters", "Another way in which rows belong together.", "column", unset="None", extends="cluster"
+    )
+    unit: str | None = _role("Unit", "Who or what is followed, such as a firm or a state.", "panel", "policy")
+    time: str | None = _role("Time", "The year, date or wave of each row.", "series", "panel", "policy")
+    fixed_effects: tuple[str, ...] = declared(
+        (),
+        "Fixed effects",
+        "Rows are compared only within the levels of these. If none is named, they are the unit and the time.",
+        "columns",
+        applies=lambda spec: spec.design.design == "panel",
+        advanced=True,
+    )
+    blocks: str | None = _role("Blocks", "Groups within which treatment was drawn, such as schools.", "experiment")
+
+    @property
+    def in_use(self) -> tuple[str, ...]:
+        """The fields that name a column."""
+        return tuple(name for name in options_of(Roles) if getattr(self, name))
 
     @property
     def special(self) -> tuple[str, ...]:
         """The fields in use that only some models take."""
-        return tuple(name for name, option in options_of(Roles).items() if option.selects_model and getattr(self, name))
+        return tuple(name for name in self.in_use if options_of(Roles)[name].selects_model)
 
     def by_role(self) -> dict[str, tuple[str, ...]]:
+        """The columns under each role's name in messages."""
+        single = {"cluster": self.cluster, "second cluster": self.second_cluster, "weights": self.weights}
+        single |= {"unit": self.unit, "time": self.time, "blocks": self.blocks}
         return {
             "outcome": (self.outcome,),
             "treatment": self.treatments,
             "instrument": self.instruments,
-            "cluster": () if self.cluster is None else (self.cluster,),
-            "weights": () if self.weights is None else (self.weights,),
+            **{role: () if name is None else (name,) for role, name in single.items()},
+            "fixed effect": tuple(dict.fromkeys(self.fixed_effects)),
             "control": tuple(dict.fromkeys(self.controls)),
         }
 

@@ -5,8 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.data.column import Column, category_column, days_since_1970, level_key, number_label, obstacle_at
-from orthofit.data.steps import Derived, Merged, Preparation, RowFilter
+from orthofit.data.column import (
+    Column,
+    category_column,
+    days_since_1970,
+    first_appearance_codes,
+    level_key,
+    number_label,
+    obstacle_at,
+)
+from orthofit.data.periods import Periods, shifted, shifted_rows
+from orthofit.data.steps import OVER_TIME, Derived, Merged, Preparation, Roles, RowFilter
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError, Fix, SettingError, quoted
 
@@ -59,7 +68,7 @@ def _filter_value(column: Column, text: str, step: str = "filter") -> float:
     raise SettingError(f"The {step} on '{column.name}' has the value '{text}'. Give {wanted[column.kind]}.")
 
 
-def with_derived(table: DataTable, preparation: Preparation) -> DataTable:
+def with_derived(table: DataTable, preparation: Preparation, roles: Roles | None = None) -> DataTable:
     """The table with its codes and merges applied, its derived columns added, and every row still in it."""
     table = _recoded(table, preparation)
     if not preparation.derived:
@@ -73,7 +82,9 @@ def with_derived(table: DataTable, preparation: Preparation) -> DataTable:
     for step in preparation.derived:
         if step.name in table.names:
             raise SettingError(f"There is a column named '{step.name}' already. Give the derived one another name.")
-        table = replace(table, columns=(*table.columns, _derive(list(map(table.column, step.inputs)), step, kept)))
+        inputs = list(map(table.column, step.inputs))
+        made = _over_time(table, step, roles) if step.operation in OVER_TIME else _derive(inputs, step, kept)
+        table = replace(table, columns=(*table.columns, made))
     return table
 
 
@@ -105,6 +116,29 @@ def _merged(column: Column, step: Merged) -> Column:
     return replace(column, values=merged.values, levels=merged.levels, codes=own)
 
 
+def _over_time(table: DataTable, step: Derived, roles: Roles | None) -> Column:
+    """Missing wherever the unit was not observed in the other period. Filtered rows still lend their values."""
+    if roles is None or roles.time is None:
+        raise SettingError(f"'{step.name}' looks at other periods, so it needs the column that holds the time.")
+    column, by = table.column(step.column).as_number(), int(step.value or 1) * (1 if step.operation == "lead" else -1)
+    if step.operation == "change" and column.kind == "category":
+        raise SettingError(f"'{step.name}' can only be derived from numbers, but '{column.name}' is a category.")
+    time, *unit = (table.column(name) for name in (roles.time, roles.unit) if name)
+    for each in (column, time):
+        each.check_usable(table.row_name)
+    rows = np.flatnonzero(~np.any([each.missing for each in (time, *unit)], axis=0))
+    units = first_appearance_codes(unit[0].values[rows]) if unit else None
+    other = np.full(table.n_rows, np.nan)
+    if len(rows):
+        other[rows] = shifted(column.values[rows], shifted_rows(Periods.of(time.take(rows)), units, by))
+    made = Column(step.name, column.kind, other, column.levels, origins=column.sources, shift=column.shift + by)
+    return (
+        replace(made, kind="number", values=column.values - other, shift=column.shift)
+        if step.operation == "change"
+        else made
+    )
+
+
 def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
     first, *others = inputs = [column.as_number() for column in inputs]
     # The difference between two dates is a number of days.
@@ -127,6 +161,7 @@ def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
         np.where(undefined | missing, np.nan, values),
         obstacles=(*inherited, *obstacle_at(undefined, inputs[-1], problem, remedy)),
         origins=tuple(dict.fromkeys(name for column in inputs for name in column.sources)),
+        shift=max(column.shift for column in inputs),
     )
 
 

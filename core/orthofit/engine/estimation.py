@@ -1,5 +1,6 @@
 """Cross-fitted predictions, and the estimates that follow from them without any refit."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -20,8 +21,9 @@ from orthofit.inference.solver import Score, solve
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, instrument_bias
 from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
-from orthofit.models.base import Fitted, Model, Parameter
+from orthofit.models.base import Family, Fitted, Model, Parameter
 from orthofit.models.propensity import Arms
+from orthofit.options import check_choice
 from orthofit.spec import Inference, Specification
 
 _PER_SPLIT = ("fitted", "solved")
@@ -74,8 +76,10 @@ class Estimation:
         return [self._solve(fitted) for fitted in self.fitted]
 
     def _solve(self, fitted: Fitted) -> Parameters:
-        solutions = [solve(score, self.sample.weights) for score in self.model.scores(self.sample, fitted)]
-        return Parameters.of(solutions, partial(self.model.combine, self.sample))
+        return self._solve_all(self.model.scores(self.sample, fitted), partial(self.model.combine, self.sample))
+
+    def _solve_all(self, scores: list[Score], combine: Callable[[Floats], Floats]) -> Parameters:
+        return Parameters.of([solve(score, self.sample.weights) for score in scores], combine)
 
     @property
     def scores(self) -> list[Score]:
@@ -88,9 +92,9 @@ class Estimation:
         if not (self.sample.instruments and self.covariance.kind == "jackknife"):
             return each
         for place, found in enumerate(each):
-            moments = self.model.moments(self.sample, self.fitted[place])
-            if bias := instrument_bias(moments, self.sample.weights, self.covariance, found):
-                each[place] = replace(found, widenings=[*found.widenings, (0, bias)])
+            for row, moments in enumerate(self.model.moments(self.sample, self.fitted[place])):
+                if bias := instrument_bias(moments, self.sample.weights, self.covariance, found.take([row])):
+                    each[place] = replace(each[place], widenings=[*each[place].widenings, (row, bias)])
         return each
 
     def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:
@@ -100,32 +104,55 @@ class Estimation:
 
     @cached_property
     def _events(self) -> Events | None:
-        if self.covariance.kind != "jackknife":
+        if self.covariance.kind != "jackknife" or "score_intervals" in self.model.omits:
             return None
         return events_of(self.sample.y, self.residuals[0], self.sample.weights)
 
     @cached_property
+    def instrument_tests(self) -> list[AndersonRubin]:
+        """One for each parameter, if there is an instrument."""
+        moments = [self.model.moments(self.sample, fitted) for fitted in self.fitted if self.sample.instruments]
+        return [AndersonRubin(own, self.sample.weights, self.covariance) for own in zip(*moments, strict=True)]
+
+    @property
     def instrument_test(self) -> AndersonRubin | None:
-        if not self.sample.instruments:
-            return None
-        moments = [self.model.moments(self.sample, fitted) for fitted in self.fitted]
-        return AndersonRubin(moments, self.sample.weights, self.covariance)
+        return next(iter(self.instrument_tests), None)
 
     @cached_property
     def estimates(self) -> Estimates:
         pooled, test = pool_repeats(self.by_split), self.instrument_test
         if test and test.first_stage_f < WEAK_BELOW:
-            return WeakEstimates(**pooled.parts, test=test)
-        return pooled
+            return WeakEstimates(**pooled.parts, tests=self.instrument_tests)
+        return self.model.reported(pooled)
+
+    def family(self, key: str) -> Estimates:
+        """One of the model's further sets of estimates, such as "event_study" or "arms"."""
+        check_choice("The family", key, self.families)
+        if key not in self._families:
+            own = self.families[key]
+            solved = (self._solve_all(own.scores(fitted), own.combine) for fitted in self.fitted)
+            names = tuple(each.name for each in own.parameters)
+            self._families[key] = pool_repeats([self.inferred(each, names) for each in solved])
+        return self._families[key]
+
+    @cached_property
+    def families(self) -> dict[str, Family]:
+        return self.model.families(self.sample)
+
+    @cached_property
+    def _families(self) -> dict[str, Estimates]:
+        return {}
 
     @cached_property
     def member_estimates(self) -> dict[str, Estimates]:
         """For each learner, the estimate with it for every nuisance that has it, and the stack for any other."""
-        if len(self.member_names) == 1:
+        if len(self.member_names) <= 1:
             return dict.fromkeys(self.member_names, self.estimates)
         level, unknown = self.spec.inference.level, np.full((len(self.names),) * 2, np.nan)
         return {
-            name: pool_repeats([each.estimates(self.names, self.covariance, level) for each in solutions])
+            name: self.model.reported(
+                pool_repeats([each.estimates(self.names, self.covariance, level) for each in solutions])
+            )
             if (solutions := self.member_solutions(name, self.predictions))
             else Estimates(self.names, unknown[0], unknown, level)
             for name in self.member_names
@@ -155,7 +182,7 @@ class Estimation:
         return self.model.residuals(self.sample, self.fitted[0])
 
     @cached_property
-    def arms(self) -> Arms | None:
+    def two_arms(self) -> Arms | None:
         return self.model.arms(self.sample, self.fitted[0])
 
     @cached_property

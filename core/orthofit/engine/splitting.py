@@ -1,5 +1,7 @@
 """The choice of folds for a sample."""
 
+from functools import partial
+
 import numpy as np
 
 from orthofit import folds as rules
@@ -9,7 +11,11 @@ from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.folds import Split
 from orthofit.spec import Specification
 
-_MOST_STRATIFIERS = 7
+_STRETCH_IN_GAPS = 6
+"""A stretch of time is at least this many gaps long, so that the gaps cost a small part of the training rows."""
+
+_MOST_STRETCHES = 10
+"""In each fold. With several, every fold spans the whole period, and no learner has to predict an era it never saw."""
 
 
 def splits_for(sample: Sample, spec: Specification, given: Ints | None = None) -> list[Split]:
@@ -20,45 +26,51 @@ def splits_for(sample: Sample, spec: Specification, given: Ints | None = None) -
     if given is not None:
         _check_given(given, spec)
         return [Split(column, (spec.crossfit.seed, repeat), sample.clusters) for repeat, column in enumerate(given.T)]
-    _check_enough(sample, spec)
+    whole = sample.clustering if spec.model.fold_groups(sample)[0] is not None else None
+    units, name = (len(whole.labels), f"clusters in '{whole.name}'") if whole else (sample.n, "rows")
+    _check_enough(units, name, spec.crossfit.n_folds)
     return [drawn_split(sample, spec, repeat) for repeat in range(spec.crossfit.n_repeats or 1)]
 
 
 def drawn_split(sample: Sample, spec: Specification, repeat: int) -> Split:
-    n, count, seed = sample.n, spec.crossfit.n_folds, spec.crossfit.seed
-    rng, gap = np.random.default_rng([seed, repeat] if repeat else seed), None
-    strata = _strata(sample) if spec.crossfit.split == "auto" else None
-    if spec.crossfit.split == "splitmix64":
+    """The split of one repeat, which depends on nothing but the seed and the repeat's number."""
+    n, count, seed, rule = sample.n, spec.crossfit.n_folds, spec.crossfit.seed, spec.crossfit.split
+    rng, covariance = np.random.default_rng([seed, repeat] if repeat else seed), spec.covariance(sample)
+    clusters, strata = spec.model.fold_groups(sample)
+    split = partial(Split, seed=(seed, repeat), clusters=clusters)
+    if rule == "splitmix64":
         key = int(rng.integers(2**63, dtype=np.uint64)) if repeat else int(seed)
-        folds, kind = rules.splitmix_folds(n, count, key), "folds assigned by the SplitMix64 hash"
-    elif spec.crossfit.split == "auto" and spec.inference.vcov == "newey_west":
-        folds = rules.shifted_block_folds(n, count, rng) if repeat else rules.block_folds(n, count)
-        gap = min(spec.covariance(sample).lags, n // (4 * count))
-        kind = f"blocks of consecutive rows, with a gap of {gap} on each side"
-    elif spec.crossfit.split == "auto" and sample.clusters is not None:
-        folds, kind = rules.cluster_folds(sample.clusters, strata, count, rng), "random folds of whole clusters"
-    elif strata is not None:
-        folds, kind = rules.stratified_folds(strata, count, rng), "stratified random folds"
-    else:
-        folds, kind = rules.permutation_folds(n, count, rng), "random folds"
-    return Split(folds, (seed, repeat), sample.clusters, gap, kind)
+        return split(rules.splitmix_folds(n, count, key), kind="folds assigned by the SplitMix64 hash")
+    if rule == "blocks" or (rule == "auto" and covariance.kind == "newey_west"):
+        times = np.arange(n) if sample.time is None else sample.time.index
+        periods, reach = len(np.unique(times)), 0 if sample.leads is None else sample.leads.shape[1] - 1
+        _check_enough(periods, "periods", count)
+        gap = min(max(covariance.lags, reach), periods // (4 * count))
+        stretches = min(max(periods // (count * _STRETCH_IN_GAPS * max(gap, 1)), 1), _MOST_STRETCHES)
+        folds = rules.time_folds(
+            times, count, stretches if rule == "auto" else 1, (rng.integers(periods) + 0.5) / periods if repeat else 0
+        )
+        return split(
+            folds, gap=gap, times=times, kind=f"folds of consecutive periods, with a gap of {gap} on each side"
+        )
+    if rule == "auto" and clusters is not None and sample.second_clustering:
+        ways = [each.codes for each in (sample.clustering, sample.second_clustering) if each]
+        count = min(count, *(int(codes.max()) + 1 for codes in ways))
+        first, second = (rules.cluster_folds(codes, None, count, rng) for codes in ways)
+        cells, folds = np.unique(first * count + second, return_inverse=True)
+        kind = "folds that share neither kind of cluster with their training rows (Chiang et al. 2022)"
+        return split(folds, cells=np.column_stack(np.divmod(cells, count)), kind=kind)
+    if rule == "auto" and clusters is not None:
+        return split(rules.cluster_folds(clusters, strata, count, rng), kind="random folds of whole clusters")
+    if rule == "auto" and strata is not None:
+        return split(rules.stratified_folds(strata, count, rng), kind="stratified random folds")
+    return split(rules.permutation_folds(n, count, rng), kind="random folds")
 
 
-def _strata(sample: Sample) -> Ints | None:
-    """The combinations of the two-valued treatments and instruments."""
-    observed = sample.observed("instrument", "treatment")
-    two_valued = [each.values != each.values[0] for each in observed if each.variable.level is not None]
-    two_valued = two_valued[:_MOST_STRATIFIERS]
-    return np.packbits(two_valued, axis=0, bitorder="little")[0].astype(np.intp) if two_valued else None
-
-
-def _check_enough(sample: Sample, spec: Specification) -> None:
-    units, name = sample.n, "rows"
-    if sample.clustering:
-        units, name = len(sample.clustering.labels), f"clusters in '{sample.clustering.name}'"
-    if units < spec.crossfit.n_folds:
+def _check_enough(units: int, name: str, n_folds: int) -> None:
+    if units < n_folds:
         raise NotEstimableError(
-            f"There are {spec.crossfit.n_folds:,} folds but only {units:,} {name}. Use fewer folds or more data.",
+            f"There are {n_folds:,} folds but only {units:,} {name}. Use fewer folds or more data.",
             [Fix(f"Use {units} folds", settings=(("n_folds", units),))] if units > 1 else [],
         )
 

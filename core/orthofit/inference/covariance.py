@@ -1,6 +1,8 @@
 """Covariances of sums, from each row's contribution."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,9 +25,38 @@ class Covariance:
     n_clusters: int = 0
     absorbed: int = 0
     """Coefficients fitted on the same rows, besides those reported."""
+    times: Ints | None = None
+    """Each row's period, if lags are not simply counted in rows."""
+    second: Ints | None = None
+    """A second way in which rows are clustered."""
+
+    @cached_property
+    def ways(self) -> tuple["Covariance", ...]:
+        """For clusters in two ways: by the first, by the second, and by their intersection."""
+        if self.clusters is None or self.second is None:
+            return ()
+        both = np.unique(self.clusters.astype(np.int64) * (self.second.max() + 1) + self.second, return_inverse=True)[1]
+        return tuple(replace(self, clusters=codes, second=None) for codes in (self.clusters, self.second, both))
+
+    def joined(self, of: Callable[["Covariance"], Floats]) -> Floats:
+        """A covariance matrix, given how to find it for clusters in one way (Cameron, Gelbach and Miller 2011)."""
+        if not self.ways:
+            return of(self)
+        first, second, both = map(of, self.ways)
+        total, larger = first + second - both, np.maximum(first.diagonal(), second.diagonal())
+        # Taking off the intersection can leave too little, even less than nothing (MacKinnon, Nielsen and Webb 2024).
+        short = total.diagonal() < (larger if self.kind == "jackknife" else 0)
+        if not short.any():
+            return total
+        stretch = np.sqrt(np.where(short, larger, total.diagonal()) / (first + second).diagonal())
+        return (first + second) * np.outer(stretch, stretch)
 
     def of(self, contributions: Floats, k: int = 1) -> Floats:
         """The covariance of the column sums, corrected for k estimated coefficients."""
+        if self.ways:
+            return self.joined(lambda way: way.of(contributions, k))
+        if self.times is not None:
+            contributions = column_totals(self.times, contributions)
         total, spare = gram(column_totals(self.clusters, contributions)), max(self.n - k - self.absorbed, 1)
         if self.kind == "jackknife":
             return total * (1 + self.absorbed / spare)
@@ -38,7 +69,10 @@ class Covariance:
         return total if self.kind == "hc0" else total * self.n / spare
 
     def __str__(self) -> str:
-        units = "rows" if self.clusters is None else f"{self.n_clusters:,} clusters"
+        counts = " and ".join(
+            f"{np.count_nonzero(np.bincount(way.clusters)):,}" for way in self.ways[:2] if way.clusters is not None
+        )
+        units = "rows" if self.clusters is None else f"{counts or format(self.n_clusters, ',')} clusters"
         return {
             "jackknife": f"from a jackknife over {units}",
             "hc0": "heteroskedasticity-robust (HC0)",
@@ -54,20 +88,27 @@ def covariance_for(sample: Sample, vcov: str | None, lags: int | None, cross_fit
     Rows and clusters without weight are not counted.
     """
     clustering, weights, n = sample.clustering, sample.weights, sample.n
-    kind = vcov or ("jackknife" if cross_fitted else "cluster" if clustering else "hc1")
+    serial = sample.design == "series" and not clustering
+    kind = vcov or ("newey_west" if serial else "jackknife" if cross_fitted else "cluster" if clustering else "hc1")
     if kind == "cluster" and not clustering:
         raise SettingError("Clustered standard errors need clusters: say which cluster each row is in.")
     if kind == "newey_west" and clustering and not clustering.implied:
         raise SettingError("Newey–West standard errors are for one time series. Give either clusters or lags.")
     clusters = sample.clusters if kind in CLUSTERED else None
-    n_clusters = 0 if clusters is None else int(np.count_nonzero(np.bincount(clusters, weights)))
+    second = sample.second_clustering.codes if sample.second_clustering and clusters is not None else None
+    ways = [clusters] if second is None else [clusters, second]
+    # As in fixest, two ways are both corrected for the smaller number of clusters.
+    n_clusters = min(0 if way is None else int(np.count_nonzero(np.bincount(way, weights))) for way in ways)
     if n_clusters == 1:
         raise SettingError("Clustered standard errors need at least two clusters, and every row is in the same one.")
-    lags = min(int(4 * (n / 100) ** (2 / 9)) if lags is None else lags, n - 1) if kind == "newey_west" else 0
-    absorbed = sum(_levels_spanning(effect.codes, clusters) for effect in sample.fixed_effects)
-    return Covariance(
-        kind, n if weights is None else int(np.count_nonzero(weights)), lags, clusters, n_clusters, absorbed
-    )
+    counted = n if weights is None else int(np.count_nonzero(weights))
+    absorbed = sum(min(_levels_spanning(effect.codes, way) for way in ways) for effect in sample.fixed_effects)
+    if kind == "newey_west":
+        times = None if sample.time is None else sample.time.index - sample.time.index.min()
+        periods = n if times is None else int(np.count_nonzero(np.bincount(times)))
+        lags = min(int(4 * (periods / 100) ** (2 / 9)) if lags is None else lags, periods - 1)
+        return Covariance(kind, counted, lags, absorbed=absorbed, times=times)
+    return Covariance(kind, counted, 0, clusters, n_clusters, absorbed, second=second)
 
 
 def _levels_spanning(levels: Ints, clusters: Ints | None) -> int:

@@ -60,6 +60,17 @@ class Estimates:
         """The keywords that make the same estimates as another class."""
         return {each.name: getattr(self, each.name) for each in fields(Estimates)}
 
+    def take(self, rows: Sequence[int]) -> "Estimates":
+        """Some of them."""
+        return Estimates(
+            tuple(self.names[row] for row in rows),
+            self.theta[rows],
+            self.vcov[np.ix_(rows, rows)],
+            self.level,
+            freedom=None if self.freedom is None else self.freedom[rows],
+            widenings=[(rows.index(row), each) for row, each in self.widenings if row in rows],
+        )
+
     @property
     def df(self) -> Floats:
         return np.full(len(self.theta), np.inf) if self.freedom is None else self.freedom
@@ -129,6 +140,21 @@ class Estimates:
         draws = np.random.default_rng(0).standard_normal((_BAND_DRAWS, len(variances)))
         largest = np.abs(dots(draws, axes * np.sqrt(variances))).max(axis=1)
         return self._ends(max(self.level, 1 - two_sided_p(float(np.quantile(largest, self.level)))))
+
+
+def side_by_side(parts: Sequence[Estimates]) -> Estimates:
+    """The estimates of separate fits as one set, each with its own interval. How they covary is not known."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(len(each.theta) for each in parts)])
+    return Estimates(
+        tuple(name for each in parts for name in each.names),
+        np.concatenate([each.theta for each in parts]),
+        np.diag(np.concatenate([each.se for each in parts]) ** 2),
+        parts[0].level,
+        freedom=None if parts[0].freedom is None else np.concatenate([each.df for each in parts]),
+        widenings=[(at + row, own) for at, each in zip(starts, parts, strict=False) for row, own in each.widenings],
+    )
 
 
 def pool_repeats(splits: Sequence[Estimates]) -> Estimates:

@@ -51,9 +51,12 @@ class Parameters:
         return self._combined(lambda each: each.contributions(covariance))
 
     def estimates(self, names: tuple[str, ...], covariance: Covariance, level: float) -> Estimates:
-        contributions = _side_by_side([each.contributions(covariance) for each in self.solutions])
-        vcov = self.gradient @ covariance.of(contributions, len(self.solutions[0].theta)) @ self.gradient.T
-        freedom = self._freedom(covariance) if covariance.kind == "jackknife" else None
+        def one_way(way: Covariance) -> Floats:
+            contributions = _side_by_side([each.contributions(way) for each in self.solutions])
+            return self.gradient @ way.of(contributions, len(self.solutions[0].theta)) @ self.gradient.T
+
+        vcov, ways = covariance.joined(one_way), covariance.ways[:2] or [covariance]
+        freedom = np.min([self._freedom(way) for way in ways], axis=0) if covariance.kind == "jackknife" else None
         return Estimates(names, self.theta, vcov, level, freedom=freedom)
 
     def _freedom(self, covariance: Covariance) -> Floats:

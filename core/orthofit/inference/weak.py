@@ -109,26 +109,31 @@ def instrument_bias(
 class WeakEstimates(Estimates):
     """The interval is the span of the Anderson–Rubin set (NaN if that is empty), and p is that test's."""
 
-    test: AndersonRubin
+    tests: Sequence[AndersonRubin]
+    """One for each estimate."""
+
+    def _sets(self, level: float) -> list[list[tuple[float, float]]]:
+        return [
+            test.confidence_set(level, *ends)
+            for test, *ends in zip(self.tests, self.theta.tolist(), self.se.tolist(), strict=True)
+        ]
 
     @cached_property
-    def _pieces(self) -> list[tuple[float, float]]:
-        return self.test.confidence_set(self.level, float(self.theta[0]), float(self.se[0]))
+    def _pieces(self) -> list[list[tuple[float, float]]]:
+        return self._sets(self.level)
 
     def confidence_set(self, row: int = 0) -> list[tuple[float, float]]:
-        return self._pieces
+        return self._pieces[row]
 
     @property
     def p_value(self) -> Floats:
-        return np.array([chi2_survival(self.test.statistic(np.zeros(1))[0], self.test.df)])
+        return np.array([chi2_survival(test.statistic(np.zeros(1))[0], test.df) for test in self.tests])
 
-    @property
-    def ci_lower(self) -> Floats:
-        return np.array([self._pieces[0][0] if self._pieces else np.nan])
-
-    @property
-    def ci_upper(self) -> Floats:
-        return np.array([self._pieces[-1][1] if self._pieces else np.nan])
+    def _ends(self, level: float) -> tuple[Floats, Floats]:
+        sets = self._pieces if level == self.level else self._sets(level)
+        lower, upper = np.array([(each[0][0], each[-1][1]) if each else (np.nan, np.nan) for each in sets]).T
+        return lower, upper
 
     def simultaneous(self) -> tuple[Floats, Floats]:
-        return self.ci_lower, self.ci_upper
+        """By Bonferroni's bound, since the estimates' covariance cannot be relied on."""
+        return self._interval if len(self.tests) == 1 else self._ends(1 - (1 - self.level) / len(self.tests))

@@ -1,28 +1,35 @@
 """What a causal model declares. Nothing outside this package asks which model it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 import numpy as np
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Ints
 from orthofit.crossfit import OUTCOME, TREATMENT, Key, Nuisance
 from orthofit.data.sample import Role, Sample
 from orthofit.data.steps import Roles
 from orthofit.errors import Finding, SettingError, quoted
+from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.fixed_effects import with_group_means
 from orthofit.models.propensity import Arms, stranded_share
 from orthofit.options import Declared
+from orthofit.report.section import Section
+
+if TYPE_CHECKING:
+    from orthofit.engine.estimation import Estimation
 
 Fitted: TypeAlias = Mapping[Key, Floats]
 """Each nuisance's held-out predictions."""
 
 MODELS: dict[str, type["Model"]] = {}
 """By key, in the order in which they are offered."""
+
+_MOST_STRATIFIERS = 7
 
 FOLLOW_UPS = {
     "subgroups": "Effects that vary with a column",
@@ -44,6 +51,17 @@ class Parameter:
     """The place of the treatment that it is about."""
     change: str = ""
     """For an effect in the outcome's units, the subject of its headline, such as "A one-unit rise in age"."""
+    at: float | None = None
+    """Its place along a curve: a horizon, a dose or a quantile level."""
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Further parameters of the same fit, such as the effects in each period. They are solved when first asked for."""
+
+    parameters: tuple[Parameter, ...]
+    scores: Callable[[Fitted], list[Score]]
+    combine: Callable[[Floats], Floats] = lambda coefficients: coefficients
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +96,22 @@ class Model(Declared, ABC):
     """The estimator's short name, and its description in the methods paragraph."""
     roles: ClassVar[tuple[str, ...]] = ()
     """The fields of `Roles` that it needs, among those that only some models take."""
+    optional_roles: ClassVar[tuple[str, ...]] = ()
+    """Those that it can do with or without."""
+    designs: ClassVar[tuple[str, ...]] = ("rows", "panel", "series")
+    """The kinds of data that it is for, the usual one first."""
     two_valued: ClassVar[tuple[Role, ...]] = ()
     """The roles that must be one column with two values. They are coded 0 and 1."""
     several_treatments: ClassVar[bool] = False
     """Whether it takes more than one treatment."""
     follow_ups: ClassVar[tuple[str, ...]] = ("stability", "placebo")
     """The keys of `FOLLOW_UPS` that apply. Subgroups need a single score, and sensitivity `sensitivity_terms`."""
+    sections: ClassVar[Mapping[str, Section]] = {}
+    """Its own exhibits, which follow the estimate."""
+    omits: ClassVar[tuple[str, ...]] = ()
+    """The keys of shared sections, the codes of shared findings, and "score_intervals", that do not apply to it."""
+    axis: ClassVar[str] = ""
+    """If its parameters lie along a curve, what their `at` measures. They then share one headline and one chart."""
     cross_fitted: ClassVar[bool] = True
     """If not, each nuisance is fitted once on all rows, and the default covariance is HC1."""
     fixed_learner: ClassVar[str] = ""
@@ -103,11 +131,24 @@ class Model(Declared, ABC):
         """Whether the page offers it for these columns. `levels` counts each one's levels; a plain number has 0."""
         names = roles.by_role()
         binary = all([levels.get(name) for name in names[role]] == [2] for role in cls.two_valued)
-        return binary and set(cls.roles) == set(roles.special)
+        return binary and cls.takes(roles.special)
+
+    @classmethod
+    def takes(cls, roles: Collection[str]) -> bool:
+        """Whether it can do with just these of the roles that only some models take."""
+        return set(cls.roles) <= set(roles) <= {*cls.roles, *cls.optional_roles}
+
+    def variant(self, sample: Sample) -> "Model":
+        """The model itself, or a subclass with the same key for this kind of sample. Asking twice changes nothing."""
+        return self
+
+    def arranged(self, sample: Sample) -> Sample:
+        """With the rows and clusters that the model uses, once, before the checks."""
+        return sample
 
     def prepared(self, sample: Sample) -> Sample:
-        """The sample as the model needs it, or a refusal."""
-        if ("instruments" in self.roles) != bool(sample.instruments):
+        """The sample coded as the model needs it, or a refusal. Doing it twice changes nothing."""
+        if not self.takes(("instruments",) * bool(sample.instruments)):
             wrong = "takes no instrument" if sample.instruments else "needs an instrument"
             raise SettingError(f"The {self.title} {wrong}. Change the model or the instruments.")
         if len(sample.treatments) > 1 and not self.several_treatments:
@@ -135,7 +176,17 @@ class Model(Declared, ABC):
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
         """The predictions, shifted level by level so that the residuals hold no fixed effect."""
         targets = {Key(role, place): values for role, place, _, values in sample.observed()}
+        fitted = (
+            fitted if sample.controls else dict.fromkeys(targets, np.zeros(sample.n))
+        )  # Folds' means are only noise.
         return {key: target - sample.within(target - fitted[key]) for key, target in targets.items()}
+
+    def fold_groups(self, sample: Sample) -> tuple[Ints | None, Ints | None]:
+        """What automatic folds keep whole, and what they spread evenly: two-valued treatments and instruments."""
+        observed = sample.observed("instrument", "treatment")
+        sides = [each.values != each.values[0] for each in observed if each.variable.level is not None]
+        strata = np.packbits(sides[:_MOST_STRATIFIERS], axis=0, bitorder="little")[0].astype(np.intp) if sides else None
+        return sample.clusters, strata
 
     def emphasis(self, fitted: Fitted) -> dict[Key, Floats]:
         """For a nuisance that is learned from some rows and used on others: how many of those each row stands for."""
@@ -153,6 +204,14 @@ class Model(Declared, ABC):
         """What each of the values of `combine` is."""
         return tuple(Parameter(each.name, each.title, at, each.change) for at, each in enumerate(sample.treatments))
 
+    def families(self, sample: Sample) -> dict[str, Family]:
+        """By the key under which JSON and `DMLResult.family` give them."""
+        return {}
+
+    def reported(self, found: Estimates) -> Estimates:
+        """The pooled estimates on the scale that people read, if they were made on another."""
+        return found
+
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         """The outcome and the treatments, less what the controls alone predict."""
         return sample.y - fitted[OUTCOME], residualise(sample, fitted, "treatment")
@@ -161,9 +220,9 @@ class Model(Declared, ABC):
         """The noise in the outcome, which a score's `outcome_weights` multiply."""
         return self.residuals(sample, fitted)[0]
 
-    def moments(self, sample: Sample, fitted: Fitted) -> Score:
-        """The score with a column for each instrument, before they are combined."""
-        return self.scores(sample, fitted)[0]
+    def moments(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        """For each parameter, the score with a column for each instrument, before they are combined."""
+        return self.scores(sample, fitted)
 
     def interacted(self, sample: Sample, score: Score, basis: Floats) -> Score:
         """The score of an effect that is linear in the basis."""
@@ -180,6 +239,10 @@ class Model(Declared, ABC):
         """This model's own concerns about the first split."""
         return iter(())
 
+    def result_findings(self, result: "Estimation") -> Iterator[Finding]:
+        """Those that read the estimates."""
+        return iter(())
+
     def kept(self, sample: Sample, fitted: Fitted) -> np.ndarray | bool:
         """The rows to which the model gives any part in the estimate."""
         return True
@@ -193,10 +256,15 @@ class Model(Declared, ABC):
         weights = np.abs(arm - propensity)
         return Arms(arm, propensity, weights, weights, 0, stranded_share(propensity, sample.weights))
 
-    def baselines(self, sample: Sample) -> dict[str, Sample]:
-        """By label, the samples whose least-squares estimates stand beside this model's."""
-        plain = replace(sample, z=sample.z[:, :0], instruments=())
-        return {"Unadjusted": plain.without_controls(), "OLS": plain} | ({"2SLS": sample} if sample.instruments else {})
+    def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
+        """By label, the samples whose least-squares estimates stand beside this model's.
+
+        Their treatments, one after another, go with the parameters of the same name, or else of the same treatment.
+        """
+        plain, count = replace(sample, z=sample.z[:, :0], instruments=()), len(sample.declared_effects)
+        ways = "Two-way " if count == 2 else "Fixed-effects " * bool(count)
+        found = {"Unadjusted": [plain.without_controls()], f"{ways}OLS": [plain]}
+        return found | ({f"{ways}2SLS": [sample]} if sample.instruments else {})
 
     def reduced_form(self) -> "Model":
         """The model of the instrument's own effect, which a placebo tests."""
@@ -232,6 +300,10 @@ class Model(Declared, ABC):
         """What `cf_d`, a hidden confounder's strength in the treatment, is a share of."""
         return "the treatment's leftover variance"
 
+    def headline(self, result: "Estimation", place: int) -> str:
+        """A parameter's own sentence or, for a curve, that of them all. Empty leaves it to the usual wording."""
+        return ""
+
     def whom(self, sample: Sample) -> str:
         """The end of the headline, such as " among the treated"."""
         return ""
@@ -239,6 +311,13 @@ class Model(Declared, ABC):
     def assumption(self, sample: Sample) -> str:
         """What must hold for the estimate to be causal, after "This is causal only if"."""
         treatments, outcome = sample.listed("treatment"), sample.outcome.name
+        effects = " and ".join(effect.name for effect in sample.declared_effects)
+        if effects and not sample.instruments:
+            return (
+                f" whatever else affects both {treatments} and {outcome} is fixed within each "
+                f"{effects.replace(' and ', ' or ')} or is "
+                "among the controls, and none of those was itself affected by the treatment"
+            )
         if sample.instruments:
             return (
                 f", given the controls, {sample.listed('instrument')} is as good as randomly assigned and affects "

@@ -1,5 +1,9 @@
 """Least squares with no sample splitting."""
 
+from typing import ClassVar
+
+from orthofit.data.sample import Sample
+from orthofit.models.base import Model
 from orthofit.models.pliv import PartiallyLinearIV
 from orthofit.models.plr import PartiallyLinear
 
@@ -12,10 +16,18 @@ class RobinsNewey(PartiallyLinear):
     description = "Straight-line controls, and no sample splitting."
     method = ("EPLM", "the E-estimator of Robins, Mark and Newey (1992), with least squares on the full sample")
     cross_fitted, fixed_learner = False, "ols"
-    follow_ups = ("subgroups", "sensitivity", "placebo")
+    follow_ups: ClassVar[tuple[str, ...]] = ("subgroups", "sensitivity", "placebo")
+    optional_roles = ("instruments",)
+
+    def variant(self, sample: Sample) -> Model:
+        return self if not sample.instruments or isinstance(self, TwoStageLeastSquares) else TwoStageLeastSquares()
 
 
-class TwoStageLeastSquares(PartiallyLinearIV):
-    """The baseline beside an estimate with instruments. It has no key, so it is not offered."""
+class TwoStageLeastSquares(RobinsNewey, PartiallyLinearIV):
+    """The same with instruments."""
 
-    cross_fitted, fixed_learner = False, "ols"
+    method = ("2SLS", "two-stage least squares on the full sample")
+    follow_ups = ("subgroups", "placebo")
+
+    def reduced_form(self) -> Model:
+        return RobinsNewey()

@@ -104,7 +104,7 @@ class Interactive(TwoArms):
 
     def sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
         if self.estimand == "overlap":
-            return partialled_terms(self.moments(sample, fitted), sample.weights, theta, treatment)
+            return partialled_terms(self.moments(sample, fitted)[0], sample.weights, theta, treatment)
         e, (weight, expected) = self.propensity(fitted), self.population(sample, fitted)
         squared = self.outcome_weights(sample, fitted) ** 2
         terms = 2 * weight * expected / (e * (1 - e)) - squared

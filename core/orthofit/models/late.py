@@ -63,7 +63,7 @@ class LocalAverage(TwoArms):
         return f"{super().assumption(sample)}, and moves everyone's treatment the same way"
 
     def instrument_sentences(self, sample: Sample, fitted: Fitted) -> list[str]:
-        compliers = abs(mean(self.moments(sample, fitted).regressor[:, 0], sample.weights))
+        compliers = abs(mean(self.moments(sample, fitted)[0].regressor[:, 0], sample.weights))
         one_sided = "Compliance is one-sided: in one arm everyone has the same treatment, so nothing is fitted there."
         known = any(np.ptp(sample.d[among]) == 0 for _, among in self.rows_by_arm(sample))
         return [f"About {compliers:.0%} of rows are compliers.", *[one_sided] * known]

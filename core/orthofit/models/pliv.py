@@ -1,5 +1,7 @@
 """Partially linear regression with instruments."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from orthofit.data.sample import Sample
@@ -17,14 +19,14 @@ class PartiallyLinearIV(PartiallyLinear):
     effect_name, short_name = "instrumental-variable coefficient", "PLIV"
     roles = ("instruments",)
     several_treatments = False
-    follow_ups = ("subgroups", "stability", "placebo")
+    follow_ups: ClassVar[tuple[str, ...]] = ("subgroups", "stability", "placebo")
 
-    def moments(self, sample: Sample, fitted: Fitted) -> Score:
+    def moments(self, sample: Sample, fitted: Fitted) -> list[Score]:
         u, v = self.residuals(sample, fitted)
-        return Score(residualise(sample, fitted, "instrument"), v, u)
+        return [Score(residualise(sample, fitted, "instrument"), v, u)]
 
     def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        each = self.moments(sample, fitted)
+        (each,) = self.moments(sample, fitted)
         if each.instrument.shape[1] == 1:
             return [each]
         design = np.column_stack([np.ones(sample.n), each.instrument])

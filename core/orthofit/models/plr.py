@@ -29,7 +29,7 @@ class PartiallyLinear(Model):
         return Score(sample.within(each.instrument), sample.within(each.regressor), each.response)
 
     def sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
-        return partialled_terms(self.moments(sample, fitted), sample.weights, theta, treatment)
+        return partialled_terms(self.moments(sample, fitted)[0], sample.weights, theta, treatment)
 
 
 def partialled_terms(score: Score, weights: Floats | None, theta: Floats, treatment: int) -> SensitivityTerms:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Mask
 from orthofit.numerics.averages import mean
 
 EXTREME = 0.02
@@ -30,5 +30,9 @@ class Arms:
 def stranded_share(propensity: Floats, weights: Floats | None) -> float:
     """The share of all rows with hardly any counterparts in the other arm."""
     rate = mean(propensity, weights)
-    low, high = min(EXTREME, rate / _BELOW_RATE), min(EXTREME, (1 - rate) / _BELOW_RATE)
-    return mean(((propensity < low) | (1 - propensity < high)).astype(float), weights)
+    return mean((near_certain(propensity, rate) | near_certain(1 - propensity, 1 - rate)).astype(float), weights)
+
+
+def near_certain(propensity: Floats, rate: float) -> Mask:
+    """Where the other arm is all but impossible, given the share of rows in this one."""
+    return 1 - propensity < min(EXTREME, (1 - rate) / _BELOW_RATE)

@@ -41,9 +41,12 @@ class LearnerRow(TypedDict):
 def fold_rows(estimation: Estimation) -> list[FoldRow]:
     table: list[FoldRow] = []
     for repeat, (split, predictions) in enumerate(zip(estimation.splits, estimation.predictions, strict=True)):
-        for fold, rows in enumerate(split.held_out()):
-            for key, nuisance in estimation.nuisances.items():
-                learned, weights = predictions[key], estimation.sample.weights
+        held_out = {key: each.own_split(split).held_out() for key, each in estimation.nuisances.items()}
+        for fold in range(split.n_folds):
+            for key, nuisance in (
+                (key, each) for key, each in estimation.nuisances.items() if fold < len(held_out[key])
+            ):
+                learned, weights, rows = predictions[key], nuisance.own(estimation.sample.weights), held_out[key][fold]
                 usable = usable_rows(nuisance.among, weights)
                 judged = rows if usable is None else rows[usable[rows]]
                 squares = (nuisance.target[judged] - learned.prediction[judged]) ** 2
@@ -69,7 +72,7 @@ def fold_rows(estimation: Estimation) -> list[FoldRow]:
 
 def held_out_r2(estimation: Estimation, nuisance: Nuisance, predictions: list[Floats]) -> float:
     rows = slice(None) if nuisance.among is None else nuisance.among
-    weights = None if estimation.sample.weights is None else estimation.sample.weights[rows]
+    weights = None if estimation.sample.weights is None else nuisance.own(estimation.sample.weights)[rows]
     return 1 - float(np.mean([share_unexplained(nuisance.target[rows], each[rows], weights) for each in predictions]))
 
 

@@ -169,7 +169,7 @@ def r_learner(job: EffectLearning) -> Work[Floats]:
 def dr_learner(job: EffectLearning) -> Work[Floats]:
     yield from job.learn((TREATMENT, *OUTCOME_IN_ARMS))
     model = Interactive(job.clip)
-    score = model.moments(
+    (score,) = model.scores(
         job.sample, model.with_fixed_effects(job.sample, job.known) if job.sample.fixed_effects else job.known
     )
     return (yield from job.regress(score.response, job.final))

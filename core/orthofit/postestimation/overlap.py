@@ -45,7 +45,7 @@ class Balance:
 
 def overlap(estimation: Estimation) -> Overlap | None:
     """None unless rows fall into two arms."""
-    arms, base = estimation.arms, _row_weights(estimation)
+    arms, base = estimation.two_arms, _row_weights(estimation)
     if arms is None:
         return None
     variable = (estimation.sample.instruments or estimation.sample.treatments)[0]
@@ -74,7 +74,7 @@ def _row_weights(estimation: Estimation) -> Floats:
 
 def balance(estimation: Estimation, treatment: int = 0) -> Balance:
     """Of the instrument if there is one, and otherwise of the treatment."""
-    sample, arms, base = estimation.sample, estimation.arms, _row_weights(estimation)
+    sample, arms, base = estimation.sample, estimation.two_arms, _row_weights(estimation)
     key = INSTRUMENT if sample.instruments else Key("treatment", estimation.parameters[treatment].treatment)
     if arms is None:
         dose = estimation.nuisances[key].target

@@ -22,7 +22,7 @@ def stability(estimation: Estimation) -> Work[dict[str, Estimates]]:
     sample, spec = estimation.sample, estimation.spec.once()
     units = sample.n if sample.clusters is None else sample.clusters.max() + 1
     variants = [spec.changed(seed=spec.crossfit.seed + step) for step in range(1, _OTHER_SEEDS + 1)]
-    if spec.crossfit.split == "auto" and estimation.covariance.kind == "newey_west":
+    if spec.crossfit.split in ("auto", "blocks") and estimation.covariance.kind == "newey_west":
         variants = variants[:1]  # Blocks of time do not depend on the seed.
     variants += [spec.changed(n_folds=count) for count in _FOLD_COUNTS if count != spec.crossfit.n_folds]
     works = {

@@ -91,7 +91,7 @@ def instrument_exhibit(estimation: Estimation) -> Exhibit:
     test, found = estimation.instrument_test, estimation.estimates
     if test is None:
         raise SettingError("This analysis has no instrument.")
-    robust = WeakEstimates(**found.parts, test=test)
+    robust = WeakEstimates(**found.parts, tests=estimation.instrument_tests)
     verdict = "below" if test.first_stage_f < WEAK_BELOW else "above"
     reading = (
         f"The effective first-stage F is {numbers.readable(test.first_stage_f)}, {verdict} {WEAK_BELOW}, so the "

@@ -11,11 +11,11 @@ from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import mean, variance
 from orthofit.render import numbers
-from orthofit.render.chart import Chart
+from orthofit.render.chart import Axis, Chart, Line, Mark, Rule
 from orthofit.render.table import Cell, Table, columns
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, baseline_entries, entries_of, forest, interval_cell, interval_table
+from orthofit.report.intervals import Entry, baseline_entries, curve, entries_of, forest, interval_cell, interval_table
 from orthofit.report.phrases import capitalised, counted, wald_text
 
 _MOST_DESCRIBED = 60
@@ -33,10 +33,17 @@ def estimate_table(estimation: Estimation) -> Table:
     if len(estimates.names) > 1:
         bands = enumerate(zip(*estimates.simultaneous(), strict=True))
         extra["Simultaneous"] = [interval_cell(estimates, row, [ends]) for row, ends in bands]
+    if len(estimates.names) > 1 and all(each.change for each in estimation.parameters):
         notes.append(f"Joint test that every effect is zero: {wald_text(estimates.joint_test())}.")
     caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.title}"
     entries = [Entry(each.title or each.name, estimates, row) for row, each in enumerate(estimation.parameters)]
-    return interval_table(caption, "Treatment", entries, notes, dict(extra))
+    return interval_table(
+        caption,
+        capitalised(estimation.model.axis.format(treatment=sample.listed("treatment"))) or "Treatment",
+        entries,
+        notes,
+        dict(extra),
+    )
 
 
 def sample_notes(estimation: Estimation) -> list[str]:
@@ -64,6 +71,8 @@ def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
 def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None = None) -> Chart:
     estimates, single = estimation.estimates, len(estimation.names) == 1
     entries = entries_of(estimates)
+    if estimation.model.axis and not single:
+        return _curve_chart(estimation, baselines or {})
     if baselines:
         own = estimation.model.method[0]
         entries = [
@@ -74,13 +83,31 @@ def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None 
     return forest("Forest plot", effect_axis(estimation, 0 if single else None), entries)
 
 
+def _curve_chart(estimation: Estimation, baselines: dict[str, Estimates]) -> Chart:
+    at, effects = [each.at or 0.0 for each in estimation.parameters], bool(estimation.parameters[0].change)
+    others: list[Mark] = [Rule("y", 0.0)] * effects
+    others += [
+        Line(at, found.theta, role="secondary", dashed=True, width=1.4, label=label)
+        for label, found in baselines.items()
+        if len(found.theta) == len(at)
+    ]
+    model, sample = estimation.model, estimation.sample
+    across = Axis(
+        model.axis.format(treatment=sample.listed("treatment")), integer=all(each == int(each) for each in at)
+    )
+    up = Axis(effect_axis(estimation) if effects else f"Mean of {sample.outcome.name}")
+    return curve(capitalised(model.effect_name), (across, up), at, estimation.estimates, others)
+
+
 def estimate_exhibit(estimation: Estimation, baselines: dict[str, Estimates]) -> Exhibit:
     estimates, reading = estimation.estimates, "Each bar is a confidence interval."
+    if estimation.model.axis and len(estimates.names) > 1:
+        reading = "The inner band holds each estimate's own interval. The outer one covers the whole curve at once."
     if "Unadjusted" in baselines and len(estimates.names) == 1 and estimation.parameters[0].change:
         before, after = (numbers.readable(each.theta[0]) for each in (baselines["Unadjusted"], estimates))
         reading = f"A plain comparison gives {before}; this analysis gives {after}."
-        linear = "2SLS" if "2SLS" in baselines else "OLS"
-        if linear in baselines and abs(baselines[linear].theta[0] - estimates.theta[0]) > estimates.se[0]:
+        linear = [*baselines][-1]
+        if linear != "Unadjusted" and abs(baselines[linear].theta[0] - estimates.theta[0]) > estimates.se[0]:
             reading += f" {linear}, with the controls in straight lines, differs by more than a standard error."
     return Exhibit("Estimate", reading, (forest_chart(estimation, baselines),), (estimate_table(estimation),))
 

@@ -1,17 +1,19 @@
 """The table and the forest plot of any set of estimates."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
-from orthofit.models.base import Parameter
 from orthofit.render import numbers
-from orthofit.render.chart import Axis, Chart, Intervals, Mark, Role, Rule
+from orthofit.render.chart import Axis, Band, Chart, Intervals, Line, Mark, Points, Role, Rule
 from orthofit.render.table import Cell, Table, columns
 from orthofit.report.phrases import level_text, set_text
+
+if TYPE_CHECKING:
+    from orthofit.models.base import Parameter
 
 
 class Entry(NamedTuple):
@@ -31,7 +33,7 @@ def labelled_entries(fits: dict[str, Estimates], row: int = 0, role: Role = "pri
     return [Entry(label, estimates, row, role) for label, estimates in fits.items()]
 
 
-def baseline_entries(parameter: Parameter, baselines: dict[str, Estimates]) -> list[Entry]:
+def baseline_entries(parameter: "Parameter", baselines: dict[str, Estimates]) -> list[Entry]:
     """What regressions say of the same treatment, if the parameter is an effect in the outcome's units."""
     return labelled_entries(baselines, parameter.treatment, "muted") if parameter.change else []
 
@@ -90,3 +92,36 @@ def forest(title: str, axis: str, entries: Sequence[Entry], rules: Sequence[Rule
     levels = " or ".join(dict.fromkeys(level_text(entry.estimates.level) for entry in entries))
     description = f"Estimates with {levels} intervals. {'; '.join(readings[:12])}."
     return Chart(title, description, Axis(axis), Axis(categories=tuple(entry.label for entry in entries)), tuple(marks))
+
+
+def curve(
+    title: str,
+    axes: tuple[Axis, Axis],
+    at: Sequence[float],
+    found: Estimates,
+    others: Sequence[Mark] = (),
+    zero_at: float | None = None,
+) -> Chart:
+    """Estimates along an axis, with their own intervals inside a band that covers all of them at once.
+
+    `zero_at` is a place where the curve is zero by construction.
+    """
+    level = level_text(found.level)
+    tips = tuple(
+        f"{name}: {numbers.readable(found.theta[row])} ({set_text(found, row)})" for row, name in enumerate(found.names)
+    )
+    # An unbounded set runs off to well beyond the estimates.
+    reach = np.abs(found.theta).max() + 10 * found.se.max()
+    lines = np.array(
+        [at, found.theta, *np.clip([*found.simultaneous(), found.ci_lower, found.ci_upper], -reach, reach)]
+    )
+    if zero_at is not None:
+        lines = np.insert(lines, np.searchsorted(at, zero_at), [zero_at, 0, 0, 0, 0, 0], axis=1)
+    marks = (
+        Band(lines[0], lines[2], lines[3], label=f"{level} simultaneous band", role="quinary"),
+        Band(lines[0], lines[4], lines[5], label=f"{level} intervals"),
+        *others,
+        Line(lines[0], lines[1], label="Estimate"),
+        Points(at, found.theta, radius=3.5 if len(at) < 30 else 2, tooltips=tips),
+    )
+    return Chart(title, f"{title}, with {level} intervals. {'; '.join(tips[:: len(tips) // 12 + 1])}.", *axes, marks)

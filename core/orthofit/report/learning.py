@@ -81,6 +81,8 @@ def _fit_reading(estimation: Estimation, stacked: bool) -> str:
         for key, nuisance in estimation.nuisances.items()
     )
     fits = ", ".join(f"{max(share, 0):.0%} of {label}" for share, label in explained if not math.isnan(share))
+    if not shares_left(estimation):
+        return "Each row is predicted by models that were trained on other folds."
     key, share = min(shares_left(estimation).items(), key=lambda item: item[1])
     reading = (
         f"{where} the controls explain {fits}. The estimate rests on the {min(share, 1):.0%} of the variance of "

@@ -5,8 +5,15 @@ from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
 from orthofit.render.numbers import readable
+from orthofit.report.headline import headline
 from orthofit.report.intervals import baseline_entries, widening_notes
 from orthofit.report.phrases import counted, df_text, set_text
+
+
+def headlines(estimation: Estimation) -> list[str]:
+    """A sentence for each parameter, or one for a whole curve."""
+    places = range(1 if estimation.model.axis else len(estimation.names))
+    return [estimation.model.headline(estimation, place) or headline(estimation, place) for place in places]
 
 
 def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> str:
@@ -14,7 +21,7 @@ def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> s
     figures = [
         f"{label}{f' for {each.name}' * (len(estimation.names) > 1)} {readable(found.theta[row])} "
         f"({set_text(found, row)})"
-        for each in estimation.parameters
+        for each in estimation.parameters * (not estimation.model.axis)
         for label, found, row, _ in baseline_entries(each, baselines)
     ]
     return f"For comparison: {'; '.join(figures)}." if figures else ""
@@ -37,7 +44,8 @@ def estimand_tag(estimation: Estimation) -> str:
 
 def covariance_text(estimation: Estimation) -> str:
     covariance, clustering, found = estimation.covariance, estimation.sample.clustering, estimation.estimates
-    text = f"{covariance} of {clustering.name}" if clustering and covariance.clusters is not None else str(covariance)
+    names = " and ".join(each.name for each in (clustering, estimation.sample.second_clustering) if each)
+    text = f"{covariance} of {names}" if covariance.clusters is not None else str(covariance)
     if found.freedom is None:
         return text
     return (
@@ -60,12 +68,14 @@ def assumption(estimation: Estimation) -> str:
 
 
 def learner_text(estimation: Estimation) -> str:
+    if not estimation.nuisances:
+        return "none needed"
     outcome, treatment = estimation.spec.outcome_learner.name, estimation.spec.treatment_learner.name
     return outcome if outcome == treatment else f"{outcome} (outcome), {treatment} (treatment)"
 
 
 def splitting_text(estimation: Estimation) -> str:
-    if not estimation.spec.model.cross_fitted:
+    if not (estimation.spec.model.cross_fitted and estimation.nuisances):
         return "no sample splitting"
     repeats = f", median of {len(estimation.splits)} splits" if len(estimation.splits) > 1 else ""
     return f"{estimation.splits[0].n_folds} folds{repeats}, seed {estimation.spec.crossfit.seed}"
@@ -84,7 +94,7 @@ def methods_paragraph(estimation: Estimation) -> str:
     sample, spec, model = estimation.sample, estimation.spec, estimation.model
     rows = count_text(estimation)
     sentences = [f"We estimate the {model.effect_name} in the {model.title} by {model.method[1]}, on {rows} rows."]
-    if spec.model.cross_fitted:
+    if spec.model.cross_fitted and estimation.nuisances:
         sentences += _cross_fitting_sentences(estimation)
     sentences += model.method_sentences()
     if sample.weights is not None:

@@ -1,0 +1,33 @@
+"""What it takes to make one exhibit of a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from orthofit.report.exhibit import Exhibit
+from orthofit.work import Work
+
+if TYPE_CHECKING:
+    from orthofit.result import DMLResult
+    from orthofit.spec import Specification
+
+
+@dataclass(frozen=True)
+class Section:
+    """One exhibit of a result."""
+
+    chapter: str
+    title: str
+    make: Callable[["DMLResult", int], Exhibit | Work[Exhibit]]
+    """Given the result and the place of the parameter in focus."""
+    needs: Callable[["DMLResult"], object] = lambda _: True
+    options: tuple[str, ...] = ()
+    """Those that ask for it, and stand beside it in the page."""
+    optional: bool = False
+    """Whether it is made only when asked for."""
+
+    def suits(self, result: "DMLResult") -> bool:
+        return bool(self.needs(result)) and all(map(result.spec.applies, self.options[:1]))
+
+    def asked_for(self, spec: "Specification") -> bool:
+        return any(spec.is_set(name) for name in self.options)

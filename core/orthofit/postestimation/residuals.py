@@ -11,6 +11,9 @@ from orthofit.models.base import residualise
 from orthofit.numerics.averages import mean
 
 _LEAST_IN_BIN = 10
+_MOST_OF_A_KIND = 13
+_FAR_FROM_LINE = 3.0
+"""In root mean squares of the distance from the line."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,21 @@ class Influence:
 
 def influence(estimation: Estimation, treatment: int = 0, count: int = 10) -> Influence:
     values = estimation.solved[0].influence[:, treatment]
-    squares, count = values**2, min(count, len(values))
-    largest = np.argpartition(squares, -count)[-count:]
-    largest = largest[np.argsort(-squares[largest])]
+    squares = values**2
+    largest = greatest(squares, count)
     return Influence(values, largest, squares[largest] / (squares.sum() or 1.0))
+
+
+def greatest(sizes: Floats, count: int) -> Ints:
+    """The places of the greatest values, greatest first."""
+    count = min(count, len(sizes))
+    places = np.argpartition(sizes, -count)[-count:]
+    return places[np.argsort(-sizes[places])]
+
+
+def outlying(found: Scatter, pull: Influence, beyond: Floats) -> Ints:
+    """The most influential rows, then those farthest off the chart (by `beyond`), then those far from the line."""
+    misses = np.abs(found.y - found.slope * found.x)
+    excesses = (beyond, misses - _FAR_FROM_LINE * np.sqrt(mean(misses**2)))
+    farthest = [places[each[places] > 0] for each in excesses for places in [greatest(each, _MOST_OF_A_KIND)]]
+    return np.array(list(dict.fromkeys(np.concatenate([pull.largest, *farthest]).tolist())), np.intp)

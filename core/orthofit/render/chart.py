@@ -39,6 +39,8 @@ class Points(Mark):
     alpha: float = 1.0
     hollow: bool = False
     tooltips: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()
+    """Each point's row number in the file, if the points are rows that can be left out."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -120,6 +120,11 @@ def readable(value: float, figures: int = 3) -> str:
     return typeset(_written(value, max(0, figures - 1 - power), ","))
 
 
+def exact(value: float) -> str:
+    """For a tooltip: six figures, without trailing zeros."""
+    return re.sub(r"(\.\d*?)0*(?=×|$)", lambda match: match[1].rstrip("."), readable(value, 6))
+
+
 def rounded(value: float, figures: int = 4) -> Number:
     """`readable` as a cell, for columns whose rows have unlike units."""
     return Number(float(value), readable(value, figures))

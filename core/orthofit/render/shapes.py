@@ -24,6 +24,7 @@ class Dots:
     alpha: float = 1.0
     hollow: bool = False
     tooltips: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,8 @@ def _dots(mark: Points, x: Scale, y: Scale) -> Dots:
     xy = np.column_stack([x.unit(mark.x), y.unit(mark.y)])
     kept = np.flatnonzero(inside(xy))
     tooltips = tuple(mark.tooltips[i] for i in kept) if mark.tooltips else ()
-    return Dots(xy[kept], mark.role, mark.radius, mark.alpha, mark.hollow, tooltips)
+    rows = tuple(mark.rows[i] for i in kept) if mark.rows else ()
+    return Dots(xy[kept], mark.role, mark.radius, mark.alpha, mark.hollow, tooltips, rows)
 
 
 def _intervals(mark: Intervals, x: Scale, y: Scale, size: Floats) -> Iterator[Shape]:

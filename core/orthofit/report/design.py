@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 
+from orthofit.arrays import Floats
 from orthofit.data.design_matrix import singles_out
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
@@ -15,7 +16,7 @@ from orthofit.render.chart import Axis, Bars, Chart, Points, Rule
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, interval_table
-from orthofit.report.phrases import set_text
+from orthofit.report.phrases import counted, set_text
 
 _MOST_BALANCE_ROWS = 20
 _BALANCED = 0.1
@@ -36,8 +37,9 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         for label, count, effective in zip(labels, found.counts, found.effective_counts, strict=True)
     )
     reading = (
-        f"{found.outside_tenth:.0%} of rows have a propensity below 0.1 or above 0.9, and {found.n_clipped:,} were "
-        f"clipped. Weighted by unclipped propensities, the weaker arm is worth {found.worth:.0%} of its rows"
+        f"{found.outside_tenth:.0%} of rows have a propensity below 0.1 or above 0.9, and {found.n_clipped:,} "
+        f"{'was' if found.n_clipped == 1 else 'were'} clipped. "
+        f"Weighted by unclipped propensities, the weaker arm is worth {found.worth:.0%} of its rows"
     )
     if found.stranded > _FEW_STRANDED:
         reading += (
@@ -65,15 +67,27 @@ def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
         raise SettingError("Balance needs at least one control that is not absorbed as a fixed effect.")
     across = f"with {found.variable}" if found.measure == "Correlation" else f"between the arms of {found.variable}"
     names, places = tuple(found.names[place] for place in shown), np.arange(len(shown))
+
+    def tooltips(when: str, values: Floats) -> tuple[str, ...]:
+        return tuple(f"{found.names[place]}, {when} adjustment: {numbers.exact(values[place])}" for place in shown)
+
     marks = (
         Rule("x", _BALANCED),
-        Points(before[shown], places, hollow=True, role="secondary", label="Before"),
-        Points(after[shown], places, label="After"),
+        Points(
+            before[shown],
+            places,
+            hollow=True,
+            role="secondary",
+            label="Before",
+            tooltips=tooltips("before", found.before),
+        ),
+        Points(after[shown], places, label="After", tooltips=tooltips("after", found.after)),
     )
     reading = (
         f"The largest {found.measure.lower()} {across} is {before[shown].max():.2f} before adjustment and "
         f"{after[shown].max():.2f} after it. "
-        f"{int((after > _BALANCED).sum())} of {len(after):,} control columns stay above the customary {_BALANCED}."
+        f"That leaves {int((after > _BALANCED).sum())} of {counted(len(after), 'control column')} above the customary "
+        f"{_BALANCED}."
     )
     axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
     rows = tuple(

@@ -5,11 +5,12 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.data.sample import Variable
 from orthofit.engine.estimation import Estimation
-from orthofit.postestimation.residuals import influence, scatter, thinned
+from orthofit.postestimation.residuals import Scatter, influence, outlying, scatter, thinned
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Cells, Chart, Line, Mark, Points
-from orthofit.render.table import Cell, Table, columns
+from orthofit.render.table import Cell, Table, columns, shown
 from orthofit.report.exhibit import Exhibit
+from orthofit.report.phrases import capitalised, counted
 
 _MOST_POINTS = 2000
 
@@ -44,6 +45,53 @@ def cloud_of(x: Floats, y: Floats) -> tuple[Mark, int]:
     return Cells(*edges, shade / shade.max(), role="muted", label="Density of rows", row_level=True), outside
 
 
+def binned_points(x: Floats, y: Floats) -> Points:
+    """Means within bins, each with its exact place."""
+    tips = (f"Mean of bin {at + 1}: {_place_text(x[at], y[at])}" for at in range(len(x)))
+    return Points(x, y, radius=4, label="Binned means", tooltips=tuple(tips))
+
+
+def _place_text(x: float, y: float) -> str:
+    return f"{numbers.exact(x)} across, {numbers.exact(y)} up"
+
+
+def _outlying_points(estimation: Estimation, treatment: int, found: Scatter) -> list[Points]:
+    """The rows worth a look, each with its number and values. Those off the chart are pinned to its edge."""
+    sample, pull = estimation.sample, influence(estimation, treatment)
+    _, _, variable, given = sample.observed("treatment")[estimation.parameters[treatment].treatment]
+    across, up = central_range(found.x), central_range(found.y)
+    x, y = found.x.clip(*across), found.y.clip(*up)
+    beyond = np.maximum(np.abs(found.x - x) / np.ptp(across), np.abs(found.y - y) / np.ptp(up))
+    chosen = outlying(found, pull, beyond)
+
+    def tooltip(row: int) -> str:
+        values = " and ".join(
+            f"{each.name} is {shown(_as_given(each, column, row))}"
+            for each, column in ((sample.outcome, sample.y), (variable, given))
+        )
+        return (
+            f"{capitalised(sample.row_name(row))}: {values}. Residuals: {_place_text(found.x[row], found.y[row])}. "
+            f"Without it the estimate changes by about {numbers.readable(-pull.values[row], 2)}."
+        )
+
+    kinds = (("Outlying rows", False), ("Rows beyond the edge", True))
+    return [
+        Points(
+            x[rows],
+            y[rows],
+            radius=3.2,
+            role="danger" if pinned else "ink",
+            hollow=True,
+            label=label,
+            row_level=True,
+            tooltips=tuple(map(tooltip, rows.tolist())),
+            rows=() if sample.row_numbers is None else tuple(sample.row_numbers[rows].tolist()),
+        )
+        for label, pinned in kinds
+        if len(rows := chosen[(beyond[chosen] > 0) == pinned])
+    ]
+
+
 def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     sample, place = estimation.sample, estimation.parameters[treatment].treatment
     found, name = scatter(estimation, place), sample.treatments[place].name
@@ -53,7 +101,8 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     marks = (
         cloud,
         Line(1.15 * ends, 1.15 * ends * found.slope, role="secondary", label=f"Slope {slope}"),
-        Points(found.bin_x, found.bin_y, radius=4, label="Binned means"),
+        binned_points(found.bin_x, found.bin_y),
+        *_outlying_points(estimation, treatment, found),
     )
     meaning = "the estimate" if len(estimation.splits) == 1 else "the first split's estimate"
     if estimation.model.weighs_by_propensity:
@@ -67,7 +116,7 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     )
     description = f"Outcome residuals against treatment residuals for {sample.n:,} rows, with slope {slope}."
     if outside:
-        description += f" {outside:,} far-out rows lie off the chart, but count in the slope and the means."
+        description += f" The slope and the means include {counted(outside, 'row')} too far out for the chart."
     axes = Axis(f"Residual of {name}"), Axis(f"Residual of {sample.outcome.name}")
     return Exhibit("Residuals", reading, (Chart("Residual scatterplot", description, *axes, marks),))
 
@@ -75,7 +124,7 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
 def _as_given(variable: Variable, values: Floats, row: int) -> Cell:
     if variable.level is not None and variable.name == variable.source:
         return variable.level if values[row] == values.max() else str(variable.reference)
-    return numbers.Number(values[row], f"{values[row]:,.7g}")
+    return numbers.Number(values[row], f"{values[row]:,.12g}")
 
 
 def influence_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:

@@ -101,7 +101,9 @@ def _contours(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmar
             marks.append(Line(*curve, role="muted", width=1.2, inline=bound))
     for name, cf_d, cf_y in named:
         at = 100 * min(cf_d, limit), 100 * min(cf_y, limit)
-        marks += [Points([at[0]], [at[1]], radius=4.5), Text(*at, name)]
+        reach = numbers.exact(bias.bound(side, bias.strength(cf_y, cf_d, found.rho)))
+        tooltip = f"{name}: {cf_d:.2%} across, {cf_y:.2%} up, where the bound is {reach}"
+        marks += [Points([at[0]], [at[1]], radius=4.5, tooltips=(tooltip,)), Text(*at, name)]
     shares = (found.confounded, "the outcome's leftover variance")
     axes = (Axis(f"Share of {share} (%)", limits=(0, 100 * limit)) for share in shares)
     description = f"Contours of the {'upper' if side > 0 else 'lower'} bound on the effect. {robustness_text(found)}"

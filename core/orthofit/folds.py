@@ -21,11 +21,10 @@ def block_folds(n: int, n_folds: int) -> Ints:
     return np.repeat(np.arange(n_folds), n // n_folds + (np.arange(n_folds) < n % n_folds))
 
 
-def time_folds(times: Ints, n_folds: int, stretches: int, shift: float = 0.0) -> Ints:
-    """Stretches of consecutive periods, dealt out in turn. A shift, as a share of them all, moves their boundaries."""
+def time_folds(times: Ints, n_folds: int, shift: int = 0) -> Ints:
+    """Blocks of consecutive periods. A shift moves their boundaries, so that one of them wraps around the ends."""
     ranks = np.cumsum(np.bincount(times) > 0) - 1
-    count = int(ranks[-1]) + 1
-    return np.roll(block_folds(count, n_folds * stretches) % n_folds, int(shift * count))[ranks[times]]
+    return np.roll(block_folds(int(ranks[-1]) + 1, n_folds), shift)[ranks[times]]
 
 
 def splitmix_folds(n: int, n_folds: int, seed: int) -> Ints:
@@ -75,6 +74,8 @@ class Split:
     kind: str = "given folds"
     times: Ints | None = None
     """Each row's period, where the gap is in periods and not in rows."""
+    on_straight_lines: bool = False
+    """Whether the learners' predictions are laid over least squares on all rows."""
     cells: Ints | None = None
     """For clusters in two ways, each fold's group of the first way and of the second. It trains on neither."""
 

@@ -136,14 +136,13 @@ class CrossFit(Declared):
     split: str = declared(
         "auto",
         "Fold rule",
-        "Automatic folds balance a two-valued treatment, keep clusters whole, and are stretches of time under "
-        "Newey–West.",
+        "Automatic folds balance a two-valued treatment, keep clusters whole, and are blocks of time under Newey–West.",
         "choice",
         {
             "auto": "Automatic",
             "permutation": "Plain shuffle",
             "splitmix64": "SplitMix64 hash",
-            "blocks": "One block of time each",
+            "blocks": "Blocks of time, with no straight lines",
         },
         advanced=True,
         **_SPLITTING,

@@ -57,7 +57,9 @@ def test_the_command_gives_the_librarys_numbers(command, survey, flags, estimato
     expected["df"] = None if result.df == float("inf") else result.df
     (found,) = record["estimates"]
     assert (found.pop("level"), found.pop("reference")) == ("yes", "no")
-    assert found == pytest.approx({"name": result.treatment_names[0], "estimate": result.theta, **expected})
+    assert found == pytest.approx(
+        {"name": result.treatment_names[0], "outcome": "earnings", "estimate": result.theta, **expected}
+    )
 
 
 def test_an_unbounded_set_is_strict_json(command, tmp_path):

@@ -8,6 +8,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.record import Record
 from orthofit.data.fingerprint import differences, fingerprint
 from orthofit.data.options import COMMAND_LIMITS, Limits
+from orthofit.data.panels import panel_in
 from orthofit.data.preparing import prepare
 from orthofit.data.sample import Sample
 from orthofit.data.table import DataTable
@@ -61,6 +62,10 @@ def sample_of(analysis: Analysis, table: DataTable, limits: Limits = COMMAND_LIM
         sample = prepare(table, analysis.roles, analysis.preparation, limits)
     except DataError as refusal:
         raise (DataError(f"{notice} {refusal}", refusal.fixes) if changes else refusal) from None
+    roles = analysis.roles
+    if not analysis.spec.is_set("design") and sample.clustering is None and analysis.vcov != "newey_west":
+        panel = panel_in(table, (roles.outcome, *roles.treatments))
+        sample = replace(sample, findings=(*sample.findings, panel.finding)) if panel else sample
     finding = Finding("data_changed", "warning", notice, "The numbers may differ from the saved analysis's.")
     return replace(sample, findings=(finding, *sample.findings)) if changes else sample
 

@@ -11,6 +11,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.crossfit import OUTCOME, Key, Nuisance, Predictions
 from orthofit.data.sample import Sample
+from orthofit.engine.straight_lines import on_straight_lines, slopes_fitted
 from orthofit.errors import NotEstimableError
 from orthofit.folds import Split
 from orthofit.inference.covariance import Covariance
@@ -59,6 +60,8 @@ class Estimation:
 
     def completed(self, predicted: Fitted) -> Fitted:
         model = self.spec.model
+        if slopes_fitted(self.sample, self.splits[0]):
+            predicted = on_straight_lines(self.sample, self.nuisances, predicted)
         return model.with_fixed_effects(self.sample, predicted) if self.sample.fixed_effects else predicted
 
     @cached_property
@@ -66,7 +69,8 @@ class Estimation:
         covariance, learner = self.spec.covariance(self.sample), self.spec.outcome_learner
         exact = isinstance(learner, Single) and isinstance(learner.for_means, LeastSquares)
         if self.spec.model.cross_fitted or OUTCOME not in self.nuisances or not exact:
-            return covariance
+            slopes = slopes_fitted(self.sample, self.splits[0])
+            return replace(covariance, absorbed=covariance.absorbed + slopes) if slopes else covariance
         rank = self.predictions[0][OUTCOME].members[0].tunings[0].terms or 0
         return replace(covariance, absorbed=covariance.absorbed + rank + 1)
 

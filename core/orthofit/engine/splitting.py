@@ -11,12 +11,6 @@ from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.folds import Split
 from orthofit.spec import Specification
 
-_STRETCH_IN_GAPS = 6
-"""A stretch of time is at least this many gaps long, so that the gaps cost a small part of the training rows."""
-
-_MOST_STRETCHES = 10
-"""In each fold. With several, every fold spans the whole period, and no learner has to predict an era it never saw."""
-
 
 def splits_for(sample: Sample, spec: Specification, given: Ints | None = None) -> list[Split]:
     """One split for each repeat. `given` is rows × repeats of fold numbers from 0."""
@@ -46,13 +40,9 @@ def drawn_split(sample: Sample, spec: Specification, repeat: int) -> Split:
         periods, reach = len(np.unique(times)), 0 if sample.leads is None else sample.leads.shape[1] - 1
         _check_enough(periods, "periods", count)
         gap = min(max(covariance.lags, reach), periods // (4 * count))
-        stretches = min(max(periods // (count * _STRETCH_IN_GAPS * max(gap, 1)), 1), _MOST_STRETCHES)
-        folds = rules.time_folds(
-            times, count, stretches if rule == "auto" else 1, (rng.integers(periods) + 0.5) / periods if repeat else 0
-        )
-        return split(
-            folds, gap=gap, times=times, kind=f"folds of consecutive periods, with a gap of {gap} on each side"
-        )
+        folds = rules.time_folds(times, count, int(rng.integers(periods)) if repeat else 0)
+        kind = f"blocks of consecutive periods, with a gap of {gap} on each side"
+        return split(folds, gap=gap, times=times, kind=kind, on_straight_lines=rule == "auto")
     if rule == "auto" and clusters is not None and sample.second_clustering:
         ways = [each.codes for each in (sample.clustering, sample.second_clustering) if each]
         count = min(count, *(int(codes.max()) + 1 for codes in ways))

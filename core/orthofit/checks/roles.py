@@ -1,6 +1,7 @@
 """Refusals that need no fit: columns that are constant, too thin, or functions of one another."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -34,8 +35,21 @@ def check_roles(sample: Sample) -> None:
     suspect = any(np.ptp(column.values[few]) == 0 for column in columns) or _relation(sample, columns, few, True)
     if suspect and (refusal := _relation(sample, columns, rows, False)):
         raise refusal
-    if sample.fixed_effects:
+    if sample.fixed_effects and not _clear_within_some(sample):
         _check_within(sample, columns, rows)
+
+
+def _clear_within_some(sample: Sample) -> bool:
+    """An exact relation holds among any of the units, so some of them clear a huge sample cheaply."""
+    if sample.some_units.all():
+        return False
+    some = sample.dropping(~sample.some_units)
+    rows = np.arange(some.n) if some.weights is None else np.flatnonzero(some.weights)
+    with suppress(NotEstimableError):
+        if len(rows) and all(np.ptp(each.values[rows]) for each in some.observed()):
+            _check_within(some, some.observed(), rows)
+            return True
+    return False
 
 
 def _check_within(sample: Sample, columns: list[Observed], rows: Ints) -> None:

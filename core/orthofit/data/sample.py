@@ -12,11 +12,13 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column, first_appearance_codes, number_label
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.errors import Finding
-from orthofit.numerics.absorption import within
+from orthofit.numerics.absorption import Absorber
 from orthofit.numerics.averages import column_ranges
 
 if TYPE_CHECKING:
     from orthofit.data.periods import Periods
+
+_ENOUGH_ROWS, _ENOUGH_UNITS = 50_000, 50
 
 Role: TypeAlias = Literal["outcome", "treatment", "instrument"]
 
@@ -213,7 +215,17 @@ class Sample:
 
     def within(self, values: Floats) -> Floats:
         """The values, or each column of them, with the fixed effects taken out."""
-        return within(values, [effect.codes for effect in self.fixed_effects], self.weights)
+        return self._absorber(values) if self.fixed_effects else values
+
+    @cached_property
+    def _absorber(self) -> Absorber:
+        return Absorber([effect.codes for effect in self.fixed_effects], self.weights)
+
+    @cached_property
+    def some_units(self) -> Mask:
+        """The rows of enough whole units for a first look, or for a few slopes. In all but huge samples, every row."""
+        codes = max((effect.codes for effect in self.fixed_effects), key=np.max)
+        return codes % max(min(self.n // _ENOUGH_ROWS, int(codes.max()) // _ENOUGH_UNITS), 1) == 0
 
     def row_name(self, position: int) -> str:
         if self.row_numbers is not None:

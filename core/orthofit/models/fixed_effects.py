@@ -12,8 +12,8 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.data.sample import Sample
-from orthofit.numerics.averages import group_means
-from orthofit.numerics.products import dots, gram
+from orthofit.numerics.averages import totals
+from orthofit.numerics.products import dots, gram, row_chunks
 
 _ROUNDING = 1e-9
 _KNOTS = ((0.0,), (-1.0, 1.0), None, (-0.5, 0.5), (-1.8, 1.8))
@@ -24,9 +24,21 @@ _MOST_CURVES, _ROWS_PER_TERM, _MOST_CELLS = 120, 12, 10_000_000
 
 def with_group_means(x: Floats, columns: Sequence[Floats], groups: Sequence[Ints], weights: Floats | None) -> Floats:
     """The matrix, then each column's mean within each set of groups, unless only rounding tells the groups apart."""
-    means = ((column, group_means(codes, column - column[0], weights)) for codes in groups for column in columns)
-    varying = [mean for column, mean in means if np.ptp(mean) > _ROUNDING * np.ptp(column)]
-    return np.column_stack([x, *varying]) if varying else x
+    sizes, means = [totals(codes, weights) for codes in groups], []
+    for column in columns if groups else ():
+        centred = column - column[0]
+        span, weighted = np.ptp(centred), centred if weights is None else centred * weights
+        own = [
+            totals(codes, weighted) / np.where(size > 0, size, 1.0) for codes, size in zip(groups, sizes, strict=True)
+        ]
+        means += [(way, each) for way, each in enumerate(own) if np.ptp(each[sizes[way] > 0]) > _ROUNDING * span]
+    if not means:
+        return x
+    wider = np.empty((len(x), x.shape[1] + len(means)), order="F")
+    wider[:, : x.shape[1]] = x
+    for place, (way, each) in enumerate(sorted(means, key=lambda item: item[0]), x.shape[1]):
+        each.take(groups[way], out=wider[:, place], mode="clip")
+    return wider
 
 
 def varying_within(sample: Sample, columns: Floats) -> Floats:
@@ -42,15 +54,18 @@ def pilot_effects(sample: Sample, targets: Floats, also: Sequence[Floats] = ()) 
     room = min(_MOST_CURVES, spare // _ROWS_PER_TERM - len(lines), _MOST_CELLS // sample.n)
     terms = [*lines, *_curves(sample, room)]
     if terms:
-        basis = np.column_stack([term - term[0] for term in terms])
-        root = 1.0 if sample.weights is None else np.sqrt(sample.weights)[:, None]
-        left = varying_within(sample, basis) * root
+        rows = slice(None) if sample.some_units.all() else sample.some_units
+        some = sample.dropping(~sample.some_units)
+        root = 1.0 if some.weights is None else np.sqrt(some.weights)[:, None]
+        left = varying_within(some, np.column_stack([term[rows] - term[0] for term in terms])) * root
         scale = np.sqrt((left**2).sum(axis=0))
         scale[scale == 0] = np.inf
         left /= scale
-        pulls = dots(left.T, (sample.within(targets) * root).T)
-        slopes = np.linalg.solve(gram(left) + 1e-6 * np.eye(len(terms)), pulls).astype(float)
-        targets = targets - dots(basis / scale, slopes.T)
+        pulls = dots(left.T, (some.within(targets[rows]) * root).T)
+        slopes = np.linalg.solve(gram(left) + 1e-6 * np.eye(len(terms)), pulls).astype(float) / scale[:, None]
+        targets = targets.copy()
+        for chunk in row_chunks(sample.n, len(terms)):
+            targets[chunk] -= dots(np.array([term[chunk] - term[0] for term in terms]).T, slopes.T)
     effects = targets - sample.within(targets)
     return effects - effects.mean(axis=0)
 

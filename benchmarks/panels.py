@@ -21,14 +21,15 @@ import orthofit
 def quickest(run, times=2):
     def once():
         start = time.process_time()
-        return run(), time.process_time() - start
+        run()
+        return time.process_time() - start
 
-    return min((once() for _ in range(times)), key=lambda pair: pair[1])
+    return min(once() for _ in range(times))
 
 
 def report(work, ours, peer):
-    (estimate, own), (theirs, other) = quickest(ours), quickest(peer)
-    print(f"| {work} | {own:.2f} s | {other:.2f} s | {other / own:.2g}× | {estimate:.3f} / {theirs:.3f} |", flush=True)
+    own, other = quickest(ours), quickest(peer)
+    print(f"| {work} | {own:.2f} s | {other:.2f} s | {other / own:.2g}× |", flush=True)
 
 
 def fixed_effects(n_controls, units=100_000, periods=10):
@@ -41,7 +42,7 @@ def fixed_effects(n_controls, units=100_000, periods=10):
 
     def ours():
         found = orthofit.dml_plr(rows.y, rows.d, rows[names], learner="lasso", fixed_effects=rows[["unit", "time"]])
-        return found.theta + 0 * found.se
+        return found.se
 
     formula = f"y ~ d + {' + '.join(names)} | unit + time"
     report(
@@ -57,7 +58,7 @@ def staggered(units):
 
     def ours():
         found = orthofit.DoubleMLDID(learner="ols").fit(rows.y, rows.d, rows[controls], unit=rows.unit, time=rows.time)
-        return found.theta + 0 * found.family("event_study").se[0]
+        return found.family("event_study").se
 
     def peer():
         data = doubleml.DoubleMLPanelData(rows, "y", "cohort", "time", "unit", x_cols=controls)

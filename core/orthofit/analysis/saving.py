@@ -19,8 +19,8 @@ _MARK = "orthofit_analysis"
 
 def to_json(analysis: Analysis, indent: int | None = 2) -> str:
     """Defaults are written too, so that a later change of default cannot change a saved analysis."""
-    saved = {_MARK: FORMAT, **asdict(replace(analysis, spec=DEFAULT)), "spec": analysis.spec.parts()}
-    return json.dumps(saved, indent=indent, allow_nan=False)
+    saved = {_MARK: FORMAT, **vars(analysis), "spec": analysis.spec.parts()}
+    return json.dumps(saved, indent=indent, allow_nan=False, default=asdict)
 
 
 def from_json(text: str | bytes) -> Analysis:

@@ -9,7 +9,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.sample import Role
-from orthofit.errors import NotEstimableError
+from orthofit.errors import NotEstimableError, counted
 from orthofit.folds import Split
 from orthofit.learners.base import Fit, Training, TrainingSet, Tuning
 from orthofit.learners.learner_spec import LearnerSpec, is_same
@@ -229,6 +229,6 @@ def _check_enough_rows(sets: list[TrainingSet], label: str) -> None:
     for fold, rows in enumerate(sets):
         if rows.size < 2:
             raise NotEstimableError(
-                f"Outside fold {fold + 1} there are only {rows.size} rows from which to learn {label}. "
+                f"Outside fold {fold + 1} the data have only {counted(rows.size, 'row')} from which to learn {label}. "
                 "Use more data, or folds that spread those rows more evenly."
             )

@@ -60,6 +60,11 @@ def removal(*controls: str) -> Fix:
     return Fix(f"Remove {quoted(controls, most=3)} from the controls", drop_controls=controls)
 
 
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def quoted(names: Iterable[object], most: int = 6) -> str:
     """Names for a message: 'a', 'b' and 'c', cut short when there are many."""
     shown = [f"'{name}'" for name in names]

@@ -12,6 +12,8 @@ from orthofit.render import numbers as n
     ("values", "texts"),
     [
         ((9142.12345, 1320.5), ["9142.1234", "1320.5000"]),
+        ((-1369733.0802, 52341.77), ["-1,369,733", "52,342"]),
+        ((250000.1234, 1.5), ["250,000.12", "1.50"]),
         ((-1e-9, 0.3), ["0.0000", "0.3000"]),
         ((-0.00001234, 0.0000061), ["-0.00001234", "0.00000610"]),
         ((2e-9, 3e-10), ["2.0000e-09", "3.0000e-10"]),
@@ -29,8 +31,8 @@ def test_a_row_shares_its_decimals(values, texts):
 def test_no_choice_of_units_hides_an_estimate(power, z):
     se = 10.0**power
     estimate, error = n.aligned(z * se, se)
-    assert float(error.text) == pytest.approx(se, rel=0.05, abs=0)
-    assert abs(float(estimate.text) - z * se) <= 0.051 * se
+    assert float(error.text.replace(",", "")) == pytest.approx(se, rel=0.05, abs=0)
+    assert abs(float(estimate.text.replace(",", "")) - z * se) <= 0.051 * se
 
 
 def test_p_values_stars_and_intervals():

@@ -12,15 +12,18 @@ from orthofit.data.preparing import sample_column
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.postestimation import refits
+from orthofit.postestimation.baselines import baselines
+from orthofit.postestimation.gap import Gap, gap, has_gap
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import benchmarks
-from orthofit.report import design, heterogeneity, learning, residuals, robustness
+from orthofit.report import design, folds, heterogeneity, learning, residuals, robustness
 from orthofit.report.estimate import estimate_exhibit
 from orthofit.report.exhibit import Exhibit
+from orthofit.report.gap import gap_exhibit
 from orthofit.result import DMLResult
 from orthofit.spec import DEFAULT, Specification
-from orthofit.work import Work
+from orthofit.work import Work, complete
 
 _MOST_NUMERIC_LEVELS = 10
 
@@ -57,6 +60,18 @@ def modifier(result: DMLResult, name: str, as_groups: bool | None = False) -> Co
     if as_groups is None:
         as_groups = own.kind == "category" or len(np.unique(thinned(own.values[~own.missing]))) <= _MOST_NUMERIC_LEVELS
     return replace(sample_column(sample.table, sample, name, as_groups), name=result.labels.get(own.name, own.name))
+
+
+def _has_gap(result: DMLResult) -> bool:
+    return has_gap(result, complete(result.remembered(baselines)), result.focus)
+
+
+def _accounted(result: DMLResult, focus: int) -> Work[Gap]:
+    return gap(result, (yield from result.remembered(baselines)), focus)
+
+
+def _gap(result: DMLResult, focus: int) -> Work[Exhibit]:
+    return gap_exhibit(result, (yield from result.remembered(_accounted, focus)), result.labels, focus)
 
 
 def _subgroups(result: DMLResult, focus: int) -> Exhibit:
@@ -108,14 +123,13 @@ _placebo = partial(_refitted, refits.placebo, robustness.placebo_exhibit)
 
 SECTIONS = {
     "estimate": Section(_ESTIMATES, "Estimate", lambda fit, _: estimate_exhibit(fit, fit.baselines())),
+    "gap": Section(_ESTIMATES, "Why the estimates differ", _gap, _has_gap),
     "instrument": Section(
         _ESTIMATES, "Instrument", lambda fit, _: design.instrument_exhibit(fit), lambda fit: fit.sample.instruments
     ),
     "repeats": Section(_ESTIMATES, "Repeated splits", learning.repeats_exhibit, lambda fit: len(fit.splits) > 1),
     "residuals": Section(_ESTIMATES, "Residuals", residuals.residuals_exhibit),
-    "folds": Section(
-        _LEARNING, "Folds", lambda fit, _: learning.folds_exhibit(fit), lambda fit: fit.model.cross_fitted
-    ),
+    "folds": Section(_LEARNING, "Folds", lambda fit, _: folds.folds_exhibit(fit), lambda fit: fit.model.cross_fitted),
     "learners": Section(_LEARNING, "Learners", learning.learners_exhibit),
     "overlap": Section(_CHECKS, "Overlap", lambda fit, _: design.overlap_exhibit(fit), lambda fit: fit.arms),
     "balance": Section(_CHECKS, "Balance", design.balance_exhibit, lambda fit: fit.sample.controls),

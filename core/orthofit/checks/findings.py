@@ -9,7 +9,7 @@ from orthofit.checks.dependence import dependence
 from orthofit.checks.support import leaving_out
 from orthofit.checks.variation import shares_left
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import Finding, Fix
+from orthofit.errors import Finding, Fix, counted
 from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
 from orthofit.numerics.averages import effective_count, share_unexplained
 from orthofit.render.numbers import readable
@@ -75,7 +75,7 @@ def _clusters_unused(estimation: Estimation) -> Iterator[Finding]:
         yield Finding(
             "clusters_divided",
             "warning",
-            f"{divided:,} clusters are divided between folds, so learners have seen relatives of held-out rows.",
+            f"The folds divide {counted(divided, 'cluster')}, so learners have seen relatives of held-out rows.",
             "Use the automatic split, which keeps clusters whole.",
             (Fix("Use the automatic split", settings=(("split", "auto"),)),),
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.data.sample import FixedEffect, Observed, Sample, Variable
-from orthofit.errors import NotEstimableError, quoted, removal
+from orthofit.errors import NotEstimableError, counted, quoted, removal
 from orthofit.learners.linear.moments import moments_of, take_rows
 from orthofit.learners.linear.system import EPSILON, System
 from orthofit.numerics.absorption import within
@@ -78,7 +78,7 @@ def _check_varies(column: Observed, values: Floats) -> None:
     low, high = values.min(), values.max()
     if high - low <= 4 * EPSILON * max(abs(low), abs(high)):
         raise NotEstimableError(
-            f"The {column} is constant in the {len(values):,} rows analysed, {_WHY[column.role]}. "
+            f"The {column} is constant in the {counted(len(values), 'row')} analysed, {_WHY[column.role]}. "
             "Choose a column that varies, or check any row filters."
         )
     in_high, in_low = np.count_nonzero(values == high), np.count_nonzero(values == low)
@@ -98,8 +98,8 @@ def _check_reference_levels(sample: Sample, rows: Ints) -> None:
 def _check_arm(column: str, level: str | None, count: int) -> None:
     if count < LEAST_IN_ARM:
         raise NotEstimableError(
-            f"The {column} is {level} in only {count} rows, and each arm needs at least {LEAST_IN_ARM} for an "
-            "interval to be trusted. Use more data, or merge or filter out rare levels."
+            f"The {column} is {level} in only {counted(count, 'row')}, and each arm needs at least {LEAST_IN_ARM} "
+            "for an interval to be trusted. Use more data, or merge or filter out rare levels."
         )
 
 

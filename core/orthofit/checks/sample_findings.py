@@ -8,12 +8,13 @@ from orthofit.arrays import Floats
 from orthofit.data.column import Column
 from orthofit.data.missing_codes import code_text, may_be_code, suspected_codes
 from orthofit.data.sample import Sample, Variable
-from orthofit.errors import Finding
+from orthofit.errors import Finding, counted
 from orthofit.numerics.averages import effective_count, totals
 from orthofit.numerics.products import row_chunks
 
 FEW_CLUSTERS = 30
 FEW_ROWS = 50
+_SLIGHTLY_WIDER = 0.1
 
 
 def sample_findings(sample: Sample) -> list[Finding]:
@@ -45,11 +46,15 @@ def _duplicate_rows(sample: Sample) -> Iterator[Finding]:
     # Discrete data repeat by chance; shuffling the outcome shows how often.
     by_chance = _repeats(np.random.default_rng(0).permutation(outcome) + rest * np.uint64(3))
     if found >= least + 3 * by_chance:
+        copies = np.unique(outcome + rest * np.uint64(3), return_counts=True)[1]
+        wider = np.sqrt(copies @ copies / sample.n) - 1
         yield Finding(
             "duplicate_rows",
-            "warning",
-            f"{found:,} of {sample.n:,} rows repeat another row exactly, which makes intervals too narrow.",
-            "Remove accidental copies, or cluster by whatever identifies the repeated unit.",
+            "warning" if wider > _SLIGHTLY_WIDER else "note",
+            f"{found:,} of {sample.n:,} rows match another row in every column used. That does no harm if they are "
+            f"different units, as is common with rounded or imputed values. If they are the same units again, "
+            f"intervals should be roughly {wider:.0%} wider.",
+            "In that case keep one row of each, or cluster by whatever identifies the unit.",
         )
 
 
@@ -73,7 +78,7 @@ def _few_rows(sample: Sample) -> Iterator[Finding]:
         yield Finding(
             "few_rows",
             "warning",
-            f"The sample is worth only {worth:.0f} rows, and the intervals rest on large-sample theory.",
+            f"The sample is worth only {counted(round(worth), 'row')}, and the intervals rest on large-sample theory.",
             "Treat a borderline result as inconclusive.",
         )
 

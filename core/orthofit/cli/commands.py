@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -24,7 +25,8 @@ from orthofit.work import complete
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-REFUSED, INTERRUPTED = 2, 130
+REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+_NO_MEMORY = "There is not enough memory for this analysis. Use fewer rows, controls or --jobs, or a simpler learner."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,9 +39,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             _app(args)
         else:
             _estimate(args, _saved(args) if args.command == "run" else analysis_from(args), progress)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would complain again on exit, as it flushes what is left.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except (OrthofitError, OSError, MemoryError) as refusal:
         progress.clear()
-        message = str(refusal) or "There is not enough memory for this analysis."
+        message = _NO_MEMORY if isinstance(refusal, MemoryError) else str(refusal)
         print(f"orthofit: {message}{flags_for(getattr(refusal, 'fixes', ()))}", file=sys.stderr)
         return REFUSED
     except KeyboardInterrupt:
@@ -70,12 +77,15 @@ def _estimate(args: argparse.Namespace, analysis: Analysis, progress: ProgressLi
         text = complete(output.shown(result, analysis, args), executor, progress)
         files = complete(output.files(result, analysis, table, args), executor, progress)
     progress.clear()
-    print(text)
+    try:
+        print(text, flush=True)
+    finally:
+        # The files are written even if the output's reader has gone, as `head` does.
+        for path, content in files.items():
+            path.write_bytes(content)
     if args.format not in ("text", "json"):
         for finding in result.findings:
             print(finding.headed, file=sys.stderr)
-    for path, content in files.items():
-        path.write_bytes(content)
 
 
 def _provisional(progress: ProgressLine, estimation: Estimation) -> None:

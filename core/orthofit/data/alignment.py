@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orthofit.errors import DataError, quoted
+from orthofit.errors import DataError, counted, quoted
 
 
 def index_of(values: Any) -> Any:
@@ -58,5 +58,5 @@ def on_one_index(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
 def check_length(rows: int, expected: int, role: str, anchor: str) -> None:
     if rows != expected:
         raise DataError(
-            f"{role} has {rows:,} rows but {anchor} has {expected:,}. All inputs must have the same length."
+            f"{role} has {counted(rows, 'row')} but {anchor} has {expected:,}. All inputs must have the same length."
         )

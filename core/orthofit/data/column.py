@@ -81,6 +81,8 @@ class Column:
     """For a category that was made from numbers, the number of each level."""
     value_labels: Mapping[float, str] = field(default_factory=dict)
     """What the file calls some of a column's numbers."""
+    log_of: str = ""
+    """For a column derived as a natural logarithm, the column that it is the logarithm of."""
 
     @property
     def sources(self) -> tuple[str, ...]:

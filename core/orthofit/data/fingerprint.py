@@ -8,7 +8,7 @@ import numpy as np
 
 from orthofit.data.column import Column, first_appearance_codes, level_key
 from orthofit.data.table import DataTable
-from orthofit.errors import quoted
+from orthofit.errors import counted, quoted
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def differences(saved: Fingerprint, table: DataTable) -> tuple[str, ...]:
     """A sentence for each way in which the table differs. Further columns are no difference."""
     sentences = []
     if table.n_rows != saved.rows:
-        sentences.append(f"The file has {table.n_rows:,} rows; the analysis was saved with {saved.rows:,}.")
+        sentences.append(f"The file has {counted(table.n_rows, 'row')}; the analysis was saved with {saved.rows:,}.")
     present = {level_key(column.name): column for column in table.columns} | dict(
         zip(table.names, table.columns, strict=True)
     )

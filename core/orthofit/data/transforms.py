@@ -127,6 +127,7 @@ def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
         np.where(undefined | missing, np.nan, values),
         obstacles=(*inherited, *obstacle_at(undefined, inputs[-1], problem, remedy)),
         origins=tuple(dict.fromkeys(name for column in inputs for name in column.sources)),
+        log_of=first.name if step.operation == "log" else "",
     )
 
 

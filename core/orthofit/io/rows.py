@@ -13,7 +13,7 @@ from orthofit.data.column import Assumption, Column
 from orthofit.data.options import ReadOptions, option_fix
 from orthofit.data.table import DataTable, LedgerEntry, distinct_names, row_list
 from orthofit.data.type_inference import check_types, typed_columns
-from orthofit.errors import DataError
+from orthofit.errors import DataError, counted
 from orthofit.io.footers import computed_rows, footer_rows, subtotals
 from orthofit.io.layout import HEAD_ROWS, Layout, Row, filled, find_layout, is_value
 from orthofit.work import Progress, Tick
@@ -96,7 +96,7 @@ class Body:
 
     def _fitted(self, number: int, row: Row, is_last: bool) -> Row:
         width = len(self.header)
-        counts = f"it has {len(row):,} cells where the header has {width:,}"
+        counts = f"it has {counted(len(row), 'cell')} where the header has {width:,}"
         if filled(row[width:]):
             raise DataError(
                 f"Row {number} of '{self.name}' is too long: {counts}. A cell may hold the separator without "

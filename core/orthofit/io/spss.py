@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from orthofit.data.column import SECONDS_A_DAY, Assumption, Column
 from orthofit.data.options import Limits, ReadOptions
 from orthofit.data.table import DataTable, distinct_names, whole_table
-from orthofit.errors import DataError
+from orthofit.errors import DataError, counted
 from orthofit.io.binary import Cursor, date_column, distinct_texts, labelled_column, text_column, text_of
 from orthofit.io.spss_dictionary import Dictionary, Variable, read_dictionary
 from orthofit.work import Progress
@@ -61,7 +61,7 @@ def _rows(file: Cursor, about: Dictionary, name: str, limits: Limits) -> NDArray
         words = _decoded(blocks, count, file, about.bias)
     count, extra = divmod(len(words), about.words)
     if count < about.rows or (about.rows < 0 and (extra or len(stream) % 8)):
-        raise file.damaged(f"it ends after {count:,} rows")
+        raise file.damaged(f"it ends after {counted(count, 'row')}")
     count = count if about.rows < 0 else about.rows
     if not count:
         raise DataError(f"'{name}' is empty: it has no rows of data.")

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 DECIMALS = 4
 _MOST_DECIMALS = 8
+_LARGE = 1e5
+"""From here on, decimals beyond three figures of the standard error are left out."""
 _TOO_LARGE = 1e12
 _MISSING = "–"
 _STAR_LEVELS = (0.1, 0.05, 0.01)
@@ -43,6 +45,8 @@ def decimals_for(values: Iterable[float]) -> int | None:
     unit = sizes[1] if len(sizes) > 1 and sizes[1] in usable else max(usable)
     # The usual decimals if they show two figures; otherwise enough for three.
     needed = DECIMALS if unit >= 10.0 ** (1 - DECIMALS) else 2 - math.floor(math.log10(unit))
+    if max(usable) >= _LARGE:
+        needed = min(needed, max(0, 2 - math.floor(math.log10(unit))))
     return None if needed > _MOST_DECIMALS or max(usable) >= _TOO_LARGE else needed
 
 
@@ -57,11 +61,12 @@ def _written(value: float, decimals: int | None, grouping: str = "") -> str:
 
 
 def fixed(value: float, decimals: int | None = DECIMALS) -> Number:
-    return Number(float(value), _written(value, decimals))
+    """With fewer decimals than usual, thousands are marked."""
+    return Number(float(value), _written(value, decimals, "," * (decimals is not None and decimals < DECIMALS)))
 
 
 def number(value: float) -> Number:
-    """A value on its own: four decimals, or more if its units need them."""
+    """A value on its own: four decimals, or as many as its units need."""
     return fixed(value, decimals_for([value]))
 
 

@@ -1,10 +1,10 @@
-"""How the nuisances were learned: the fold table, the learner table and the repeats."""
+"""How the nuisances were learned: the learner table and the repeats."""
 
 import math
 
 from orthofit.checks.variation import shares_left
 from orthofit.engine.estimation import Estimation
-from orthofit.postestimation.learning import STACK, fold_rows, held_out_r2, learner_rows
+from orthofit.postestimation.learning import STACK, held_out_r2, learner_rows
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table, columns
 from orthofit.report.estimate import effect_axis, forest_chart
@@ -12,45 +12,6 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.headline import headline
 from orthofit.report.intervals import Entry, forest
 from orthofit.report.phrases import counted
-
-_MOST_FOLD_ROWS = 200
-
-
-def folds_exhibit(estimation: Estimation) -> Exhibit:
-    rows = fold_rows(estimation)
-    repeated, stacked = (
-        len(estimation.splits) > 1,
-        len({row["learner"] for row in rows} - {estimation.spec.outcome_learner.name}) > 0,
-    )
-    cells: list[tuple[Cell, ...]] = [
-        (
-            f"{row['repeat'] + 1}.{row['fold'] + 1}" if repeated else str(row["fold"] + 1),
-            row["nuisance"],
-            *([row["learner"]] if stacked else []),
-            numbers.count(row["rows_trained"]),
-            "–" if row["penalty"] is None else numbers.rounded(row["penalty"]),
-            "–" if row["terms"] is None else numbers.count(row["terms"]),
-            numbers.rounded(row["held_out_mse"]),
-            "yes" if row["at_edge"] else "",
-        )
-        for row in rows[:_MOST_FOLD_ROWS]
-    ]
-    heads = (
-        Column("Repeat.fold" if repeated else "Fold", "left"),
-        Column("Predicting", "left"),
-        *([Column("Leading learner", "left")] if stacked else []),
-        *map(Column, ("Rows trained on", "Penalty", "Terms", "Held-out MSE", "At grid's edge")),
-    )
-    notes = (f"The first {_MOST_FOLD_ROWS} of {len(rows):,} rows.",) if len(rows) > len(cells) else ()
-    step = len(estimation.nuisances)
-    table = Table("Fold penalty table", heads, tuple(cells), tuple(range(step, len(cells), step)), notes)
-    reading = "Each fold is predicted by models that were trained and tuned on the other folds."
-    if edges := sum(row["at_edge"] for row in rows):
-        reading += (
-            f" {edges} of {len(rows)} penalties lie at an end of their grid: the controls predict next to nothing "
-            "there, or need next to no shrinking."
-        )
-    return Exhibit("Folds", reading, tables=(table,))
 
 
 def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:

@@ -2,12 +2,9 @@
 
 import math
 
+from orthofit.errors import counted as counted
 from orthofit.inference.estimates import Estimates, WaldTest
 from orthofit.render.numbers import readable
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def level_text(level: float) -> str:
@@ -29,6 +26,12 @@ def wald_text(test: WaldTest) -> str:
     return f"F({test.df}, {denominator}) = {test.f_statistic:.2f}, {p_text(test.p_value)}"
 
 
+def range_text(low: float, high: float, unit: str = "") -> str:
+    """Two numbers, with enough figures to tell them apart."""
+    figures = next((n for n in range(3, 9) if readable(low, n) != readable(high, n)), 9)
+    return f"{readable(low, figures)}{unit} to {readable(high, figures)}{unit}"
+
+
 def set_text(estimates: Estimates, row: int = 0, scale: float = 1.0) -> str:
     """An interval, or an Anderson–Rubin set of any shape, in words."""
 
@@ -37,8 +40,7 @@ def set_text(estimates: Estimates, row: int = 0, scale: float = 1.0) -> str:
             return "any value" if math.isinf(high) else f"below {readable(high * scale)}"
         if math.isinf(high):
             return f"above {readable(low * scale)}"
-        figures = next((n for n in range(3, 9) if readable(low, n) != readable(high, n)), 9)
-        return f"{readable(low * scale, figures)} to {readable(high * scale, figures)}"
+        return range_text(low * scale, high * scale)
 
     return ", or ".join(piece(*ends) for ends in estimates.confidence_set(row)) or "empty"
 

@@ -3,22 +3,24 @@
 _WORKS = {
     "Ahrens et al. 2025": (
         "Ahrens, A., Hansen, C. B., Schaffer, M. E. and Wiemann, T. (2025). Model averaging and double machine "
-        "learning. Journal of Applied Econometrics 40(3)."
+        "learning. Journal of Applied Econometrics 40(3), 249–269."
     ),
     "Anderson and Rubin (1949": (
         "Anderson, T. W. and Rubin, H. (1949). Estimation of the parameters of a single equation in a complete system "
-        "of stochastic equations. Annals of Mathematical Statistics 20(1)."
+        "of stochastic equations. Annals of Mathematical Statistics 20(1), 46–63."
     ),
     "Athey et al. (2019": (
-        "Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. Annals of Statistics 47(2)."
+        "Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. "
+        "Annals of Statistics 47(2), 1148–1178."
     ),
     "Bell and McCaffrey 2002": (
         "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with "
-        "multi-stage samples. Survey Methodology 28(2)."
+        "multi-stage samples. Survey Methodology 28(2), 169–181."
     ),
     "Chernozhukov et al. 2018": (
         "Chernozhukov, V., Chetverikov, D., Demirer, M., Duflo, E., Hansen, C., Newey, W. and Robins, J. (2018). "
-        "Double/debiased machine learning for treatment and structural parameters. Econometrics Journal 21(1)."
+        "Double/debiased machine learning for treatment and structural parameters. "
+        "Econometrics Journal 21(1), C1–C68."
     ),
     "Chernozhukov et al. (2022": (
         "Chernozhukov, V., Cinelli, C., Newey, W., Sharma, A. and Syrgkanis, V. (2022). Long story short: omitted "
@@ -26,18 +28,20 @@ _WORKS = {
     ),
     "Crump et al. 2009": (
         "Crump, R. K., Hotz, V. J., Imbens, G. W. and Mitnik, O. A. (2009). Dealing with limited overlap in estimation "
-        "of average treatment effects. Biometrika 96(1)."
+        "of average treatment effects. Biometrika 96(1), 187–199."
     ),
     "Künzel et al. (2019": (
         "Künzel, S. R., Sekhon, J. S., Bickel, P. J. and Yu, B. (2019). Metalearners for estimating heterogeneous "
-        "treatment effects using machine learning. Proceedings of the National Academy of Sciences 116(10)."
+        "treatment effects using machine learning. "
+        "Proceedings of the National Academy of Sciences 116(10), 4156–4165."
     ),
     "Nie and Wager (2021": (
-        "Nie, X. and Wager, S. (2021). Quasi-oracle estimation of heterogeneous treatment effects. Biometrika 108(2)."
+        "Nie, X. and Wager, S. (2021). Quasi-oracle estimation of heterogeneous treatment effects. "
+        "Biometrika 108(2), 299–319."
     ),
     "Robins, Mark and Newey (1992": (
         "Robins, J. M., Mark, S. D. and Newey, W. K. (1992). Estimating exposure effects by modelling the expectation "
-        "of exposure conditional on confounders. Biometrics 48(2)."
+        "of exposure conditional on confounders. Biometrics 48(2), 479–495."
     ),
 }
 

@@ -13,7 +13,7 @@ from orthofit.render.table import Cell, Table, columns
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest, interval_table, labelled_entries
-from orthofit.report.phrases import level_text
+from orthofit.report.phrases import counted, level_text
 
 
 def robustness_text(found: Sensitivity) -> str:
@@ -132,7 +132,8 @@ def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatme
     name = entries[0].estimates.names[treatment]
     covering = sum(each.ci_lower[treatment] <= 0 <= each.ci_upper[treatment] for each in draws.values())
     reading = (
-        f"With {name} shuffled among the rows its effect is zero, and {covering} of {len(draws)} intervals cover zero"
+        f"With {name} shuffled among the rows its effect is zero, and zero is inside {covering} of "
+        f"{counted(len(draws), 'interval')}"
         + (
             ", in line with chance. This checks the procedure, and says nothing about hidden confounding."
             if smallest > 0.01 / len(draws)

@@ -18,7 +18,28 @@ from orthofit.work import complete
 
 @dataclass(eq=False)
 class MetaLearner:
-    """`kind` is "s", "t", "x", "r", "dr" or "forest". After `fit`, `effects_` has each row's effect."""
+    """Each row's treatment effect, by a meta-learner or a causal forest.
+
+    Parameters
+    ----------
+    kind : {"s", "t", "x", "r", "dr", "forest"}, default "dr"
+        The method.
+    learner : str, list or estimator, default "auto"
+        Learns the outcome.
+    treatment_learner, final_learner : optional
+        Learn the treatment and the effect. By default, `learner` does.
+    n_folds : int, default 5
+        Folds for cross-fitting.
+    random_state : int, default 42
+        The seed.
+    clip : float
+        How close a propensity may come to 0 or 1.
+
+    Attributes
+    ----------
+    effects_ : ndarray
+        After `fit`, each row's effect.
+    """
 
     kind: str = "dr"
     learner: Any = "auto"

@@ -26,7 +26,35 @@ def simulate(
     executor: "Executor | None" = None,
     progress: Progress | None = None,
 ) -> Simulation:
-    """Each method on each of many data sets. Replication r is `design.draw(seed, r)`."""
+    """Each method on each of many data sets. Replication r is `design.draw(seed, r)`.
+
+    Parameters
+    ----------
+    design : Design
+        The simulated world.
+    methods : sequence of str
+        Keys of `METHODS`.
+    learner, treatment_learner : str, list or estimator
+        As for the estimators.
+    replications : int, default 200
+        The number of data sets.
+    seed : int, default 0
+        The seed of the data.
+    executor : concurrent.futures.Executor, optional
+        Runs the fits in parallel.
+    progress : callable, optional
+        Told how far the work has come.
+
+    Returns
+    -------
+    Simulation
+        Each method's bias and coverage.
+
+    Examples
+    --------
+    >>> simulate(Design(n=100), ["ols"], replications=3).replications
+    3
+    """
     experiment = Experiment(design, methods, learner, treatment_learner)
     return experiment.run(replications, seed, executor=executor, progress=progress)
 

@@ -33,6 +33,22 @@ class Standalone:
         return self.engine(**{each.name: getattr(self, each.name) for each in fields(self)})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows × columns.
+        y : array-like
+            The target.
+        sample_weight : array-like, optional
+            A weight for each row.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         sample, columns = regression_inputs(X, y, sample_weight)
         self._sources = [name for name, _ in split_columns(X, "X")]
         self._variables = columns.variables
@@ -47,6 +63,18 @@ class Standalone:
         return self
 
     def predict(self, X: Any) -> Floats:
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            New rows. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            A prediction for each row.
+        """
         x = self._checked(X)
         return self._fit.predict(x)
 
@@ -58,7 +86,34 @@ class Standalone:
 
 @dataclass(eq=False)
 class LassoCoordinateDescent(Standalone):
-    """The lasso on standardised columns; `criterion` ("bic", "aic" or "cv") chooses `alpha` if it is not given."""
+    """The lasso on standardised columns.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The penalty. By default it is tuned.
+    max_iter : int, default 1000
+        The most sweeps in the final polish.
+    tol : float, default 1e-5
+        The tolerance of that polish.
+    n_alphas : int, default 50
+        The number of penalties tried.
+    eps : float, default 1e-3
+        The smallest of those over the largest.
+    criterion : {"bic", "aic", "cv"}, default "bic"
+        How the penalty is chosen.
+    fit_intercept : bool, default True
+        Without it, nothing is centred or scaled.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The slopes, on the original scale.
+    intercept_ : float
+        The constant.
+    alpha_ : float
+        The penalty used.
+    """
 
     alpha: float | None = None
     max_iter: int = 1000
@@ -90,7 +145,30 @@ class LogisticCoordinateDescent(LassoCoordinateDescent):
 
 @dataclass(eq=False)
 class RidgeGCV(Standalone):
-    """Ridge on standardised columns, with the penalty among `alphas` that generalised cross-validation prefers."""
+    """Ridge on standardised columns, with the penalty among `alphas` that generalised cross-validation prefers.
+
+    Parameters
+    ----------
+    alphas : sequence of float, optional
+        The penalties tried. By default, 100 from 1e-4 to 1e6.
+    fit_intercept : bool, default True
+        Without it, nothing is centred or scaled.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The slopes, on the original scale.
+    intercept_ : float
+        The constant.
+    alpha_ : float
+        The penalty used.
+
+    Examples
+    --------
+    >>> model = RidgeGCV(alphas=[1e-6]).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+    >>> round(float(model.coef_[0]), 3)
+    2.0
+    """
 
     alphas: Sequence[float] | Floats | None = None
     fit_intercept: bool = True

@@ -57,22 +57,22 @@ class Gap:
         return self.estimate - [*self.stops.values()][-1] - sum(self.bends.values()) - self.weighting
 
 
-def has_gap(estimation: Estimation, baselines: dict[str, Estimation], place: int) -> bool:
+def has_gap(estimation: Estimation, baselines: dict[str, list[Estimation]], place: int) -> bool:
     """Whether the parameter compares with the baselines, and is over a standard error from one of them."""
     parameter, found = estimation.parameters[place], estimation.estimates
     rivals = [each for each in estimation.parameters if each.change and each.treatment == parameter.treatment]
     needed = {"Unadjusted", "OLS", *["2SLS"] * bool(estimation.sample.instruments)}
     if rivals != [parameter] or needed != set(baselines) or isinstance(found, WeakEstimates):
         return False
-    distances = (abs(each.estimates.theta[parameter.treatment] - found.theta[place]) for each in baselines.values())
+    distances = (abs(each.estimates.theta[parameter.treatment] - found.theta[place]) for each, *_ in baselines.values())
     return bool(estimation.sample.n_controls and max(distances) > found.se[place])
 
 
-def gap(estimation: Estimation, baselines: dict[str, Estimation], place: int = 0) -> Gap:
+def gap(estimation: Estimation, baselines: dict[str, list[Estimation]], place: int = 0) -> Gap:
     """Account for the distance from each baseline to the parameter at `place`, given that `has_gap`."""
     sample, treatment = estimation.sample, estimation.parameters[place].treatment
     weights = np.ones(sample.n) if sample.weights is None else sample.weights
-    stops = {label: float(each.estimates.theta[treatment]) for label, each in baselines.items()}
+    stops = {label: float(each.estimates.theta[treatment]) for label, (each, *_) in baselines.items()}
     observed = sample.within(np.column_stack([sample.y, sample.d, sample.z]))
     slopes, left = _regression(sample.within(sample.x), observed, weights)
     count = len(sample.treatments)

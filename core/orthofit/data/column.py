@@ -83,6 +83,8 @@ class Column:
     """What the file calls some of a column's numbers."""
     shift: int = 0
     """For a lag or a lead, how many periods after the row's own its latest input was observed."""
+    log_of: str = ""
+    """For a column derived as a natural logarithm, the column that it is the logarithm of."""
 
     @property
     def sources(self) -> tuple[str, ...]:

@@ -162,6 +162,7 @@ def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
         obstacles=(*inherited, *obstacle_at(undefined, inputs[-1], problem, remedy)),
         origins=tuple(dict.fromkeys(name for column in inputs for name in column.sources)),
         shift=max(column.shift for column in inputs),
+        log_of=first.name if step.operation == "log" else "",
     )
 
 

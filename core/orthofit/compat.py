@@ -41,7 +41,22 @@ class _Front:
         raise NotImplementedError
 
     def summary(self, vcov: str | None = None, lags: int | None = None, clusters: Any = None) -> dict[str, Any]:
-        """`vcov` is "vanilla" or "hc0", "hc1" (the default), "newey_west", "cluster" or "jackknife"."""
+        """The estimate under a covariance of your choice. Nothing is fitted again.
+
+        Parameters
+        ----------
+        vcov : {"hc1", "hc0", "vanilla", "newey_west", "cluster", "jackknife"}, optional
+            By default "hc1", or whichever `lags` or `clusters` imply. "vanilla" is "hc0".
+        lags : int, optional
+            For Newey–West.
+        clusters : array-like, optional
+            A label for each row.
+
+        Returns
+        -------
+        dict
+            `coef`, `se`, the 1 × 1 matrix `vcov`, and the estimator's own entries.
+        """
         result = self.result
         if clusters is not None:
             if vcov is not None and Inference(vcov=vcov).vcov not in CLUSTERED:
@@ -62,7 +77,27 @@ class _Front:
 
 @dataclass(eq=False)
 class PartiallyLinearDML(_Front):
-    """Ridge nuisances on SplitMix64 folds. A penalty or grid applies to raw columns; with none, one is tuned."""
+    """The partially linear coefficient, with ridge regressions on SplitMix64 folds.
+
+    Its `summary` also has `outcome_penalties` and `treatment_penalties`, with one value for each fold.
+
+    Parameters
+    ----------
+    penalty : float or sequence of float, optional
+        The ridge penalty on the raw columns, or a grid to choose from. By default it is tuned on standardised columns.
+    cv : int, default 5
+        Inner folds, for choosing the penalty.
+    n_folds : int, default 5
+        Folds for cross-fitting.
+    seed : int, default 42
+        Fixes the folds.
+
+    Examples
+    --------
+    >>> x, d, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    >>> round(PartiallyLinearDML().fit(2 * d + x + noise, d, x).summary()["coef"], 1)
+    2.0
+    """
 
     penalty: Any = None
     cv: int = 5
@@ -78,6 +113,19 @@ class PartiallyLinearDML(_Front):
         return DEFAULT.changed(**preset | {"n_folds": self.n_folds, "seed": self.seed})
 
     def fit(self, y: Any, d: Any, x: Any) -> Self:
+        """Estimate the effect of `d` on `y`.
+
+        Parameters
+        ----------
+        y, d : array-like of shape (n,)
+            The outcome and the treatment.
+        x : array-like of shape (n, p)
+            The controls.
+
+        Returns
+        -------
+        self
+        """
         return self._fit(y, d, x, self._spec())
 
     def _extras(self) -> dict[str, Any]:
@@ -89,9 +137,31 @@ class PartiallyLinearDML(_Front):
 
 
 class EPLM(_Front):
-    """The Robins–Newey estimator, with a linear model of the treatment and no sample splitting."""
+    """The Robins–Newey estimator, with a linear model of the treatment and no sample splitting.
+
+    It equals least squares. Its `summary` also has `nuisance_coef`: the treatment's intercept and slopes.
+
+    Examples
+    --------
+    >>> w, d, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    >>> round(EPLM().fit(2 * d + w + noise, d, w).summary("hc0")["coef"], 1)
+    2.0
+    """
 
     def fit(self, y: Any, d: Any, w: Any) -> Self:
+        """Estimate the effect of `d` on `y`.
+
+        Parameters
+        ----------
+        y, d : array-like of shape (n,)
+            The outcome and the treatment.
+        w : array-like of shape (n, p)
+            The controls.
+
+        Returns
+        -------
+        self
+        """
         fitted = self._fit(y, d, w, DEFAULT.changed(model="eplm")).result
         x, (rows,) = learner_inputs(fitted.sample, fitted.spec), fitted.splits[0].training_sets()
         (line,) = least_squares(Training(x, fitted.nuisances[TREATMENT].unknown[:, None], [rows]), rows)

@@ -17,7 +17,15 @@ class Fix:
 
 
 class OrthofitError(ValueError):
-    """Base of every refusal. The message names the cause and says what to do."""
+    """Base of every refusal. The message names the cause and says what to do.
+
+    Parameters
+    ----------
+    message : str
+        For the user to read.
+    fixes : iterable of Fix
+        Changes to the analysis that would lift the refusal.
+    """
 
     def __init__(self, message: str, fixes: Iterable[Fix] = ()) -> None:
         super().__init__(message)
@@ -38,7 +46,23 @@ class NotEstimableError(OrthofitError):
 
 @dataclass(frozen=True)
 class Finding:
-    """A concern that does not stop the estimate. The message holds the measured value."""
+    """A concern that does not stop the estimate.
+
+    Attributes
+    ----------
+    code : str
+        Names the kind of concern, such as "few_clusters", for programs to test.
+    severity : {"note", "warning"}
+        A warning means that the number may mislead.
+    message : str
+        What was found, with the measured value.
+    remedy : str
+        What to do about it.
+    fixes : tuple of Fix
+        Changes to the analysis that would address it.
+    discreet : str
+        What to say instead where no cell of the data may be shown, if the message quotes one.
+    """
 
     code: str
     severity: Literal["note", "warning"]
@@ -46,13 +70,13 @@ class Finding:
     remedy: str
     fixes: tuple[Fix, ...] = ()
     discreet: str = ""
-    """What to say instead where no cell of the data may be shown, if the message quotes one."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}".strip()
 
     @property
     def headed(self) -> str:
+        """The whole text, after "Note" or "Warning"."""
         return f"{self.severity.capitalize()}: {self}"
 
 

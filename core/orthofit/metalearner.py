@@ -54,6 +54,21 @@ class MetaLearner:
         check_choice("kind", str(self.kind).lower(), METHODS)
 
     def fit(self, Y: Any, D: Any, X: Any, *, clusters: Any = None, weights: Any = None, folds: Any = None) -> Self:
+        """Learn each row's effect.
+
+        Parameters
+        ----------
+        Y, D : array-like of shape (n,)
+            The outcome and the treatment.
+        X : array-like of shape (n, p)
+            The controls, with which the effect may vary.
+        clusters, weights, folds : array-like of shape (n,), optional
+            Each row's cluster, sampling weight and fold.
+
+        Returns
+        -------
+        self
+        """
         method, sample = METHODS[self.kind.lower()], sample_from(Y, D, X, clusters=clusters, weights=weights)
         if len(sample.treatments) > 1:
             raise SettingError(f"The {method.label} takes one treatment.")

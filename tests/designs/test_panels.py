@@ -6,7 +6,9 @@ import pytest
 
 import orthofit
 from orthofit.analysis import table_from
+from orthofit.analysis.sections import exhibit
 from orthofit.data.panels import panel_in
+from orthofit.work import complete
 from panels import panel
 
 
@@ -34,6 +36,10 @@ def test_a_curved_confounder_misleads_two_way_ols_but_not_the_default():
     found = orthofit.DoubleMLPLR(n_repeats=1).fit(y, d, x, unit=rows.firm, time=rows.year)
     assert found.theta == pytest.approx(0.5, abs=0.08)
     assert [*found.baselines().values()][-1].ci_lower[0] > 0.9
+    assert "(Two-way OLS), mainly through the fixed effects of firm" in (
+        told := complete(exhibit(found, "gap")).reading
+    )
+    assert "mainly the curve in" in told
 
 
 def test_two_way_clusters_are_the_same_in_either_order_and_wider_than_one_way():

@@ -41,6 +41,7 @@ def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
     methods = prose.methods_paragraph(result)
     if result.bounds:
         methods += " Bounds on hidden confounding follow Chernozhukov et al. (2022)."
+    methods += " The gap from OLS is taken apart as in Gelbach (2016)." * ("gap" in sections_of(result))
     if "row_effects" in sections_of(result):
         methods += " Effects row by row follow Künzel et al. (2019), Nie and Wager (2021) and Athey et al. (2019)."
     blocks += [Heading("Methods"), Paragraph(methods), Heading("References"), References(cited_in(methods))]

@@ -28,7 +28,11 @@ def fit_findings(estimation: Estimation) -> list[Finding]:
         *(missed_curvature, _instruments, _clusters_unused, dependence, _few_degrees, _little_left, _poor_fit),
         *(_of_the_model, _concentrated, _members_disagree, _unstable),
     )
-    return [finding for check in checks for finding in check(estimation) if finding.code not in estimation.model.omits]
+    found = [finding for check in checks for finding in check(estimation) if finding.code not in estimation.model.omits]
+    if estimation.model.axis:
+        # The points of one curve share their rows, so the first of each kind speaks for the rest.
+        return [each for at, each in enumerate(found) if all(each.code != other.code for other in found[:at])]
+    return found
 
 
 def _instruments(estimation: Estimation) -> Iterator[Finding]:
@@ -142,8 +146,7 @@ def _few_degrees(estimation: Estimation) -> Iterator[Finding]:
             "few_effective_clusters",
             "note" if allowed else "warning",
             f"A few clusters carry the comparison for '{estimation.names[df.argmin()]}', which leaves its "
-            "standard error "
-            f"{df.min():.1f} degrees of freedom.",
+            f"standard error {df.min():.1f} degrees of freedom.",
             "The interval is widened to match." if allowed else "Only the jackknife widens the interval to match.",
             () if allowed else (_DEFAULT_COVARIANCE,),
         )

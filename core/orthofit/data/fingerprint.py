@@ -13,12 +13,32 @@ from orthofit.errors import counted, quoted
 
 @dataclass(frozen=True)
 class ColumnDigest:
+    """One column of a `Fingerprint`.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    digest : str
+        A short hash of its values.
+    """
+
     name: str
     digest: str
 
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """Enough of a table to tell whether a later file holds the same data.
+
+    Attributes
+    ----------
+    rows : int
+        How many there were.
+    columns : tuple of ColumnDigest
+        Those that the analysis used.
+    """
+
     rows: int
     columns: tuple[ColumnDigest, ...]
 

@@ -27,9 +27,18 @@ def _detected(label: str, help: str, choices: dict[str, str] | None = None, **mo
 
 @dataclass(frozen=True)
 class ColumnType:
+    """Reads a column as another kind than it seems to be.
+
+    Parameters
+    ----------
+    column : str
+        Its name.
+    kind : {"number", "category", "date"}
+        For a number or date, cells that hold anything else become missing.
+    """
+
     column: str
     kind: Kind
-    """For a number or date, cells that hold anything else become missing."""
 
 
 @dataclass(frozen=True)
@@ -71,9 +80,34 @@ class ReadOptions(Declared):
             raise SettingError("The header row, first row and last row count from 1, and come in that order.")
 
     def kind_of(self, column: str) -> Kind | None:
+        """The kind that a column is to be read as.
+
+        Parameters
+        ----------
+        column : str
+            Its name.
+
+        Returns
+        -------
+        str or None
+            None if it is to be worked out.
+        """
         return {entry.column: entry.kind for entry in self.types}.get(column)
 
     def type_fix(self, label: str, column: str, kind: Kind) -> Fix:
+        """A remedy that reads a column as another kind.
+
+        Parameters
+        ----------
+        label : str
+            The text of its button.
+        column, kind : str
+            As in `ColumnType`.
+
+        Returns
+        -------
+        Fix
+        """
         others = tuple(entry for entry in self.types if entry.column != column)
         return option_fix(label, "types", (*others, ColumnType(column, kind)))
 

@@ -89,7 +89,23 @@ def read_path(
     limits: Limits = COMMAND_LIMITS,
     progress: Progress = ignore,
 ) -> DataTable:
-    """As `read_table`, from a path."""
+    """Read a CSV, Excel, Stata, SPSS or Parquet file, which may be in an archive.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+    options : ReadOptions, optional
+        Whatever should not be worked out from the file.
+    limits : Limits, optional
+        How large it may be.
+    progress : callable, optional
+        Told how far the reading has come.
+
+    Returns
+    -------
+    DataTable
+    """
     path = Path(path)
     try:
         limits.check_file(path.name, path.stat().st_size)
@@ -100,7 +116,21 @@ def read_path(
 
 
 def table_from(data: Any, name: str = "data", options: ReadOptions = DEFAULT_OPTIONS) -> DataTable:
-    """A table from a data frame or a dictionary of columns. Its rows are numbered from 1."""
+    """A table from data in memory. Its rows are numbered from 1.
+
+    Parameters
+    ----------
+    data : DataFrame or dict
+        The columns, by name.
+    name : str, default "data"
+        What messages and reports call it.
+    options : ReadOptions, optional
+        Such as the types of columns.
+
+    Returns
+    -------
+    DataTable
+    """
     parts = split_columns(on_one_index({name: data})[0][name], name)
     names, renamed = distinct_names(header for header, _ in parts)
     columns = [column_from(own, part[1], options) for own, part in zip(names, parts, strict=True)]

@@ -71,9 +71,32 @@ def planted_test(
     executor: "Executor | None" = None,
     progress: Progress | None = None,
 ) -> Simulation:
-    """Bias and coverage per learner, with the result's controls, model and covariance, and a known effect.
+    """Bias and coverage of each learner on your own controls, with an effect that is known.
 
-    `truth` is the learner that finds how the controls confound. The test cannot reveal hidden confounding.
+    The test cannot reveal hidden confounding.
+
+    Parameters
+    ----------
+    result : DMLResult
+        Gives the controls, the model and the covariance.
+    effect : float, optional
+        The effect to plant. By default, the one that `truth` finds in the data.
+    learners : sequence
+        Those to compare, each as for the estimators.
+    truth : str, list or estimator, default "auto"
+        The learner that finds how the controls confound.
+    treatment : str or int, default 0
+        Which one, if there are several.
+    replications, seed : int
+        The number of data sets, and their seed.
+    executor : concurrent.futures.Executor, optional
+        Runs the fits in parallel.
+    progress : callable, optional
+        Told how far the work has come.
+
+    Returns
+    -------
+    Simulation
     """
     planting = plant(result.sample, result.spec, effect, learners, truth, result.place_of(treatment))
     return complete(planting, executor, progress).run(replications, seed, executor=executor, progress=progress)
@@ -86,5 +109,22 @@ def step_through(
     executor: "Executor | None" = None,
     progress: Progress | None = None,
 ) -> Walkthrough:
-    """The result's data, cross-fitted with the lasso. `steps()` has an exhibit for each step."""
+    """The result's data, cross-fitted with the lasso one fold at a time.
+
+    Parameters
+    ----------
+    result : DMLResult
+        Gives the data and the folds.
+    treatment : str or int, default 0
+        Which one, if there are several.
+    executor : concurrent.futures.Executor, optional
+        Runs the fits in parallel.
+    progress : callable, optional
+        Told how far the work has come.
+
+    Returns
+    -------
+    Walkthrough
+        Its `steps()` has an exhibit for each step.
+    """
     return complete(walk_through(result.sample, result.spec, result.place_of(treatment)), executor, progress)

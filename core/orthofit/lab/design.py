@@ -30,29 +30,54 @@ def replication_rng(seed: int, replication: int) -> np.random.Generator:
 
 @dataclass(frozen=True, eq=False)
 class SimulatedData:
+    """A data set whose true effects are known.
+
+    Attributes
+    ----------
+    y, d, x : ndarray
+        The outcome, the treatment and the controls.
+    hidden : ndarray
+        Drives the treatment and the outcome if the design has hidden confounding.
+    later : ndarray
+        A bad control: the outcome, plus noise.
+    effects : ndarray
+        Each row's true effect.
+    design : Design
+        What it was drawn from.
+    """
+
     y: Floats
     d: Floats
     x: Floats
     hidden: Floats
-    """Drives the treatment and the outcome if the design has hidden confounding."""
     later: Floats
-    """A bad control: the outcome, plus noise."""
     effects: Floats
-    """Each row's true effect."""
     design: "Design"
 
     def columns(self) -> dict[str, Floats]:
+        """Every column by name, with `hidden`, `later` and `true_effect`."""
         controls = dict(zip(self.design.control_names, self.x.T, strict=True))
         extras = {"hidden": self.hidden, "later": self.later, "true_effect": self.effects}
         return {"y": self.y, "d": self.d, **controls, **extras}
 
     def to_csv(self) -> str:
+        """The columns as the text of a CSV file."""
         text, columns = io.StringIO(), self.columns()
         csv.writer(text, lineterminator="\n").writerows([columns, *np.column_stack([*columns.values()]).tolist()])
         return text.getvalue()
 
     def sample(self, *extras: str) -> Sample:
-        """With the named columns as further controls."""
+        """The data as the engine takes them.
+
+        Parameters
+        ----------
+        *extras : str
+            Columns to add to the controls.
+
+        Returns
+        -------
+        Sample
+        """
         columns = self.columns()
         names = [*self.design.control_names, *extras]
         x = np.column_stack([self.x, *(columns[name] for name in extras)])
@@ -94,9 +119,21 @@ class Design(Declared):
 
     @property
     def control_names(self) -> tuple[str, ...]:
+        """ "x1", "x2" and so on."""
         return tuple(f"x{place}" for place in range(1, self.controls + 1))
 
     def draw(self, seed: int = 0, replication: int = 0) -> SimulatedData:
+        """One data set from this design.
+
+        Parameters
+        ----------
+        seed, replication : int, default 0
+            Each pair gives other data, and always the same.
+
+        Returns
+        -------
+        SimulatedData
+        """
         rng = replication_rng(seed, replication)
         x = rng.standard_normal((self.n, self.controls))
         hidden, noise, later_noise = rng.standard_normal((3, self.n))

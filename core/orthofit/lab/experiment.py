@@ -19,7 +19,17 @@ from orthofit.work import Work
 
 @dataclass(frozen=True)
 class Experiment(Scenario):
-    """`learner` and `treatment_learner` are as for the estimators; every other setting is their default."""
+    """Estimators to compare on data sets from one design.
+
+    Parameters
+    ----------
+    design : Design
+        The simulated world.
+    methods : sequence of str
+        Keys of `METHODS`.
+    learner, treatment_learner : str, list or estimator
+        As for the estimators. Every other setting is their default, with one split.
+    """
 
     design: Design = field(default_factory=Design)
     methods: Sequence[str] = ("unadjusted", "lasso", "in_sample", "dml")
@@ -39,10 +49,12 @@ class Experiment(Scenario):
         self.spec()
 
     def spec(self) -> Specification:
+        """The settings with which DML is fitted."""
         for_treatment = None if self.treatment_learner is None else learner_spec(self.treatment_learner)
         return DEFAULT.changed(learner=learner_spec(self.learner), treatment_learner=for_treatment, n_repeats=1)
 
     def contest(self) -> Contest:
+        """Each estimator's label, and the true value that it aims at."""
         design, methods = self.design, {key: METHODS[key] for key in self.methods}
         contenders = {
             key: Contender(self.label(key), design.weighted_effect if method.weighted else design.effect)
@@ -54,7 +66,17 @@ class Experiment(Scenario):
         return Contest(contenders, design.effect, spec.inference.level, (f"DML's learner: {learners}.",))
 
     def label(self, key: str) -> str:
-        """Plain DML is named for whatever sets it apart from the others."""
+        """An estimator's name. Plain DML is named for whatever sets it apart from the others.
+
+        Parameters
+        ----------
+        key : str
+            One of `methods`.
+
+        Returns
+        -------
+        str
+        """
         contrasts = {
             "ate": "DML, partially linear",
             "ate_forced": "DML, partially linear",
@@ -65,8 +87,30 @@ class Experiment(Scenario):
         return next(fitting, METHODS[key].label)
 
     def attempts(self, seed: int, replication: int) -> list[Work[Estimates]]:
+        """Each estimator's fit of one data set, not yet begun.
+
+        Parameters
+        ----------
+        seed, replication : int
+            Which data set.
+
+        Returns
+        -------
+        list of Work
+        """
         trial = Trial(self.design.draw(seed, replication), self.spec())
         return [METHODS[key].run(trial) for key in self.methods]
 
     def fitted(self, data: SimulatedData) -> Work[Estimation]:
+        """DML's full fit of one data set.
+
+        Parameters
+        ----------
+        data : SimulatedData
+            Drawn from the design.
+
+        Returns
+        -------
+        Work
+        """
         return fit(self.spec(), data.sample())

@@ -8,18 +8,40 @@ from orthofit.lab.experiment import Experiment
 
 @dataclass(frozen=True)
 class Lesson:
+    """A question to predict, an experiment that answers it, and the explanation.
+
+    Attributes
+    ----------
+    title, teaser : str
+        What the list of lessons shows.
+    setting, question : str
+        The situation, and what to predict about it.
+    choices : tuple of str
+        The possible predictions.
+    answer : int
+        The place of the right one.
+    explanation : tuple of str
+        Paragraphs that are shown after the run.
+    try_next : str
+        A change that is worth trying.
+    experiment : Experiment
+        What is run.
+    closer_look : str
+        A further figure: a key of `lesson_figures.LOOKS`.
+    replications : int
+        The number of data sets.
+    """
+
     title: str
     teaser: str
     setting: str
     question: str
     choices: tuple[str, ...]
     answer: int
-    """The place of the right choice."""
     explanation: tuple[str, ...]
     try_next: str
     experiment: Experiment
     closer_look: str = ""
-    """A key of `lesson_figures.LOOKS`."""
     replications: int = 200
 
 

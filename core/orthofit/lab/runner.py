@@ -55,6 +55,21 @@ class Scenario(ABC):
         executor: "Executor | None" = None,
         progress: Progress | None = None,
     ) -> Simulation:
+        """Run every estimator on each of many data sets.
+
+        Parameters
+        ----------
+        replications, seed : int
+            The number of data sets, and their seed.
+        executor : concurrent.futures.Executor, optional
+            Runs the fits in parallel.
+        progress : callable, optional
+            Told how far the work has come.
+
+        Returns
+        -------
+        Simulation
+        """
         return complete(replicate(self, replications, seed), executor, progress)
 
 

@@ -22,11 +22,20 @@ _FIGURES = ("target", "bias", "bias_error", "spread", "mean_se", "coverage", "co
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Mapping[str, Performance]):
-    """Each estimator's performance, by its key."""
+    """Each estimator's performance, by its key.
+
+    Attributes
+    ----------
+    performances : dict of str to Performance
+        What indexing reads.
+    effect : float
+        The true average effect.
+    notes : tuple of str
+        Shown under the table.
+    """
 
     performances: dict[str, Performance]
     effect: float
-    """The true average effect."""
     notes: tuple[str, ...] = ()
 
     def __getitem__(self, key: str) -> Performance:
@@ -40,6 +49,7 @@ class Simulation(Mapping[str, Performance]):
 
     @property
     def replications(self) -> int:
+        """The number of data sets."""
         return len(self._first.estimates)
 
     @property
@@ -47,9 +57,11 @@ class Simulation(Mapping[str, Performance]):
         return next(iter(self.values()))
 
     def chart(self) -> Chart:
+        """The distribution of each estimator's estimates, against the truth."""
         return distributions_chart(list(self.values()), self.effect)
 
     def table(self) -> Table:
+        """Bias, coverage and spread, with their Monte Carlo errors."""
         each = list(self.values())
         decimals = _decimals(max((one.mean_se for one in each if one.answered.any()), default=0.0) or 1.0)
 
@@ -81,15 +93,29 @@ class Simulation(Mapping[str, Performance]):
         return Table(caption, columns("Estimator", *cells), rows, notes=(*notes, *self.notes))
 
     def summary(self) -> str:
+        """The table as text."""
         return table_text(self.table()).rstrip("\n")
 
     __repr__ = summary
 
     def plot(self, ax: "Axes | None" = None, **kwargs: Any) -> "Axes":
-        """Takes `figsize`, and `alpha` for the markers."""
+        """Draw the chart with Matplotlib.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            By default, a new figure.
+        **kwargs : dict
+            `figsize`, and `alpha` for the markers.
+
+        Returns
+        -------
+        Axes
+        """
         return chart_axes(self.chart(), ax, **kwargs)
 
     def to_frame(self) -> Any:
+        """The figures as a pandas data frame, with a row for each estimator."""
         import pandas as pd
 
         values = {name: [getattr(one, name) for one in self.values()] for name in _FIGURES}

@@ -43,11 +43,22 @@ class PenaltyCurves:
 
 @dataclass(frozen=True, eq=False)
 class Walkthrough:
+    """Cross-fitting with the lasso, as steps to look at.
+
+    Attributes
+    ----------
+    estimation : DMLResult
+        The finished fit.
+    curves : list of PenaltyCurves
+        Each fold's error against the penalty.
+    """
+
     estimation: DMLResult
     curves: list[PenaltyCurves]
 
     @property
     def split(self) -> Split:
+        """The folds."""
         return self.estimation.splits[0]
 
     def steps(self) -> list[Exhibit]:
@@ -55,7 +66,17 @@ class Walkthrough:
         return [self._dealing(), *map(self._fold, range(self.split.n_folds)), self._pooling()]
 
     def slope(self, rows: Mask) -> float:
-        """Of the outcome's residuals on the treatment's, in these rows."""
+        """The slope of the outcome's residuals on the treatment's.
+
+        Parameters
+        ----------
+        rows : ndarray of bool
+            Those to use.
+
+        Returns
+        -------
+        float
+        """
         (u, v), weights = self.estimation.residuals, self.estimation.sample.weights
         spread = mean(rows * v[:, 0] ** 2, weights)
         return mean(rows * u * v[:, 0], weights) / spread if spread else np.nan

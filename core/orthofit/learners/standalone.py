@@ -30,6 +30,7 @@ class Standalone:
         self.alpha_: float | None = None
 
     def learner(self) -> Learner:
+        """The learner that these parameters describe, as the engine uses it."""
         return self.engine(**{each.name: getattr(self, each.name) for each in fields(self)})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -128,18 +129,41 @@ class LassoCoordinateDescent(Standalone):
 
 @dataclass(eq=False)
 class LogisticCoordinateDescent(LassoCoordinateDescent):
-    """The logistic lasso, for a target with two values. The coefficients give the log odds of the higher one."""
+    """The logistic lasso, for a target with two values. The coefficients give the log odds of the higher one.
+
+    It takes the parameters of `LassoCoordinateDescent`.
+    """
 
     engine = LogisticLasso
 
     def predict_proba(self, X: Any) -> Floats:
-        """Rows × 2: the probabilities of the lower value and of the higher."""
+        """The probabilities of the lower value and of the higher.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p)
+            With the columns that it was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+        """
         x = self._checked(X)
         chance = self._fit.chance(x)
         return np.column_stack([1 - chance, chance])
 
     def predict(self, X: Any) -> Floats:
-        """The likelier value."""
+        """The likelier value.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p)
+            With the columns that it was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         return np.where(self.predict_proba(X)[:, 1] >= 0.5, self._fit.high, self._fit.low)
 
 

@@ -159,14 +159,14 @@ class DifferenceInDifferences(Model):
         found, cells, nuisances = adoption_of(sample), self.cells(sample), {}
         for cell in cells if sample.controls else ():
             learn = partial(Nuisance, rows=cell.rows, x=found.controls(cell))
-            y, cohort = found.outcome(cell), f"cohort {found.labels[cell.cohort]}"
+            y, cohort = found.outcome(cell), f"being in cohort {found.labels[cell.cohort]}"
             what = f"{sample.outcome.name}, {found.labels[cell.base]} to {found.labels[cell.period]}"
             for key, among in self._outcome_keys(sample, cell).items():
                 nuisances[key] = learn(f"change in {what}" if found.is_panel else what, y, outcome, among=among)
             if propensity := _propensity_key(cell):
-                nuisances[propensity] = learn(
-                    cohort, cell.treated.astype(float), treatment, True, cell.treated | cell.compared
-                )
+                among = cell.treated | cell.compared
+                label = f"{cohort}, of {among.sum():,}"
+                nuisances[propensity] = learn(label, cell.treated.astype(float), treatment, True, among)
         return nuisances
 
     def _outcome_keys(self, sample: Sample, cell: Cell) -> dict[Key, Mask]:
@@ -269,9 +269,8 @@ class DifferenceInDifferences(Model):
         found, cells = adoption_of(sample), self.treated_cells(sample)
         if found.independent(np.concatenate([cell.rows[cell.treated] for cell in cells])) < 2:
             raise NotEstimableError(
-                "The estimate would rest on one treated unit or cluster, whose effect cannot be told from "
-                "whatever else "
-                "set it apart. Use data with at least two that have untreated units to compare with."
+                "The estimate would rest on one treated unit or cluster, whose effect cannot be told from whatever "
+                "else set it apart. Use data with at least two that have untreated units to compare with."
             )
         stranded = sum(
             np.count_nonzero(
@@ -294,8 +293,7 @@ class DifferenceInDifferences(Model):
                 "too_few_units",
                 "warning",
                 f"'{found.unit.name}' has a single treated or a single untreated unit, so the interval takes the "
-                "rows as "
-                "independent. It leaves out any shock that hit a whole group in one period.",
+                "rows as independent. It leaves out any shock that hit a whole group in one period.",
                 "Read it as the least uncertainty that there can be.",
             )
         used = np.zeros(found.row_at.shape, bool)
@@ -366,8 +364,7 @@ def _with_indicators(sample: Sample) -> Sample:
         if (count := int(effect.codes.max()) + 1) > _MOST_LEVELS:
             raise SettingError(
                 f"The control '{effect.name}' has {count:,} levels, and each would need a trend of its own; the "
-                "limit is "
-                f"{_MOST_LEVELS}. Remove it, or group it into broader levels.",
+                f"limit is {_MOST_LEVELS}. Remove it, or group it into broader levels.",
                 [removal(*effect.sources)],
             )
         columns.append(effect.codes[:, None] == np.arange(1, count))

@@ -129,8 +129,7 @@ def two_way(result: "DMLResult", _: int) -> Exhibit:
             " It also compares units that begin treatment with those treated already, whose own effects may be "
             "changing, and it gives long-treated periods little weight"
             f"{f', and {negative:.0%} of the treated rows a negative one' * bool(negative)}. This estimate "
-            "weights every "
-            "treated period alike."
+            "weights every treated period alike."
         )
     if found.n_periods > 2:
         reading += " OLS measures from the mean of all earlier periods, and this estimate from the last of them."
@@ -171,8 +170,7 @@ def departures(result: "DMLResult", _: int) -> Exhibit:
         if largest:
             reading += (
                 f" The first is {readable(theta / distance / largest, 2)} times the largest change between "
-                "periods before "
-                "treatment, which is itself estimated with noise."
+                "periods before treatment, which is itself estimated with noise."
             )
     return Exhibit(
         "Departures from parallel trends",

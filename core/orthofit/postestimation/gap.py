@@ -42,7 +42,7 @@ class Gap:
     """The way from the unadjusted coefficient to the estimate. Every change is signed in that direction."""
 
     stops: dict[str, float]
-    """The coefficient of each baseline: unadjusted, OLS and, with instruments, 2SLS."""
+    """The coefficient of each baseline: unadjusted, OLS and, with instruments, 2SLS, in that order."""
     estimate: float
     lines: dict[Cause, float]
     """From unadjusted to OLS. These add up exactly."""
@@ -61,11 +61,15 @@ def has_gap(estimation: Estimation, baselines: dict[str, list[Estimation]], plac
     """Whether the parameter compares with the baselines, and is over a standard error from one of them."""
     parameter, found = estimation.parameters[place], estimation.estimates
     rivals = [each for each in estimation.parameters if each.change and each.treatment == parameter.treatment]
-    needed = {"Unadjusted", "OLS", *["2SLS"] * bool(estimation.sample.instruments)}
-    if rivals != [parameter] or needed != set(baselines) or isinstance(found, WeakEstimates):
+    needed = ["Unadjusted", "OLS", *["2SLS"] * bool(estimation.sample.instruments)]
+    if (
+        rivals != [parameter]
+        or needed != [label.split()[-1] for label in baselines]
+        or isinstance(found, WeakEstimates)
+    ):
         return False
     distances = (abs(each.estimates.theta[parameter.treatment] - found.theta[place]) for each, *_ in baselines.values())
-    return bool(estimation.sample.n_controls and max(distances) > found.se[place])
+    return bool((estimation.sample.n_controls or estimation.sample.fixed_effects) and max(distances) > found.se[place])
 
 
 def gap(estimation: Estimation, baselines: dict[str, list[Estimation]], place: int = 0) -> Gap:
@@ -87,7 +91,7 @@ def gap(estimation: Estimation, baselines: dict[str, list[Estimation]], place: i
     if sample.fixed_effects:
         absorbed = tuple(effect.name for effect in sample.fixed_effects)
         lines = defaultdict(float, {cause: change for cause, change in lines.items() if change})
-        lines[Cause("fixed effects", absorbed)] = stops["OLS"] - stops["Unadjusted"] - sum(lines.values())
+        lines[Cause("fixed effects", absorbed)] = [*stops.values()][1] - stops["Unadjusted"] - sum(lines.values())
 
     partial_slopes, learned = _learned(estimation, weights)
     bends = defaultdict[Cause, float](float)

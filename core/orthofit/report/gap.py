@@ -63,10 +63,10 @@ def _said(changes: list[tuple[str, float]], total: float) -> str:
 
 
 def _lines_reading(found: Gap, lines: list[tuple[str, float]], rest: float, se: float) -> str:
-    start, end = found.stops["Unadjusted"], found.stops["OLS"]
+    (_, start), (ols, end), *_ = found.stops.items()
     if abs(end - start) <= se:
-        return f"Straight-line controls hardly change the unadjusted {readable(start)}: OLS gives {readable(end)}."
-    move = f"Adding the controls in straight lines moves the unadjusted {readable(start)} to {readable(end)} (OLS)"
+        return f"Straight-line controls hardly change the unadjusted {readable(start)}: {ols} gives {readable(end)}."
+    move = f"Adding the controls in straight lines moves the unadjusted {readable(start)} to {readable(end)} ({ols})"
     if not lines or abs(rest) > abs(end - start) / 2:
         return f"{move}, through many controls that each do little."
     return f"{move}, mainly through {_said(lines, end - start)}."
@@ -129,15 +129,16 @@ def gap_exhibit(estimation: Estimation, found: Gap, labels: Mapping[str, str], p
     (lines, other_lines), (bends, other_bends) = (_listed(each, labels, se) for each in (found.lines, found.bends))
     sentences = [_lines_reading(found, lines, other_lines, se), _bends_reading(estimation, found, bends, se)]
     rest = [("other curves and interactions", other_bends), (_WEIGHTING, found.weighting)]
+    _, ols, *instrumented = found.stops
     stages = {
-        "OLS": [*((f"Adjusting for {name}", change) for name, change in lines), ("Other controls", other_lines)],
+        ols: [*((f"Adjusting for {name}", change) for name, change in lines), ("Other controls", other_lines)],
         "Estimate": [
             (capitalised(name), change) for name, change in (*bends, *rest, (_UNEXPLAINED, found.unexplained))
         ],
     }
-    if "2SLS" in found.stops:
-        stages["2SLS"] = [("Using the instrument", found.stops["2SLS"] - found.stops["OLS"])]
-        sentences.insert(1, f"Using the instrument gives {readable(found.stops['2SLS'])} (2SLS).")
+    for label in instrumented:
+        stages[label] = [("Using the instrument", found.stops[label] - found.stops[ols])]
+        sentences.insert(1, f"Using the instrument gives {readable(found.stops[label])} ({label}).")
     steps, reading = _steps(found, stages, se), " ".join(sentences)
     decimals = numbers.decimals_for([found.estimate, se])
     rows: tuple[tuple[Cell, ...], ...] = tuple(

@@ -4,6 +4,7 @@ import math
 
 from orthofit.checks.variation import shares_left
 from orthofit.engine.estimation import Estimation
+from orthofit.engine.straight_lines import slopes_fitted
 from orthofit.postestimation.learning import STACK, held_out_r2, learner_rows
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table, columns
@@ -12,6 +13,9 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.headline import headline
 from orthofit.report.intervals import Entry, forest
 from orthofit.report.phrases import counted
+
+_MOST_SAID = 4
+"""Nuisances in the sentence. The table has them all."""
 
 
 def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
@@ -36,10 +40,11 @@ def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
 
 
 def _fit_reading(estimation: Estimation, stacked: bool) -> str:
-    where = "In held-out rows" if estimation.spec.model.cross_fitted else "In the sample"
+    held_out = estimation.spec.model.cross_fitted and not slopes_fitted(estimation.sample, estimation.splits[0])
+    where = "In held-out rows" if held_out else "In the sample"
     explained = (
         (held_out_r2(estimation, nuisance, [each[key] for each in estimation.fitted]), nuisance.label)
-        for key, nuisance in estimation.nuisances.items()
+        for key, nuisance in [*estimation.nuisances.items()][:_MOST_SAID]
     )
     fits = ", ".join(f"{max(share, 0):.0%} of {label}" for share, label in explained if not math.isnan(share))
     if not shares_left(estimation):

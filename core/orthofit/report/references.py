@@ -17,6 +17,10 @@ _WORKS = {
         "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with "
         "multi-stage samples. Survey Methodology 28(2), 169–181."
     ),
+    "Callaway and Sant'Anna 2021": (
+        "Callaway, B. and Sant'Anna, P. H. C. (2021). Difference-in-differences with multiple time periods. "
+        "Journal of Econometrics 225(2), 200–230."
+    ),
     "Chernozhukov et al. 2018": (
         "Chernozhukov, V., Chetverikov, D., Demirer, M., Duflo, E., Hansen, C., Newey, W. and Robins, J. (2018). "
         "Double/debiased machine learning for treatment and structural parameters. "
@@ -26,9 +30,25 @@ _WORKS = {
         "Chernozhukov, V., Cinelli, C., Newey, W., Sharma, A. and Syrgkanis, V. (2022). Long story short: omitted "
         "variable bias in causal machine learning. NBER Working Paper 30302."
     ),
+    "Chiang et al. 2022": (
+        "Chiang, H. D., Kato, K., Ma, Y. and Sasaki, Y. (2022). Multiway cluster robust double/debiased machine "
+        "learning. Journal of Business & Economic Statistics 40(3), 1046–1056."
+    ),
     "Crump et al. 2009": (
         "Crump, R. K., Hotz, V. J., Imbens, G. W. and Mitnik, O. A. (2009). Dealing with limited overlap in estimation "
         "of average treatment effects. Biometrika 96(1), 187–199."
+    ),
+    "Gelbach (2016": (
+        "Gelbach, J. B. (2016). When do covariates matter? And which ones, and how much? "
+        "Journal of Labor Economics 34(2), 509–543."
+    ),
+    "Jordà 2005": (
+        "Jordà, Ò. (2005). Estimation and inference of impulse responses by local projections. "
+        "American Economic Review 95(1), 161–182."
+    ),
+    "Kallus, Mao and Uehara 2024": (
+        "Kallus, N., Mao, X. and Uehara, M. (2024). Localized debiased machine learning: efficient inference on "
+        "quantile treatment effects and beyond. Journal of Machine Learning Research 25(16), 1–59."
     ),
     "Künzel et al. (2019": (
         "Künzel, S. R., Sekhon, J. S., Bickel, P. J. and Yu, B. (2019). Metalearners for estimating heterogeneous "
@@ -42,6 +62,14 @@ _WORKS = {
     "Robins, Mark and Newey (1992": (
         "Robins, J. M., Mark, S. D. and Newey, W. K. (1992). Estimating exposure effects by modelling the expectation "
         "of exposure conditional on confounders. Biometrics 48(2), 479–495."
+    ),
+    "Sant'Anna and Zhao 2020": (
+        "Sant'Anna, P. H. C. and Zhao, J. (2020). Doubly robust difference-in-differences estimators. "
+        "Journal of Econometrics 219(1), 101–122."
+    ),
+    "VanderWeele and Ding (2017": (
+        "VanderWeele, T. J. and Ding, P. (2017). Sensitivity analysis in observational research: introducing the "
+        "E-value. Annals of Internal Medicine 167(4), 268–274."
     ),
 }
 

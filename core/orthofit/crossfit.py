@@ -113,9 +113,9 @@ def cross_fit(
         for stream, (first, *others) in enumerate([nuisances[key] for key in keys] for keys in groups)
     ]
     learned: list[Predictions] = [{} for _ in splits]
-    arrived: dict[int, _Fold] = {}
+    arrived: dict[int, FoldFits] = {}
 
-    def collect(position: int, folds: dict[int, _Fold]) -> None:
+    def collect(position: int, folds: dict[int, FoldFits]) -> None:
         arrived.update(folds)
         folds.clear()  # The driver keeps every result, and these are as large as the predictions.
         job, (repeat, group) = jobs[position // halves], divmod(position // halves, len(groups))
@@ -125,7 +125,7 @@ def cross_fit(
             if on_split and group == len(groups) - 1:
                 on_split(learned[repeat])
 
-    tasks = [partial(job.learn, range(half, job.split.n_folds, halves)) for job in jobs for half in range(halves)]
+    tasks = [FoldTask(job, range(half, job.split.n_folds, halves)) for job in jobs for half in range(halves)]
     yield Batch("Cross-fitting", tasks, collect)
     for nothing in learned if on_split and not groups else ():
         on_split(nothing)  # type: ignore[misc]
@@ -143,7 +143,9 @@ def _groups(nuisances: dict[Key, Nuisance]) -> list[list[Key]]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Fold:
+class FoldFits:
+    """What the models of one fold predict, and how they were tuned."""
+
     rows_trained: int
     predictions: dict[str, Floats]
     """For each member: nuisances × held-out rows."""
@@ -160,7 +162,7 @@ class _Job:
     split: Split
     stream: int
 
-    def learn(self, folds: range, tick: Tick) -> dict[int, _Fold]:
+    def learn(self, folds: range, tick: Tick) -> dict[int, FoldFits]:
         first, held_out = self.nuisances[0], self.split.held_out()
         sets = self.split.training_sets(usable_rows(first.among, self.weights), self.stream)
         _check_enough_rows(sets, first.label)
@@ -170,7 +172,7 @@ class _Job:
             others = self.split.training_sets(usable_rows(first.counterpart, self.weights), self.stream)
             own = [replace(sets[fold], counterpart=others[fold]) for fold in folds]
         training = Training(self.x, targets, own, self.weights, self.split.clusters, first.probability)
-        members, results = first.learner.members(training), {fold: _Fold(sets[fold].size, {}, {}) for fold in folds}
+        members, results = first.learner.members(training), {fold: FoldFits(sets[fold].size, {}, {}) for fold in folds}
         for place, (name, learner) in enumerate(members.items()):
             fitted = learner.fit_sets(replace(training, tick=partial(_tick_member, tick, place, len(members))))
             for fold, fits in zip(folds, fitted, strict=True):
@@ -178,7 +180,7 @@ class _Job:
                 results[fold].tunings[name] = [fit.tuning for fit in fits]
         return results
 
-    def assemble(self, by_fold: dict[int, _Fold]) -> Iterator[NuisanceFit]:
+    def assemble(self, by_fold: dict[int, FoldFits]) -> Iterator[NuisanceFit]:
         folds, held_out = [by_fold[fold] for fold in range(len(by_fold))], self.split.held_out()
         names = list(folds[0].predictions)
         for target, nuisance in enumerate(self.nuisances):
@@ -197,6 +199,17 @@ class _Job:
                 for place, name in enumerate(names)
             ]
             yield stacked(members, [fold.rows_trained for fold in folds], nuisance, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class FoldTask:
+    """Some folds of a job. `sharing` joins the tasks of several fits that differ only in their targets."""
+
+    job: _Job
+    folds: range
+
+    def __call__(self, tick: Tick) -> dict[int, FoldFits]:
+        return self.job.learn(self.folds, tick)
 
 
 def usable_rows(among: Mask | None, weights: Floats | None) -> Mask | None:

@@ -1,7 +1,7 @@
 """The only way to an estimate: the checks that need no fit, the fit, then the checks that need one."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from orthofit.arrays import Ints
 from orthofit.checks.magnitudes import check_magnitudes
@@ -14,9 +14,10 @@ from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
 from orthofit.engine.splitting import splits_for
-from orthofit.errors import NotEstimableError
+from orthofit.errors import NotEstimableError, OrthofitError
 from orthofit.folds import Split
 from orthofit.result import DMLResult
+from orthofit.sharing import sharing
 from orthofit.spec import Specification
 from orthofit.work import Work
 
@@ -65,6 +66,49 @@ def fit(
             on_repeat(DMLResult.of(estimation))
         estimation = yield from with_more_splits(estimation, count)
     return DMLResult.of(estimation)
+
+
+def fit_outcomes(
+    spec: Specification,
+    samples: Sequence[Sample],
+    folds: Ints | None = None,
+    on_repeat: Callable[[DMLResult], None] | None = None,
+) -> Work[DMLResult]:
+    """`fit` for one outcome or several. Those with the same rows share their folds and the treatment's fit.
+
+    Parameters
+    ----------
+    spec : Specification
+        The model and every option.
+    samples : sequence of Sample
+        One for each outcome, all from the same table or arrays.
+    folds : array of shape (rows, repeats), optional
+        Fold numbers from 0 for all rows of the input, in place of drawn ones.
+    on_repeat : callable, optional
+        Told the first outcome's result so far whenever more splits are to follow.
+
+    Returns
+    -------
+    Work
+        Its `DMLResult` holds every outcome, with the first in focus. If any outcome is refused, all are.
+    """
+    if len(samples) == 1:
+        return (yield from fit(spec, samples[0], folds, on_repeat))
+
+    def one(sample: Sample) -> Work[DMLResult]:
+        with naming_outcome(sample.outcome.source):
+            return (yield from fit(spec, sample, folds, on_repeat if sample is samples[0] else None))
+
+    return DMLResult.of_outcomes((yield from sharing([one(sample) for sample in samples], "Cross-fitting")))
+
+
+@contextmanager
+def naming_outcome(name: str) -> Iterator[None]:
+    """Make a refusal say which of several outcomes it arose with."""
+    try:
+        yield
+    except OrthofitError as refusal:
+        raise type(refusal)(f"For the outcome '{name}': {refusal}", refusal.fixes) from None
 
 
 def checked(

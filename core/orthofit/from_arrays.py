@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orthofit.data.inputs import aligned_folds, sample_from
+from orthofit.data.inputs import aligned_folds, samples_from
 from orthofit.data.steps import Roles, design_for
 from orthofit.errors import SettingError, quoted
-from orthofit.fit import fit
+from orthofit.fit import fit_outcomes
 from orthofit.options import options_of
 from orthofit.result import DMLResult
 from orthofit.spec import Specification
@@ -17,8 +17,8 @@ def result_from(
     spec: Specification, inputs: Mapping[str, Any], structure: Mapping[str, Any], folds: Any
 ) -> Work[DMLResult]:
     """`inputs` holds Y, D, X, Z, clusters and weights, and `structure` the columns that imply a kind of data."""
-    sample = sample_from(**inputs, **structure)
-    return fit(_with_design(spec, structure), sample, aligned_folds(folds, sample))
+    whole, samples = samples_from(**inputs, **structure)
+    return fit_outcomes(_with_design(spec, structure), samples, aligned_folds(folds, whole))
 
 
 def _with_design(spec: Specification, structure: Mapping[str, Any]) -> Specification:

@@ -192,6 +192,11 @@ def _for(follow_up: str, *args: Any, **kwargs: Any) -> Any:
     return declared(*args, refit=False, **{"applies": lambda spec: follow_up in spec.model.follow_ups, **kwargs})
 
 
+def _of_policy(*args: Any, **kwargs: Any) -> Any:
+    """An option of the rule for whom to treat, which applies once the rule has columns."""
+    return _for("row_effects", *args, applies=lambda spec: spec.applies("policy") and spec.follow_ups.policy, **kwargs)
+
+
 @dataclass(frozen=True)
 class FollowUps(Declared):
     """What is worked out from the fit, besides the estimate."""
@@ -200,6 +205,14 @@ class FollowUps(Declared):
         None,
         "Treatment in focus",
         "With several treatments, the one that plots and follow-ups are about.",
+        "column",
+        unset="The first",
+        refit=False,
+    )
+    focus_outcome: str | None = declared(
+        None,
+        "Outcome in focus",
+        "With several outcomes, the one that diagnostics and follow-ups are about.",
         "column",
         unset="The first",
         refit=False,
@@ -234,6 +247,16 @@ class FollowUps(Declared):
         "Compares meta-learners and a causal forest. Takes several times as long as the estimate.",
         "switch",
     )
+    policy: tuple[str, ...] = _for(
+        "row_effects",
+        (),
+        "Whom to treat, by",
+        "Finds a short rule on these columns, and judges it on rows that did not choose it.",
+        "columns",
+    )
+    policy_depth: int = _of_policy(2, "Depth", "How many questions the rule may ask of a row.", "whole", bounds=(1, 2))
+    cost: float = _of_policy(0.0, "Cost of treating", "For one row, in the outcome's units.", "number")
+    lower_is_better: bool = _of_policy(False, "Lower is better", "The rule aims to lower the outcome.", "switch")
     stability: bool = _for(
         "stability", False, "Stability", "Fits again with other seeds and numbers of folds.", "switch"
     )

@@ -9,12 +9,14 @@ from orthofit.analysis.sections import SECTIONS, exhibit, sections_of
 from orthofit.errors import OrthofitError
 from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
 from orthofit.render.formats import DOCUMENT_FORMATS
-from orthofit.report import prose
+from orthofit.report import outcomes, policy, prose
 from orthofit.report.estimate import descriptives_table, ledger_table
 from orthofit.report.references import cited_in
 from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
 from orthofit.work import Work
+
+_FURTHER_METHODS = {"outcomes": (outcomes.METHOD, outcomes.REFERENCE), "policy": (policy.METHOD, policy.REFERENCE)}
 
 
 def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
@@ -24,7 +26,8 @@ def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
     blocks: list[Block] = [
         Heading("Question and answer"),
         Paragraph(prose.question(result)),
-        *(Paragraph(sentence, lead=True) for sentence in prose.headlines(result)),
+        *(Paragraph(sentence, lead=True) for each in result.by_outcome for sentence in prose.headlines(each)),
+        *([Paragraph(outcomes.outcomes_reading(result.outcome_family))] if result.has_several_outcomes else []),
         Paragraph(prose.assumption(result)),
         *([Paragraph(robustness_text(result.bounds))] if result.bounds else []),
         Heading("Findings"),
@@ -44,8 +47,13 @@ def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
     methods += " The gap from OLS is taken apart as in Gelbach (2016)." * ("gap" in sections_of(result))
     if "row_effects" in sections_of(result):
         methods += " Effects row by row follow Künzel et al. (2019), Nie and Wager (2021) and Athey et al. (2019)."
-    blocks += [Heading("Methods"), Paragraph(methods), Heading("References"), References(cited_in(methods))]
-    title = f"The effect of {sample.listed('treatment')} on {sample.outcome.name}"
+    further = [each for key, each in _FURTHER_METHODS.items() if key in sections_of(result)]
+    works = tuple(sorted([*cited_in(methods), *(work for _, work in further)]))
+    methods = " ".join([methods, *(sentence for sentence, _ in further)])
+    blocks += [Heading("Methods"), Paragraph(methods), Heading("References"), References(works)]
+    title = (
+        f"The effect of {sample.listed('treatment')} on {', '.join(each.outcome_name for each in result.by_outcome)}"
+    )
     return Document(title, tuple(blocks), "An Orthofit analysis" + (f" of {sample.table.name}" if sample.table else ""))
 
 

@@ -9,11 +9,12 @@ from typing import Any
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import own_labels
-from orthofit.analysis.sections import row_effects
+from orthofit.analysis.sections import policy, row_effects
 from orthofit.data.sample import Sample, Variable
 from orthofit.inference.estimates import Estimates
 from orthofit.models.base import Model, Parameter
 from orthofit.numerics.products import row_chunks
+from orthofit.postestimation.policy import Policy
 from orthofit.render.numbers import Number
 from orthofit.render.plain import table_csv
 from orthofit.render.table import Table, columns
@@ -44,8 +45,14 @@ def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhib
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
         "second_clusters": fit.sample.second_clustering and fit.sample.second_clustering.name,
         "fixed_effects": [effect.name for effect in fit.sample.fixed_effects],
-        "estimates": _estimates(fit.estimates, fit.parameters, fit.sample),
-        **{key: _estimates(fit.family(key), each.parameters, fit.sample) for key, each in fit.families.items()},
+        "estimates": _all_estimates(fit),
+        **{key: _all_of_family(fit, key) for key in fit.families},
+        "outcomes": [
+            {"name": each.outcome_name, "n_obs": each.n_obs, "n_repeats": each.n_repeats}
+            | _levels(each.sample.outcome)
+            | {"ledger": [asdict(entry) for entry in each.sample.ledger]}
+            for each in fit.by_outcome
+        ],
         "findings": [
             {name: getattr(finding, name) for name in ("code", "severity", "message", "remedy")}
             for finding in result.findings
@@ -67,14 +74,50 @@ def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhib
     return _finite(record)
 
 
-def _estimates(found: Estimates, parameters: Sequence[Parameter], sample: Sample) -> list[dict[str, Any]]:
-    values = {"estimate": found.theta} | {
-        name: getattr(found, name) for name in ("se", "df", "ci_lower", "ci_upper", "p_value")
+def _all_estimates(fit: DMLResult) -> list[dict[str, Any]]:
+    rows = [
+        row | {"n_obs": each.n_obs}
+        for each in fit.by_outcome
+        for row in _estimates(each.estimates, each.parameters, each.sample)
+    ]
+    if not fit.has_several_outcomes:
+        return rows
+    return [row | {"p_adjusted": p} for row, p in zip(rows, fit.outcome_family.p_adjusted.tolist(), strict=True)]
+
+
+def _all_of_family(fit: DMLResult, key: str) -> list[dict[str, Any]]:
+    having = (each for each in fit.by_outcome if key in each.families)
+    return [row for each in having for row in _estimates(each.family(key), each.families[key].parameters, each.sample)]
+
+
+def policy_record(found: Policy) -> dict[str, Any]:
+    """The rule and its verdict, for a program. An open end of a condition is null."""
+    record = {
+        "rule": found.rule,
+        "better": found.better,
+        "share_treated": found.share_treated,
+        "n_choosing": found.n_choosing,
+        "n_judging": int(found.judging.sum()),
+        "gains": [{"name": name} | _statistics(found.gains, row) for row, name in enumerate(found.gains.names)],
+        "groups": [
+            {"conditions": [*map(asdict, each.conditions)], "treated": each.treated, "share": each.share}
+            | {"gain": each.gain and _statistics(each.gain, 0), "cumulative_gain": _statistics(found.curve, row)}
+            for row, each in enumerate(found.groups)
+        ],
     }
+    return _finite(record)
+
+
+def _statistics(found: Estimates, row: int) -> dict[str, float]:
+    names = {"estimate": "theta"} | {name: name for name in ("se", "df", "ci_lower", "ci_upper", "p_value")}
+    return {key: float(getattr(found, name)[row]) for key, name in names.items()}
+
+
+def _estimates(found: Estimates, parameters: Sequence[Parameter], sample: Sample) -> list[dict[str, Any]]:
     return [
         {"name": each.name, "outcome": sample.outcome.name, **_levels(sample.treatments[each.treatment])}
         | ({} if each.at is None else {"at": each.at})
-        | {key: float(column[row]) for key, column in values.items()}
+        | _statistics(found, row)
         for row, each in enumerate(parameters)
     ]
 
@@ -97,7 +140,7 @@ def _finite(value: Any) -> Any:
 
 
 def rows_csv(fit: DMLResult) -> Work[str]:
-    """For each row analysed: its number in the file, fold, residuals, influence and, if asked for, effects."""
+    """For each row analysed: its number in the file, fold, residuals, influence and, if asked for, effects and the rule."""
     u, v = fit.residuals
     values: list[tuple[str, Any]] = [
         ("row", fit.sample.row_numbers),
@@ -109,6 +152,9 @@ def rows_csv(fit: DMLResult) -> Work[str]:
     if fit.spec.follow_ups.row_effects:
         found = yield from row_effects(fit)
         values += [(f"effect ({each.method})", each.effects) for each in found.methods.values()]
+    if fit.spec.follow_ups.policy:
+        rule = yield from policy(fit)
+        values += [("treated by the rule", rule.treat.astype(int)), ("judged the rule", rule.judging.astype(int))]
     text = io.StringIO()
     text.write(table_csv(Table("", columns(*(name for name, _ in values)), ())))
     for chunk in row_chunks(fit.sample.n, len(values)):

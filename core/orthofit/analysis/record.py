@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.inference.estimates import Estimates
+from orthofit.postestimation.outcomes import OutcomeFamily
 from orthofit.render.numbers import readable
 from orthofit.result import Replay
 from orthofit.version import __version__
@@ -22,11 +23,11 @@ class Record:
     standard_errors: tuple[float, ...]
 
     @classmethod
-    def of(cls, found: Estimates) -> "Record":
+    def of(cls, found: Estimates | OutcomeFamily) -> "Record":
         """Of estimates that this release made."""
         return cls(__version__, tuple(found.theta.tolist()), tuple(found.se.tolist()))
 
-    def replay(self, found: Estimates) -> Replay:
+    def replay(self, found: Estimates | OutcomeFamily) -> Replay:
         """Compare new estimates with these."""
         saved, now = np.array(self.estimates + self.standard_errors), np.append(found.theta, found.se)
         if saved.shape == now.shape and np.allclose(saved, now, 1e-9, _TOLERANCE * np.tile(found.se, 2)):

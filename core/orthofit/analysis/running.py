@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.record import Record
 from orthofit.data.fingerprint import differences, fingerprint
@@ -13,7 +15,7 @@ from orthofit.data.preparing import prepare
 from orthofit.data.sample import Sample
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError, Finding
-from orthofit.fit import fit
+from orthofit.fit import fit_outcomes, naming_outcome
 from orthofit.result import DMLResult
 from orthofit.work import Progress, Work, complete, ignore
 
@@ -24,7 +26,34 @@ if TYPE_CHECKING:
 def run(
     analysis: Analysis, table: DataTable, progress: Progress | None = None, executor: "Executor | None" = None
 ) -> DMLResult:
-    """Carry out an analysis on a table."""
+    """Carry out an analysis on a table, as the app and the command do.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        The roles, the data steps and the options.
+    table : DataTable
+        From `read_path` or `table_from`.
+    progress : callable, optional
+        Told the share of the current stage that is done, and the stage's label.
+    executor : concurrent.futures.Executor, optional
+        Where to run the fits. It does not change the numbers.
+
+    Returns
+    -------
+    DMLResult
+        With every outcome. `describe` prints it with the follow-ups that the analysis asks for.
+
+    Raises
+    ------
+    OrthofitError
+        If the data cannot answer the question. The message names the cause, and `fixes` holds any remedies.
+
+    Examples
+    --------
+    >>> analysis = Analysis(Roles("net_tfa", ("e401",), ("age", "inc")), model="irm")  # doctest: +SKIP
+    >>> print(run(analysis, read_path("pension.csv")).summary())  # doctest: +SKIP
+    """
     return complete(result_of(analysis, table), executor, progress)
 
 
@@ -35,18 +64,30 @@ def result_of(
     on_repeat: Callable[[DMLResult], None] = ignore,
 ) -> Work[DMLResult]:
     """`run`, as work that the page's workers can share."""
-    sample, labels = sample_of(analysis, table, limits), {**table.labels, **own_labels(analysis)}
-    result = yield from fit(analysis.spec, sample, on_repeat=lambda so_far: on_repeat(so_far.labelled(labels)))
+    samples, labels = _samples_of(analysis, table, limits), {**table.labels, **own_labels(analysis)}
+    result = yield from fit_outcomes(analysis.spec, samples, None, lambda so_far: on_repeat(so_far.labelled(labels)))
     return revised(result, analysis)
+
+
+def _samples_of(analysis: Analysis, table: DataTable, limits: Limits) -> list[Sample]:
+    """One for each outcome. Those with the same controls in the same rows hold one copy of them."""
+    samples = [sample_of(analysis, table, limits)]
+    for roles in analysis.roles.each_outcome()[1:]:
+        with naming_outcome(roles.outcome):
+            own = sample_of(replace(analysis, roles=roles), table, limits)
+        samples.append(replace(own, x=next((each.x for each in samples if np.array_equal(each.x, own.x)), own.x)))
+    return samples
 
 
 def revised(result: DMLResult, analysis: Analysis) -> DMLResult:
     """The same fit under an analysis that needs no refit: with its level, covariance, labels and follow-ups."""
+    if result.has_several_outcomes:
+        result = result.with_focus(analysis.focus_outcome if analysis.focus_outcome in result.outcome_columns else 0)
     assert result.sample.table is not None
     new = result.restated(spec=analysis.spec.suited(result.sample)).labelled(
         {**result.sample.table.labels, **own_labels(analysis)}
     )
-    return new.restated(replay=analysis.record and analysis.record.replay(new.estimates))
+    return new.restated(replay=analysis.record and analysis.record.replay(new.outcome_family))
 
 
 def own_labels(analysis: Analysis) -> dict[str, str]:
@@ -77,8 +118,8 @@ def stamped(analysis: Analysis, table: DataTable, result: DMLResult | None = Non
         *(name for names in analysis.roles.by_role().values() for name in names),
         *(step.column for step in steps.filters),
         *(name for step in steps.derived for name in step.inputs),
-        *filter(None, (analysis.subgroups, analysis.curve, *analysis.modifiers)),
+        *filter(None, (analysis.subgroups, analysis.curve, *analysis.modifiers, *analysis.policy)),
     ]
     derived = {step.name for step in steps.derived}
     data = fingerprint(table, (name for name in names if name and name not in derived))
-    return replace(analysis, data=data, record=Record.of(result.estimates) if result else None)
+    return replace(analysis, data=data, record=Record.of(result.outcome_family) if result else None)

@@ -6,15 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from orthofit.checks.modifiers import circular
 from orthofit.data.column import Column
-from orthofit.data.preparing import sample_column
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.models import MODELS
 from orthofit.postestimation import refits
 from orthofit.postestimation.baselines import baselines
 from orthofit.postestimation.gap import Gap, gap, has_gap
+from orthofit.postestimation.policy import Policy, has_two_arms
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import benchmarks
@@ -22,6 +21,8 @@ from orthofit.report import design, folds, heterogeneity, learning, residuals, r
 from orthofit.report.estimate import estimate_exhibit
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.gap import gap_exhibit
+from orthofit.report.outcomes import outcomes_exhibit
+from orthofit.report.policy import policy_exhibit
 from orthofit.report.section import Section
 from orthofit.result import DMLResult
 from orthofit.work import Work, complete
@@ -31,15 +32,11 @@ _MOST_NUMERIC_LEVELS = 10
 
 def modifier(result: DMLResult, name: str, as_groups: bool | None = False) -> Column:
     """A column that effects may vary with, in the rows analysed. With None, one with few values becomes groups."""
-    sample = result.unlabelled.sample
-    assert sample.table is not None
-    own = sample.table.column(name)
-    for each in sample.observed("outcome", "treatment"):
-        if own.comes_from(source := sample.table.column(each.variable.source)):
-            raise circular(own.name, source.sources[0])
+    assert result.sample.table is not None
+    own = result.sample.table.column(name)
     if as_groups is None:
         as_groups = own.kind == "category" or len(np.unique(thinned(own.values[~own.missing]))) <= _MOST_NUMERIC_LEVELS
-    return replace(sample_column(sample.table, sample, name, as_groups), name=result.labels.get(own.name, own.name))
+    return result.column(name, as_groups)
 
 
 def _has_gap(result: DMLResult) -> bool:
@@ -77,6 +74,16 @@ def _row_effects(result: DMLResult, _: int) -> Work[Exhibit]:
     return heterogeneity.row_effects_exhibit((yield from row_effects(result)))
 
 
+def policy(result: DMLResult) -> Work[Policy]:
+    """The rule for whom to treat that the specification asks for."""
+    options = result.spec.follow_ups
+    return result.policy_work([result.column(name, None) for name in dict.fromkeys(options.policy)], options)
+
+
+def _policy(result: DMLResult, _: int) -> Work[Exhibit]:
+    return policy_exhibit(result, (yield from policy(result)))
+
+
 def _sensitivity(result: DMLResult, focus: int) -> Work[Exhibit]:
     assert result.sample.table is not None
     found = []
@@ -104,6 +111,13 @@ _placebo = partial(_refitted, refits.placebo, robustness.placebo_exhibit)
 _SHARED = {
     "estimate": Section(_ESTIMATES, "Estimate", lambda fit, _: estimate_exhibit(fit, fit.baselines())),
     "gap": Section(_ESTIMATES, "Why the estimates differ", _gap, _has_gap),
+    "outcomes": Section(
+        _ESTIMATES,
+        "All outcomes",
+        lambda fit, _: outcomes_exhibit(fit.outcome_family, fit),
+        lambda fit: fit.has_several_outcomes,
+        options=("focus_outcome",),
+    ),
     "instrument": Section(
         _ESTIMATES, "Instrument", lambda fit, _: design.instrument_exhibit(fit), lambda fit: fit.sample.instruments
     ),
@@ -125,6 +139,15 @@ _SHARED = {
     "linear": Section(_WHO, "Best linear predictor", _linear, options=("modifiers",), optional=True),
     "curve": Section(_WHO, "Effect curve", _curve, options=("curve",), optional=True),
     "row_effects": Section(_WHO, "Effects row by row", _row_effects, options=("row_effects",), optional=True),
+    "policy": Section(
+        _WHO,
+        "Whom to treat",
+        _policy,
+        # Someone who asks for a rule that cannot be had is told why.
+        lambda fit: has_two_arms(fit.sample) or fit.spec.follow_ups.policy,
+        options=("policy", "policy_depth", "cost", "lower_is_better"),
+        optional=True,
+    ),
     "sensitivity": Section(
         "Sensitivity", "Hidden confounding", _sensitivity, options=("cf_y", "cf_d", "rho", "null", "benchmarks")
     ),
@@ -141,11 +164,12 @@ def _where(key: str, section: Section, own: bool) -> Section:
 
 
 def _in_order() -> dict[str, Section]:
-    """By chapter; within each, the estimate, then the models' own sections, then the shared ones."""
+    """By chapter; within each, the estimates, then the models' own sections, then the shared ones."""
     kinds = [*MODELS.values()]
     kinds += [variant for kind in kinds for variant in kind.__subclasses__()]
     own = {key: _where(key, each, True) for kind in kinds for key, each in kind.sections.items()}
-    every = {"estimate": _SHARED["estimate"]} | own | {key: _where(key, each, False) for key, each in _SHARED.items()}
+    first = {key: _SHARED[key] for key in ("outcomes", "estimate")}
+    every = first | own | {key: _where(key, each, False) for key, each in _SHARED.items()}
     chapters = [each.chapter for each in (*_SHARED.values(), *own.values())]
     return dict(sorted(every.items(), key=lambda item: chapters.index(item[1].chapter)))
 

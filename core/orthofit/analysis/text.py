@@ -3,8 +3,8 @@
 from orthofit.analysis.sections import asked_exhibits
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.report import prose
-from orthofit.report.estimate import estimate_table
 from orthofit.report.exhibit import Exhibit
+from orthofit.report.outcomes import focus_text, outcomes_reading
 from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
 from orthofit.work import complete
@@ -18,14 +18,15 @@ def describe(result: DMLResult) -> str:
 def printed(result: DMLResult, exhibits: dict[str, Exhibit], form: str = "text") -> str:
     """In any format but text, only the tables."""
     render = TABLE_FORMATS[form].render
-    parts = [render(estimate_table(result))]
+    parts = [render(result.table)]
     if form == "text":
-        parts = [*prose.headlines(result), *parts]
+        parts = [*(line for each in result.by_outcome for line in prose.headlines(each)), *parts]
+        parts += [outcomes_reading(result.outcome_family), focus_text(result)] if result.has_several_outcomes else []
         parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
         parts += [robustness_text(result.bounds)] if result.bounds and "sensitivity" not in exhibits else []
         parts += [result.replay.message] if result.replay and result.replay.reproduced else []
         parts += [finding.headed for finding in result.findings]
-    for each in exhibits.values():
+    for each in (each for key, each in exhibits.items() if key != "outcomes"):  # That table is the first.
         parts += [f"{each.title}. {each.reading}"] if form == "text" else []
         parts += map(render, (*each.tables, *each.row_tables))
     return "\n\n".join(part.rstrip("\n") for part in parts if part)

@@ -92,7 +92,7 @@ def _words(fix: Fix) -> list[str]:
 def _declared(command: argparse.ArgumentParser, title: str, options: dict[str, Option]) -> Any:
     """A group with a flag for each option. The options check their own values."""
     group = command.add_argument_group(title)
-    extended = {option.extends for option in options.values()}
+    extended = {option.extends: f" {option.label} may follow. {option.help}" for option in options.values()}
     for name, option in options.items():
         if option.extends:
             continue
@@ -110,7 +110,7 @@ def _declared(command: argparse.ArgumentParser, title: str, options: dict[str, O
             option.flag_text,
             dest=name,
             required=option.default is MISSING,
-            help=(option.help + default).replace("%", "%%"),
+            help=(option.help + extended.get(name, "") + default).replace("%", "%%"),
             **({"action": "store_true"} if option.kind == "switch" else how),
         )
     return group

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from orthofit.analysis.comparing import every_learner
 from orthofit.analysis.document import report_archive, report_of
-from orthofit.analysis.exports import json_record, rows_csv
+from orthofit.analysis.exports import json_record, policy_record, rows_csv
 from orthofit.analysis.plan import Analysis
-from orthofit.analysis.running import stamped
+from orthofit.analysis.running import own_labels, stamped
 from orthofit.analysis.saving import to_json
 from orthofit.analysis.script import to_script
-from orthofit.analysis.sections import asked_exhibits, sections_of
+from orthofit.analysis.sections import asked_exhibits, policy, sections_of
 from orthofit.analysis.text import printed
 from orthofit.data.table import DataTable
 from orthofit.errors import SettingError, quoted
@@ -42,7 +42,10 @@ def check_destinations(args: argparse.Namespace) -> None:
 def shown(result: DMLResult, analysis: Analysis, args: argparse.Namespace) -> Work[str]:
     exhibits = yield from _exhibits(result, args)
     if args.format == "json":
-        return json.dumps(json_record(result, analysis, exhibits), indent=2, allow_nan=False)
+        record = json_record(result, analysis, exhibits)
+        if "policy" in exhibits:
+            record["policy"] = policy_record((yield from policy(result.labelled(own_labels(analysis)))))
+        return json.dumps(record, indent=2, allow_nan=False)
     return printed(result, exhibits, args.format)
 
 
@@ -50,6 +53,8 @@ def _exhibits(result: DMLResult, args: argparse.Namespace) -> Work[dict[str, Exh
     available, plain = sections_of(result), result.unlabelled
     if result.spec.follow_ups.focus not in (None, *plain.names, *(each.source for each in plain.sample.treatments)):
         raise SettingError(f"The treatment in focus must be one of {quoted(plain.names)}.")
+    if result.spec.follow_ups.focus_outcome not in (None, *result.outcome_columns):
+        raise SettingError(f"The outcome in focus must be one of {quoted(result.outcome_columns)}.")
     if absent := [key for key in args.show if key not in (*available, "all")]:
         raise SettingError(f"This analysis has no {quoted(absent)} to show. It has {quoted(available, most=20)}.")
     further = (key for key in available if key != "estimate" and (key in args.show or "all" in args.show))

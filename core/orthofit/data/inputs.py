@@ -1,13 +1,13 @@
 """The library's way in: arrays, lists and pandas objects become a sample, with nothing dropped."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints
+from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data import design_matrix
 from orthofit.data.alignment import check_length, in_order, index_of, on_one_index
 from orthofit.data.column import Column
@@ -15,9 +15,9 @@ from orthofit.data.controls import encode_controls, may_mark_clusters
 from orthofit.data.design_matrix import Encoded
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
 from orthofit.data.identifiers import id_findings, may_be_ids
-from orthofit.data.sample import Clustering, Sample, Variable, row_name
+from orthofit.data.sample import HEAVY_LOSS, Clustering, Sample, Variable, row_name
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
-from orthofit.errors import DataError, Finding, quoted
+from orthofit.errors import DataError, Finding, SettingError, quoted
 
 _ROLES = {
     "Y": "outcome",
@@ -86,29 +86,36 @@ class _Rows:
 
 def sample_from(Y: Any, D: Any, X: Any, **further: Any) -> Sample:
     """`further` may hold Z, clusters, weights, fixed_effects, unit, time and blocks."""
-    optional = {"X": X, **further}
+    return _samples(Y, D, {"X": X, **further}, several=False)[0]
+
+
+def samples_from(Y: Any, D: Any, X: Any, **further: Any) -> tuple[Sample, list[Sample]]:
+    """A sample with every row, and one for each column of Y. Of several columns, each leaves out its own gaps."""
+    return _samples(Y, D, {"X": X, **further}, several=True)
+
+
+def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tuple[Sample, list[Sample]]:
     inputs, index = on_one_index({"Y": Y, "D": D} | {k: v for k, v in optional.items() if v is not None})
     controls = inputs.pop("X", None)
     parts = {role: split_columns(values, role) for role, values in inputs.items()}
-    _check_widths(parts)
+    _check_widths(parts, several)
     _check_roles(parts, controls)
     rows = _Rows(len(parts["Y"][0][1]), index, "Y")
     if not rows.n:
         raise DataError("Y is empty: there are no rows to analyse.")
-    y, d, z = (
-        design_matrix.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "YDZ"
-    )
+    outcomes = _outcomes(parts["Y"], rows)
+    d, z = (design_matrix.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "DZ")
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
     clustering = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else None
     x, fields = _controls(controls, rows, clustering)
     sample = replace(
-        design_matrix.sample_of(y, d, x, z),
+        design_matrix.sample_of(outcomes[0][0], d, x, z),
         **fields,
         weights=design_matrix.unit_mean_weights(weighting, rows.name) if weighting else None,
         weights_name=weighting.name if weighting else None,
         index=index,
         findings=(
-            *(*rows.findings, *y.findings, *d.findings, *z.findings, *x.findings),
+            *(*rows.findings, *d.findings, *z.findings, *x.findings),
             *(design_matrix.weight_findings(weighting) if weighting else ()),
         ),
     )
@@ -117,7 +124,36 @@ def sample_from(Y: Any, D: Any, X: Any, **further: Any) -> Sample:
     }
     sample = with_structure(sample, structure)
     second = [_clusters(name or "second clusters", own, rows) for name, own in parts.get("clusters", [])[1:]]
-    return replace(sample, second_clustering=second[0]) if second else sample
+    sample = replace(sample, second_clustering=second[0]) if second else sample
+    whole = [
+        replace(sample, y=y.matrix[:, 0], outcome=y.variables[0], findings=(*y.findings, *sample.findings))
+        for y, _ in outcomes
+    ]
+    return whole[0], [_without_gaps(each, gaps) for each, (_, gaps) in zip(whole, outcomes, strict=True)]
+
+
+def _outcomes(parts: Sequence[tuple[str | None, Any]], rows: _Rows) -> list[tuple[Encoded, Mask]]:
+    """Each outcome, and where it is missing. There another of its values stands in, until the row is dropped."""
+    found = []
+    for name, (_, values) in zip(_with_defaults([name for name, _ in parts], "Y"), parts, strict=True):
+        column = column_from(name, values)
+        gaps = column.missing
+        if len(parts) > 1 and gaps.any() and not gaps.all():
+            column = replace(column, values=np.where(gaps, column.values[gaps.argmin()], column.values))
+        found.append((design_matrix.contrasts([rows.checked(column, "Y")], "outcome", {}, rows.n), gaps))
+    return found
+
+
+def _without_gaps(sample: Sample, gaps: Mask) -> Sample:
+    if not gaps.any():
+        return sample
+    name = sample.outcome.source
+    message = (
+        f"'{name}' is missing in {np.count_nonzero(gaps):,} rows ({gaps.mean():.1%}), which its estimate leaves out."
+    )
+    remedy = "The estimate describes the other rows, which may differ from these."
+    finding = Finding("outcome_missing", "warning" if gaps.mean() > HEAVY_LOSS else "note", message, remedy)
+    return replace(sample, findings=(*sample.findings, finding)).dropping(gaps, f"'{name}' is missing")
 
 
 def regression_inputs(X: Any, y: Any, weights: Any) -> tuple[Sample, Encoded]:
@@ -159,6 +195,33 @@ def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
     if isinstance(given, list | tuple) and given and all(isinstance(item, Column) for item in given):
         return [rows.checked(column, role) for column in given]
     return rows.columns(split_columns(_in_sample_order(values, sample, role), role), role)
+
+
+def control_column(sample: Sample, name: str) -> Column:
+    """A control of a sample made from arrays, as it was given."""
+    numbers = (
+        Column(name, "number", sample.x[:, place])
+        for place, each in enumerate(sample.controls)
+        if each.name == each.source == name
+    )
+    if column := next((each for each in sample.columns if each.name == name), None) or next(numbers, None):
+        return column
+    raise SettingError(
+        f"'{name}' is not among the controls ({quoted(sorted(sample.control_names)) or 'there are none'}). "
+        "For any other column, give its values."
+    )
+
+
+def named_columns(values: Any, names: Sequence[str], needed: Collection[str]) -> tuple[int, dict[str, Column]]:
+    """The number of new rows, and the needed columns of them by name. Columns without names take those, in order."""
+    parts = split_columns(values, "columns")
+    if not any(name for name, _ in parts) and len(parts) == len(names):
+        parts = [(name, part) for name, (_, part) in zip(names, parts, strict=True)]
+    given = dict(parts)
+    if (lacking := sorted(set(needed) - set(given))) or not parts:
+        raise DataError(f"The new rows lack {quoted(lacking) or 'columns'}.")
+    rows = _Rows(len(parts[0][1]), index_of(values), "the first column")
+    return rows.n, {name: rows.checked(column_from(name, given[name]), f"'{name}'") for name in needed}
 
 
 def aligned_labels(values: Any, sample: Sample, role: str) -> Labels:
@@ -205,11 +268,11 @@ def _check_one_column(width: int, role: str) -> None:
         raise DataError(f"{role} must be one column, but it has {width:,}.")
 
 
-def _check_widths(parts: Mapping[str, Sequence[object]]) -> None:
+def _check_widths(parts: Mapping[str, Sequence[object]], several_outcomes: bool) -> None:
     for role, columns in parts.items():
         if role == "clusters" and len(columns) == 2:
             continue
-        if role not in ("D", "Z", "fixed_effects"):
+        if role not in ("D", "Z", "fixed_effects") and not (role == "Y" and several_outcomes):
             _check_one_column(len(columns), role)
         elif not columns:
             raise DataError(f"{role} has no columns. Give at least one.")

@@ -14,7 +14,7 @@ from orthofit.data.column import Column, number_label
 from orthofit.data.controls import EncodedControls, encode_controls
 from orthofit.data.missing_codes import code_text, suspected_codes
 from orthofit.data.options import COMMAND_LIMITS, Limits
-from orthofit.data.sample import Clustering, Sample
+from orthofit.data.sample import HEAVY_LOSS, Clustering, Sample
 from orthofit.data.steps import NO_PREPARATION, Code, Preparation, Roles
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.data.table import DataTable, LedgerEntry
@@ -22,7 +22,6 @@ from orthofit.data.transforms import not_left_out, passing, with_derived
 from orthofit.errors import DataError, Finding, Fix, SettingError, quoted, removal
 
 MISSING_LEVEL = "(missing)"
-_HEAVY_LOSS = 0.2
 _MEANINGS: dict[str, Literal["missing", "real"]] = {"Treat {} as missing": "missing", "Keep {} as real": "real"}
 
 
@@ -49,12 +48,14 @@ class Selection:
 
 
 def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARATION) -> Selection:
+    """The rows and columns that `prepare` would use, with all its checks of them."""
     table = with_derived(table, preparation, roles)
     if not roles.treatments:
         raise SettingError("Choose at least one treatment.")
     columns = {role: [table.column(name) for name in names] for role, names in roles.by_role().items()}
     design_matrix.check_one_role_each({role: [column.name for column in own] for role, own in columns.items()})
     _check_origins(columns)
+    del columns["further outcome"]  # Their gaps cost this outcome no rows.
     columns = _with_clusters_as_written(table, columns)
     kept, ledger = _filtered(table, preparation)
     used = [column for own in columns.values() for column in own]
@@ -81,6 +82,40 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
 def prepare(
     table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARATION, limits: Limits = COMMAND_LIMITS
 ) -> Sample:
+    """Turn a table into the numeric sample that is analysed.
+
+    Columns are derived, rows are filtered, incomplete rows are dropped (or their controls imputed), and categories
+    become indicators. The sample's ledger counts every row that is lost.
+
+    Parameters
+    ----------
+    table : DataTable
+        From `read_path` or `table_from`.
+    roles : Roles
+        Which columns play which part. The sample is that of `roles.outcome`; `roles.each_outcome()` gives the roles
+        for any others.
+    preparation : Preparation, optional
+        The steps to take first. By default, only incomplete rows are dropped.
+    limits : Limits, optional
+        How many columns and cells the controls may expand to.
+
+    Returns
+    -------
+    Sample
+        Finite arrays, with the columns' names, the ledger and any findings about the data.
+
+    Raises
+    ------
+    DataError
+        If a column is absent, unreadable or in two roles, if no row is left, or if the controls exceed the limits.
+
+    Examples
+    --------
+    >>> from orthofit.analysis import table_from
+    >>> table = table_from({"pay": [3.0, 5.0, None, 4.0], "trained": [0, 1, 1, 0]})
+    >>> prepare(table, Roles("pay", ("trained",))).n
+    3
+    """
     selection = select(table, roles, preparation)
     rows = selection.rows
     _check_size(selection, limits)
@@ -88,6 +123,7 @@ def prepare(
     controls, weights = selection.controls, next(iter(selection.taken("weights")), None)
     x = design_matrix.stacked(controls.blocks, len(rows))
     asked = [column for role in ("outcome", "treatment") for column in selection.columns[role]]
+    asked += map(selection.table.column, roles.further_outcomes)
     sample = replace(
         design_matrix.sample_of(y, d, x, z),
         weights=design_matrix.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
@@ -221,7 +257,7 @@ def _complete(columns: Sequence[Column], kept: Mask) -> tuple[Ints, dict[str, in
 
 def _losses(gaps: Mapping[str, int], left: int, controls: Sequence[Column]) -> list[Finding]:
     lost = sum(gaps.values())
-    if lost <= _HEAVY_LOSS * (lost + left):
+    if lost <= HEAVY_LOSS * (lost + left):
         return []
     worst = max(gaps, key=gaps.__getitem__)
     imputable = any(column.name in gaps for column in controls)

@@ -22,6 +22,9 @@ _ENOUGH_ROWS, _ENOUGH_UNITS = 50_000, 50
 
 Role: TypeAlias = Literal["outcome", "treatment", "instrument"]
 
+HEAVY_LOSS = 0.2
+"""Losing a larger share of the rows to missing values is worth a warning."""
+
 
 @dataclass(frozen=True)
 class Variable:

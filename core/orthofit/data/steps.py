@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING, dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from orthofit.data.column import number_label
@@ -276,6 +276,32 @@ class Roles(Declared):
         advanced=True,
     )
     blocks: str | None = _role("Blocks", "Groups within which treatment was drawn, such as schools.", "experiment")
+    further_outcomes: tuple[str, ...] = declared(
+        (),
+        "Further outcomes",
+        "Each gets its own estimate on its own rows, with p-values that allow for their number.",
+        "columns",
+        advanced=True,
+        extends="outcome",
+    )
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The outcome, then any further ones."""
+        return self.outcome, *self.further_outcomes
+
+    def each_outcome(self) -> list["Roles"]:
+        """The same roles with each outcome in turn as the first.
+
+        Returns
+        -------
+        list of Roles
+            In the order of `outcomes`.
+        """
+        names = self.outcomes
+        return [
+            replace(self, outcome=name, further_outcomes=names[:at] + names[at + 1 :]) for at, name in enumerate(names)
+        ]
 
     @property
     def in_use(self) -> tuple[str, ...]:
@@ -293,6 +319,7 @@ class Roles(Declared):
         single |= {"unit": self.unit, "time": self.time, "blocks": self.blocks}
         return {
             "outcome": (self.outcome,),
+            "further outcome": self.further_outcomes,
             "treatment": self.treatments,
             "instrument": self.instruments,
             **{role: () if name is None else (name,) for role, name in single.items()},

@@ -1,0 +1,141 @@
+"""The tree of depth one or two whose treated rows gain most in total, by exhaustive search over histograms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints, Mask
+from orthofit.data.column import Column
+from orthofit.numerics.averages import totals
+from orthofit.numerics.products import dots
+
+FEWEST_NAMED = 5
+"""A level or a value that fewer rows hold could identify someone, so no rule names it."""
+
+_MOST_BINS = 64
+_MOST_LEVELS_EXHAUSTED = 7
+
+Leaf: TypeAlias = dict[int, Mask]
+"""By the place of each column that it depends on, the bins that it holds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """A column in bins: the stretches between its cut-points or else its levels, with all rare ones in a last bin."""
+
+    column: Column
+    codes: Ints
+    cuts: tuple[float, ...] = ()
+    levels: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, column: Column, counted: Mask) -> "Binned":
+        """Only the counted rows decide the bins. A number with two values has levels."""
+        if column.kind != "category" and len(np.unique(column.values)) > 2:
+            cuts = cut_points(column.values[counted])
+            return cls(column, np.searchsorted(cuts, column.values), cuts=cuts)
+        column = column.as_category()
+        own = column.values.astype(np.intp)
+        named = np.flatnonzero(np.bincount(own[counted], minlength=len(column.levels)) >= FEWEST_NAMED)
+        bins = np.full(len(column.levels), len(named))
+        bins[named] = np.arange(len(named))
+        return cls(column, bins[own], levels=tuple(column.levels[at] for at in named))
+
+    @property
+    def size(self) -> int:
+        """The number of bins."""
+        return len(self.cuts or self.levels) + 1
+
+    def sides(self, rows: Ints, gains: Floats) -> Mask:
+        """Splits × bins: one side of every split to try. No such side holds the last bin."""
+        count = self.size - 1
+        if self.cuts or not count:
+            return np.tri(count, self.size, dtype=bool)
+        if count <= _MOST_LEVELS_EXHAUSTED:
+            return (np.arange(1, 2**count)[:, None] >> np.arange(self.size)) % 2 == 1
+        # Too many subsets to try them all: each level alone, and those above or below each mean gain.
+        codes = self.codes[rows]
+        means = (totals(codes, gains, self.size) / np.maximum(totals(codes, None, self.size), 1))[:-1]
+        sides = np.vstack([means[:, None] <= means, means[:, None] >= means, np.eye(count, dtype=bool)])
+        return np.column_stack([sides, np.zeros(len(sides), bool)])
+
+
+def cut_points(values: Floats) -> tuple[float, ...]:
+    """At every value or else at quantiles: a value that many rows hold, or a round number nearby that none does."""
+    ordered, (distinct, counts) = np.sort(values), np.unique(values, return_counts=True)
+    held = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+    quantiles = np.arange(1, _MOST_BINS) * len(values) // _MOST_BINS
+    places = counts.cumsum()[:-1] - 1 if len(distinct) <= _MOST_BINS else quantiles
+    reach, cuts = max(2, len(values) // (4 * _MOST_BINS)), set()
+    for place in places.tolist():
+        cut = float(ordered[place])
+        if held[cut] < FEWEST_NAMED:
+            low, high = float(ordered[max(place - reach, 0)]), float(ordered[min(place + reach, len(values) - 1)])
+            step = 10.0 ** math.floor(math.log10(high - low or abs(cut) or 1.0))
+            cut = float(f"{round(cut / step) * step:.14g}")
+            if 0 < held.get(cut, 0) < FEWEST_NAMED:
+                cut = float(f"{cut + step / 2:.14g}")
+        if not 0 < held.get(cut, 0) < FEWEST_NAMED and ordered[0] <= cut < ordered[-1]:
+            cuts.add(cut)
+    return tuple(sorted(cuts))
+
+
+def best_tree(
+    columns: Sequence[Binned], rows: Ints, gains: Floats, depth: int, least: int, price: float = 0.0
+) -> list[Leaf]:
+    """The leaves that give the greatest total gain, if those with a positive one are treated.
+
+    Parameters
+    ----------
+    columns : sequence of Binned
+        What may be split on.
+    rows : array
+        The rows that choose the tree.
+    gains : array
+        What treating each of those rows adds, with its weight.
+    depth : int
+        1 or 2.
+    least : int
+        The fewest of those rows in a leaf.
+    price : float
+        What a split below the first has to add to the total.
+    """
+    codes, sides = [each.codes[rows] for each in columns], [each.sides(rows, gains) for each in columns]
+    usable = [at for at, own in enumerate(sides) if len(own)]
+    rounding = 1e-10 * float(np.abs(gains).sum())
+    most, leaves = max(float(gains.sum()), 0.0), list[Leaf]([{}])
+    for first in usable:
+        # Each side of each split of this column is a node: first the listed sides, then the others.
+        nodes, half = np.vstack([sides[first], ~sides[first]]), len(sides[first])
+        sums, counts = (dots(nodes * 1.0, totals(codes[first], each, nodes.shape[1])[None]) for each in (gains, None))
+        value = np.where(counts >= least, sums.clip(0), -np.inf)[:, 0]
+        second_split = np.full((len(nodes), 2), -1)
+        for second in usable * (depth > 1):
+            cells, shape = codes[first] * columns[second].size + codes[second], (nodes.shape[1], columns[second].size)
+            part, size = (
+                dots(nodes * 1.0, dots(sides[second] * 1.0, totals(cells, each, math.prod(shape)).reshape(shape)))
+                for each in (gains, None)
+            )
+            allowed = (size >= least) & (counts - size >= least)
+            split = np.where(allowed, part.clip(0) + (sums - part).clip(0) - price, -np.inf)
+            better = np.flatnonzero(split.max(axis=1) > value + rounding)
+            value[better] = split[better].max(axis=1)
+            second_split[better, 0], second_split[better, 1] = second, _first_best(split[better], rounding)
+        total = value[:half] + value[half:]
+        best = int(_first_best(total, rounding))
+        if total[best] > most + rounding:
+            most, leaves = float(total[best]), []
+            for node in (best, best + half):
+                second, side = second_split[node].tolist()
+                parent = {first: nodes[node]}
+                halves = () if second < 0 else (sides[second][side], ~sides[second][side])
+                leaves += [parent | {second: parent.get(second, True) & each} for each in halves] or [parent]
+    return leaves
+
+
+def _first_best(values: Floats, rounding: float) -> Ints:
+    """Along the last axis. Ties are common, and rounding must not settle them differently on another machine."""
+    return np.asarray((values >= values.max(axis=-1, keepdims=True) - rounding).argmax(axis=-1))

@@ -1,0 +1,116 @@
+"""Several outcomes in one table and one forest plot."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from orthofit.engine.estimation import Estimation
+from orthofit.inference.estimates import Estimates
+from orthofit.numerics.averages import variance
+from orthofit.postestimation.outcomes import OutcomeFamily
+from orthofit.render import numbers
+from orthofit.render.chart import Chart
+from orthofit.render.table import Cell, Table
+from orthofit.report import prose
+from orthofit.report.estimate import sample_notes
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.intervals import Entry, forest, interval_table
+from orthofit.report.phrases import capitalised
+
+METHOD = (
+    "Each outcome is analysed alike, on the rows where it is present. p-values are adjusted for the whole family by "
+    "stepping down (Romano and Wolf 2005), with the correlation of the estimates' influence values."
+)
+REFERENCE = (
+    "Romano, J. P. and Wolf, M. (2005). Stepwise multiple testing as formalized data snooping. Econometrica 73(4)."
+)
+
+
+def outcomes_table(family: OutcomeFamily) -> Table:
+    """With a row for each estimate of each outcome."""
+    first, about = family.fits[0], [_notes(fit) for fit in family.fits]
+    shared = [note for note in about[0] if all(note in own for own in about)]
+    notes = [
+        f"{capitalised(first.model.title)}; {prose.controls_text(first.sample)}; learner: {prose.learner_text(first)}. "
+        f"Adjusted p allows for all {len(family.rows)} tests (Romano–Wolf); p and the intervals do not.",
+        *shared,
+        *(
+            f"{fit.sample.outcome.name}: {' '.join(rest)}"
+            for fit, own in zip(family.fits, about, strict=True)
+            if (rest := [note for note in own if note not in shared])
+        ),
+    ]
+    extra: dict[str, list[Cell]] = {
+        "Adjusted p": [*map(numbers.p_value, family.p_adjusted)],
+        "Rows": [numbers.count(int(fit.counted.sum())) for fit, _ in family.rows],
+    }
+    treatments = first.sample.treatments
+    about_what = treatments[0].title if len(treatments) == 1 else first.sample.listed("treatment")
+    caption = f"{capitalised(first.model.effect_name)} of {about_what}, for {len(family.fits)} outcomes"
+    return interval_table(caption, "Outcome", _entries(family), notes, dict(extra))
+
+
+def _notes(fit: Estimation) -> list[str]:
+    splitting = f"{capitalised(prose.splitting_text(fit))}."
+    return [splitting, f"Standard errors are {prose.covariance_text(fit)}.", *sample_notes(fit)]
+
+
+def _entries(family: OutcomeFamily) -> list[Entry]:
+    return [
+        Entry(fit.sample.outcome.title + f": {fit.names[row]}" * (len(fit.names) > 1), fit.estimates, row)
+        for fit, row in family.rows
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class _Rescaled(Estimates):
+    """One estimate in other units, with its confidence set whatever shape that has."""
+
+    pieces: tuple[tuple[float, float], ...]
+
+    def confidence_set(self, row: int = 0) -> list[tuple[float, float]]:
+        return list(self.pieces)
+
+
+def outcomes_chart(family: OutcomeFamily) -> Chart:
+    """Effects in unlike units share an axis as standard deviations of their outcomes. Ratios need no such step."""
+    first, entries, title = family.fits[0], _entries(family), "Effects on every outcome"
+    if not all(fit.parameters[row].change and _in_own_units(fit) for fit, row in family.rows):
+        return forest(title, capitalised(first.model.effect_name), entries)
+    for place, (fit, row) in enumerate(family.rows):
+        found, spread = fit.estimates, math.sqrt(variance(fit.sample.y, fit.sample.weights))
+        pieces = tuple((low / spread, high / spread) for low, high in found.confidence_set(row))
+        one = _Rescaled(("",), found.theta[[row]] / spread, (found.se[[row]][None] / spread) ** 2, found.level, pieces)
+        entries[place] = Entry(entries[place].label, one)
+    return forest(title, "Effect, in standard deviations of the outcome", entries)
+
+
+def _in_own_units(fit: Estimation) -> bool:
+    own = fit.by_split[0]
+    return np.array_equal(fit.model.reported(own).theta, own.theta)
+
+
+def outcomes_reading(family: OutcomeFamily) -> str:
+    """Which effects stand once the number of tests is allowed for."""
+    alpha, labels = 1 - family.fits[0].estimates.level, np.array([entry.label for entry in _entries(family)], object)
+    clear = family.p_adjusted < alpha
+    lost = ~clear & (family.stacked("p_value") < alpha)
+    found = f"an effect is clear for {_listed([*labels[clear]])}" if clear.any() else "no effect is clear"
+    reading = f"Allowing for all {len(labels)} tests at the {100 * alpha:.6g}% level, {found}."
+    return reading + f" Tested alone, there would seem to be one for {_listed([*labels[lost]])}." * bool(lost.any())
+
+
+def _listed(labels: list[str], most: int = 10) -> str:
+    return "; ".join(labels[:most]) + f" and {len(labels) - most:,} more" * (len(labels) > most)
+
+
+def focus_text(fit: Estimation) -> str:
+    """Says which outcome the rest of the results are about."""
+    return f"Comparisons, diagnostics and follow-ups are about {fit.sample.outcome.name}."
+
+
+def outcomes_exhibit(family: OutcomeFamily, in_focus: Estimation) -> Exhibit:
+    """The table and the plot."""
+    reading = f"{outcomes_reading(family)} {focus_text(in_focus)}"
+    return Exhibit("All outcomes", reading, (outcomes_chart(family),), (outcomes_table(family),))

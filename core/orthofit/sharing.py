@@ -1,8 +1,8 @@
 """Several fits side by side, learning only once what they have in common.
 
 Nothing here knows of models. It reads the cross-fitting tasks that the fits ask for at the same step, and joins those
-that learn from the same controls, rows and folds. A target that several ask for, such as the treatment, is learned once.
-Every fit gives the numbers that it would give alone.
+that learn from the same controls, rows and folds. A target that several ask for, such as the treatment, is learned
+once. Every fit gives the numbers that it would give alone.
 """
 
 from collections.abc import Sequence

@@ -299,6 +299,23 @@ class FollowUps(Declared):
 class Specification:
     """Every option of an analysis, in parts. Make one with `changed`, which takes the options by their flat names.
 
+    It is always canonical: an option that does not apply stands at its default, so equal questions are equal values.
+
+    Parameters
+    ----------
+    model : Model
+        What is assumed and estimated, with the model's own options.
+    learners : Learners
+        How the nuisances are learned.
+    crossfit : CrossFit
+        How the rows are split.
+    inference : Inference
+        The level and the covariance.
+    follow_ups : FollowUps
+        What else is asked of the fit.
+    design : Design
+        How the data were collected.
+
     Examples
     --------
     >>> Specification().changed(estimand="att", n_folds=10).model.key
@@ -306,43 +323,85 @@ class Specification:
     """
 
     model: Model = field(default_factory=MODELS["plr"])
-    """What is assumed and estimated, with the model's own options."""
     learners: Learners = Learners()
-    """How the nuisances are learned."""
     crossfit: CrossFit = CrossFit()
-    """How the rows are split."""
     inference: Inference = Inference()
-    """The level and the covariance."""
     follow_ups: FollowUps = FollowUps()
-    """What else is asked of the fit."""
     design: Design = Design()
-    """How the data were collected."""
 
     def parts(self) -> dict[str, dict[str, Any]]:
-        """The value of every option that the parts declare, by part and then by name."""
+        """List the value of every option, as a saved analysis holds them.
+
+        Returns
+        -------
+        dict of dict
+            By part, and then by name.
+        """
         parts = {each.name: getattr(self, each.name) for each in fields(self)}
         found = {name: {key: getattr(part, key) for key in options_of(type(part))} for name, part in parts.items()}
         return found | {"model": {"model": self.model.key, **found["model"]}}
 
     @cached_property
     def values(self) -> dict[str, Any]:
-        """The same, by name alone."""
+        """The value of every option that the parts declare, by its flat name."""
         return {name: value for part in self.parts().values() for name, value in part.items()}
 
     def value(self, name: str) -> Any:
-        """Of one option; its default if it belongs to another model."""
+        """Read one option.
+
+        Parameters
+        ----------
+        name : str
+            The option's flat name.
+
+        Returns
+        -------
+        object
+            Its value, or its default if it belongs to another model.
+        """
         return self.values.get(name, all_options()[name].default)
 
     def is_set(self, name: str) -> bool:
-        """Whether the option differs from its default."""
+        """Tell whether an option differs from its default.
+
+        Parameters
+        ----------
+        name : str
+            The option's flat name.
+
+        Returns
+        -------
+        bool
+        """
         return bool(self.value(name) != all_options()[name].default)
 
     def applies(self, name: str) -> bool:
-        """Whether the option has any effect, given the others."""
+        """Tell whether an option has any effect, given the others.
+
+        Parameters
+        ----------
+        name : str
+            The option's flat name.
+
+        Returns
+        -------
+        bool
+        """
         return name in self.values and bool(all_options()[name].applies(self))
 
     def changed(self, /, *, lenient: Any = False, **options: Any) -> "Specification":
-        """A copy with other values. Options that cease to apply go back to their defaults.
+        """Make a copy with other values. Options that cease to apply go back to their defaults.
+
+        Parameters
+        ----------
+        lenient : bool, default False
+            Whether to pass over named options that would have no effect, instead of refusing them.
+        **options
+            By their flat names. One that only some model has, such as `estimand`, selects that model.
+
+        Returns
+        -------
+        Specification
 
         Raises
         ------
@@ -380,16 +439,42 @@ class Specification:
         return model
 
     def suited(self, sample: Sample) -> "Specification":
-        """With the variant of the model that the sample calls for."""
+        """Take the variant of the model that a sample calls for.
+
+        Parameters
+        ----------
+        sample : Sample
+            The data to be fitted.
+
+        Returns
+        -------
+        Specification
+            This one itself, if the model has no such variant.
+        """
         variant = self.model.variant(sample)
         return self if variant is self.model else replace(self, model=variant)
 
     def once(self) -> "Specification":
-        """A copy with a single split."""
+        """Make a copy with a single split.
+
+        Returns
+        -------
+        Specification
+        """
         return self.changed(n_repeats=1) if self.model.cross_fitted else self
 
     def with_learner(self, learner: Any) -> "Specification":
-        """A copy with one learner for every nuisance."""
+        """Make a copy with one learner for every nuisance.
+
+        Parameters
+        ----------
+        learner : str, list or learner
+            An alias, a list to stack, or anything with `fit` and `predict`.
+
+        Returns
+        -------
+        Specification
+        """
         return self.changed(learner=learner_spec(learner), treatment_learner=None)
 
     def _with(self, model: Model, values: dict[str, Any]) -> "Specification":
@@ -418,11 +503,34 @@ class Specification:
         return self.crossfit.n_repeats is None and self.model.cross_fitted and adaptive
 
     def covariance(self, sample: Sample) -> Covariance:
-        """What owns the clusters, the lags and the degrees of freedom that fixed effects use."""
+        """Settle the kind of standard error for a sample.
+
+        Parameters
+        ----------
+        sample : Sample
+            As it is fitted.
+
+        Returns
+        -------
+        Covariance
+            With the clusters, the lags and the degrees of freedom that fixed effects use.
+
+        Raises
+        ------
+        SettingError
+            If the sample cannot have the kind that is asked for.
+        """
         return covariance_for(sample, self.inference.vcov, self.inference.lags, self.model.cross_fitted)
 
     def fitting(self) -> tuple[object, ...]:
-        """Everything that the fit depends on. Under Newey–West, automatic folds are blocks with a gap of the lags."""
+        """Gather everything that the fit depends on.
+
+        Returns
+        -------
+        tuple
+            Equal for specifications that can share a fit. Under Newey–West the lags count, since they set the gap
+            between folds.
+        """
         serial = self.inference.vcov == "newey_west" or (self.inference.vcov is None and self.design.design == "series")
         blocked = serial and self.crossfit.split in ("auto", "blocks") and self.model.cross_fitted
         options = (value for name, value in self.values.items() if all_options()[name].refit)

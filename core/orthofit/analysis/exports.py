@@ -140,7 +140,7 @@ def _finite(value: Any) -> Any:
 
 
 def rows_csv(fit: DMLResult) -> Work[str]:
-    """For each row analysed: its number in the file, fold, residuals, influence and, if asked for, effects and the rule."""
+    """For each row analysed: its number in the file, fold, residuals, influence, and any effects or rule asked for."""
     u, v = fit.residuals
     values: list[tuple[str, Any]] = [
         ("row", fit.sample.row_numbers),

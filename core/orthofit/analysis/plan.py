@@ -15,7 +15,20 @@ from orthofit.spec import DEFAULT, Specification, all_options, model_for
 
 @dataclass(frozen=True)
 class Label:
-    """What a column is called in tables, charts and prose."""
+    """What a column is called in tables, charts and prose. It changes no number.
+
+    Parameters
+    ----------
+    column : str
+        The column's own name, by which roles and steps still know it.
+    text : str
+        What readers see. It outranks any label in the file, unless it is blank.
+
+    Examples
+    --------
+    >>> Analysis(Roles("net_tfa", ("e401",)), labels=(Label("net_tfa", "Net assets"),)).labels[0].text
+    'Net assets'
+    """
 
     column: str
     text: str
@@ -23,16 +36,48 @@ class Label:
 
 @dataclass(frozen=True, init=False)
 class Analysis:
-    """Roles, data steps and a specification, whose options are given and read by their flat names."""
+    """Everything that decides the numbers, apart from the rows: what `run` carries out, and `to_json` saves.
+
+    It never changes once made. The specification's options are given and read by their flat names, which
+    docs/options.md lists.
+
+    Parameters
+    ----------
+    roles : Roles
+        Which columns play which part. Unless they are named, the model and the kind of data follow from these.
+    read : ReadOptions, optional
+        How the file is read.
+    preparation : Preparation, optional
+        Filters, derived columns and other steps before estimating.
+    labels : tuple of Label, optional
+        What columns are called in the results.
+    data : Fingerprint, optional
+        Of the columns used when the analysis was saved, so that a replay can tell if they have changed.
+    record : Record, optional
+        What it gave then, so that a replay can tell if it gives the same.
+    spec : Specification, optional
+        The options to start from, if not the defaults.
+    **options
+        Any options, such as `model`, `learner`, `n_folds`, `level`, `subgroups` or `policy`.
+
+    Raises
+    ------
+    SettingError
+        If an option is unknown or out of range, or if an option or a role would have no effect.
+
+    Examples
+    --------
+    >>> analysis = Analysis(Roles("pay", ("trained",), ("age",)), estimand="att", n_folds=10)
+    >>> analysis.model, analysis.n_folds
+    ('irm', 10)
+    """
 
     roles: Roles
     read: ReadOptions = DEFAULT_OPTIONS
     preparation: Preparation = NO_PREPARATION
     labels: tuple[Label, ...] = ()
     data: Fingerprint | None = None
-    """Of the columns used when the analysis was saved."""
     record: Record | None = None
-    """What it gave then."""
     spec: Specification = DEFAULT
 
     def __init__(
@@ -68,21 +113,65 @@ class Analysis:
         return self.spec.value(name)
 
     def changed(self, **changes: Any) -> "Analysis":
-        """A copy with other fields or options. It keeps the record only if it still has to give those numbers."""
+        """Make a copy with other fields or options.
+
+        Parameters
+        ----------
+        **changes
+            Fields such as `roles`, and options by their flat names.
+
+        Returns
+        -------
+        Analysis
+            It keeps the record only if it still has to give those numbers.
+
+        Examples
+        --------
+        >>> Analysis(Roles("pay", ("trained",))).changed(level=0.9).level
+        0.9
+        """
         new = replace(self, **changes)
         same = not self.needs_refit(new) and (self.vcov, self.lags) == (new.vcov, new.lags)
         return new if same or "record" in changes else replace(new, record=None)
 
     def needs_refit(self, other: "Analysis") -> bool:
-        """Whether the other's result cannot be worked out from this one's fit."""
+        """Tell whether another analysis needs a fit of its own.
+
+        Parameters
+        ----------
+        other : Analysis
+            Of the same table.
+
+        Returns
+        -------
+        bool
+            False if its result can be worked out from this one's fit, as for another level or follow-up.
+        """
         return self.fitting() != other.fitting()
 
     def fitting(self) -> tuple[object, ...]:
-        """Everything that a fit depends on."""
+        """Gather everything that a fit depends on.
+
+        Returns
+        -------
+        tuple
+            Equal for analyses that can share a fit.
+        """
         return self.roles, self.read, self.preparation, *self.spec.fitting()
 
     def fixed(self, fix: Fix) -> "Analysis":
-        """A copy with the remedy that a refusal or a finding offers."""
+        """Apply a remedy.
+
+        Parameters
+        ----------
+        fix : Fix
+            One of the `fixes` of a refusal or a finding.
+
+        Returns
+        -------
+        Analysis
+            A copy with that change.
+        """
         controls = tuple(name for name in self.roles.controls if name not in fix.drop_controls)
         changes: dict[str, Any] = {"roles": replace(self.roles, controls=controls)}
         lists: dict[str, Any] = {path: attrgetter(path)(self) for path, _ in fix.additions}

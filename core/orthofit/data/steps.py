@@ -65,12 +65,26 @@ def needs_other(operation: Operation) -> bool:
 
 @dataclass(frozen=True)
 class RowFilter:
-    """Keeps the rows that pass the test. A row with no value in the column never passes."""
+    """Keeps the rows that pass a test. A row with no value in the column never passes.
+
+    Parameters
+    ----------
+    column : str
+        The column to test, which may be derived.
+    test : {"is", "is not", "<", "<=", ">", ">=", "present"}
+        How it is compared with the values.
+    values : tuple of str
+        Levels, numbers with a decimal point, or dates as 2026-04-03. "is" and "is not" take several, "present" none.
+
+    Examples
+    --------
+    >>> RowFilter("age", ">=", ("18",)).describe()
+    "Rows are kept where 'age' is at least 18."
+    """
 
     column: str
     test: FilterTest
     values: tuple[str, ...] = ()
-    """Levels, numbers with a decimal point, or dates as 2026-04-03. "is" and "is not" take several."""
 
     def __post_init__(self) -> None:
         if self.test not in TEST_WORDS:
@@ -81,24 +95,53 @@ class RowFilter:
 
     @property
     def condition(self) -> str:
+        """The test in words, as the ledger gives it."""
         return f"'{self.column}' {TEST_WORDS[self.test]} {' or '.join(self.values)}".strip()
 
     def describe(self) -> str:
+        """Say what the step does, for the report.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         return f"Rows are kept where {self.condition}."
 
 
 @dataclass(frozen=True)
 class Derived:
+    """A new column, worked out from one or two others. It can then have any role.
+
+    Parameters
+    ----------
+    name : str
+        What the new column is called.
+    column : str
+        What it is made from: a column of the file, or one derived earlier.
+    operation : str
+        "log", "log1p", "scale", "standardise", "square", "threshold" or "winsorise"; with `other`, "sum",
+        "difference", "ratio" or "product"; along the time column, "lag", "lead" or "change".
+    value : float, optional
+        The factor, the threshold, the percentage in each tail, or the number of periods.
+    other : str, optional
+        The second column of a sum, difference, ratio or product.
+
+    Examples
+    --------
+    >>> Derived("log pay", "pay", "log").describe()
+    "'log pay' is the natural logarithm of 'pay'."
+    """
+
     name: str
     column: str
     operation: Operation
     value: float | None = None
-    """The factor, the threshold, the percentage in each tail, or the number of periods."""
     other: str | None = None
-    """The second column of a sum, difference, ratio or product."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
+        """The columns that it is made from."""
         return (self.column, self.other) if self.other and needs_other(self.operation) else (self.column,)
 
     def __post_init__(self) -> None:
@@ -119,6 +162,13 @@ class Derived:
             raise SettingError(f"'{self.name}' must be winsorised at above 0% and below 50% in each tail.")
 
     def describe(self) -> str:
+        """Say what the step does, for the report.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         words = OPERATION_WORDS[self.operation].format(
             column=f"'{self.column}'", value=number_label(self.value or 0), other=f"'{self.other}'"
         )
@@ -127,26 +177,66 @@ class Derived:
 
 @dataclass(frozen=True)
 class Reference:
+    """The level that a column's other levels are compared with.
+
+    Parameters
+    ----------
+    column : str
+        A category, or a number with two values, which then has levels too.
+    level : str
+        As the data write it.
+    """
+
     column: str
     level: str
 
     def describe(self) -> str:
+        """Say what the step does, for the report.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         return f"The reference level of '{self.column}' is '{self.level}'."
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """One row, by its number in the file."""
+    """One row that is not analysed.
+
+    Parameters
+    ----------
+    row : int
+        Its number in the file, as refusals and findings give it.
+    """
 
     row: int
 
     def describe(self) -> str:
+        """Say what the step does, for the report.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         return f"Row {self.row} is left out."
 
 
 @dataclass(frozen=True)
 class Merged:
-    """Levels of a category that become one."""
+    """Levels of a category that become one.
+
+    Parameters
+    ----------
+    column : str
+        The category.
+    level : str
+        What they are called together.
+    levels : tuple of str
+        Those to merge.
+    """
 
     column: str
     level: str
@@ -157,16 +247,39 @@ class Merged:
             raise SettingError(f"Merging levels of '{self.column}' needs the levels, and a name for them together.")
 
     def describe(self) -> str:
+        """Say what the step does, naming the levels.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         return f"In '{self.column}', {quoted(self.levels, 20)} become '{self.level}'."
 
     def describe_discreetly(self) -> str:
-        """Levels are often merged because they are rare, and naming those could identify someone."""
+        """Say the same without naming them: they are often rare, and could identify someone.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         return f"In '{self.column}', {len(self.levels):,} levels become '{self.level}'."
 
 
 @dataclass(frozen=True)
 class Code:
-    """What a value that looks like a code for no answer is, in one column."""
+    """What a value that looks like a code for no answer is, in one column.
+
+    Parameters
+    ----------
+    column : str
+        A column of the file.
+    value : float
+        The suspect value, such as 999.
+    meaning : {"missing", "real"}
+        Whether it becomes a gap, or is kept without further warning.
+    """
 
     column: str
     value: float
@@ -177,12 +290,40 @@ class Code:
         check_between("A code", self.value, -math.inf)
 
     def describe(self) -> str:
+        """Say what the step does, for the report.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         return f"In '{self.column}', {number_label(self.value)} is a {self.meaning} value."
 
 
 @dataclass(frozen=True)
 class Preparation(Declared):
-    """What is done to a table before estimating."""
+    """What is done to a table before estimating. The table itself is never changed.
+
+    Examples
+    --------
+    >>> Preparation(filters=(RowFilter("age", ">=", ("18",)),), missing="impute").describe()[0]
+    "Rows are kept where 'age' is at least 18."
+
+    Parameters
+    ----------
+    filters : tuple of RowFilter
+        A row must pass them all.
+    derived : tuple of Derived
+        New columns, made in this order.
+    references : tuple of Reference
+        Where the usual reference level is not the one wanted.
+    left_out : tuple of LeftOut
+        Single rows to drop.
+    codes : tuple of Code
+        Which suspect values are missing, and which real.
+    merged : tuple of Merged
+        Levels to pool.
+    """
 
     filters: tuple[RowFilter, ...] = ()
     derived: tuple[Derived, ...] = ()
@@ -213,7 +354,13 @@ class Preparation(Declared):
     )
 
     def describe(self) -> tuple[str, ...]:
-        """For a report, which names no level that was merged away."""
+        """Say what is done, for a report. No level that was merged away is named.
+
+        Returns
+        -------
+        tuple of str
+            A sentence for each step, and one on missing values.
+        """
         before: list[LeftOut | Code] = [*self.left_out, *self.codes]
         after: list[Derived | RowFilter | Reference] = [*self.derived, *self.filters, *self.references]
         missing = (
@@ -243,7 +390,15 @@ def design_for(roles: Collection[str]) -> str:
 
 @dataclass(frozen=True)
 class Roles(Declared):
-    """Which of a table's columns play which part."""
+    """Which of a table's columns play which part. Each field names a column, or holds a tuple of names.
+
+    A column has one role, except that one which groups rows may also be a control or a fixed effect.
+
+    Examples
+    --------
+    >>> Roles("pay", ("trained",), ("age", "region"), cluster="firm", further_outcomes=("hours",)).outcomes
+    ('pay', 'hours')
+    """
 
     outcome: str = declared(MISSING, "Outcome", "What might be affected.", "column")
     treatments: tuple[str, ...] = declared(
@@ -314,7 +469,13 @@ class Roles(Declared):
         return tuple(name for name in self.in_use if options_of(Roles)[name].selects_model)
 
     def by_role(self) -> dict[str, tuple[str, ...]]:
-        """The columns under each role's name in messages."""
+        """List the columns in every role.
+
+        Returns
+        -------
+        dict
+            The columns' names, under what messages call the role. A role that is not in use has none.
+        """
         single = {"cluster": self.cluster, "second cluster": self.second_cluster, "weights": self.weights}
         single |= {"unit": self.unit, "time": self.time, "blocks": self.blocks}
         return {

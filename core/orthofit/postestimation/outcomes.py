@@ -16,7 +16,7 @@ from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.distributions import normal_quantile, two_sided_p
 from orthofit.numerics.products import dots
 
-_DRAWS = 4000
+_DRAWS, _TAIL_POINTS = 4000, 250
 _TINY = 1e-280
 """Below this a normal tail cannot be sampled, and Bonferroni's bound is as good."""
 
@@ -132,7 +132,8 @@ def _any_as_small(p: float, draws: Floats, correlation: Floats) -> float:
     count = len(correlation)
     if count == 1 or not _TINY < p < 1:
         return count * p
-    tails = -np.array([normal_quantile(p / 2 * (draw + 0.5) / _DRAWS) for draw in range(_DRAWS)])
+    points = [-normal_quantile(p / 2 * (point + 0.5) / _TAIL_POINTS) for point in range(_TAIL_POINTS)]
+    tails = np.repeat(points, _DRAWS // _TAIL_POINTS)
     chosen = np.arange(_DRAWS) % count
     moved = draws + correlation[chosen] * (tails - draws[np.arange(_DRAWS), chosen])[:, None]
     rejecting = np.count_nonzero(np.abs(moved) >= -normal_quantile(p / 2), axis=1)

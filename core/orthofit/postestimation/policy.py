@@ -67,7 +67,8 @@ class Condition:
         plainer = negated and len(others) <= len(levels) and len(column.levels) == len(binned.levels)
         if plainer:
             levels, negated = tuple(others), False
-        return cls(name, f"{name} is {'not ' * negated}{' or '.join(levels)}", levels=levels, negated=negated)
+        denial = f"neither {' nor '.join(levels)}" if len(levels) > 1 else f"not {levels[0]}"
+        return cls(name, f"{name} is {denial if negated else ' or '.join(levels)}", levels=levels, negated=negated)
 
     def holds(self, column: Column) -> Mask:
         """For each row of a complete column."""
@@ -155,10 +156,14 @@ class Policy:
         """The rule as a sentence."""
         if self.is_constant:
             return "Treat everyone." if self.groups[0].treated else "Treat no one."
-        treated, spared = ([each.text for each in self.groups if each.treated == side] for side in (True, False))
-        if len(spared) < len(treated):
-            return f"Treat everyone except where {spared[0]}."
-        return f"Treat where {', or where '.join(treated)}."
+        where = ", or where ".join(each.text for each in self._named)
+        return f"Treat where {where}." if self._named[0].treated else f"Treat everyone except where {where}."
+
+    @property
+    def _named(self) -> list[Group]:
+        """The treated groups or, if those are more, the others. The sentence and `assign` both go by these."""
+        treated, spared = ([each for each in self.groups if each.treated == side] for side in (True, False))
+        return spared if not treated or 0 < len(spared) < len(treated) else treated
 
     def assign(self, columns: Any) -> Mask:
         """Apply the rule to new rows.
@@ -175,10 +180,10 @@ class Policy:
         """
         needed = {each.column for group in self.groups for each in group.conditions}
         count, given = named_columns(columns, self.columns, needed)
-        treat = np.zeros(count, bool)
-        for group in self.groups:
-            treat |= group.treated & np.all([each.holds(given[each.column]) for each in group.conditions], axis=0)
-        return treat
+        named = np.zeros(count, bool)
+        for group in self._named:
+            named |= np.all([each.holds(given[each.column]) for each in group.conditions], axis=0)
+        return named if self._named[0].treated else ~named
 
     def __repr__(self) -> str:
         verdict = "It beats" if self.better else "It is not shown to beat"
@@ -257,7 +262,10 @@ def learn_policy(estimation: Estimation, scores: Score, columns: Sequence[Column
         )
         for at in order
     )
-    treat, reached = np.array(inside)[promise > 0].any(axis=0), np.cumsum(np.array(inside)[order], axis=0, dtype=float)
+    treat, reached = (
+        np.asarray(np.array(inside)[promise > 0].any(axis=0)),
+        np.cumsum(np.array(inside)[order], axis=0, dtype=float),
+    )
     compared = {
         "The rule against treating no one": treat * 1.0,
         "The rule against treating everyone": treat - 1.0,
@@ -294,11 +302,11 @@ class _Judge:
         return cls(rows, gains[rows], noise[rows], own.weights, spec.covariance(own), spec.inference.level)
 
     def gain(self, name: str, change: Floats, among: Mask | None = None) -> Estimates:
-        """The mean gain, over all rows or among some, of treating those with a change of 1 and sparing those with −1."""
+        """The mean gain, over all rows or among some, of treating where the change is 1 and sparing where it is −1."""
         own = change[self.rows]
         if not own.any():
             return Estimates((name,), np.zeros(1), np.zeros((1, 1)), self.level, freedom=self._no_freedom)
-        counted = np.ones((len(own), 1)) if among is None else among[self.rows, None] * 1.0
+        counted = np.ones((len(own), 1)) if among is None else among[self.rows, None].astype(float)
         solution = solve(Score(counted, counted, own * self.gains, own * self.noise), self.weights)
         return Parameters.of([solution]).estimates((name,), self.covariance, self.level)
 

@@ -16,7 +16,8 @@ FEWEST_NAMED = 5
 """A level or a value that fewer rows hold could identify someone, so no rule names it."""
 
 _MOST_BINS = 64
-_MOST_LEVELS_EXHAUSTED = 7
+_MOST_LEVELS_NAMED = 7
+"""In one split. A longer list is no rule that someone could read."""
 
 Leaf: TypeAlias = dict[int, Mask]
 """By the place of each column that it depends on, the bins that it holds."""
@@ -54,12 +55,13 @@ class Binned:
         count = self.size - 1
         if self.cuts or not count:
             return np.tri(count, self.size, dtype=bool)
-        if count <= _MOST_LEVELS_EXHAUSTED:
+        if count <= _MOST_LEVELS_NAMED:
             return (np.arange(1, 2**count)[:, None] >> np.arange(self.size)) % 2 == 1
-        # Too many subsets to try them all: each level alone, and those above or below each mean gain.
+        # Too many subsets to try them all: each level alone, and the few with the best or the worst mean gain.
         codes = self.codes[rows]
         means = (totals(codes, gains, self.size) / np.maximum(totals(codes, None, self.size), 1))[:-1]
-        sides = np.vstack([means[:, None] <= means, means[:, None] >= means, np.eye(count, dtype=bool)])
+        ranks, sizes = np.argsort(np.argsort(means, kind="stable")), np.arange(2, _MOST_LEVELS_NAMED + 1)[:, None]
+        sides = np.vstack([np.eye(count, dtype=bool), ranks < sizes, ranks >= count - sizes])
         return np.column_stack([sides, np.zeros(len(sides), bool)])
 
 
@@ -110,13 +112,14 @@ def best_tree(
     for first in usable:
         # Each side of each split of this column is a node: first the listed sides, then the others.
         nodes, half = np.vstack([sides[first], ~sides[first]]), len(sides[first])
-        sums, counts = (dots(nodes * 1.0, totals(codes[first], each, nodes.shape[1])[None]) for each in (gains, None))
+        holds = nodes.astype(float)
+        sums, counts = (dots(holds, totals(codes[first], each, nodes.shape[1])[None]) for each in (gains, None))
         value = np.where(counts >= least, sums.clip(0), -np.inf)[:, 0]
         second_split = np.full((len(nodes), 2), -1)
         for second in usable * (depth > 1):
             cells, shape = codes[first] * columns[second].size + codes[second], (nodes.shape[1], columns[second].size)
             part, size = (
-                dots(nodes * 1.0, dots(sides[second] * 1.0, totals(cells, each, math.prod(shape)).reshape(shape)))
+                dots(holds, dots(sides[second].astype(float), totals(cells, each, math.prod(shape)).reshape(shape)))
                 for each in (gains, None)
             )
             allowed = (size >= least) & (counts - size >= least)

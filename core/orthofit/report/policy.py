@@ -49,7 +49,7 @@ def _verdict(found: Policy) -> str:
             f"gains {told(0)} a row over treating no one, and {told(1)} over treating everyone."
         )
     if found.is_constant:
-        tried = "Every rule tried did worse even on the rows that chose it."
+        tried = "None stood out even on the rows that were to choose it."
     elif found.supported:
         tried = "The best one found, shown below, did not clearly beat both on rows that did not choose it."
     else:

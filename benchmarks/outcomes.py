@@ -17,7 +17,7 @@ def ten_outcomes(rows, controls, two_valued):
     return means + 0.5 * d[:, None] + rng.standard_normal((rows, 1)) + rng.standard_normal((rows, 10)), d, x
 
 
-def cost():
+def cost(only):
     """In CPU time, with the adjusted p-values, and with one split so that both sides do the same work."""
     print(
         "| Learner | Model | Rows × controls | Ten runs (s) | One run of ten (s) | Costs as many runs | Largest gap |"
@@ -25,6 +25,8 @@ def cost():
     print("|---|---|---|---|---|---|---|")
     for learner, shape in {"lasso": (10_000, 100), "auto": (1000, 10)}.items():
         for model in ("plr", "irm"):
+            if not set(only) <= {learner, model}:
+                continue
             y, d, x = ten_outcomes(*shape, model == "irm")
             estimator = orthofit.DoubleML(model, learner=learner, n_repeats=1)
             start = time.process_time()
@@ -68,5 +70,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=["cost", "errors"])
     parser.add_argument("--draws", type=int, default=300)
+    parser.add_argument("--only", nargs="+", default=[], help="a learner, a model or both, for `cost`")
     args = parser.parse_args()
-    cost() if args.study == "cost" else errors(args.draws)
+    cost(args.only) if args.study == "cost" else errors(args.draws)

@@ -51,14 +51,17 @@ def _verdict(found: Policy) -> str:
     if found.is_constant:
         tried = "None stood out even on the rows that were to choose it."
     elif found.supported:
-        tried = "The best one found, shown below, did not clearly beat both on rows that did not choose it."
+        beaten = "clearly beat neither"
+        if gains.ci_lower[:2].max() > 0:
+            beaten = f"clearly beat only treating {'no one' if gains.ci_lower[0] > 0 else 'everyone'}"
+        tried = f"On rows that did not choose it, the best one found (shown below) {beaten}."
     else:
         tried = "The best one found, shown below, sets apart too few rows or clusters to be judged."
-    choice = "The data do not settle whether to treat everyone or no one"
+    choice = "The judging rows do not settle whether to treat everyone or no one"
     if gains.ci_lower[2] > 0 or gains.ci_upper[2] < 0:
         choice = f"Treating {'everyone' if gains.theta[2] > 0 else 'no one'} is the better of those"
     return (
-        f"No rule on {', '.join(found.columns)} is shown to beat treating everyone or no one. {tried} {choice}: "
+        f"No rule on {', '.join(found.columns)} is shown to beat both treating everyone and treating no one. {tried} {choice}: "
         f"treating everyone gains {told(2)} a row."
     )
 

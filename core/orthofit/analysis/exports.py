@@ -75,13 +75,13 @@ def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhib
 
 
 def _all_estimates(fit: DMLResult) -> list[dict[str, Any]]:
+    if not fit.has_several_outcomes:
+        return _estimates(fit.estimates, fit.parameters, fit.sample)
     rows = [
         row | {"n_obs": each.n_obs}
         for each in fit.by_outcome
         for row in _estimates(each.estimates, each.parameters, each.sample)
     ]
-    if not fit.has_several_outcomes:
-        return rows
     return [row | {"p_adjusted": p} for row, p in zip(rows, fit.outcome_family.p_adjusted.tolist(), strict=True)]
 
 

@@ -25,7 +25,7 @@ from orthofit.work import complete
 from synthetic import confounded, instrumented, two_arms
 
 FOLLOW_UPS = {"subgroups": "region", "modifiers": ("age", "region"), "curve": "age", "benchmarks": ("age",)}
-FOLLOW_UPS |= {"row_effects": True, "stability": True, "placebo": True}
+FOLLOW_UPS |= {"row_effects": True, "stability": True, "placebo": True, "policy": ("age", "region")}
 
 
 def study_of(analysis, table):
@@ -100,8 +100,11 @@ def test_a_fix_changes_the_analysis(analysis):
 
 @pytest.mark.parametrize("row_level", [False, True])
 def test_the_report_compiles_and_holds_rows_only_if_asked(analysis, survey, row_level):
-    study = study_of(replace(analysis, **FOLLOW_UPS), read_path(survey))
-    assert set(SECTIONS) - set(sections_of(study)) == {"instrument"}
+    roles = replace(analysis.roles, further_outcomes=("offered",))
+    study = study_of(replace(analysis, roles=roles, **FOLLOW_UPS), read_path(survey))
+    of_other_models = {key for key, each in SECTIONS.items() if not each.suits(study)}
+    assert set(SECTIONS) - set(sections_of(study)) == of_other_models
+    assert {"outcomes", "policy", "row_effects", "overlap", "sensitivity"} <= set(sections_of(study))
     report = complete(report_of(study, row_level))
     assert report.row_level == row_level
     with zipfile.ZipFile(io.BytesIO(report_archive(report))) as archive:
@@ -110,9 +113,9 @@ def test_the_report_compiles_and_holds_rows_only_if_asked(analysis, survey, row_
     for text in (typst_text(typst), latex_text(latex)):
         text = " ".join(text.split())
         assert ("Rows that carry the estimate" in text) == row_level
-        for piece in (f"{study.theta:.4f}", "50% #1 $x$ <b>", "seed 7", "Econometrics Journal", "Sample ledger"):
+        for piece in (f"{study.theta[0]:.4f}", "50% #1 $x$ <b>", "seed 7", "Econometrics Journal", "Sample ledger"):
             assert piece in text
-        assert "could not be made" not in text
+        assert "Adjusted p" in text and "Whom to treat" in text and "could not be made" not in text
 
 
 @pytest.mark.parametrize("model", ["plr", "pliv", "late", "eplm"])

@@ -273,7 +273,7 @@ def learn_policy(estimation: Estimation, scores: Score, columns: Sequence[Column
     }
     return Policy(
         groups,
-        side_by_side([judge.gain(name, change) for name, change in compared.items()]),
+        side_by_side([judge.gain(name, change.astype(float)) for name, change in compared.items()]),
         side_by_side([judge.gain(group.text, change) for group, change in zip(groups, reached, strict=True)]),
         _enough(estimation, treat & judging) and _enough(estimation, ~treat & judging),
         sample.as_input(treat, False),

@@ -61,8 +61,8 @@ def _verdict(found: Policy) -> str:
     if gains.ci_lower[2] > 0 or gains.ci_upper[2] < 0:
         choice = f"Treating {'everyone' if gains.theta[2] > 0 else 'no one'} is the better of those"
     return (
-        f"No rule on {', '.join(found.columns)} is shown to beat both treating everyone and treating no one. {tried} {choice}: "
-        f"treating everyone gains {told(2)} a row."
+        f"No rule on {', '.join(found.columns)} is shown to beat both treating everyone and treating no one. "
+        f"{tried} {choice}: treating everyone gains {told(2)} a row."
     )
 
 

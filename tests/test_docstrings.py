@@ -30,16 +30,17 @@ def lacks(name, value):
         yield name
     elif callable(value) and not (inspect.isclass(value) and issubclass(value, (Exception, Declared))):
         inherited = [each.__doc__ or "" for each in getattr(value, "__mro__", ())]
-        described = " ".join(re.findall(r"^ *(\S.*?) : ", "\n".join([text, *inherited]), re.M))
+        described = " ".join(re.findall(r"^ *(\S.*? : |\*\*\w+)", "\n".join([text, *inherited]), re.M))
         for parameter in inspect.signature(value).parameters:
-            if parameter != "self" and not re.search(rf"\b{parameter}\b", described):
+            if not re.match("self|_", parameter) and not re.search(rf"\b{parameter}\b", described):
                 yield f"{name}: {parameter}"
 
 
 @pytest.mark.parametrize(("name", "value"), PUBLIC.items(), ids=PUBLIC)
 def test_it_is_documented(name, value):
+    """What a result inherits from the engine is not for users."""
     members = inspect.getmembers(value) if inspect.isclass(value) else []
-    own = [(key, each) for key, each in members if key[0] != "_" and ours(each).startswith("orthofit")]
+    own = [(key, each) for key, each in members if key[0] != "_" and re.match(r"orthofit\.(?!engine)", ours(each))]
     methods = [(key, each) for key, each in own if inspect.isroutine(each) or inspect.isdatadescriptor(each)]
     lacking = [lack for pair in [(name, value), *methods] for lack in lacks(*pair)]
     assert not lacking, ", ".join(lacking)

@@ -479,7 +479,8 @@ class Specification:
 
     def _with(self, model: Model, values: dict[str, Any]) -> "Specification":
         def updated(part: Any, new: dict[str, Any]) -> Any:
-            own = {name: new[name] for name in options_of(type(part)) if name in new}
+            given = (name for name in options_of(type(part)) if name in new)
+            own = {name: new[name] for name in given if new[name] is not getattr(part, name)}
             return replace(part, **own) if own else part
 
         others = (updated(getattr(self, each.name), values) for each in fields(self)[1:])

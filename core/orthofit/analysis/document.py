@@ -16,7 +16,7 @@ from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
 from orthofit.work import Work
 
-_FURTHER_METHODS = {"outcomes": (outcomes.METHOD, outcomes.REFERENCE), "policy": (policy.METHOD, policy.REFERENCE)}
+_FURTHER_METHODS = {"outcomes": outcomes.METHOD, "policy": policy.METHOD}
 
 
 def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
@@ -47,10 +47,8 @@ def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
     methods += " The gap from OLS is taken apart as in Gelbach (2016)." * ("gap" in sections_of(result))
     if "row_effects" in sections_of(result):
         methods += " Effects row by row follow Künzel et al. (2019), Nie and Wager (2021) and Athey et al. (2019)."
-    further = [each for key, each in _FURTHER_METHODS.items() if key in sections_of(result)]
-    works = tuple(sorted([*cited_in(methods), *(work for _, work in further)]))
-    methods = " ".join([methods, *(sentence for sentence, _ in further)])
-    blocks += [Heading("Methods"), Paragraph(methods), Heading("References"), References(works)]
+    methods = " ".join([methods, *(each for key, each in _FURTHER_METHODS.items() if key in sections_of(result))])
+    blocks += [Heading("Methods"), Paragraph(methods), Heading("References"), References(cited_in(methods))]
     title = (
         f"The effect of {sample.listed('treatment')} on {', '.join(each.outcome_name for each in result.by_outcome)}"
     )

@@ -16,7 +16,15 @@ _TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class Record:
-    """The release that made a result, and its estimates with their standard errors."""
+    """What a result was when its analysis was saved.
+
+    Attributes
+    ----------
+    version : str
+        The release that made it.
+    estimates, standard_errors : tuple of float
+        One for each parameter.
+    """
 
     version: str
     estimates: tuple[float, ...]
@@ -24,11 +32,32 @@ class Record:
 
     @classmethod
     def of(cls, found: Estimates | OutcomeFamily) -> "Record":
-        """Of estimates that this release made."""
+        """The record of estimates that this release made.
+
+        Parameters
+        ----------
+        found : Estimates
+            Those of a result.
+
+        Returns
+        -------
+        Record
+        """
         return cls(__version__, tuple(found.theta.tolist()), tuple(found.se.tolist()))
 
     def replay(self, found: Estimates | OutcomeFamily) -> Replay:
-        """Compare new estimates with these."""
+        """Compare new estimates with these.
+
+        Parameters
+        ----------
+        found : Estimates
+            Those of the replay.
+
+        Returns
+        -------
+        Replay
+            Whether they are the same, with a sentence.
+        """
         saved, now = np.array(self.estimates + self.standard_errors), np.append(found.theta, found.se)
         if saved.shape == now.shape and np.allclose(saved, now, 1e-9, _TOLERANCE * np.tile(found.se, 2)):
             return Replay(True, self.version, f"This reproduces the result saved by Orthofit {self.version}.")

@@ -18,12 +18,35 @@ _MARK = "orthofit_analysis"
 
 
 def to_json(analysis: Analysis, indent: int | None = 2) -> str:
-    """Defaults are written too, so that a later change of default cannot change a saved analysis."""
+    """The analysis as text. Defaults are written too, so that a later change of default cannot change it.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        What to save.
+    indent : int or None, default 2
+        As for `json.dumps`.
+
+    Returns
+    -------
+    str
+    """
     saved = {_MARK: FORMAT, **vars(analysis), "spec": analysis.spec.parts()}
     return json.dumps(saved, indent=indent, allow_nan=False, default=asdict)
 
 
 def from_json(text: str | bytes) -> Analysis:
+    """Open a saved analysis, of this format or an earlier one.
+
+    Parameters
+    ----------
+    text : str or bytes
+        As `to_json` wrote it.
+
+    Returns
+    -------
+    Analysis
+    """
     if len(text) > MOST_BYTES:
         raise SettingError(f"This is not a saved analysis: those are under {MOST_BYTES // 10**6} MB.")
     try:

@@ -11,7 +11,18 @@ from orthofit.work import complete
 
 
 def describe(result: DMLResult) -> str:
-    """The headline, table, baselines and findings, then every follow-up that the analysis asks for."""
+    """The headline, table, baselines and findings, then every follow-up that the analysis asks for.
+
+    Parameters
+    ----------
+    result : DMLResult
+        From `run`, or from an estimator.
+
+    Returns
+    -------
+    str
+        What the command prints.
+    """
     return printed(result, complete(asked_exhibits(result)))
 
 

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from orthofit.errors import SettingError, quoted
@@ -72,11 +73,14 @@ def learner_spec(learner: Any, options: Mapping[str, Any] | None = None) -> Lear
     return _custom(learner, options)
 
 
+_signature = cache(inspect.signature)
+
+
 def _named(alias: str, options: dict[str, Any]) -> LearnerSpec:
     entry = CATALOGUE.get(SYNONYMS.get(alias.lower(), alias.lower()))
     if entry is None:
         raise SettingError(f"There is no learner {alias!r}. The learners are {quoted(CATALOGUE, most=20)}.")
-    accepted = inspect.signature(entry.for_means).parameters if options else {}
+    accepted = _signature(entry.for_means).parameters
     if unknown := [name for name in options if name not in accepted]:
         takes = quoted(accepted, most=20) or "none"
         raise SettingError(f"The learner {alias!r} has no option {quoted(unknown)}. It takes {takes}.")

@@ -22,9 +22,6 @@ METHOD = (
     "Each outcome is analysed alike, on the rows where it is present. p-values are adjusted for the whole family by "
     "stepping down (Romano and Wolf 2005), with the correlation of the estimates' influence values."
 )
-REFERENCE = (
-    "Romano, J. P. and Wolf, M. (2005). Stepwise multiple testing as formalized data snooping. Econometrica 73(4)."
-)
 
 
 def outcomes_table(family: OutcomeFamily) -> Table:

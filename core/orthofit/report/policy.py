@@ -15,7 +15,6 @@ METHOD = (
     "The rule for whom to treat is a shallow tree on doubly robust scores (Athey and Wager 2021), chosen on half of "
     "the data and judged on the other half."
 )
-REFERENCE = "Athey, S. and Wager, S. (2021). Policy learning with observational data. Econometrica 89(1)."
 
 
 def policy_exhibit(estimation: Estimation, found: Policy) -> Exhibit:

@@ -9,6 +9,9 @@ _WORKS = {
         "Anderson, T. W. and Rubin, H. (1949). Estimation of the parameters of a single equation in a complete system "
         "of stochastic equations. Annals of Mathematical Statistics 20(1), 46–63."
     ),
+    "Athey and Wager 2021": (
+        "Athey, S. and Wager, S. (2021). Policy learning with observational data. Econometrica 89(1), 133–161."
+    ),
     "Athey et al. (2019": (
         "Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. "
         "Annals of Statistics 47(2), 1148–1178."
@@ -62,6 +65,10 @@ _WORKS = {
     "Robins, Mark and Newey (1992": (
         "Robins, J. M., Mark, S. D. and Newey, W. K. (1992). Estimating exposure effects by modelling the expectation "
         "of exposure conditional on confounders. Biometrics 48(2), 479–495."
+    ),
+    "Romano and Wolf 2005": (
+        "Romano, J. P. and Wolf, M. (2005). Stepwise multiple testing as formalized data snooping. "
+        "Econometrica 73(4), 1237–1282."
     ),
     "Sant'Anna and Zhao 2020": (
         "Sant'Anna, P. H. C. and Zhao, J. (2020). Doubly robust difference-in-differences estimators. "

@@ -2,7 +2,17 @@
 
 from orthofit.compat import EPLM, PartiallyLinearDML
 from orthofit.errors import DataError, Finding, NotEstimableError, OrthofitError, SettingError
-from orthofit.estimators import DoubleML, DoubleMLDID, DoubleMLIRM, DoubleMLIV, DoubleMLLATE, DoubleMLPLR, dml_plr
+from orthofit.estimators import (
+    DoubleML,
+    DoubleMLDID,
+    DoubleMLDose,
+    DoubleMLIRM,
+    DoubleMLIV,
+    DoubleMLLATE,
+    DoubleMLPLR,
+    DoubleMLQuantile,
+    dml_plr,
+)
 from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
 from orthofit.metalearner import MetaLearner
 from orthofit.result import DMLResult
@@ -14,10 +24,12 @@ __all__ = [
     "DataError",
     "DoubleML",
     "DoubleMLDID",
+    "DoubleMLDose",
     "DoubleMLIRM",
     "DoubleMLIV",
     "DoubleMLLATE",
     "DoubleMLPLR",
+    "DoubleMLQuantile",
     "Finding",
     "LassoCoordinateDescent",
     "LogisticCoordinateDescent",

@@ -1,14 +1,18 @@
 """The estimator classes. Each only translates its keywords into a specification, and calls `fit`."""
 
 import secrets
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
+from orthofit.errors import SettingError
 from orthofit.from_arrays import result_from
 from orthofit.learners.catalogue import learner_spec
 from orthofit.models.did import DifferenceInDifferences
 from orthofit.models.irm import Interactive
+from orthofit.models.quantile import QuantileEffects
 from orthofit.result import DMLResult
 from orthofit.spec import DEFAULT, CrossFit, Learners, Specification, all_options, level_of
 from orthofit.work import Progress, complete
@@ -40,9 +44,14 @@ class DoubleMLPLR:
     def __post_init__(self) -> None:
         self.specification()
 
+    def _renamed(self) -> dict[str, Any]:
+        """The options whose keywords are spelled otherwise."""
+        return {}
+
     def specification(self) -> Specification:
         """These keywords as the specification that every entry point shares."""
         options = {"model": self._model} | {name: value for name, value in vars(self).items() if name in all_options()}
+        options |= self._renamed()
         options["level"] = level_of(self.alpha)
         options["seed"] = secrets.randbelow(2**31) if self.random_state is None else self.random_state
         if self.learner_kwargs or not (isinstance(self.learner, str) and self.learner == Learners.learner):
@@ -73,13 +82,52 @@ class DoubleMLPLR:
 
 
 @dataclass(eq=False)
-class DoubleMLIRM(DoubleMLPLR):
+class _ByArms(DoubleMLPLR):
+    """The estimators whose arms may have been drawn at random."""
+
+    randomised: bool = field(default=False, kw_only=True)
+
+    def _renamed(self) -> dict[str, Any]:
+        if not isinstance(self.randomised, bool | np.bool_):
+            raise SettingError(f"randomised must be True or False, not {self.randomised!r}.")
+        return {"design": "experiment"} if self.randomised else {}
+
+
+@dataclass(eq=False)
+class DoubleMLIRM(_ByArms):
     """The doubly robust effect of a two-valued treatment: "ate", "att", "overlap" or "trimmed"."""
 
     estimand: str = Interactive.estimand
     clip: float = Interactive.clip
+    scale: str = field(default=Interactive.scale, kw_only=True)
 
     _model = "irm"
+
+
+@dataclass(eq=False)
+class DoubleMLQuantile(_ByArms):
+    """Quantile effects."""
+
+    _: KW_ONLY
+    levels: Sequence[float] = QuantileEffects.quantile_levels
+    clip: float = Interactive.clip
+
+    _model = "quantile"
+
+    def _renamed(self) -> dict[str, Any]:
+        return super()._renamed() | {"quantile_levels": self.levels}
+
+
+@dataclass(eq=False)
+class DoubleMLDose(DoubleMLPLR):
+    """Dose."""
+
+    doses: Sequence[float] | None = field(default=None, kw_only=True)
+
+    _model = "dose"
+
+    def _renamed(self) -> dict[str, Any]:
+        return {"doses": () if self.doses is None else self.doses}
 
 
 class DoubleMLIV(DoubleMLPLR):
@@ -89,7 +137,7 @@ class DoubleMLIV(DoubleMLPLR):
 
 
 @dataclass(eq=False)
-class DoubleMLLATE(DoubleMLPLR):
+class DoubleMLLATE(_ByArms):
     """The effect on compliers, for a two-valued treatment and instrument."""
 
     clip: float = Interactive.clip

@@ -12,7 +12,9 @@ from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix, counted
 from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
 from orthofit.numerics.averages import effective_count, share_unexplained
+from orthofit.options import options_of
 from orthofit.render.numbers import readable
+from orthofit.spec import FollowUps
 
 _FEW_DEGREES = 5
 """Below this, t's critical value is a third above the normal's."""
@@ -26,7 +28,7 @@ _DEFAULT_COVARIANCE = Fix("Use the default standard errors", settings=(("vcov", 
 def fit_findings(estimation: Estimation) -> list[Finding]:
     checks = (
         *(missed_curvature, _instruments, _clusters_unused, dependence, _few_degrees, _little_left, _poor_fit),
-        *(_of_the_model, _concentrated, _members_disagree, _unstable),
+        *(_of_the_model, _concentrated, _members_disagree, _unstable, _follow_ups_left_out),
     )
     found = [finding for check in checks for finding in check(estimation) if finding.code not in estimation.model.omits]
     if estimation.model.axis:
@@ -116,6 +118,17 @@ def _poor_fit(estimation: Estimation) -> Iterator[Finding]:
 def _of_the_model(estimation: Estimation) -> Iterator[Finding]:
     yield from estimation.model.findings(estimation.sample, estimation.fitted[0])
     yield from estimation.model.result_findings(estimation)
+
+
+def _follow_ups_left_out(estimation: Estimation) -> Iterator[Finding]:
+    """Those that the model has, but not for this kind of sample, which was unknown when they were asked for."""
+    spec, model = estimation.spec, estimation.model
+    idle = [
+        each.flag_text for name, each in options_of(FollowUps).items() if spec.is_set(name) and not spec.applies(name)
+    ]
+    if idle:
+        message = f"{' and '.join(idle)} had no effect in the {model.title}{model.limited_by}."
+        yield Finding("follow_up_left_out", "warning", message, "")
 
 
 def _concentrated(estimation: Estimation) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, in
 from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.models.base import Family, Fitted, Model, Parameter
+from orthofit.models.known import KNOWN
 from orthofit.models.propensity import Arms
 from orthofit.options import check_choice
 from orthofit.spec import Inference, Specification
@@ -92,6 +93,12 @@ class Estimation:
 
     @cached_property
     def by_split(self) -> list[Estimates]:
+        """Each split's own estimates."""
+        return [self.model.reported(each) for each in self.as_solved]
+
+    @cached_property
+    def as_solved(self) -> list[Estimates]:
+        """The same on the scale where they are pooled, which for ratios is the logarithm."""
         each = [self.inferred(parameters, self.names) for parameters in self.solved]
         if not (self.sample.instruments and self.covariance.kind == "jackknife"):
             return each
@@ -124,7 +131,7 @@ class Estimation:
 
     @cached_property
     def estimates(self) -> Estimates:
-        pooled, test = pool_repeats(self.by_split), self.instrument_test
+        pooled, test = pool_repeats(self.as_solved), self.instrument_test
         if test and test.first_stage_f < WEAK_BELOW:
             return WeakEstimates(**pooled.parts, tests=self.instrument_tests)
         return self.model.reported(pooled)
@@ -136,8 +143,17 @@ class Estimation:
             own = self.families[key]
             solved = (self._solve_all(own.scores(fitted), own.combine) for fitted in self.fitted)
             names = tuple(each.name for each in own.parameters)
-            self._families[key] = pool_repeats([self.inferred(each, names) for each in solved])
+            self._families[key] = own.reported(pool_repeats([self.inferred(each, names) for each in solved]))
         return self._families[key]
+
+    def derived(self, of: Callable[[Parameters], Parameters]) -> Estimates:
+        """Other functions of each split's coefficients, pooled over the splits and left unnamed."""
+        return pool_repeats([self.inferred(each, ("",) * len(each.theta)) for each in map(of, self.solved)])
+
+    def estimates_with(self, predictions: Fitted) -> Estimates:
+        """The first split's estimates, had these nuisances been predicted otherwise."""
+        own = {key: each.prediction for key, each in self.predictions[0].items()}
+        return self.model.reported(self.inferred(self._solve(self.completed({**own, **predictions})), self.names))
 
     @cached_property
     def families(self) -> dict[str, Family]:
@@ -164,9 +180,9 @@ class Estimation:
 
     @property
     def member_names(self) -> list[str]:
-        return list(
-            dict.fromkeys(member.name for learned in self.predictions[0].values() for member in learned.members)
-        )
+        """The learners that were used, whether alone or in a stack."""
+        learned = (each for key, each in self.predictions[0].items() if self.nuisances[key].learner != KNOWN)
+        return list(dict.fromkeys(member.name for each in learned for member in each.members))
 
     def member_solutions(self, name: str, splits: list[Predictions]) -> list[Parameters]:
         """For each of those splits in which that learner alone gives an estimate."""

@@ -29,6 +29,9 @@ def fit_nuisances(
     sample = spec.model.prepared(sample)
     splits = splits or splits_for(sample, spec)
     nuisances = spec.model.nuisances(sample, spec.outcome_learner, spec.treatment_learner)
+    if early := {key: nuisances[key] for key in spec.model.learned_first}:
+        (first,) = yield from cross_fit(learner_inputs(sample, spec), sample.weights, early, splits[:1])
+        nuisances = spec.model.second_stage(sample, nuisances, {key: each.prediction for key, each in first.items()})
     nuisances = yield from with_offsets(sample, spec, nuisances, splits[0])
     return (yield from _fit(sample, spec, nuisances, splits, on_repeat))
 

@@ -31,8 +31,8 @@ def further_splits(estimation: Estimation) -> int:
 
 def _spread(estimation: Estimation) -> float:
     """Of the estimate from split to split, in standard errors, for the treatment where that is largest."""
-    thetas = np.array([each.theta for each in estimation.by_split])
-    variance = np.median([each.se for each in estimation.by_split], axis=0) ** 2
+    thetas = np.array([each.theta for each in estimation.as_solved])
+    variance = np.median([each.se for each in estimation.as_solved], axis=0) ** 2
     squares = _GUESS_WORTH * _disagreement(estimation) + len(thetas) * thetas.var(axis=0)
     return math.sqrt((squares / np.where(variance > 0, variance, np.inf)).max() / (_GUESS_WORTH + len(thetas) - 1))
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -54,6 +54,8 @@ class Estimates:
     """Each variance's degrees of freedom; None for normal intervals."""
     widenings: Sequence[tuple[int, Widening]] = field(default=(), kw_only=True)
     """Each with the place of the estimate that it applies to."""
+    null: ClassVar[float] = 0.0
+    """The value that means no effect, which `t_stat` and `p_value` test."""
 
     @property
     def parts(self) -> dict[str, Any]:
@@ -142,10 +144,49 @@ class Estimates:
         return self._ends(max(self.level, 1 - two_sided_p(float(np.quantile(largest, self.level)))))
 
 
+class Ratios(Estimates):
+    """Ratios, whose intervals and tests are those of their logarithms. Standard errors are by the delta method."""
+
+    null = 1.0
+
+    @classmethod
+    def of(cls, logs: Estimates) -> "Ratios":
+        """From the estimates of their logarithms."""
+        theta = np.exp(logs.theta)
+        return cls(**replace(logs, theta=theta, vcov=logs.vcov * np.outer(theta, theta)).parts)
+
+    @cached_property
+    def logs(self) -> Estimates:
+        """The estimates of their logarithms."""
+        vcov = self.vcov / np.outer(self.theta, self.theta)
+        return replace(Estimates(**self.parts), theta=np.log(self.theta), vcov=vcov)
+
+    def take(self, rows: Sequence[int]) -> "Ratios":
+        return Ratios.of(self.logs.take(rows))
+
+    @property
+    def t_stat(self) -> Floats:
+        return self.logs.t_stat
+
+    @property
+    def p_value(self) -> Floats:
+        return self.logs.p_value
+
+    def _ends(self, level: float) -> tuple[Floats, Floats]:
+        lower, upper = self.logs._ends(level)
+        return np.exp(lower), np.exp(upper)
+
+    def joint_test(self) -> WaldTest:
+        return self.logs.joint_test()
+
+
 def side_by_side(parts: Sequence[Estimates]) -> Estimates:
     """The estimates of separate fits as one set, each with its own interval. How they covary is not known."""
     if len(parts) == 1:
         return parts[0]
+    if ratios := [each.logs for each in parts if isinstance(each, Ratios)]:
+        assert len(ratios) == len(parts), "Ratios and differences cannot share one set of estimates."
+        return Ratios.of(side_by_side(ratios))
     starts = np.cumsum([0, *(len(each.theta) for each in parts)])
     return Estimates(
         tuple(name for each in parts for name in each.names),

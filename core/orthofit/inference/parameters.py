@@ -33,6 +33,10 @@ class Parameters:
         steps = coefficients + 1j * _STEP * np.eye(len(coefficients))
         return cls(solutions, function(coefficients), np.array([function(each).imag / _STEP for each in steps]).T)
 
+    def mapped(self, linear: Callable[[Floats], Floats]) -> "Parameters":
+        """A linear function of these parameters, which acts along the last axis."""
+        return Parameters(self.solutions, linear(self.theta), linear(self.gradient.T).T)
+
     def _combined(self, columns: Callable[[Solution], Floats]) -> Floats:
         return dots(_side_by_side([columns(each) for each in self.solutions]), self.gradient)
 

@@ -65,7 +65,8 @@ class Events:
         for side in (1.0, -1.0):
             own = np.maximum(side * self.size * weights, 0.0)
             if not own.any():
-                return None
+                arms.append(_Arm(0.0, 0.5, math.inf))  # One arm's mean has nothing subtracted.
+                continue
             arms.append(_Arm(own.sum(), min(mean(self.counts, own), 1.0), effective_count(own) / design_effect))
         fewest = min(arm.rows * (min(arm.rate, 1 - arm.rate) if self.two_valued else arm.rate) for arm in arms)
         return ScoreInterval(*arms) if fewest < FEW_EVENTS else None

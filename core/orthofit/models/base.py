@@ -53,6 +53,8 @@ class Parameter:
     """For an effect in the outcome's units, the subject of its headline, such as "A one-unit rise in age"."""
     at: float | None = None
     """Its place along a curve: a horizon, a dose or a quantile level."""
+    levels: tuple[str, str | None] | None = None
+    """The arm that it is about and any that it is compared with, if those are not its treatment's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,7 @@ class Family:
     parameters: tuple[Parameter, ...]
     scores: Callable[[Fitted], list[Score]]
     combine: Callable[[Floats], Floats] = lambda coefficients: coefficients
+    reported: Callable[[Estimates], Estimates] = lambda found: found
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +115,8 @@ class Model(Declared, ABC):
     """The keys of shared sections, the codes of shared findings, and "score_intervals", that do not apply to it."""
     axis: ClassVar[str] = ""
     """If its parameters lie along a curve, what their `at` measures. They then share one headline and one chart."""
+    learned_first: ClassVar[tuple[Key, ...]] = ()
+    """The nuisances that `second_stage` needs before the others can be learned."""
     cross_fitted: ClassVar[bool] = True
     """If not, each nuisance is fitted once on all rows, and the default covariance is HC1."""
     fixed_learner: ClassVar[str] = ""
@@ -166,6 +171,10 @@ class Model(Declared, ABC):
             Key(role, place): Nuisance(variable.name, values, outcome if role == "outcome" else treatment)
             for role, place, variable, values in sample.observed()
         }
+
+    def second_stage(self, sample: Sample, nuisances: dict[Key, Nuisance], first: Fitted) -> dict[Key, Nuisance]:
+        """The same nuisances, with any targets that depend on the first split's predictions of `learned_first`."""
+        return nuisances
 
     def features(self, sample: Sample) -> Floats:
         """What the learners are given: the controls and their means within the units of each fixed effect."""
@@ -278,7 +287,12 @@ class Model(Declared, ABC):
         """Refuse a follow-up that does not apply."""
         if follow_up not in self.follow_ups:
             why = ", which rests on its instrument instead" * ("instruments" in self.roles)
-            raise SettingError(f"{FOLLOW_UPS[follow_up]} do not apply to the {self.title}{why}.")
+            raise SettingError(f"{FOLLOW_UPS[follow_up]} do not apply to the {self.title}{why or self.limited_by}.")
+
+    @property
+    def limited_by(self) -> str:
+        """The end of a follow-up's refusal, if an option or the sample is what rules it out."""
+        return ""
 
     @property
     def effect_name(self) -> str:

@@ -1,22 +1,32 @@
 """The interactive model: doubly robust average effects of a two-valued treatment."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.crossfit import TREATMENT
-from orthofit.data.sample import Sample
+from orthofit.data.design_matrix import MOST_ARMS
+from orthofit.data.sample import Role, Sample
+from orthofit.data.steps import Roles
 from orthofit.errors import Finding, Fix, NotEstimableError
+from orthofit.inference.estimates import Estimates, Ratios
 from orthofit.inference.solver import Score
-from orthofit.models.base import FOLLOW_UPS, Fitted, Model, SensitivityTerms
+from orthofit.models import scales
+from orthofit.models.arms import ARM_MEANS, arms_of, has_several_arms, with_numbered_arms
+from orthofit.models.base import FOLLOW_UPS, Family, Fitted, Model, Parameter, SensitivityTerms
 from orthofit.models.plr import partialled_terms
 from orthofit.models.propensity import EXTREME
 from orthofit.models.two_arms import MOST_STRANDED, TwoArms, outcomes
 from orthofit.numerics.averages import mean
 from orthofit.options import declared
+from orthofit.report.section import Section
+
+if TYPE_CHECKING:
+    from orthofit.engine.estimation import Estimation
 
 TRIM = 0.1
 """The trimmed sample keeps propensities from TRIM to 1 − TRIM (Crump, Hotz, Imbens and Mitnik 2009)."""
@@ -54,12 +64,63 @@ class Interactive(TwoArms):
     )
     clips_both_ends: bool = False
     """Even for the ATT, as DoubleML does."""
+    scale: str = declared(
+        "difference",
+        "Compare by",
+        "The arms' means can be subtracted or divided. An odds ratio needs an outcome with two values.",
+        "choice",
+        scales.SCALES,
+        selects_model=True,
+        applies=lambda spec: spec.value("estimand") != "overlap",
+    )
+    of_risks: bool = False
+    """Whether the outcome is a yes or a no."""
 
     key, rank, label, title = "irm", 1, "Interactive (ATE, ATT)", "interactive model"
     question = "The average effect (ATE or ATT)"
-    description = "Treated against untreated, doubly robust. Effects may differ freely."
-    two_valued = ("treatment",)
+    description = "Each arm against the untreated, doubly robust. Effects may differ freely."
+    two_valued: ClassVar[tuple[Role, ...]] = ("treatment",)
     follow_ups = tuple(FOLLOW_UPS)
+    sections: ClassVar[Mapping[str, Section]] = {"arms": ARM_MEANS, **TwoArms.sections, "e_value": scales.E_VALUE}
+
+    @property
+    def by_means(self) -> bool:
+        """Whether the estimates are functions of the arms' means, and not the root of one score."""
+        return self.scale != "difference"
+
+    def __post_init__(self) -> None:
+        """Narrows what the class declares to what these options leave."""
+        super().__post_init__()
+        ratio, usual = self.scale != "difference", ("stability", "placebo") if self.by_means else type(self).follow_ups
+        idle = ("sensitivity",) * self.drawn + ("placebo",) * ratio
+        object.__setattr__(self, "follow_ups", tuple(each for each in usual if each not in idle))
+        object.__setattr__(self, "omits", ("overlap",) * self.drawn + ("residuals", "score_intervals") * ratio)
+
+    @property
+    def limited_by(self) -> str:
+        if self.scale != "difference":
+            return " on the scale of a ratio"
+        return " with more than two arms" if self.by_means else " of a randomised experiment"
+
+    @classmethod
+    def suits(cls, roles: Roles, levels: Mapping[str, int]) -> bool:
+        counts = [levels.get(name, 0) for name in roles.treatments]
+        return len(counts) == 1 and 2 <= counts[0] <= MOST_ARMS and cls.takes(roles.special)
+
+    def variant(self, sample: Sample) -> Model:
+        from orthofit.models.several_arms import SeveralArms  # It is a subclass of this one.
+
+        kind = SeveralArms if has_several_arms(sample) else Interactive
+        of_risks = self.scale != "difference" and sample.outcome.is_indicator
+        suited = replace(kind(**asdict(self)), of_risks=of_risks, drawn=sample.design == "experiment")
+        return self if suited == self else suited
+
+    def arranged(self, sample: Sample) -> Sample:
+        return super().arranged(with_numbered_arms(sample))
+
+    def prepared(self, sample: Sample) -> Sample:
+        sample = super().prepared(sample)
+        return sample if self.scale == "difference" else scales.with_events(sample, self.scale)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -94,13 +155,57 @@ class Interactive(TwoArms):
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         return self.residualise(fitted, sample.y, outcomes(fitted)), sample.d - fitted[TREATMENT][:, None]
 
+    def mean_scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        """For each arm, its doubly robust mean over the population in question."""
+        ones, share = np.ones((sample.n, 1)), self.population(sample, fitted)[0]
+        return [
+            Score(ones, share[:, None], share * predicted + weights * (sample.y - predicted), weights)
+            for predicted, weights in zip(outcomes(fitted), self.arm_weights(sample, fitted), strict=True)
+        ]
+
     def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        if self.by_means:
+            return self.mean_scores(sample, fitted)
         if self.estimand == "overlap":
             # Partialling out weights each row by e(1 − e), and is orthogonal to errors in those weights.
             u, v = self.residuals(sample, fitted)
             return [Score(v, v, u)]
         contrast, share = self.contrast(sample, fitted, sample.y, outcomes(fitted)), self.population(sample, fitted)[0]
         return [Score(np.ones((sample.n, 1)), share[:, None], contrast, self.outcome_weights(sample, fitted))]
+
+    def combine(self, sample: Sample, coefficients: Floats) -> Floats:
+        if not self.by_means:
+            return coefficients
+        linked = scales.linked(self.scale, coefficients)
+        return linked[1:] - linked[0]
+
+    def reported(self, found: Estimates) -> Estimates:
+        return found if self.scale == "difference" else Ratios.of(found)
+
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        if self.scale == "difference":
+            return super().parameters(sample)
+        lead = f"{sample.treatments[0].name}: " * (len(sample.treatments) == 1)
+        return tuple(
+            Parameter(f"{lead}{each.level} vs {each.reference}", treatment=place)
+            for place, each in enumerate(sample.treatments)
+        )
+
+    def families(self, sample: Sample) -> dict[str, Family]:
+        means = tuple(Parameter(level, levels=(level, None)) for level in arms_of(sample)[1])
+        return {} if self.estimand == "overlap" else {"arms": Family(means, partial(self.mean_scores, sample))}
+
+    def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
+        """Least squares gives differences, which cannot stand beside a ratio."""
+        return super().baselines(sample) if self.scale == "difference" else {}
+
+    def check(self, sample: Sample, splits: Sequence[Fitted]) -> None:
+        super().check(sample, splits)
+        if self.scale != "difference":
+            scales.check_means(sample, self.scale, self.mean_scores(sample, splits[0]))
+
+    def headline(self, result: "Estimation", place: int) -> str:
+        return "" if self.scale == "difference" else scales.ratio_headline(result, place)
 
     def sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
         if self.estimand == "overlap":
@@ -125,15 +230,24 @@ class Interactive(TwoArms):
         ]
 
     def findings(self, sample: Sample, fitted: Fitted) -> Iterator[Finding]:
-        yield from super().findings(sample, fitted) if self.estimand in ("ate", "att") else ()
+        yield from super().findings(sample, fitted) if self.drawn or self.estimand in ("ate", "att") else ()
 
     @property
     def effect_name(self) -> str:
-        return _ESTIMANDS[self.estimand].effect
+        if self.scale == "difference":
+            return _ESTIMANDS[self.estimand].effect
+        return self._ratio_name + {"att": " among the treated", "trimmed": " in the trimmed sample"}.get(
+            self.estimand, ""
+        )
+
+    @property
+    def _ratio_name(self) -> str:
+        return "odds ratio" if self.scale == "odds" else "risk ratio" if self.of_risks else "ratio of means"
 
     @property
     def short_name(self) -> str:
-        return self.estimand.upper() if len(self.estimand) == 3 else self.estimand
+        whose = self.estimand.upper() if len(self.estimand) == 3 else self.estimand
+        return whose if self.scale == "difference" else self._ratio_name + f", {whose}" * (self.estimand != "ate")
 
     @property
     def everyone(self) -> str:
@@ -144,8 +258,14 @@ class Interactive(TwoArms):
         return super().confounded if self.estimand == "overlap" else "the inverse-propensity weights' mean square"
 
     def whom(self, sample: Sample) -> str:
-        return _ESTIMANDS[self.estimand].whom
+        return _ESTIMANDS[self.estimand].whom * (self.scale == "difference" or self.estimand != "ate")
 
     def method_sentences(self) -> list[str]:
         trimming = f"Rows with a propensity outside [{TRIM}, {1 - TRIM}] are left out (Crump et al. 2009)."
-        return super().method_sentences() * (self.estimand != "overlap") + [trimming] * (self.estimand == "trimmed")
+        means = "Each arm's mean is over the same rows, and the estimates are functions of those means."
+        return [
+            *super().method_sentences() * (self.estimand != "overlap"),
+            *[trimming] * (self.estimand == "trimmed"),
+            *[means] * self.by_means,
+            *["E-values follow VanderWeele and Ding (2017)."] * (self.scale != "difference"),
+        ]

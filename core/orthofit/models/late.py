@@ -54,7 +54,7 @@ class LocalAverage(TwoArms):
         return [Fix("Use the partially linear IV model", settings=(("model", "pliv"),))]
 
     def reduced_form(self) -> Model:
-        return Interactive(self.clip)
+        return Interactive(self.clip, drawn=self.drawn)
 
     def whom(self, sample: Sample) -> str:
         return f" among those whose treatment follows {sample.instruments[0].source}"

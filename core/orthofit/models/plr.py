@@ -1,12 +1,20 @@
 """Partially linear regression."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.data.sample import Sample
+from orthofit.errors import Finding
 from orthofit.inference.solver import Score, regression_residuals
 from orthofit.models.base import FOLLOW_UPS, Fitted, Model, SensitivityTerms
+from orthofit.models.dose import hidden_bend
 from orthofit.numerics.averages import mean
+
+if TYPE_CHECKING:
+    from orthofit.engine.estimation import Estimation
 
 
 class PartiallyLinear(Model):
@@ -27,6 +35,9 @@ class PartiallyLinear(Model):
         """Fixed effects were taken out of the outcome, so they come out of each product too."""
         each = score.interacted(basis)
         return Score(sample.within(each.instrument), sample.within(each.regressor), each.response)
+
+    def result_findings(self, result: "Estimation") -> Iterator[Finding]:
+        return hidden_bend(result)
 
     def sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
         return partialled_terms(self.moments(sample, fitted)[0], sample.weights, theta, treatment)

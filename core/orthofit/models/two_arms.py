@@ -1,7 +1,7 @@
 """What the doubly robust models share: rows fall into two arms, with a propensity that depends on the controls."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,15 +11,19 @@ from orthofit.crossfit import Key, Nuisance
 from orthofit.data.sample import Role, Sample, Variable
 from orthofit.errors import Finding, Fix, NotEstimableError
 from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models import randomised
+from orthofit.models.arms import arms_of
 from orthofit.models.base import Fitted, Model
 from orthofit.models.fixed_effects import with_group_means
+from orthofit.models.known import known
 from orthofit.models.propensity import Arms, stranded_share
 from orthofit.options import declared
+from orthofit.report.section import Section
 
 MOST_STRANDED = 0.08
 """With a larger share of rows that lack counterparts, intervals stop covering (see docs/coverage.md)."""
 
-_LEAST_JUDGING = 0.05
+LEAST_JUDGING = 0.05
 """Propensities are kept this far from 0 and 1 in judging a stack, so that one row cannot choose it."""
 
 OUTCOME_IN_ARMS = Key("outcome", 0, 0), Key("outcome", 0, 1)
@@ -36,50 +40,81 @@ class TwoArms(Model):
         "number",
         bounds=(0, 0.49),
         advanced=True,
+        applies=lambda spec: spec.design.design != "experiment",
     )
+    drawn: bool = field(default=False, kw_only=True)
+    """Whether the arms were drawn at random, so that their chances are known."""
 
     assigned: ClassVar[Role] = "treatment"
     """What puts a row in arm 0 or arm 1."""
     weighs_by_propensity = True
+    designs: ClassVar[tuple[str, ...]] = (*Model.designs, "experiment")
+    sections: ClassVar[Mapping[str, Section]] = randomised.SECTIONS
+
+    def variant(self, sample: Sample) -> Model:
+        drawn = sample.design == "experiment"
+        return self if drawn == self.drawn else replace(self, drawn=drawn)
+
+    def arranged(self, sample: Sample) -> Sample:
+        """In an experiment, with its blocks. What is no set of arms is left for the checks to refuse."""
+        assigned = sample.observed(self.assigned)
+        if not (self.drawn and assigned and all(each.variable.level is not None for each in assigned)):
+            return sample
+        self.prepared(sample)
+        return randomised.with_blocks(randomised.with_attrition_finding(sample))
 
     def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
         return sample.observed(self.assigned)[0][2:]
 
+    def propensity_keys(self, count: int) -> dict[int, Key]:
+        """By arm, the chances that are needed among that many arms."""
+        return {1: Key(self.assigned)}
+
     def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
-        variable, arm = self.assignment(sample)
-        nuisances = {Key(self.assigned): Nuisance(variable.name, arm, treatment, probability=True)}
-        for key, (where, among) in zip(OUTCOME_IN_ARMS, self.rows_by_arm(sample), strict=True):
-            label = f"{sample.outcome.name} {where}"
-            nuisances[key] = Nuisance(label, sample.y, outcome, among=among, counterpart=~among)
+        variable, (codes, levels), nuisances = self.assignment(sample)[0], arms_of(sample), {}
+        for arm, key in self.propensity_keys(len(levels)).items():
+            label = variable.name if len(levels) == 2 else f"{variable.source} is {levels[arm]}"
+            own = Nuisance(label, (codes == arm) * 1.0, treatment, probability=True)
+            nuisances[key] = known(own, randomised.chances(sample)[arm]) if self.drawn else own
+        return nuisances | self.outcome_nuisances(sample, outcome)
+
+    def outcome_nuisances(self, sample: Sample, learner: LearnerSpec) -> dict[Key, Nuisance]:
+        """What is learned of the outcome in each arm."""
+        nuisances = {
+            Key("outcome", 0, arm): Nuisance(f"{sample.outcome.name} {where}", sample.y, learner, False, rows, ~rows)
+            for arm, (where, rows) in enumerate(self.rows_by_arm(sample))
+        }
+        # Folds' means would only add noise. A cluster, though, must be held out of its arm's mean to show its own.
+        if self.drawn and not sample.n_controls and sample.clusters is None:
+            return {key: known(each, randomised.without_controls(sample, each)) for key, each in nuisances.items()}
         return nuisances
 
     def rows_by_arm(self, sample: Sample) -> list[tuple[str, Mask]]:
-        variable, arm = self.assignment(sample)
-        levels = (variable.reference or "0", variable.level or "1")
-        return [(f"where {variable.source} is {level}", arm == side) for side, level in enumerate(levels)]
+        source, (codes, levels) = self.assignment(sample)[0].source, arms_of(sample)
+        return [(f"where {source} is {level}", codes == arm) for arm, level in enumerate(levels)]
 
     def features(self, sample: Sample) -> Floats:
         """A unit's share in arm 1 carries what its level says of the propensity (Arkhangelsky and Imbens 2024)."""
         effects = sample.fixed_effects if any(effect.grouping for effect in sample.fixed_effects) else ()
-        arm = self.assignment(sample)[1]
-        return with_group_means(super().features(sample), [arm], [each.codes for each in effects], sample.weights)
+        arms = [] if self.drawn else [each.values for each in sample.observed(self.assigned)]
+        return with_group_means(super().features(sample), arms, [each.codes for each in effects], sample.weights)
 
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
-        """Both arms of a level are shifted alike."""
+        """All arms of a level are shifted alike."""
         residual = self.outcome_residual(sample, fitted)
         shift = residual - sample.within(residual)
-        return {**fitted, **{key: fitted[key] + shift for key in OUTCOME_IN_ARMS}}
+        return {**fitted, **{key: each + shift for key, each in fitted.items() if key.role == "outcome"}}
 
     @property
     def limits(self) -> tuple[float, float]:
         """What propensities are clipped to."""
-        return self.clip, 1 - self.clip
+        return (0.0, 1.0) if self.drawn else (self.clip, 1 - self.clip)
 
     def propensity(self, fitted: Fitted) -> Floats:
         return fitted[Key(self.assigned)].clip(max(self.limits[0], 1e-12), min(self.limits[1], 1 - 1e-12))
 
     def emphasis(self, fitted: Fitted) -> dict[Key, Floats]:
-        e = fitted[Key(self.assigned)].clip(_LEAST_JUDGING, 1 - _LEAST_JUDGING)
+        e = fitted[Key(self.assigned)].clip(LEAST_JUDGING, 1 - LEAST_JUDGING)
         return dict(zip(OUTCOME_IN_ARMS, (self.prevalence(e) / (1 - e), self.prevalence(e) / e), strict=True))
 
     def prevalence(self, propensity: Floats) -> Floats:
@@ -95,11 +130,15 @@ class TwoArms(Model):
         arm, e = self.assignment(sample)[1], self.propensity(fitted)
         return self.population(sample, fitted)[1] * (arm / e - (1 - arm) / (1 - e))
 
+    def arm_weights(self, sample: Sample, fitted: Fitted) -> Floats:
+        """Arms × rows: what each row's outcome counts for in the arm's mean."""
+        return np.maximum(np.outer([-1, 1], self.outcome_weights(sample, fitted)), 0)
+
     def outcome_residual(self, sample: Sample, fitted: Fitted) -> Floats:
         return sample.y - self.in_own_arm(sample, outcomes(fitted))
 
     def in_own_arm(self, sample: Sample, means: Sequence[Floats]) -> Floats:
-        return np.where(self.assignment(sample)[1], means[1], means[0])
+        return np.array(np.broadcast_arrays(*means, sample.y)[:-1])[arms_of(sample)[0], np.arange(sample.n)]
 
     def contrast(self, sample: Sample, fitted: Fitted, values: Floats, means: Sequence[Floats]) -> Floats:
         """Each row's doubly robust difference between the arms."""
@@ -110,15 +149,15 @@ class TwoArms(Model):
         """The values less their mean given the controls alone."""
         return values - means[0] - fitted[Key(self.assigned)] * (means[1] - means[0])
 
-    def arms(self, sample: Sample, fitted: Fitted) -> Arms:
+    def arms(self, sample: Sample, fitted: Fitted) -> Arms | None:
         weights, unclipped = (np.abs(each.outcome_weights(sample, fitted)) for each in (self, replace(self, clip=0.0)))
         e = fitted[Key(self.assigned)]
         return Arms(
-            self.assignment(sample)[1], e, weights, unclipped, self._clipped(e), self.stranded(e, sample.weights)
+            self.assignment(sample)[1], e, weights, unclipped, self.n_clipped(fitted), self.stranded(e, sample.weights)
         )
 
-    def _clipped(self, propensity: Floats) -> int:
-        low, high = self.limits
+    def n_clipped(self, fitted: Fitted) -> int:
+        propensity, (low, high) = fitted[Key(self.assigned)], self.limits
         return int(np.count_nonzero((propensity >= high) | ((propensity <= low) & (low > 0))))
 
     def stranded(self, propensity: Floats, weights: Floats | None) -> float:
@@ -131,9 +170,13 @@ class TwoArms(Model):
 
     def check(self, sample: Sample, splits: Sequence[Fitted]) -> None:
         """Someone who sets `clip` has taken poor overlap in hand, and gets only a finding."""
+        if self.clip == TwoArms.clip and not self.drawn:
+            self.check_overlap(sample, splits)
+
+    def check_overlap(self, sample: Sample, splits: Sequence[Fitted]) -> None:
         propensities = [fitted[Key(self.assigned)] for fitted in splits]
         share = float(np.median([self.stranded(each, sample.weights) for each in propensities]))
-        if self.clip != TwoArms.clip or share <= MOST_STRANDED:
+        if share <= MOST_STRANDED:
             return
         fixes = self.ways_out(propensities[0], sample.weights)
         offers = "; ".join(
@@ -147,20 +190,36 @@ class TwoArms(Model):
         )
 
     def findings(self, sample: Sample, fitted: Fitted) -> Iterator[Finding]:
-        if count := self._clipped(e := fitted[Key(self.assigned)]):
+        if self.drawn:
+            yield from randomised.imbalance_findings(sample)
+        elif count := self.n_clipped(fitted):
             yield Finding(
                 "clipped_propensities",
                 "warning" if count > sample.n / 100 else "note",
                 f"{count:,} of {sample.n:,} propensities were clipped to between {self.limits[0]:g} and "
                 f"{self.limits[1]:g}; for those rows the estimate leans on the outcome model.",
                 "Compare with an estimate that gives such rows little weight.",
-                tuple(self.ways_out(e, sample.weights)[:1]),
+                tuple(self.ways_out(fitted[Key(self.assigned)], sample.weights)[:1]),
             )
 
+    def assumption(self, sample: Sample) -> str:
+        if not self.drawn:
+            return super().assumption(sample)
+        within = f" within each {sample.blocks.name}" if sample.blocks else ""
+        only = f" and affects {sample.outcome.name} only through {sample.listed('treatment')}" * bool(
+            sample.instruments
+        )
+        return (
+            f" the controls and any loss of outcomes owe nothing to the arm, and {sample.listed(self.assigned)} was "
+            f"drawn at random{within}{only}"
+        )
+
     def method_sentences(self) -> list[str]:
+        if self.drawn:
+            return ["The score is doubly robust. Each arm's chance is its share within any blocks, and is not learned."]
         return [f"The score is doubly robust, with propensities clipped to [{self.limits[0]:g}, {self.limits[1]:g}]."]
 
 
 def outcomes(fitted: Fitted) -> list[Floats]:
-    """The predicted outcome in arm 0, and in arm 1."""
-    return [fitted[key] for key in OUTCOME_IN_ARMS]
+    """The predicted outcome in each arm, from arm 0 up."""
+    return [fitted[key] for arm in range(len(fitted)) if (key := Key("outcome", 0, arm)) in fitted]

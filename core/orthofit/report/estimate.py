@@ -12,10 +12,10 @@ from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import mean, variance
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Rule
-from orthofit.render.table import Cell, Table, columns
+from orthofit.render.table import Table, columns
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, baseline_entries, curve, entries_of, forest, interval_cell, interval_table
+from orthofit.report.intervals import Entry, baseline_entries, curve, entries_of, forest, interval_table
 from orthofit.report.phrases import capitalised, counted, wald_text
 
 _MOST_DESCRIBED = 60
@@ -29,20 +29,17 @@ def estimate_table(estimation: Estimation) -> Table:
         f"Standard errors are {prose.covariance_text(estimation)}.",
         *sample_notes(estimation),
     ]
-    extra: dict[str, list[Cell]] = {}
-    if len(estimates.names) > 1:
-        bands = enumerate(zip(*estimates.simultaneous(), strict=True))
-        extra["Simultaneous"] = [interval_cell(estimates, row, [ends]) for row, ends in bands]
     if len(estimates.names) > 1 and all(each.change for each in estimation.parameters):
         notes.append(f"Joint test that every effect is zero: {wald_text(estimates.joint_test())}.")
     caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.title}"
     entries = [Entry(each.title or each.name, estimates, row) for row, each in enumerate(estimation.parameters)]
     return interval_table(
         caption,
-        capitalised(estimation.model.axis.format(treatment=sample.listed("treatment"))) or "Treatment",
+        estimation.model.axis.format(treatment=sample.listed("treatment")) or "Treatment",
         entries,
         notes,
-        dict(extra),
+        tested=not estimation.model.axis or bool(estimation.parameters[0].change),
+        simultaneous=len(entries) > 1,
     )
 
 
@@ -64,8 +61,13 @@ def sample_notes(estimation: Estimation) -> list[str]:
 
 
 def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
+    outcome = estimation.sample.outcome.name
     of = "" if treatment is None else f" of {estimation.names[treatment]}"
-    return f"Effect{of} on {estimation.sample.outcome.name}{prose.estimand_tag(estimation)}"
+    if estimation.estimates.null:
+        return f"{capitalised(estimation.model.effect_name)}{of.replace(' of', ' for', 1)}: {outcome}"
+    if estimation.model.axis and not estimation.parameters[0].change:
+        return f"Mean of {outcome}{of.replace(' of', ' at', 1)}"
+    return f"Effect{of} on {outcome}{prose.estimand_tag(estimation)}"
 
 
 def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None = None) -> Chart:
@@ -95,7 +97,7 @@ def _curve_chart(estimation: Estimation, baselines: dict[str, Estimates]) -> Cha
     across = Axis(
         model.axis.format(treatment=sample.listed("treatment")), integer=all(each == int(each) for each in at)
     )
-    up = Axis(effect_axis(estimation) if effects else f"Mean of {sample.outcome.name}")
+    up = Axis(effect_axis(estimation))
     return curve(capitalised(model.effect_name), (across, up), at, estimation.estimates, others)
 
 

@@ -53,14 +53,25 @@ def interval_table(
     entries: Sequence[Entry],
     notes: Sequence[str] = (),
     extra: dict[str, Sequence[Cell]] | None = None,
+    *,
+    tested: bool = True,
+    simultaneous: bool = False,
 ) -> Table:
-    extra = extra or {}
+    """Means are not `tested` against zero. `simultaneous` adds the band, for entries that are one whole set."""
+    extra = dict(extra or {})
+    if simultaneous:
+        found = entries[0].estimates
+        bands = enumerate(zip(*found.simultaneous(), strict=True))
+        extra["Simultaneous"] = [interval_cell(found, row, [ends]) for row, ends in bands]
     rows = tuple(
         (
             label,
             *numbers.aligned(estimates.theta[row], estimates.se[row]),
-            numbers.fixed(np.nan if isinstance(estimates, WeakEstimates) else estimates.t_stat[row]),
-            numbers.p_value(estimates.p_value[row]),
+            *(
+                numbers.fixed(np.nan if isinstance(estimates, WeakEstimates) else estimates.t_stat[row]),
+                numbers.p_value(estimates.p_value[row]),
+            )
+            * tested,
             interval_cell(estimates, row),
             *(cells[place] for cells in extra.values()),
         )
@@ -68,17 +79,20 @@ def interval_table(
     )
     interval = f"{level_text(entries[0].estimates.level)} interval"
     statistic = "z" if entries[0].estimates.freedom is None else "t"
-    heads = columns(heading, "Estimate", "Std. error", statistic, "p", interval, *extra)
+    heads = columns(heading, "Estimate", "Std. error", *(statistic, "p") * tested, interval, *extra)
     return Table(caption, heads, rows, notes=(*notes, *widening_notes(entry.estimates for entry in entries)))
 
 
 def widening_notes(found: Iterable[Estimates]) -> list[str]:
-    own = (each for each in found if not isinstance(each, WeakEstimates))
-    return list(dict.fromkeys(widening.note for each in own for _, widening in each.widenings))
+    """Why the intervals are not so many standard errors on each side."""
+    own = [each for each in found if not isinstance(each, WeakEstimates)]
+    logs = ["A ratio's interval and its test against 1 are made on the log scale."] * any(each.null for each in own)
+    return logs + list(dict.fromkeys(widening.note for each in own for _, widening in each.widenings))
 
 
-def forest(title: str, axis: str, entries: Sequence[Entry], rules: Sequence[Rule] = ()) -> Chart:
-    marks: list[Mark] = [Rule("x", 0.0), *rules]
+def forest(title: str, axis: str, entries: Sequence[Entry], rules: Sequence[Rule] = (), null: bool = True) -> Chart:
+    """With `null`, a line marks no effect."""
+    marks: list[Mark] = [*(Rule("x", at) for at in sorted({each.estimates.null for each in entries}) if null), *rules]
     readings = []
     for place, (label, estimates, row, role) in enumerate(entries):
         reading = f"{label}: {numbers.readable(estimates.theta[row])} ({set_text(estimates, row)})"

@@ -68,14 +68,14 @@ def assumption(estimation: Estimation) -> str:
 
 
 def learner_text(estimation: Estimation) -> str:
-    if not estimation.nuisances:
+    if not estimation.member_names:
         return "none needed"
     outcome, treatment = estimation.spec.outcome_learner.name, estimation.spec.treatment_learner.name
     return outcome if outcome == treatment else f"{outcome} (outcome), {treatment} (treatment)"
 
 
 def splitting_text(estimation: Estimation) -> str:
-    if not (estimation.spec.model.cross_fitted and estimation.nuisances):
+    if not (estimation.spec.model.cross_fitted and estimation.member_names):
         return "no sample splitting"
     repeats = f", median of {len(estimation.splits)} splits" if len(estimation.splits) > 1 else ""
     return f"{estimation.splits[0].n_folds} folds{repeats}, seed {estimation.spec.crossfit.seed}"
@@ -94,7 +94,7 @@ def methods_paragraph(estimation: Estimation) -> str:
     sample, spec, model = estimation.sample, estimation.spec, estimation.model
     rows = count_text(estimation)
     sentences = [f"We estimate the {model.effect_name} in the {model.title} by {model.method[1]}, on {rows} rows."]
-    if spec.model.cross_fitted and estimation.nuisances:
+    if spec.model.cross_fitted and estimation.member_names:
         sentences += _cross_fitting_sentences(estimation)
     sentences += model.method_sentences()
     if sample.weights is not None:

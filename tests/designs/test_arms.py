@@ -107,7 +107,7 @@ def test_refusals_name_their_cause():
         arm = rows.arm.where((rows.arm != "visit") | (rows.site > 3), "letter")
         DoubleMLIRM(learner="ols").fit(rows.y, arm, (rows.site > 3) * 1)
     with pytest.raises(NotEstimableError, match="lack an arm"):
-        DoubleMLIRM().fit(rows.y, rows.site % 2, rows.x, blocks=rows.site)
+        DoubleMLIRM().fit(rows.y, rows.site.to_numpy() % 2, rows.x, blocks=rows.site)
 
 
 def test_blocks_give_the_size_weighted_difference_and_lose_those_that_lack_an_arm():

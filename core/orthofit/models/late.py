@@ -31,7 +31,8 @@ class LocalAverage(TwoArms):
         for key, (where, among) in zip(_TAKE_UP, self.rows_by_arm(sample), strict=True):
             # Under one-sided compliance, take-up in one arm is known and is not fitted.
             if np.ptp(d[among]) > 0:
-                nuisances[key] = Nuisance(f"{sample.treatments[0].name} {where}", d, treatment, True, among)
+                own = Nuisance(f"{sample.treatments[0].name} {where}", d, treatment, True, among)
+                nuisances[key] = self.in_arm(sample, own)
         return nuisances
 
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:

@@ -80,14 +80,20 @@ class TwoArms(Model):
 
     def outcome_nuisances(self, sample: Sample, learner: LearnerSpec) -> dict[Key, Nuisance]:
         """What is learned of the outcome in each arm."""
-        nuisances = {
-            Key("outcome", 0, arm): Nuisance(f"{sample.outcome.name} {where}", sample.y, learner, False, rows, ~rows)
+        return {
+            Key("outcome", 0, arm): self.in_arm(
+                sample, Nuisance(f"{sample.outcome.name} {where}", sample.y, learner, among=rows, counterpart=~rows)
+            )
             for arm, (where, rows) in enumerate(self.rows_by_arm(sample))
         }
-        # Folds' means would only add noise. A cluster, though, must be held out of its arm's mean to show its own.
-        if self.drawn and not sample.n_controls and sample.clusters is None:
-            return {key: known(each, randomised.without_controls(sample, each)) for key, each in nuisances.items()}
-        return nuisances
+
+    def in_arm(self, sample: Sample, nuisance: Nuisance) -> Nuisance:
+        """In an experiment with no controls it is the arm's plain mean, since folds' means would only add noise.
+
+        A cluster, though, must be held out of its arm's mean, or its residual would be too small.
+        """
+        plain = self.drawn and not sample.n_controls and sample.clusters is None
+        return known(nuisance, randomised.without_controls(sample, nuisance)) if plain else nuisance
 
     def rows_by_arm(self, sample: Sample) -> list[tuple[str, Mask]]:
         source, (codes, levels) = self.assignment(sample)[0].source, arms_of(sample)

@@ -170,7 +170,9 @@ def _members_disagree(estimation: Estimation) -> Iterator[Finding]:
     members, own = estimation.member_estimates, estimation.estimates
     if len(members) < 2 or isinstance(own, WeakEstimates):
         return
-    learned = [one for each in estimation.predictions for one in each.values()]
+    # A further term of a column may have next to nothing to learn, and any member then gets its weight.
+    main = [key for key, each in estimation.nuisances.items() if key.group is None or each.among is not None]
+    learned = [each[key] for each in estimation.predictions for key in main]
     for row, name in enumerate(own.names):
         gaps = {
             key: abs(each.theta[row] - own.theta[row]) / max(each.se[row], own.se[row], 1e-300)

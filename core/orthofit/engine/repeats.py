@@ -30,11 +30,15 @@ def further_splits(estimation: Estimation) -> int:
 
 
 def _spread(estimation: Estimation) -> float:
-    """Of the estimate from split to split, in standard errors, for the treatment where that is largest."""
+    """Of the estimate from split to split, in standard errors, for the treatment where that is largest.
+
+    A curve is read as a whole, so its points are averaged.
+    """
     thetas = np.array([each.theta for each in estimation.as_solved])
     variance = np.median([each.se for each in estimation.as_solved], axis=0) ** 2
     squares = _GUESS_WORTH * _disagreement(estimation) + len(thetas) * thetas.var(axis=0)
-    return math.sqrt((squares / np.where(variance > 0, variance, np.inf)).max() / (_GUESS_WORTH + len(thetas) - 1))
+    each = squares / np.where(variance > 0, variance, np.inf) / (_GUESS_WORTH + len(thetas) - 1)
+    return math.sqrt(each.mean() if estimation.model.axis else each.max())
 
 
 def _disagreement(estimation: Estimation) -> Floats:

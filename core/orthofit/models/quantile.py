@@ -126,8 +126,10 @@ class QuantileEffects(TwoArms):
     def outcome_nuisances(self, sample: Sample, learner: LearnerSpec) -> dict[Key, Nuisance]:
         """`second_stage` gives them their targets."""
         rows, name = self.rows_by_arm(sample), sample.outcome.name
+        # These chances are never divided by, so the automatic learner can fit them as means, which is far quicker.
+        chance = not learner.adaptive
         return {
-            key: Nuisance(f"{name} up to its {at:g} quantile {rows[arm][0]}", sample.y, learner, True, rows[arm][1])
+            key: Nuisance(f"{name} up to its {at:g} quantile {rows[arm][0]}", sample.y, learner, chance, rows[arm][1])
             for key, arm, at in self._places()
         }
 

@@ -36,22 +36,29 @@ class Estimation:
     """A fit, and the numbers that follow from it. `DMLResult` is the same object with the methods that users call."""
 
     sample: Sample
+    """The rows analysed, coded as the model needs them."""
     spec: Specification
+    """The model and every option."""
     splits: list[Split]
+    """The folds of each repeat."""
     nuisances: dict[Key, Nuisance]
+    """The conditional means that were learned, or that the design gives."""
     predictions: list[Predictions]
     """One for each split."""
 
     @cached_property
     def model(self) -> Model:
+        """The model as it is solved. Under any covariance but the default, it follows other packages' conventions."""
         return self.spec.model if self.covariance.kind == "jackknife" else self.spec.model.like_peers()
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
+        """What each estimate is, with its place along any curve."""
         return self.model.parameters(self.sample)
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The parameters' names."""
         return tuple(each.name for each in self.parameters)
 
     @cached_property
@@ -60,6 +67,7 @@ class Estimation:
         return [self.completed({key: one.prediction for key, one in each.items()}) for each in self.predictions]
 
     def completed(self, predicted: Fitted) -> Fitted:
+        """The predictions with any fixed effects added."""
         model = self.spec.model
         if slopes_fitted(self.sample, self.splits[0]):
             predicted = on_straight_lines(self.sample, self.nuisances, predicted)
@@ -67,6 +75,7 @@ class Estimation:
 
     @cached_property
     def covariance(self) -> Covariance:
+        """How rows' contributions become a variance: its kind, clusters and lags."""
         covariance, learner = self.spec.covariance(self.sample), self.spec.outcome_learner
         exact = isinstance(learner, Single) and isinstance(learner.for_means, LeastSquares)
         if self.spec.model.cross_fitted or OUTCOME not in self.nuisances or not exact:
@@ -127,17 +136,30 @@ class Estimation:
 
     @property
     def instrument_test(self) -> AndersonRubin | None:
+        """The first parameter's Anderson–Rubin test; None without an instrument."""
         return next(iter(self.instrument_tests), None)
 
     @cached_property
     def estimates(self) -> Estimates:
+        """The main estimates: the median over the splits, on the scale that is reported."""
         pooled, test = pool_repeats(self.as_solved), self.instrument_test
         if test and test.first_stage_f < WEAK_BELOW:
             return WeakEstimates(**pooled.parts, tests=self.instrument_tests)
         return self.model.reported(pooled)
 
     def family(self, key: str) -> Estimates:
-        """One of the model's further sets of estimates, such as "event_study" or "arms"."""
+        """One of the model's further sets of estimates, such as "event_study" or "arms".
+
+        Parameters
+        ----------
+        key : str
+            One of the keys of `families`.
+
+        Returns
+        -------
+        Estimates
+            Pooled over the splits, with the same kind of interval as the main estimates.
+        """
         check_choice("The family", key, self.families)
         if key not in self._families:
             own = self.families[key]
@@ -157,6 +179,7 @@ class Estimation:
 
     @cached_property
     def families(self) -> dict[str, Family]:
+        """The model's further sets of parameters, by the key that `family` takes."""
         return self.model.families(self.sample)
 
     @cached_property
@@ -203,6 +226,7 @@ class Estimation:
 
     @cached_property
     def two_arms(self) -> Arms | None:
+        """The first split's propensities and weights; None unless rows fall into two arms."""
         return self.model.arms(self.sample, self.fitted[0])
 
     @cached_property
@@ -231,4 +255,5 @@ class Estimation:
         return both
 
     def fold_numbers(self) -> Ints:
+        """Rows × splits: the fold in which each row is held out, from 0."""
         return np.column_stack([split.folds for split in self.splits])

@@ -20,8 +20,11 @@ class WaldTest:
     """A χ² test with `df` restrictions or, if the covariance has few degrees of freedom of its own, an F test."""
 
     statistic: float
+    """The quadratic form of the estimates in the inverse of their covariance."""
     df: int
+    """The number of independent restrictions."""
     denominator_df: float = math.inf
+    """The covariance's own degrees of freedom; infinite for a χ² test."""
 
     @property
     def f_statistic(self) -> float:
@@ -30,6 +33,7 @@ class WaldTest:
 
     @property
     def p_value(self) -> float:
+        """The chance of so large a statistic, were every restriction true."""
         return f_survival(self.f_statistic, self.df, self.denominator_df)
 
 
@@ -46,10 +50,23 @@ class Widening(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
+    """Some estimates with their covariance. Every array has one entry for each name.
+
+    Examples
+    --------
+    >>> found = Estimates(("a", "b"), np.array([1.0, 3.0]), np.eye(2), 0.95)
+    >>> found.take([1]).ci_lower.round(2)
+    array([1.04])
+    """
+
     names: tuple[str, ...]
+    """What each one estimates."""
     theta: Floats
+    """The point estimates."""
     vcov: Floats
+    """Their covariance matrix."""
     level: float
+    """The confidence level of the intervals, such as 0.95."""
     freedom: Floats | None = field(default=None, kw_only=True)
     """Each variance's degrees of freedom; None for normal intervals."""
     widenings: Sequence[tuple[int, Widening]] = field(default=(), kw_only=True)
@@ -63,7 +80,13 @@ class Estimates:
         return {each.name: getattr(self, each.name) for each in fields(Estimates)}
 
     def take(self, rows: Sequence[int]) -> "Estimates":
-        """Some of them."""
+        """Some of them, with their covariance.
+
+        Parameters
+        ----------
+        rows : sequence of int
+            Their places, in the order wanted.
+        """
         return Estimates(
             tuple(self.names[row] for row in rows),
             self.theta[rows],
@@ -75,27 +98,33 @@ class Estimates:
 
     @property
     def df(self) -> Floats:
+        """The degrees of freedom of each Student's t; infinite for a normal interval."""
         return np.full(len(self.theta), np.inf) if self.freedom is None else self.freedom
 
     @property
     def se(self) -> Floats:
+        """The standard errors."""
         return np.sqrt(np.maximum(self.vcov.diagonal(), 0))
 
     @property
     def t_stat(self) -> Floats:
+        """How many standard errors each estimate lies from `null`."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.theta / self.se
 
     @property
     def p_value(self) -> Floats:
+        """Two-sided, against `null`. It is below 1 − `level` just when the interval leaves `null` out."""
         return np.array([two_sided_p(self._reach(row), df) for row, df in enumerate(self.df.tolist())])
 
     @property
     def ci_lower(self) -> Floats:
+        """The lower end of each one's own interval."""
         return self._interval[0]
 
     @property
     def ci_upper(self) -> Floats:
+        """The upper end of each one's own interval."""
         return self._interval[1]
 
     @cached_property
@@ -122,10 +151,17 @@ class Estimates:
         return boundary(lambda critical: self.margins(row, critical)[theta < 0] < abs(theta), 0.0, min(t, 1e3))
 
     def confidence_set(self, row: int = 0) -> list[tuple[float, float]]:
+        """One estimate's interval as a list of (lower, upper) pieces. Only a weak instrument gives more than one."""
         return [(float(self.ci_lower[row]), float(self.ci_upper[row]))]
 
     def joint_test(self) -> WaldTest:
-        """Wald's test that all the estimates are zero. A widened interval counts as a larger standard error."""
+        """Wald's test that all the estimates are `null`. A widened interval counts as a larger standard error.
+
+        Returns
+        -------
+        WaldTest
+            With one restriction for each estimate that is no combination of the others.
+        """
         variances, axes = _principal_axes(self.vcov)
         z = self.theta / _scale(self.vcov)
         for row in {place for place, _ in self.widenings}:
@@ -135,7 +171,13 @@ class Estimates:
         return WaldTest(float(((z @ axes) ** 2 / variances).sum()), count, freedom)
 
     def simultaneous(self) -> tuple[Floats, Floats]:
-        """Intervals that cover all the estimates at once, at the level that the largest |z| in Gaussian draws needs."""
+        """Intervals that cover all the estimates at once, at the level that the largest |z| in Gaussian draws needs.
+
+        Returns
+        -------
+        lower, upper : arrays
+            Never narrower than each estimate's own interval.
+        """
         variances, axes = _principal_axes(self.vcov)
         if len(variances) < 2:
             return self._interval

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _FEWEST_NEAR = 10
 """Rows that must lie near a dose, and at or beyond it on each side."""
 
-_MOST_DOSES, _MOST_INNER_KNOTS = 25, 8
+_MOST_DOSES, _MOST_INNER_KNOTS = 25, 10
 _MOST_MASS = 0.05
 """In placing knots and doses no value counts for more, or a heap at zero would take them all."""
 
@@ -110,7 +110,7 @@ def doses_of(sample: Sample) -> Doses:
         given = np.sort(sample.d[:, 0] if sample.weights is None else sample.d[sample.weights > 0, 0])
         values, counts = np.unique(given, return_counts=True)
         mass = np.minimum(counts / len(given), _MOST_MASS)
-        inner = np.linspace(0.1, 0.9, min(max(math.ceil(len(given) ** 0.2) - 1, 3), _MOST_INNER_KNOTS))
+        inner = np.linspace(0.1, 0.9, min(math.ceil(len(given) ** 0.2), _MOST_INNER_KNOTS))
         knots = np.unique(quantiles(values, [0.005, *inner, 0.995], mass))
         if len(knots) < 3 or len(given) < 5 * _FEWEST_NEAR:
             raise NotEstimableError(

@@ -9,7 +9,7 @@ import numpy as np
 from orthofit.arrays import Floats, Mask
 from orthofit.crossfit import Key, Nuisance
 from orthofit.data.sample import Role, Sample, Variable
-from orthofit.errors import Finding, Fix, NotEstimableError
+from orthofit.errors import Finding, Fix, NotEstimableError, SettingError
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models import randomised
 from orthofit.models.arms import arms_of
@@ -25,6 +25,9 @@ MOST_STRANDED = 0.08
 
 LEAST_JUDGING = 0.05
 """Propensities are kept this far from 0 and 1 in judging a stack, so that one row cannot choose it."""
+
+_LINEAR = {"treatment": "plr", "instrument": "pliv"}
+"""The model for an amount, by the role that has it."""
 
 OUTCOME_IN_ARMS = Key("outcome", 0, 0), Key("outcome", 0, 1)
 
@@ -56,11 +59,19 @@ class TwoArms(Model):
         return self if drawn == self.drawn else replace(self, drawn=drawn)
 
     def arranged(self, sample: Sample) -> Sample:
-        """In an experiment, with its blocks. What is no set of arms is left for the checks to refuse."""
+        """In an experiment, with its blocks. A constant column is left for the checks to refuse."""
         assigned = sample.observed(self.assigned)
-        if not (self.drawn and assigned and all(each.variable.level is not None for each in assigned)):
+        if not self.drawn:
             return sample
-        self.prepared(sample)
+        if doses := [each for each in assigned if each.variable.level is None and np.ptp(each.values)]:
+            raise SettingError(
+                f"An experiment compares a few arms, and the {doses[0]} has {len(np.unique(doses[0].values)):,} values. "
+                "For an amount that was drawn at random, leave the experiment undeclared: the usual models hold.",
+                [Fix("Analyse it as separate rows", settings=(("design", "rows"), ("model", _LINEAR[self.assigned])))],
+            )
+        if not all(np.ptp(each.values) for each in assigned):
+            return sample
+        self.prepared(sample)  # Refuses columns that make no single set of arms, before their shares are taken.
         return randomised.with_blocks(randomised.with_attrition_finding(sample))
 
     def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
@@ -186,7 +197,8 @@ class TwoArms(Model):
             return
         fixes = self.ways_out(propensities[0], sample.weights)
         offers = "; ".join(
-            f"{fix.label[0].lower()}{fix.label[1:]} ({'='.join(map(str, fix.settings[0]))})" for fix in fixes
+            f"{fix.label[0].lower()}{fix.label[1:]} ({', '.join(f'{name}={value}' for name, value in fix.settings)})"
+            for fix in fixes
         )
         raise NotEstimableError(
             f"Overlap fails for '{self.assignment(sample)[0].name}': {share:.0%} of the rows in question have hardly "

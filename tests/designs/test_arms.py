@@ -133,6 +133,12 @@ def test_matched_pairs_of_rows_or_clusters_give_the_paired_t_test(size):
     assert found.se == pytest.approx(gaps.std(ddof=1) / np.sqrt(40), rel=0.05)
 
 
+def test_pairs_are_not_mistaken_for_undeclared_clusters():
+    rows = trial(300).assign(pair=np.arange(300) // 2, d=np.arange(300) % 2)
+    found = run(Analysis(Roles("y", ("d",), ("x",), blocks="pair"), learner="ols"), table_from(rows))
+    assert "undeclared_clusters" not in codes(found)
+
+
 def test_chances_are_never_learned_and_subgroups_work():
     class Refusing:
         def fit(self, x, y):

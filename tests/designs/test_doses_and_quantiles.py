@@ -52,7 +52,7 @@ def test_quantiles_refuse_or_warn_where_there_is_no_density():
         DoubleMLQuantile().fit(y, dose, x)
     heaped = DoubleMLQuantile(learner="logit").fit(y.clip(0), d, x)
     assert "heaped_outcome" in {each.code for each in heaped.findings}
-    assert heaped.theta[0] == pytest.approx(0, abs=1e-9)
+    assert heaped.theta[0] == 0
     assert (heaped.se > 0).all()
 
 

@@ -105,9 +105,11 @@ def _controls_decide(sample: Sample, values: Floats) -> bool:
 
 def _correlated_groups(estimation: Estimation, groupings: list[_Grouping]) -> Finding | None:
     clusters, found = estimation.sample.clusters, []
+    # Small blocks tie their rows' residuals together, which the standard errors allow for already.
+    allowed = 1 - estimation.covariance.absorbed / estimation.covariance.n if estimation.sample.blocks else 1.0
     for influence in _noise(estimation).T if groupings else ():
         by_unit = influence if clusters is None else totals(clusters, influence)
-        found += [(_inflation(each, by_unit), each) for each in groupings]
+        found += [(allowed * _inflation(each, by_unit), each) for each in groupings]
     largest = max((inflation for inflation, _ in found), default=0.0)
     if largest < _LEAST_INFLATION:
         return None

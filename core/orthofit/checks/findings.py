@@ -80,7 +80,8 @@ def _clusters_unused(estimation: Estimation) -> Iterator[Finding]:
         )
     folds, home = estimation.splits[0].folds, np.zeros(clusters.max() + 1, dtype=np.intp)
     home[clusters] = folds
-    if not clustering.implied and (divided := len(np.unique(clusters[home[clusters] != folds]))):
+    by_design = clustering.implied or estimation.splits[0].cells is not None
+    if not by_design and (divided := len(np.unique(clusters[home[clusters] != folds]))):
         yield Finding(
             "clusters_divided",
             "warning",

@@ -17,6 +17,7 @@ from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.arms import MOST_NUMBERED_ARMS
 from orthofit.models.base import Fitted, Model, Parameter
 from orthofit.numerics.averages import mean, variance
 from orthofit.options import declared
@@ -95,7 +96,7 @@ class Doses:
     def grid(self) -> Floats:
         """Round numbers across the usual range or, if the treatment has few values, those."""
         doses, counts = np.unique(self.given, return_counts=True)
-        if len(doses) <= _MOST_DOSES:
+        if len(doses) <= (_MOST_DOSES if counts.min() >= _FEWEST_NEAR else MOST_NUMBERED_ARMS):
             return doses[counts >= _FEWEST_NEAR]
         low, high = self.usual
         power = math.floor(math.log10((high - low) / _MOST_DOSES))

@@ -166,7 +166,9 @@ class QuantileEffects(TwoArms):
 
     def combine(self, sample: Sample, coefficients: Floats) -> Floats:
         untreated, treated = coefficients.reshape(2, -1)
-        return treated - untreated
+        gaps = treated - untreated
+        # Two quantiles on the same heap differ only by rounding. The imaginary part carries the derivative, and stays.
+        return gaps - gaps.real * (np.abs(gaps.real) < 1e-12 * np.ptp(sample.y))
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         (own,) = sample.treatments

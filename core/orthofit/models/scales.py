@@ -117,10 +117,11 @@ def ratio_headline(result: "Estimation", row: int) -> str:
             f"({level} interval: {set_text(found, row)})."
         )
     else:
-        low, high = (f"{readable(100 * (end[row] - 1))}%" for end in (found.ci_lower, found.ci_upper))
+        ratios = theta, found.ci_lower[row], found.ci_upper[row]
+        lift, low, high = (f"{'+' * bool(each > 1)}{readable(100 * (each - 1))}%" for each in ratios)
         sentence = (
-            f"{start} {'raise' if theta >= 1 else 'lower'} {outcome.name} by {readable(100 * abs(theta - 1))}%{whom} "
-            f"({level} interval: {low} to {high}), a ratio of {readable(theta)}."
+            f"{start} change {outcome.name} by {lift}{whom} ({level} interval: {low} to {high}), a ratio of "
+            f"{readable(theta)}."
         )
     if found.ci_lower[row] <= 1 <= found.ci_upper[row]:
         sentence += " The data are also consistent with no effect."

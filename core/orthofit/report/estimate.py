@@ -64,7 +64,7 @@ def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
     outcome = estimation.sample.outcome.name
     of = "" if treatment is None else f" of {estimation.names[treatment]}"
     if estimation.estimates.null:
-        return f"{capitalised(estimation.model.effect_name)}{of.replace(' of', ' for', 1)}: {outcome}"
+        return f"{outcome}: {estimation.model.effect_name}{of.replace(' of', ' for', 1)}"
     if estimation.model.axis and not estimation.parameters[0].change:
         return f"Mean of {outcome}{of.replace(' of', ' at', 1)}"
     return f"Effect{of} on {outcome}{prose.estimand_tag(estimation)}"

@@ -65,7 +65,7 @@ class TwoArms(Model):
             return sample
         if doses := [each for each in assigned if each.variable.level is None and np.ptp(each.values)]:
             raise SettingError(
-                f"An experiment compares a few arms, and the {doses[0]} has {len(np.unique(doses[0].values)):,} values. "
+                f"An experiment compares arms, and the {doses[0]} has {len(np.unique(doses[0].values)):,} values. "
                 "For an amount that was drawn at random, leave the experiment undeclared: the usual models hold.",
                 [Fix("Analyse it as separate rows", settings=(("design", "rows"), ("model", _LINEAR[self.assigned])))],
             )

@@ -33,7 +33,7 @@ CLUSTERS = np.arange(400) % 37
         ({}, {"cov_type": "HC3"}),
         ({"vcov": "hc0"}, {"cov_type": "HC0"}),
         ({"vcov": "hc1"}, {"cov_type": "HC1"}),
-        ({"lags": 4}, {"cov_type": "HAC", "cov_kwds": {"maxlags": 4, "use_correction": True}}),
+        ({"lags": 4, "split": "blocks"}, {"cov_type": "HAC", "cov_kwds": {"maxlags": 4, "use_correction": True}}),
         ({"clusters": CLUSTERS, "vcov": "cluster"}, {"cov_type": "cluster", "cov_kwds": {"groups": CLUSTERS}}),
     ],
 )

@@ -10,6 +10,7 @@ from design_cases import cases
 from orthofit import DoubleMLIRM, DoubleMLLATE, NotEstimableError, SettingError
 from orthofit.analysis import Analysis, Preparation, Roles, RowFilter, from_json, run, table_from, to_json
 from orthofit.analysis.document import report_of
+from orthofit.analysis.exports import json_record
 from orthofit.analysis.running import stamped
 from orthofit.analysis.sections import exhibit
 from orthofit.cli import main
@@ -215,3 +216,11 @@ def test_the_command_agrees_with_the_library(tmp_path, capsys):
 def test_only_questions_that_fit_are_offered(outcome, treatment, offered):
     levels, roles = {"y": outcome, "d": treatment}, Roles("y", ("d",))
     assert [key for key in ("irm", "dose", "quantile") if MODELS[key].suits(roles, levels)] == offered.split()
+
+
+def test_json_names_the_levels_of_each_arm_and_contrast():
+    rng = np.random.default_rng(0)
+    found = DoubleMLIRM(learner="ols").fit(rng.normal(size=300), rng.choice([*"abc"], 300), rng.normal(size=300))
+    values = json_record(found, Analysis(Roles("y", ("d",))), {})
+    assert [(each["level"], each["reference"]) for each in values["arms"]] == [("a", None), ("b", None), ("c", None)]
+    assert ("c", "b") in [(each["level"], each["reference"]) for each in values["contrasts"]]

@@ -116,6 +116,7 @@ def _statistics(found: Estimates, row: int) -> dict[str, float]:
 def _estimates(found: Estimates, parameters: Sequence[Parameter], sample: Sample) -> list[dict[str, Any]]:
     return [
         {"name": each.name, "outcome": sample.outcome.name, **_levels(sample.treatments[each.treatment])}
+        | (dict(zip(("level", "reference"), each.levels, strict=True)) if each.levels else {})
         | ({} if each.at is None else {"at": each.at})
         | _statistics(found, row)
         for row, each in enumerate(parameters)

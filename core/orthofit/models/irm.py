@@ -92,7 +92,7 @@ class Interactive(TwoArms):
         """Narrows what the class declares to what these options leave."""
         super().__post_init__()
         ratio, usual = self.scale != "difference", ("stability", "placebo") if self.by_means else type(self).follow_ups
-        idle = ("sensitivity",) * self.drawn + ("placebo",) * ratio
+        idle = ("sensitivity",) * self.drawn
         object.__setattr__(self, "follow_ups", tuple(each for each in usual if each not in idle))
         object.__setattr__(self, "omits", ("overlap",) * self.drawn + ("residuals", "score_intervals") * ratio)
 

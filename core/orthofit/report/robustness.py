@@ -130,9 +130,9 @@ def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatme
     entries = labelled_entries(draws, treatment)
     smallest = min(each.p_value[treatment] for each in draws.values())
     name = entries[0].estimates.names[treatment]
-    covering = sum(each.ci_lower[treatment] <= 0 <= each.ci_upper[treatment] for each in draws.values())
+    covering = sum(each.ci_lower[treatment] <= each.null <= each.ci_upper[treatment] for each in draws.values())
     reading = (
-        f"With {name} shuffled among the rows its effect is zero, and zero is inside {covering} of "
+        f"With {name} shuffled among the rows it has no effect, and that is inside {covering} of "
         f"{counted(len(draws), 'interval')}"
         + (
             ", in line with chance. This checks the procedure, and says nothing about hidden confounding."

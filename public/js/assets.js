@@ -1,7 +1,5 @@
 // The site's files by name: fetched, or in the one-file edition read from the page itself.
 
-const root = document.documentElement;
-const byId = (id) => document.getElementById(id);
 const oneFile = root.dataset.edition === "file";
 const listing = JSON.parse(byId("asset-listing").textContent);
 const loadedAssets = new Map();

@@ -22,13 +22,30 @@ function showLoading() {
     loading.bytes < total ? `Loading Python: ${megabytes(loading.bytes)} of ${megabytes(total)} MB` : label;
 }
 
-function showFailure(error) {
-  console.error(String(error));
-  byId("failure-detail").textContent = String(error.message ?? error);
-  byId("failure").hidden = byId("splash").hidden = false;
-  byId("loading").hidden = byId("app").inert = true;
-  root.dataset.state = "error";
+async function downloadOneFile() {
+  const note = byId("footer-note");
+  note.textContent = "Fetching…";
+  try {
+    const response = await fetch("orthofit.html");
+    if (!response.ok) throw new Error(response.statusText);
+    download(await response.blob(), "orthofit.html", "text/html");
+    note.textContent = "";
+  } catch {
+    note.textContent = "The one-file edition is not kept for use offline. Connect, and try again.";
+  }
 }
+
+const shellCommands = {
+  privacy: () => byId("privacy").showModal(),
+  close: () => byId("privacy").close(),
+  licences: async () => download(await asset("licences.txt"), "orthofit-licences.txt", "text/plain"),
+  reload: () => location.reload(),
+};
+for (const button of document.querySelectorAll("[data-shell]")) button.onclick = shellCommands[button.dataset.shell];
+byId("one-file-link").onclick = (event) => {
+  event.preventDefault();
+  downloadOneFile();
+};
 
 async function keepOffline() {
   if (oneFile || !navigator.serviceWorker) return;

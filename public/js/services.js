@@ -31,16 +31,72 @@ async function downloadPng(svg, filename, scale) {
   download(Uint8Array.from(encoded, (byte) => byte.charCodeAt(0)), filename, "image/png");
 }
 
+const clipboardItem = (forms) => new ClipboardItem(Object.fromEntries(forms));
+let begunCopy = null;
+
+// Starts a write to the clipboard whose contents Python has yet to make.
+function beginCopy(withHtml) {
+  if (!navigator.clipboard?.write || !self.ClipboardItem) return;
+  begunCopy?.reject();
+  const { promise, resolve, reject } = Promise.withResolvers();
+  const types = withHtml ? ["text/plain", "text/html"] : ["text/plain"];
+  const forms = types.map((type, place) => [type, promise.then((texts) => new Blob([texts[place]], { type }))]);
+  const written = navigator.clipboard.write([clipboardItem(forms)]).then(() => true, () => false);
+  for (const [, form] of forms) form.catch(() => {});
+  begunCopy = { resolve, reject, written };
+}
+
 async function copy(text, html) {
-  const forms = Object.entries({ "text/plain": text, ...(html && { "text/html": html }) });
+  if (!begunCopy) beginCopy(html);
+  const begun = begunCopy;
+  begunCopy = null;
+  begun?.resolve([text, html]);
+  return begun?.written ?? false;
+}
+
+const OWN_ENTRY = "orthofit";
+
+function setFragment(text, asNewEntry) {
+  const address = location.href.split("#")[0] + (text && `#${text}`);
   try {
-    const blobs = forms.map(([type, content]) => [type, new Blob([content], { type })]);
-    await navigator.clipboard.write([new ClipboardItem(Object.fromEntries(blobs))]);
-    return true;
-  } catch {
-    return false;
+    history[asNewEntry ? "pushState" : "replaceState"](OWN_ENTRY, "", address);
+  } catch (error) {
+    console.warn(`The address was not changed: ${error}`); // Browsers limit how often it may be.
   }
 }
+
+// Bokeh gives every component a shadow root.
+function findEverywhere(selector, scope = document) {
+  let found = [...scope.querySelectorAll(selector)].find((element) => element.checkVisibility());
+  for (const { shadowRoot } of scope.querySelectorAll("*")) {
+    found ??= (shadowRoot && findEverywhere(selector, shadowRoot)) ?? undefined;
+  }
+  return found;
+}
+
+function focusedElement() {
+  let focused = document.activeElement;
+  while (focused.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+  return focused;
+}
+
+function reveal(selector) {
+  const element = findEverywhere(selector);
+  if (!element) return;
+  const { top } = element.getBoundingClientRect();
+  if (top < 0 || top > 0.8 * innerHeight) element.scrollIntoView({ block: "start" });
+  // Someone who has gone on to fill in a field keeps their place.
+  if (focusedElement().matches("input, select, textarea")) return;
+  const target = element.shadowRoot?.querySelector("button.bk-btn") ?? Object.assign(element, { tabIndex: -1 });
+  target.focus({ preventScroll: true });
+}
+
+const pageFacts = () => ({
+  address: location.href.split("#")[0],
+  fragment: location.hash.slice(1),
+  theme: root.dataset.theme,
+  width: innerWidth,
+});
 
 function setTheme(theme) {
   root.dataset.theme = theme;
@@ -48,19 +104,19 @@ function setTheme(theme) {
 }
 
 const services = {
-  asset,
   copy,
   download,
   downloadPng,
   forget,
   getSetting,
+  reveal,
+  setFragment,
   setSetting,
   setTheme,
   stored,
   announce: (text) => void (byId("announcer").textContent = text),
   pickedFile: (handle) => pickedFiles[handle],
   scrollToTop: () => scrollTo(0, 0),
-  setFragment: (text) => history.replaceState(null, "", location.href.split("#")[0] + (text && `#${text}`)),
   store: (key, content) => keep(key, typeof content === "number" ? pickedFiles[content] : new File([content], key)),
   storedFile: (key) => stored(key).then((file) => file && describeFile(file)),
 };

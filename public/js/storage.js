@@ -13,10 +13,12 @@ function getSetting(key) {
 
 function setSetting(key, text) {
   try {
-    if (text === undefined) localStorage.removeItem(`${storageName}:${key}`);
+    if (text == null) localStorage.removeItem(`${storageName}:${key}`);
     else localStorage.setItem(`${storageName}:${key}`, text);
+    return true;
   } catch (error) {
     console.warn(`The setting ${key} was not saved: ${error}`);
+    return false;
   }
 }
 

@@ -17,14 +17,27 @@ function inTurn(step) {
 }
 
 async function loadBokeh() {
+  // Panel loads a JSComponent through es-module-shims, unless the page has an `importShim`. Ours import nothing.
+  self.importShim = Object.assign((url) => import(url), { addImportMap() {} });
   const src = scriptUrl(await asset("panel.js"));
   await new Promise((onload, onerror) => {
     document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
   });
-  patchPanesInPlace();
 }
 
 const rendered = Promise.withResolvers();
+
+// The person's changes that Python has yet to hear of, and how many it has yet to answer.
+const unheard = [];
+let unanswered = 0;
+
+function sendChange(event) {
+  // Where a column has been scrolled to is of no use to Python.
+  if (applyingPatch || event.attr === "scroll_position" || event.sync === false) return;
+  unheard.push(`${event.model?.id} ${event.attr}`);
+  unanswered += 1;
+  notify("ui", "patch", bokehDocument.create_json_patch([event]));
+}
 
 async function render(documents, itemsJson) {
   const items = JSON.parse(itemsJson);
@@ -34,39 +47,23 @@ async function render(documents, itemsJson) {
   const [views] = await Bokeh.embed.embed_items(JSON.parse(documents), items);
   bokehViews = [...views.roots];
   bokehDocument = bokehViews[0].model.document;
-  bokehDocument.on_change((event) => {
-    if (!applyingPatch) notify("ui", "patch", bokehDocument.create_json_patch([event]));
-  }, false);
+  bokehDocument.on_change(sendChange, false);
 }
 
+// When two changes to one property cross, the person's wins at both ends. Otherwise each end would keep the other's.
 function applyPatch(patch, buffers) {
-  const restoreFocus = rememberFocus();
+  const events = patch.events.filter(({ model, attr }) => !(attr && unheard.includes(`${model.id} ${attr}`)));
+  const focused = focusedElement();
   applyingPatch = true;
   try {
-    bokehDocument.apply_json_patch(patch, buffers);
+    bokehDocument.apply_json_patch({ ...patch, events }, buffers);
   } finally {
     applyingPatch = false;
   }
-  restoreFocus();
-  setTimeout(restoreFocus);
-}
-
-// If a redraw has to replace the element that has the focus, its twin gets it.
-function rememberFocus() {
-  let focused = document.activeElement;
-  while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
-  const scope = focused?.getRootNode();
-  const selector = ["id", "data-action", "data-value"]
-    .filter((name) => focused?.hasAttribute(name))
-    .map((name) => `[${name}="${CSS.escape(focused.getAttribute(name))}"]`)
-    .join("");
-  const caret = focused?.selectionStart;
-  return () => {
-    if (!selector || focused.isConnected || document.activeElement !== document.body) return;
-    const twin = scope.querySelector(focused.type === "radio" ? `${selector}:checked` : selector);
-    twin?.focus({ preventScroll: true });
-    if (typeof caret === "number") twin?.setSelectionRange?.(caret, caret);
-  };
+  // A layout that gains or loses a child takes the later ones out and puts them back.
+  if (events.some(({ attr }) => attr === "children" || attr === "items")) {
+    drawn().then(() => document.activeElement === document.body && focused.focus({ preventScroll: true }));
+  }
 }
 
 async function drawn() {
@@ -76,6 +73,12 @@ async function drawn() {
 
 // A state is shown only once everything sent before it is on the page.
 let latestState = "ready";
+let workStarted = false;
+
+function showState() {
+  workStarted &&= unanswered > 0;
+  if (!byId("app").inert && !workStarted) root.dataset.state = latestState;
+}
 
 async function setState(state) {
   await drawn();
@@ -83,30 +86,18 @@ async function setState(state) {
   showState();
 }
 
-// A button with data-busy makes the page busy as it is pressed, so that an earlier "done" is never taken for its own.
-function showState() {
-  if (!byId("app").inert && !unanswered.some((action) => action.startsWork)) root.dataset.state = latestState;
-}
-
-function actionAnswered() {
-  patchPane(unanswered.shift().pane);
-  showState();
-}
-
-async function reveal(selector) {
-  await drawn();
-  const element = findEverywhere(selector);
-  if (!element) return;
-  const { top } = element.getBoundingClientRect();
-  if (top < 0 || top > 0.8 * innerHeight) element.scrollIntoView({ block: "start" });
-  // Someone who has gone on to fill in a field keeps their place.
-  if (!findEverywhere(`:is(${CONTROLS}):focus`)) element.focus({ preventScroll: true });
-}
+// Such a button makes the page busy as it is pressed, so that an earlier "done" is never taken for its own.
+addEventListener("click", (event) => {
+  if (!(closest(event, "button") && closest(event, ".starts-work"))) return;
+  workStarted = true;
+  root.dataset.state = "busy";
+});
 
 Object.assign(services, {
   render: inTurn((...args) => render(...args).then(rendered.resolve, rendered.reject)),
   patch: inTurn(applyPatch),
-  actionAnswered: inTurn(actionAnswered),
+  heard: inTurn(() => void unheard.shift()),
+  answered: inTurn(() => ((unanswered -= 1), showState())),
   setState: inTurn(setState),
-  reveal: inTurn(reveal),
+  reveal: inTurn((selector) => drawn().then(() => reveal(selector))),
 });

@@ -47,15 +47,7 @@ function startWorker(name, { module, packs = COMPUTE_PACKS, onStage = () => {}, 
   return ready;
 }
 
-function startupFacts() {
-  return {
-    address: location.href.split("#")[0],
-    fragment: location.hash.slice(1),
-    theme: root.dataset.theme,
-    cores: navigator.hardwareConcurrency ?? 2,
-    assets: Object.keys(listing),
-  };
-}
+const startupFacts = () => ({ ...pageFacts(), cores: navigator.hardwareConcurrency ?? 2, assets: Object.keys(listing) });
 
 function stopWorker(name) {
   workers.get(name)?.thread?.terminate();
@@ -87,6 +79,7 @@ function startEngine() {
 }
 
 Object.assign(services, {
+  asset,
   stopWorker,
   replaceEngine: () => startEngine().catch(showFailure),
   startPoolWorker: (name) => startWorker(name, { module: "pool_worker", onDeath: () => notify("engine", "died", name) }),

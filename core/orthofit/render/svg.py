@@ -1,5 +1,6 @@
 """Charts as SVG. It has no ids, styles or scripts, so any number can share a page."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from orthofit.arrays import Floats
 from orthofit.render.chart import Chart
 from orthofit.render.labels import FONT, LEADING, Label, text_size
 from orthofit.render.palette import COLOURS, SANS, themed_colour
+from orthofit.render.readings import readings
 from orthofit.render.scene import TICK_GAP, Scene, compose
 from orthofit.render.shapes import Dots, Fills, Shape, Strokes
 from orthofit.render.text import markup, wrap
@@ -134,6 +136,18 @@ def _label(label: Label, pen: _Pen) -> str:
 
 def chart_svg(chart: Chart, width: int = 640, *, themed: bool = False, titled: bool = True) -> str:
     """`themed` takes colours from the page's CSS variables. Otherwise the picture stands alone, on white."""
+    return _drawn(chart, width, themed, titled)[0]
+
+
+def chart_with_readings(chart: Chart, width: int) -> tuple[str, str]:
+    """For a page that shows values itself: a themed SVG with no tooltips of its own, and `readings` as JSON."""
+    svg, scene, pen = _drawn(chart, width, themed=True, titled=False)
+    name = markup(chart.title).replace('"', "&quot;")
+    svg = re.sub("<title>.*?</title>", "", svg, flags=re.DOTALL).replace("<svg ", f'<svg aria-label="{name}" ', 1)
+    return svg, json.dumps(readings(chart, scene, pen.pixels), separators=(",", ":"))
+
+
+def _drawn(chart: Chart, width: int, themed: bool, titled: bool) -> tuple[str, Scene, _Pen]:
     margin = 10 if titled and not themed else 0
     room = width - 2 * margin
     scene = compose(chart, room)
@@ -147,13 +161,14 @@ def chart_svg(chart: Chart, width: int = 640, *, themed: bool = False, titled: b
     labels = "".join(_label(label, pen) for label in scene.labels)
     height = round(bottom) + 2 * margin
     ground = "" if themed else f'<rect width="{width}" height="{height}" fill="{COLOURS["paper"]}"/>'
-    return (
+    svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         f'height="{height}" role="img" font-family="{SANS}" font-size="{FONT:g}" stroke-linejoin="round" '
         f'style="max-width:100%;height:auto"><title>{markup(chart.title)}</title>'
         f'<desc>{markup(chart.description)}</desc>{ground}<g transform="translate({margin} {margin})">'
         f"{heading}{legend}{axes}{''.join(map(pen.shape, scene.shapes))}{labels}</g></svg>"
     )
+    return svg, scene, pen
 
 
 def svg_aspect(svg: str) -> float:

@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[1]
 # A wheel carries public/ inside the package; a checkout has it at the top.
 PUBLIC = PACKAGE / "public" if (PACKAGE / "public").is_dir() else PACKAGE.parents[1] / "public"
 
-SCRIPTS = ["assets", "storage", "services", "interaction", "workers", "panes", "view", "main"]
+SCRIPTS = ["support", "assets", "storage", "services", "interaction", "workers", "view", "main"]
 """The files of public/js that are joined, in this order, into the page's one script."""
 
 
@@ -33,8 +33,7 @@ def app_page(listing: dict[str, dict[str, object]], embedded: Files | None = Non
         edition="site" if embedded is None else "file",
         icon=f"data:image/svg+xml;base64,{_base64((PUBLIC / 'icons/icon.svg').read_bytes())}",
         manifest='<link rel="manifest" href="manifest.webmanifest">' if embedded is None else "",
-        shell_css=_shell_css(),
-        app_css=public_text("app.css"),
+        shell_css=shell_css(),
         privacy=public_text("privacy-text.html"),
         listing=json.dumps(listing),
         embedded="\n".join(
@@ -46,10 +45,10 @@ def app_page(listing: dict[str, dict[str, object]], embedded: Files | None = Non
 
 
 def privacy_page() -> str:
-    return fill("privacy.html", shell_css=_shell_css(), privacy=public_text("privacy-text.html"))
+    return fill("privacy.html", shell_css=shell_css(), privacy=public_text("privacy-text.html"))
 
 
-def _shell_css() -> str:
+def shell_css() -> str:
     font = npm_package("@fontsource-variable/inter") / "files/inter-latin-wght-normal.woff2"
     return fill("shell.css", font=_base64(font.read_bytes()))
 

@@ -22,7 +22,10 @@ from orthofit_app.site.server import serving
 APP = b"""
 import json
 import panel as pn
-from orthofit_app.runtime import client, page
+from orthofit_app.runtime import channel, client
+from orthofit_app.runtime.page import Page
+
+page = Page(channel)
 
 async def run(file):
     try:

@@ -1,9 +1,10 @@
-"""The app's root view."""
+"""The app as the interface's worker runs it. `develop.py` is the same app under `panel serve`."""
 
-from orthofit_app.runtime import client, page
-from orthofit_app.state.session import begin
+from orthofit_app.runtime import channel, client
+from orthofit_app.runtime.page import Page
+from orthofit_app.state.session import Session
 from orthofit_app.views.frame import Frame
 
 
 def main() -> object:
-    return Frame(begin(client, page))
+    return Frame(Session(client, Page(channel)))

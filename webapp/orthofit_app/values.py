@@ -8,9 +8,6 @@ from orthofit.errors import Finding, Fix, OrthofitError
 from orthofit.report.comparison import Run
 from orthofit_app.runtime.messages import Asset, PickedFile
 
-ORIGIN = "Data"
-"""The detail of a run that names its file and sheet."""
-
 
 @dataclass(frozen=True)
 class Source:
@@ -51,6 +48,8 @@ class Dataset:
     assumptions: tuple[Assumption, ...]
     sheets: tuple[str, ...]
     sheet: str | None
+    digest: str = ""
+    """Of the file's contents."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,8 @@ class Checked:
     derived: Dataset | None = None
     changes: tuple[str, ...] = ()
     """How the data differ from those that the analysis was saved with."""
+    filtered: int | None = None
+    """How many rows the filters keep."""
     rows: int | None = None
     width: int = 0
     findings: tuple[Finding, ...] = ()
@@ -93,7 +94,7 @@ class Answer:
     ledger: str
     findings: tuple[Finding, ...]
     methods_paragraph: str
-    topics: tuple[str, ...]
+    sections: tuple[str, ...]
     """Those that suit the model."""
     treatments: tuple[str, ...]
     """Under the columns' own names."""

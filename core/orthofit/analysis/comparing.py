@@ -1,15 +1,20 @@
 """Every learner on the same folds."""
 
+from collections.abc import Callable
+from typing import Any
+
 from orthofit.errors import OrthofitError, SettingError
 from orthofit.fit import fit
 from orthofit.learners.catalogue import CATALOGUE
-from orthofit.report.comparison import Run, run_of
+from orthofit.report.comparison import run_of
 from orthofit.result import DMLResult
 from orthofit.work import Work, together
 
 
-def every_learner(result: DMLResult) -> Work[tuple[list[Run], list[str]]]:
-    """The runs, and why any learner gave none."""
+def every_learner(
+    result: DMLResult, keep: Callable[[str, DMLResult], Any] = run_of
+) -> Work[tuple[list[Any], list[str]]]:
+    """What `keep` makes of each learner's label and result, and why any learner gave none."""
     if not result.spec.applies("learner"):
         raise SettingError(f"{result.model.method[0]} has no learner to vary. Choose a cross-fitted model first.")
     runs, refusals = [], []
@@ -18,7 +23,7 @@ def every_learner(result: DMLResult) -> Work[tuple[list[Run], list[str]]]:
         spec, label = result.spec.with_learner(alias), CATALOGUE[alias].label
         try:
             (other,) = yield from together([fit(spec, result.sample, result.splits)], label)
-            runs.append(run_of(label, other))
+            runs.append(keep(label, other))
         except OrthofitError as refusal:
             refusals.append(f"{label}: {refusal}")
     return runs, refusals

@@ -15,7 +15,7 @@ from orthofit.data.controls import EncodedControls, encode_controls
 from orthofit.data.missing_codes import code_text, suspected_codes
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.sample import HEAVY_LOSS, Clustering, Sample
-from orthofit.data.steps import NO_PREPARATION, Code, Preparation, Roles
+from orthofit.data.steps import NO_PREPARATION, Code, Preparation, Roles, RowFilter
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.data.transforms import not_left_out, passing, with_derived
@@ -57,7 +57,7 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     _check_origins(columns)
     del columns["further outcome"]  # Their gaps cost this outcome no rows.
     columns = _with_clusters_as_written(table, columns)
-    kept, ledger = _filtered(table, preparation)
+    kept, ledger = filtered(table, preparation)
     used = [column for own in columns.values() for column in own]
     for column in used:
         column.check_usable(table.row_name, kept)
@@ -155,9 +155,11 @@ def sample_column(table: DataTable, sample: Sample, name: str, as_groups: bool =
     if as_groups:
         return _with_missing_level(column.take(rows).as_category())
     if len(gaps := np.flatnonzero(column.missing & kept)):
+        present = RowFilter(column.name, "present")
         raise DataError(
             f"'{column.name}' is missing in {len(gaps):,} of the rows analysed, first in {table.row_name(gaps[0])}. "
-            "Add a filter that keeps the rows where it is present."
+            "Add a filter that keeps the rows where it is present.",
+            [Fix(f"Keep the rows that have '{column.name}'", additions=(("preparation.filters", present),))],
         )
     return column.take(rows)
 
@@ -225,7 +227,8 @@ def _code_doubts(
     return findings
 
 
-def _filtered(table: DataTable, preparation: Preparation) -> tuple[Mask, list[LedgerEntry]]:
+def filtered(table: DataTable, preparation: Preparation) -> tuple[Mask, list[LedgerEntry]]:
+    """Which rows are neither left out nor outside a filter, and the ledger so far."""
     kept = not_left_out(table, preparation)
     ledger = [*table.skipped]
     ledger += [LedgerEntry("Left out by choice", int(np.count_nonzero(~kept)))] if preparation.left_out else []

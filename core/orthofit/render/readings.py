@@ -67,13 +67,28 @@ def readings(chart: Chart, scene: Scene, pixels: Callable[[Floats], Floats]) -> 
         values = [each for each in values if not (each[2] and each[2].categories)]
         tips, rows = getattr(mark, "tooltips", ()), getattr(mark, "rows", ())
         headings = [
-            ", ".join(filter(None, (label, *(names[round(own[at])] for names, own in categories if -0.5 < own[at] < len(names) - 0.5))))
+            ", ".join(
+                filter(
+                    None,
+                    (label, *(names[round(own[at])] for names, own in categories if -0.5 < own[at] < len(names) - 0.5)),
+                )
+            )
             if categories
-            else tips[at] if tips else ""
+            else tips[at]
+            if tips
+            else ""
             for at in kept.tolist()
         ]
         names = [name for name, _, _ in values]
-        empty = {"label": label, "names": names, "values": [[] for _ in names], "x": [], "y": [], "tips": [], "rows": []}
+        empty: dict[str, Any] = {
+            "label": label,
+            "names": names,
+            "values": [[] for _ in names],
+            "x": [],
+            "y": [],
+            "tips": [],
+            "rows": [],
+        }
         own = series.setdefault((type(mark), label, bool(len(rows))), empty)
         left, top = pixels(units[kept]).round(1).T.tolist()
         numbers = np.asarray(rows)[kept].tolist() if len(rows) else []

@@ -7,6 +7,15 @@ from orthofit_app.components.displays import ColumnTable, Figures, Group, Notice
 from orthofit_app.components.inputs import Chips, Choice, Menus, Slider, Switch
 
 __all__ = [
-    *("Chips", "Choice", "ColumnTable", "Figures", "Group", "Menus"),
-    *("Notice", "Notices", "Offer", "Slider", "Switch"),
+    "Chips",
+    "Choice",
+    "ColumnTable",
+    "Figures",
+    "Group",
+    "Menus",
+    "Notice",
+    "Notices",
+    "Offer",
+    "Slider",
+    "Switch",
 ]

@@ -19,7 +19,7 @@ class Choice(JSComponent, WidgetBase):  # type: ignore[misc]
 
     value = param.String(default="")
     items = param.List(default=[])
-    look = param.Selector(default="radio", objects=["radio", "tabs", "pills"])
+    look = param.String(default="radio", regex="radio|tabs|pills")
     locked = param.Boolean(default=False)
     answer = param.String(default="", doc="The value to mark as the right answer.")
 

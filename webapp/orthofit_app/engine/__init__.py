@@ -3,21 +3,26 @@
 from importlib import import_module
 from typing import Any
 
-from orthofit_app.engine.data import bytes_of, check, forget_fits, read, stamp
-from orthofit_app.engine.fits import answer, every_learner, fit, report, rows, topic
+from orthofit_app.engine.data import bytes_of, check, digest, forget_fits, read, rows_kept, stamp
+from orthofit_app.engine.fits import answer, every_learner, fit, kept_run, recorded, report, rows, script, section
 
 __all__ = [
     "answer",
     "bytes_of",
     "check",
+    "digest",
     "every_learner",
     "fit",
     "forget_fits",
+    "kept_run",
     "read",
+    "recorded",
     "report",
     "rows",
+    "rows_kept",
+    "script",
+    "section",
     "stamp",
-    "topic",
 ]
 
 

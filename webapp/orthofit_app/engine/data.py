@@ -1,5 +1,6 @@
 """Reading a file, and checking an analysis against it."""
 
+import zlib
 from dataclasses import replace
 
 from orthofit.analysis.plan import Analysis
@@ -7,14 +8,15 @@ from orthofit.analysis.running import sample_of, stamped
 from orthofit.checks.sample_findings import sample_findings
 from orthofit.data.fingerprint import differences
 from orthofit.data.options import PAGE_LIMITS, ReadOptions, sheet_fixes
-from orthofit.data.preparing import select
+from orthofit.data.preparing import filtered, select
 from orthofit.data.reading import read_table
+from orthofit.data.steps import Preparation
 from orthofit.data.summary import preview, summarise
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import with_derived
 from orthofit.errors import DataError, OrthofitError
 from orthofit.fit import checked_splits
-from orthofit_app.engine.cache import result_for, results, tables
+from orthofit_app.engine.cache import results, tables
 from orthofit_app.runtime.reporting import progress
 from orthofit_app.values import Checked, Dataset, Problem
 
@@ -31,9 +33,19 @@ def read(ticket: int, content: bytes, name: str, options: ReadOptions) -> Datase
             "separator.",
             sheet_fixes(sheet for sheet in table.sheets if sheet != table.sheet),
         )
-    described = _described(ticket, table)
+    described = replace(_described(ticket, table), digest=digest(content))
     tables.put(ticket, table)
     return described
+
+
+def digest(content: bytes) -> str:
+    """Tells one version of a file from another. A cryptographic hash would add a second to a large one."""
+    return f"{len(content)}-{zlib.crc32(content):08x}"
+
+
+def rows_kept(ticket: int, preparation: Preparation) -> int:
+    """How many rows pass the filters. A step that cannot be taken is refused."""
+    return int(filtered(with_derived(tables.get(ticket), preparation), preparation)[0].sum())
 
 
 def _described(ticket: int, table: DataTable) -> Dataset:
@@ -52,8 +64,10 @@ def check(ticket: int, analysis: Analysis) -> Checked:
         if analysis.preparation.derived:
             added = with_derived(table, analysis.preparation).columns[len(table.columns) :]
             found = replace(found, derived=_described(ticket, replace(table, columns=added)))
+        if analysis.preparation.filters or analysis.preparation.left_out:
+            found = replace(found, filtered=rows_kept(ticket, analysis.preparation))
         if not (analysis.roles.outcome and analysis.roles.treatments):
-            return found
+            return replace(found, rows=found.filtered)
         selection = select(table, analysis.roles, analysis.preparation)
         rows, width = len(selection.rows), selection.width
         found = replace(found, rows=rows, width=width, findings=selection.findings)
@@ -67,10 +81,9 @@ def check(ticket: int, analysis: Analysis) -> Checked:
     return found
 
 
-def stamp(ticket: int, analysis: Analysis, fit_ticket: int | None = None) -> Analysis:
-    """With the data's fingerprint and, given the ticket of its fit, the estimates."""
-    result = None if fit_ticket is None else result_for(fit_ticket, analysis)
-    return stamped(analysis, tables.get(ticket), result)
+def stamp(ticket: int, analysis: Analysis) -> Analysis:
+    """With the data's fingerprint."""
+    return stamped(analysis, tables.get(ticket))
 
 
 def bytes_of(content: bytes) -> bytes:

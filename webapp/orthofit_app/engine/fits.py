@@ -1,29 +1,37 @@
 """Fitting, and everything that is made from a fit."""
 
+import io
+import zipfile
 from dataclasses import replace
 
 from orthofit.analysis import comparing, sections
 from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import rows_csv
 from orthofit.analysis.plan import Analysis
-from orthofit.analysis.running import result_of
+from orthofit.analysis.running import result_of, stamped
+from orthofit.analysis.saving import to_json
+from orthofit.analysis.script import to_script
 from orthofit.data.options import PAGE_LIMITS
+from orthofit.data.table import DataTable
+from orthofit.errors import OrthofitError
 from orthofit.inference.estimates import Estimates
+from orthofit.inference.weak import WeakEstimates
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.render.numbers import readable
 from orthofit.report import prose
-from orthofit.report.comparison import Run, run_of
+from orthofit.report.comparison import run_of
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.headline import headline
-from orthofit.report.intervals import baseline_entries
+from orthofit.report.intervals import baseline_entries, interval_cell
 from orthofit.report.learning import provisional_exhibit
 from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
 from orthofit.work import Work
 from orthofit_app.engine.cache import result_for, results, tables
+from orthofit_app.kept import KeptEffect, KeptRun, key_of
 from orthofit_app.runtime.reporting import emit
-from orthofit_app.values import ORIGIN, Answer, Effect, Figure
+from orthofit_app.values import Answer, Effect, Figure
 
 
 def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Answer]:
@@ -62,17 +70,14 @@ def _answer(fitted: DMLResult) -> Answer:
         ),
         findings=tuple(fitted.findings),
         methods_paragraph=prose.methods_paragraph(fitted),
-        topics=tuple(key for key, each in sections.SECTIONS.items() if each.suits(fitted)),
+        sections=tuple(key for key, each in sections.SECTIONS.items() if each.suits(fitted)),
         treatments=fitted.unlabelled.names,
-        run=_with_origin(run_of(f"{capitalised(fitted.model.short_name)}, {learner}", fitted), fitted),
+        run=run_of(_run_name(fitted), fitted),
     )
 
 
-def _with_origin(run: Run, fitted: DMLResult) -> Run:
-    table = fitted.sample.table
-    assert table is not None
-    origin = f"{table.name}, {table.sheet}" if len(table.sheets) > 1 else table.name
-    return replace(run, details={ORIGIN: origin, **run.details})
+def _run_name(fitted: DMLResult) -> str:
+    return f"{capitalised(fitted.model.short_name)}, {prose.learner_text(fitted)}"
 
 
 def _effect(fitted: DMLResult, place: int) -> Effect:
@@ -89,21 +94,87 @@ def _effect(fitted: DMLResult, place: int) -> Effect:
     return Effect(fitted.names[place], headline(fitted, place), tuple(figures))
 
 
-def topic(ticket: int, analysis: Analysis, key: str) -> Work[Exhibit]:
+def section(ticket: int, analysis: Analysis, key: str) -> Work[Exhibit]:
     return sections.exhibit(result_for(ticket, analysis), key)
 
 
-def every_learner(ticket: int, analysis: Analysis) -> Work[tuple[list[Run], list[str]]]:
+def _table(fitted: DMLResult) -> DataTable:
+    assert fitted.sample.table is not None
+    return fitted.sample.table
+
+
+def _recorded(analysis: Analysis, fitted: DMLResult) -> Analysis:
+    return stamped(analysis, _table(fitted), fitted)
+
+
+def recorded(ticket: int, analysis: Analysis) -> Analysis:
+    """With the fingerprint of the fit's own data, and its estimates."""
+    return _recorded(analysis, result_for(ticket, analysis))
+
+
+def script(ticket: int, analysis: Analysis) -> str:
+    return to_script(recorded(ticket, analysis), _table(result_for(ticket, analysis)).name)
+
+
+def _kept(name: str, analysis: Analysis, fitted: DMLResult, digest: str) -> KeptRun:
+    table, run, found, plain = _table(fitted), run_of(name, fitted), fitted.estimates, fitted.unlabelled
+    effects = tuple(
+        KeptEffect(
+            each, float(found.theta[at]), float(found.se[at]), float(found.p_value[at]), found.confidence_set(at)
+        )
+        for at, each in enumerate(plain.names)
+    )
+    robust = {"Anderson–Rubin set": interval_cell(found, 0)} if isinstance(found, WeakEstimates) else {}
+    return KeptRun(
+        key=key_of(analysis, digest),
+        name=name,
+        analysis=_recorded(analysis, fitted),
+        origin=f"{table.name}, {table.sheet}" if len(table.sheets) > 1 else table.name,
+        digest=digest,
+        outcome=plain.sample.outcome.name,
+        effects=effects,
+        labels={
+            plain.sample.outcome.name: fitted.sample.outcome.name,
+            **dict(zip(plain.names, fitted.names, strict=True)),
+        },
+        details=robust | run.details,
+        covariance=run.covariance,
+        notes=run.notes,
+        findings=[(each.severity, each.discreet or each.message) for each in fitted.findings],
+    )
+
+
+def kept_run(ticket: int, analysis: Analysis, digest: str) -> KeptRun:
     fitted = result_for(ticket, analysis)
-    runs, refusals = yield from comparing.every_learner(fitted)
-    return [_with_origin(run, fitted) for run in runs], refusals
+    return _kept(_run_name(fitted), analysis, fitted, digest)
+
+
+def every_learner(ticket: int, analysis: Analysis, digest: str) -> Work[tuple[list[KeptRun], list[str]]]:
+    def keep(label: str, other: DMLResult) -> KeptRun:
+        # Settings that give this run again, on the same splits.
+        own, splits = replace(analysis, spec=other.spec), len(other.splits)
+        is_usual = own.n_repeats is None and splits == 1 and not own.spec.repeats_as_needed
+        return _kept(label, own if is_usual else own.changed(n_repeats=splits), other, digest)
+
+    return comparing.every_learner(result_for(ticket, analysis), keep)
 
 
 def report(ticket: int, analysis: Analysis, form: str, row_level: bool) -> Work[str | bytes]:
-    """In one format, or as an archive of them all."""
+    """In one format, or as an archive of them all with what replays the same run."""
     document = yield from report_of(result_for(ticket, analysis), row_level)
-    return DOCUMENT_FORMATS[form].render(document) if form in DOCUMENT_FORMATS else report_archive(document)
+    if form in DOCUMENT_FORMATS:
+        return DOCUMENT_FORMATS[form].render(document)
+    buffer = io.BytesIO(report_archive(document))
+    with zipfile.ZipFile(buffer, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("analysis.json", to_json(recorded(ticket, analysis)))
+        archive.writestr("replay.py", script(ticket, analysis))
+    return buffer.getvalue()
 
 
 def rows(ticket: int, analysis: Analysis) -> Work[bytes]:
-    return (yield from rows_csv(result_for(ticket, analysis))).encode()
+    """Where effects row by row are refused, their own section says why, and the other columns are still of use."""
+    try:
+        text = yield from rows_csv(result_for(ticket, analysis))
+    except OrthofitError:
+        text = yield from rows_csv(result_for(ticket, analysis.changed(row_effects=False)))
+    return text.encode()

@@ -1,13 +1,25 @@
 """The lab's settings as the stops of its sliders, and as text in the address."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orthofit.errors import SettingError, quoted
 from orthofit.lab import METHODS, Design, Experiment
 from orthofit.learners.catalogue import CATALOGUE
-from orthofit_app.learn.state import Setup
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The arguments of a simulation."""
+
+    experiment: Experiment = field(default_factory=Experiment)
+    replications: int = 200
+    seed: int = 0
+
+    @property
+    def arguments(self) -> tuple[object, ...]:
+        return self.experiment, self.replications, self.seed
 
 
 def _tenths(first: int, last: int) -> tuple[float, ...]:

@@ -1,24 +1,19 @@
 """What the Learn section remembers during a visit."""
 
 import asyncio
-from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass
+from urllib.parse import urlencode
 
-from orthofit.lab import Experiment, Simulation
+import param
+
+from orthofit.lab import LESSONS, Simulation
 from orthofit.lab.planted import LEARNERS
 from orthofit.render.chart import Chart
 from orthofit.render.table import Table
 from orthofit.report.exhibit import Exhibit
-from orthofit_app.state.store import Store
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The arguments of a simulation."""
-
-    experiment: Experiment = field(default_factory=Experiment)
-    replications: int = 200
-    seed: int = 0
+from orthofit_app.learn import links
+from orthofit_app.learn.links import Setup
+from orthofit_app.state.store import Store, holding
 
 
 @dataclass(frozen=True)
@@ -49,34 +44,54 @@ class Run:
         self.done, self.picture = simulation.replications, (simulation.chart(), simulation.table())
 
 
-@dataclass(eq=False)
-class Learning:
-    page: str = "home"
+class Learning(param.Parameterized):
+    page: str = holding("home")
     """One of the sections, or a lesson's key."""
-    runs: dict[str, Run] = field(default_factory=dict)
-    looks: dict[str, tuple[Setup, Exhibit]] = field(default_factory=dict)
+    runs: dict[str, Run] = holding({})
+    looks: dict[str, tuple[Setup, Exhibit]] = holding({})
     """Both by page."""
-    predictions: dict[str, int] = field(default_factory=dict)
-    lesson_seeds: dict[str, int] = field(default_factory=dict)
+    predictions: dict[str, int] = holding({})
+    lesson_seeds: dict[str, int] = holding({})
 
-    lab: Setup = field(default_factory=Setup)
-    preset: str = ""
+    lab: Setup = holding(Setup())
+    preset: str = holding("")
     """The lesson that the lab's settings started from."""
-    data_set: int = 1
+    data_set: int = holding(1)
 
-    planting: Planting = field(default_factory=Planting)
+    planting: Planting = holding(Planting())
 
-    stepping: str = "simulated"
-    stepped: object = None
+    stepping: str = holding("simulated")
+    stepped: object = holding(None)
     """What the steps were made from, where that can change."""
-    steps: list[Exhibit] = field(default_factory=list)
-    step: int = 0
+    steps: tuple[Exhibit, ...] = holding(())
+    step: int = holding(0)
 
+    @property
+    def run(self) -> Run | None:
+        return self.runs.get(self.page)
 
-_visits: WeakKeyDictionary[Store, Learning] = WeakKeyDictionary()
+    @property
+    def setup(self) -> Setup:
+        """Of the open page."""
+        if lesson := LESSONS.get(self.page):
+            return Setup(lesson.experiment, lesson.replications, self.lesson_seeds.get(self.page, 0))
+        return self.lab
+
+    @property
+    def fragment(self) -> str:
+        if self.page in LESSONS:
+            return f"lesson={self.page}"
+        usual = links.written(Setup())
+        changes = {name: text for name, text in links.written(self.lab).items() if text != usual[name]}
+        return (
+            "learn"
+            if self.page == "home"
+            else urlencode({"learn": self.page, **(changes if self.page == "lab" else {})})
+        )
 
 
 def learning(store: Store) -> Learning:
-    if store not in _visits:
-        _visits[store] = Learning()
-    return _visits[store]
+    if store.learning is None:
+        store.learning = Learning()
+        store.track(store.learning)
+    return store.learning

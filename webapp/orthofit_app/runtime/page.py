@@ -1,149 +1,121 @@
-"""What the interface can ask of the browser, and hear from it."""
+"""What the interface can ask of the browser, and hear from it. The other half is public/js/services.js."""
 
-import asyncio
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Protocol
 
-from orthofit_app.runtime import channel
 from orthofit_app.runtime.messages import PickedFile
 
-State: TypeAlias = Literal["loading", "ready", "busy", "done", "error"]
-Theme: TypeAlias = Literal["auto", "light", "dark"]
+
+class Link(Protocol):
+    """The way to the browser's window: `channel` in the site, and `Bridge` under `panel serve`."""
+
+    handlers: dict[str, Callable[..., object]]
+
+    def tell_page(self, service: str, *arguments: object) -> None: ...
+
+    async def ask_page(self, service: str, *arguments: object) -> Any: ...
+
+    async def ask_page_for_bytes(self, service: str, *arguments: object) -> bytes | None: ...
+
+    def startup(self) -> dict[str, Any]: ...
 
 
-@dataclass(frozen=True)
-class Action:
-    """A click on, or a change to, an element with `data-action`."""
+class Page:
+    def __init__(self, link: Link) -> None:
+        self._link, self._facts = link, link.startup()
+        self.on_fragment(lambda *_: None)
 
-    name: str
-    value: str
-    """The element's `data-value`."""
-    entry: str | bool | list[str] | None
-    """What a form control now holds: its text, whether it is ticked, or a multiple select's choices."""
-    shift: bool
+    def set_state(self, state: str) -> None:
+        """Set `data-state` on the root element: loading, ready, busy, done or error."""
+        if state != self._facts.get("state"):
+            self._facts["state"] = state
+            self._link.tell_page("setState", state)
 
+    def announce(self, text: str) -> None:
+        """Have screen readers say this."""
+        self._link.tell_page("announce", text)
 
-_current = channel.startup()
+    def reveal(self, selector: str) -> None:
+        """Scroll to the first element in view that matches, in any component, and give it the focus."""
+        self._link.tell_page("reveal", selector)
 
+    def scroll_to_top(self) -> None:
+        self._link.tell_page("scrollToTop")
 
-def set_state(state: State) -> None:
-    channel.tell_page("setState", state)
+    def download(self, content: bytes | str, filename: str, mime: str) -> None:
+        self._link.tell_page("download", content, filename, mime)
 
+    async def download_png(self, svg: str, filename: str, scale: float = 2) -> None:
+        """Save an SVG picture, which must carry its own styles, as a PNG on white."""
+        await self._link.ask_page("downloadPng", svg, filename, scale)
 
-def announce(text: str) -> None:
-    """Have screen readers say this."""
-    channel.tell_page("announce", text)
+    async def copy(self, text: str, html: str | None = None) -> bool:
+        """Put text, and perhaps its formatted form, on the clipboard. False if the browser refuses."""
+        return await self._link.ask_page("copy", text, html)
 
+    def width(self) -> int:
+        """Of the window when the page was opened, in pixels."""
+        return self._facts["width"]
 
-def reveal(selector: str) -> None:
-    """Scroll to the first element that matches, in any pane, and give it the focus."""
-    channel.tell_page("reveal", selector)
+    def address(self) -> str:
+        """The page's address without its fragment."""
+        return self._facts["address"]
 
+    def fragment(self) -> str:
+        """The address after "#", still percent-encoded."""
+        return self._facts["fragment"]
 
-def scroll_to_top() -> None:
-    channel.tell_page("scrollToTop")
+    def set_fragment(self, text: str, as_new_entry: bool = False) -> None:
+        """Change the fragment, with no call to `on_fragment`'s handler. Back undoes it if it is a new entry."""
+        self._facts["fragment"] = text
+        self._link.tell_page("setFragment", text, as_new_entry)
 
+    def theme(self) -> str:
+        return self._facts["theme"]
 
-def download(content: bytes | str, filename: str, mime: str) -> None:
-    channel.tell_page("download", content, filename, mime)
+    def set_theme(self, choice: str) -> None:
+        """Set `data-theme` on the root element to auto, light or dark, and remember it."""
+        self._facts["theme"] = choice
+        self._link.tell_page("setTheme", choice)
 
+    async def get_setting(self, key: str) -> str | None:
+        """Text from localStorage."""
+        return await self._link.ask_page("getSetting", key)
 
-async def download_png(svg: str, filename: str, scale: float = 2) -> None:
-    """Save an SVG picture, which must carry its own styles, as a PNG on white."""
-    await channel.ask_page("downloadPng", svg, filename, scale)
+    async def set_setting(self, key: str, text: str | None) -> bool:
+        """Keep text in localStorage. None deletes. False if the browser refuses."""
+        return await self._link.ask_page("setSetting", key, text)
 
+    async def store(self, key: str, content: bytes | PickedFile) -> bool:
+        """Keep bytes or a file in IndexedDB. False if the browser refuses."""
+        return await self._link.ask_page("store", key, content.handle if isinstance(content, PickedFile) else content)
 
-async def copy(text: str, html: str | None = None) -> bool:
-    """Put text, and perhaps its formatted form, on the clipboard. False if the browser refuses."""
-    return await channel.ask_page("copy", text, html)
+    async def stored_bytes(self, key: str) -> bytes | None:
+        return await self._link.ask_page_for_bytes("stored", key)
 
+    async def stored_file(self, key: str) -> PickedFile | None:
+        """A stored file, as if it had just been dropped again."""
+        description = await self._link.ask_page("storedFile", key)
+        return PickedFile(**json.loads(description)) if description else None
 
-def address() -> str:
-    """The page's address without its fragment."""
-    return _current["address"]
+    async def forget(self, key: str) -> None:
+        """Delete from IndexedDB."""
+        await self._link.ask_page("forget", key)
 
+    def on_file(self, handler: Callable[[PickedFile], object]) -> None:
+        """Hear of each file that is dropped, pasted or chosen. Like the other handlers, it may be async."""
+        self._link.handlers["file"] = lambda description: handler(PickedFile(**json.loads(description)))
 
-def fragment() -> str:
-    """The address after "#", still percent-encoded."""
-    return _current["fragment"]
+    def on_undo(self, handler: Callable[[bool], object]) -> None:
+        """Hear of the keys for undo, and (with True) of those for redo."""
+        self._link.handlers["undo"] = handler
 
+    def on_fragment(self, handler: Callable[[str, bool], object]) -> None:
+        """Hear of each new fragment, and whether Back or Forward led to one that the app wrote itself."""
 
-def set_fragment(text: str) -> None:
-    """Change the fragment, with no history entry and no call to `on_fragment`'s handler."""
-    _current["fragment"] = text
-    channel.tell_page("setFragment", text)
+        def changed(text: str, is_own: bool) -> object:
+            self._facts["fragment"] = text
+            return handler(text, is_own)
 
-
-def theme() -> Theme:
-    return _current["theme"]
-
-
-def set_theme(choice: Theme) -> None:
-    """Set `data-theme` on the root element, and remember it."""
-    _current["theme"] = choice
-    channel.tell_page("setTheme", choice)
-
-
-async def get_setting(key: str) -> str | None:
-    """Text from localStorage."""
-    return await channel.ask_page("getSetting", key)
-
-
-def set_setting(key: str, text: str | None) -> None:
-    """Keep text in localStorage if the browser allows it. None deletes."""
-    channel.tell_page("setSetting", key, text)
-
-
-async def store(key: str, content: bytes | PickedFile) -> bool:
-    """Keep bytes or a file in IndexedDB. False if the browser refuses."""
-    return await channel.ask_page("store", key, content.handle if isinstance(content, PickedFile) else content)
-
-
-async def stored_bytes(key: str) -> bytes | None:
-    return await channel.ask_page_for_bytes("stored", key)
-
-
-async def stored_file(key: str) -> PickedFile | None:
-    """A stored file, as if it had just been dropped again."""
-    description = await channel.ask_page("storedFile", key)
-    return PickedFile(**json.loads(description)) if description else None
-
-
-async def forget(key: str) -> None:
-    """Delete from IndexedDB."""
-    await channel.ask_page("forget", key)
-
-
-def on_file(handler: Callable[[PickedFile], object]) -> None:
-    """Hear of each file that is dropped or chosen. Like the other handlers, it may be async."""
-    channel.handlers["file"] = lambda description: handler(PickedFile(**json.loads(description)))
-
-
-def on_action(handler: Callable[[Action], object]) -> None:
-    async def confirm() -> None:
-        # By now the handler has had its first turn, and so has any drawing that it scheduled.
-        await asyncio.sleep(0)
-        channel.tell_page("actionAnswered")
-
-    def heard(description: str) -> None:
-        try:
-            channel.run_handler(handler, Action(**json.loads(description)))
-        finally:
-            channel.spawn(confirm())
-
-    channel.handlers["action"] = heard
-
-
-def on_fragment(handler: Callable[[str], object]) -> None:
-    """Hear when the person changes the fragment."""
-
-    def changed(text: str) -> object:
-        _current["fragment"] = text
-        return handler(text)
-
-    channel.handlers["fragment"] = changed
-
-
-on_fragment(lambda _: None)
+        self._link.handlers["fragment"] = changed

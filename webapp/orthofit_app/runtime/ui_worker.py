@@ -1,8 +1,15 @@
-"""Runs Panel, and keeps its document in step with the page's."""
+"""Runs Panel, and keeps its document in step with the page's.
+
+This is the one file that uses private names of Panel. Its own template for workers uses these functions too.
+"""
+
+import asyncio
+from typing import Any
 
 import js
 import panel as pn
 from panel.io import pyodide as panel_pyodide
+from panel.io.notebook import patch_inline_stylesheets
 
 from orthofit_app import app
 from orthofit_app.runtime import channel
@@ -11,8 +18,8 @@ from orthofit_app.runtime import channel
 def start() -> None:
     panel_pyodide.init_doc()
     document = pn.state.curdoc
-    # Panel's own style sheets go inline, as in a notebook; otherwise the page would ask a CDN for them.
-    pn.state._inline_stylesheets[document] = {}
+    # From here on Panel's own style sheets go inline, as in a notebook; otherwise the page would ask a CDN for them.
+    patch_inline_stylesheets(pn.Spacer().get_root(document), document)
     pn.panel(app.main()).server_doc(document, title="Orthofit", location=False)
     # What `write_doc` does, without its await: nothing may change between the snapshot and the link.
     document.unhold()
@@ -20,6 +27,13 @@ def start() -> None:
     document._session_context = None
     channel.tell_page("render", documents, items)
     panel_pyodide._link_docs_worker(document, js.sendPatch, setter="js")
-    channel.handlers["patch"] = lambda patch: document.apply_json_patch(
-        panel_pyodide._convert_json_patch(patch), setter="js"
-    )
+
+    def apply(patch: Any) -> None:
+        channel.tell_page("heard")
+        try:
+            document.apply_json_patch(panel_pyodide._convert_json_patch(patch), setter="js")
+        finally:
+            # After whatever the change has scheduled, such as a redraw.
+            asyncio.get_event_loop().call_soon(channel.tell_page, "answered")
+
+    channel.handlers["patch"] = apply

@@ -64,3 +64,9 @@ UNUSED_IN_STANDARD_LIBRARY = """
     trace.py wave.py asyncio/proactor_events.py asyncio/windows_*.py http/server.py logging/config.py
     logging/handlers.py
 """
+
+UNUSED_OF_OURS = """
+    */__pycache__/* */.* orthofit/cli/* orthofit/__main__.py
+    orthofit_app/site/* orthofit_app/public/*
+    orthofit_app/develop.py orthofit_app/runtime/bridge.py orthofit_app/runtime/local_engine.py
+"""

@@ -1,76 +1,71 @@
 """Changes to the roles and options of the analysis."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Awaitable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from orthofit.analysis.plan import Analysis
-from orthofit.errors import Fix, SettingError
-from orthofit.options import Option
-from orthofit.spec import DEFAULT, PRESETS, all_options
-from orthofit_app.state.actions import action
-from orthofit_app.state.opening import reread
-from orthofit_app.state.questions import offered
-from orthofit_app.state.store import BLANK, Store, fix_key
-from orthofit_app.values import Problem
+from orthofit.data.options import ReadOptions
+from orthofit.errors import Fix, OrthofitError, SettingError
+from orthofit.models import MODELS
+from orthofit.options import options_of
+from orthofit.spec import PRESETS, FollowUps, model_for
+from orthofit_app.state.carrying import laid_out
+from orthofit_app.state.opening import change_settings, reread
+from orthofit_app.state.placement import option_named, part_of, placed
+from orthofit_app.state.store import BLANK, Earlier, Store
 
-if TYPE_CHECKING:
-    from orthofit_app.runtime.page import Action
-
-METHOD_OPTIONS = (
-    *("learner", "n_folds", "seed", "n_repeats", "treatment_learner", "criterion", "penalty", "split", "clip"),
-    *("level", "vcov", "lags"),
-)
-ALL_PRESETS: dict[str, dict[str, Any]] = {
-    "Default": {name: DEFAULT.value(name) for name in METHOD_OPTIONS},
-    **PRESETS,
-}
+DEFAULT_PRESET = "Default"
 
 
-def revise(store: Store, analysis: Analysis) -> None:
-    """Once other columns or rows are chosen, it is no longer the analysis that was saved."""
+def set_option(store: Store, name: str, value: Any) -> Awaitable[None] | None:
+    """Any declared option. One that says how the file is read takes time."""
+    how = store.analysis
+    match part_of(name):
+        case "read":
+            return reread(store, lambda analysis: replace(analysis, read=replace(analysis.read, **{name: value})))
+        case "roles":
+            _assign(store, name, value)
+        case "preparation":
+            store.revise(replace(how, preparation=replace(how.preparation, **{name: value})))
+        case _ if name == "model":
+            store.revise(how.changed(model=value))
+        case _:
+            changed = how.changed(**{name: value})
+            store.revise(_with_offered_model(store, changed) if name in placed(how, "design") else changed)
+    return None
+
+
+def _assign(store: Store, role: str, value: Any) -> None:
     old = store.analysis
-    if (old.roles, old.preparation) != (analysis.roles, analysis.preparation):
-        analysis, store.awaited = replace(analysis, data=None, record=None), None
-    if old.needs_refit(analysis):
-        store.refusal = None
-    # What was mistyped no longer matters once its option has a new value, or has ceased to apply.
-    store.rejected = {
-        name: entry
-        for name, entry in store.rejected.items()
-        if getattr(old, name) == getattr(analysis, name) and analysis.spec.applies(name)
-    }
-    store.analysis = analysis
-    store.dismiss()
-
-
-def _assign(store: Store, **changes: Any) -> None:
-    roles = replace(store.analysis.roles, **changes)
-    taken = roles_taken(replace(store.analysis, roles=roles))
+    roles = replace(old.roles, **{role: value})
+    taken = roles_taken(replace(old, roles=roles))
     # Arrow keys in a menu choose every column on the way, which must not untick them all.
     returned, store.lent = store.lent - taken, store.lent.union(roles.controls) & taken
-    controls = _in_file_order(store, returned.union(roles.controls)) if returned else roles.controls
+    controls = roles.controls
+    if returned or role == "controls":
+        controls = in_file_order(store, returned.union(controls))
     roles = replace(roles, controls=tuple(name for name in controls if name not in taken))
-    analysis = _without_circular_follow_ups(replace(store.analysis, roles=roles))
-    models = offered(analysis, store.columns)
-    benchmarks = tuple(name for name in analysis.benchmarks if name in roles.controls)
-    focus = analysis.focus if roles.treatments == store.analysis.roles.treatments else None
-    model = analysis.model if analysis.model in models else models[0]
-    revise(store, analysis.changed(model=model, benchmarks=benchmarks, focus=focus, lenient=True))
+    how = _without_circular_follow_ups(_with_offered_model(store, replace(old, roles=roles)))
+    benchmarks = tuple(name for name in how.benchmarks if name in roles.controls)
+    focus = how.focus if roles.treatments == old.roles.treatments else None
+    store.revise(how.changed(benchmarks=benchmarks, focus=focus, lenient=True))
 
 
-def _in_file_order(store: Store, chosen: set[str]) -> tuple[str, ...]:
+def in_file_order(store: Store, chosen: set[str]) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys((*store.columns, *store.analysis.roles.controls)) if name in chosen)
 
 
 def _without_circular_follow_ups(how: Analysis) -> Analysis:
     """An effect by the outcome or by the treatment has no causal meaning."""
-    barred = (how.roles.outcome, *how.roles.treatments)
-    return how.changed(
-        subgroups=None if how.subgroups in barred else how.subgroups,
-        curve=None if how.curve in barred else how.curve,
-        modifiers=tuple(name for name in how.modifiers if name not in barred),
-    )
+    barred, changes = (how.roles.outcome, *how.roles.treatments), dict[str, object]()
+    for name, option in options_of(FollowUps).items():
+        if option.kind == "columns":
+            changes[name] = tuple(each for each in getattr(how, name) if each not in barred)
+        elif option.kind == "column" and name != "focus" and getattr(how, name) in barred:
+            changes[name] = None
+    return how.changed(**changes)
 
 
 def roles_taken(analysis: Analysis) -> set[str]:
@@ -79,24 +74,29 @@ def roles_taken(analysis: Analysis) -> set[str]:
     return {name for role, names in roles.items() if role not in ("control", "cluster") for name in names}
 
 
-def _with_entry(names: tuple[str, ...], place: str, entry: object) -> tuple[str, ...]:
-    """The list with one place set, added or emptied."""
-    changed = (*names[: int(place)], str(entry), *names[int(place) + 1 :])
-    return tuple(dict.fromkeys(filter(None, changed)))
+def offered_models(store: Store, analysis: Analysis) -> list[str]:
+    """The keys of those that the chosen columns can answer."""
+    filtered = {rule.column for rule in analysis.preparation.filters}
+    used = (store.columns.get(name) for names in analysis.roles.by_role().values() for name in names)
+    # A filter can leave two of many levels; if it does not, the checks say so.
+    levels = {
+        each.name: 2 if each.two_values or each.name in filtered else (each.distinct or 0) * (each.kind == "category")
+        for each in filter(None, used)
+    }
+    suited = [key for key, model in MODELS.items() if model.suits(analysis.roles, levels)]
+    return suited or [model_for(analysis.roles.special)]
 
 
-@action("role")
-def choose_role(store: Store, event: "Action") -> None:
-    role, _, place = event.value.partition(":")
-    if place:
-        _assign(store, **{role: _with_entry(getattr(store.analysis.roles, role), place, event.entry)})
-    else:
-        _assign(store, **{role: event.entry if role == "outcome" else event.entry or None})
+def _with_offered_model(store: Store, how: Analysis) -> Analysis:
+    models = offered_models(store, how)
+    return how if how.spec.model.key in models else how.changed(model=models[0])
 
 
 def matching(names: Iterable[str], search: str) -> list[str]:
     """The names that hold the text or, given `first..last`, all those from one to the other."""
     names, text = list(names), search.strip().casefold()
+    if not text:
+        return names
     folded = [name.casefold() for name in names]
     first, _, last = (part.strip() for part in text.partition(".."))
     if first in folded and last in folded:
@@ -105,121 +105,61 @@ def matching(names: Iterable[str], search: str) -> list[str]:
     return [name for name, own in zip(names, folded, strict=True) if text in own]
 
 
-def listed_controls(store: Store) -> list[str]:
-    """The columns that the picker offers under the current search, with any control that the file lacks."""
+def listed_controls(store: Store, search: str = "") -> list[str]:
+    """The columns that the picker offers, with any control that the file lacks."""
     names, taken = {**store.columns, **dict.fromkeys(store.analysis.roles.controls)}, roles_taken(store.analysis)
-    return [name for name in matching(names, store.entries.get("control-search", "")) if name not in taken]
+    return [name for name in matching(names, search) if name not in taken]
 
 
-def _pick(store: Store, names: Iterable[str], on: bool) -> None:
-    old = store.analysis.roles.controls
-    chosen = set(old).union(names) if on else set(old).difference(names)
-    _assign(store, controls=_in_file_order(store, chosen))
+def tick_listed(store: Store, search: str, on: bool) -> None:
+    old, listed = set(store.analysis.roles.controls), listed_controls(store, search)
+    if not on:
+        store.lent.difference_update(matching(store.columns, search))
+    _assign(store, "controls", tuple(old.union(listed) if on else old.difference(listed)))
 
 
-@action("control")
-def tick_control(store: Store, event: "Action") -> None:
-    listed, anchor, names = listed_controls(store), store.entries.get("last-control"), [event.value]
-    if event.shift and anchor in listed and event.value in listed:
-        start, stop = sorted((listed.index(anchor), listed.index(event.value)))
-        names = listed[start : stop + 1]
-    store.entries["last-control"] = event.value
-    _pick(store, names, bool(event.entry))
+def presets(how: Analysis) -> dict[str, Analysis]:
+    """What each preset that suits the model would make of the analysis."""
+    method = (name for place in ("learner", "splitting", "inference", "tuning") for name in placed(how, place))
+    found = {DEFAULT_PRESET: how.changed(**{name: option_named(name).default for name in method})}
+    for name, settings in PRESETS.items():
+        if settings.get("model", how.spec.model.key) == how.spec.model.key:
+            with contextlib.suppress(SettingError):
+                found[name] = how.changed(**settings)
+    return found
 
 
-@action("controls")
-def tick_listed(store: Store, event: "Action") -> None:
-    if event.value == "none":
-        store.lent.difference_update(matching(store.columns, store.entries.get("control-search", "")))
-    _pick(store, listed_controls(store), event.value == "all")
+def use_preset(store: Store, name: str) -> None:
+    store.rejected = {}
+    store.revise(presets(store.analysis)[name])
 
 
-@action("entry")
-def note_entry(store: Store, event: "Action") -> None:
-    store.entries[event.value] = "on" * event.entry if isinstance(event.entry, bool) else str(event.entry or "")
+def accept_data(store: Store) -> None:
+    store.analysis, store.awaited = replace(store.analysis, data=None, record=None), None
 
 
-def typed_number(text: str, whole: bool = False) -> float | str:
-    """Text that is no number comes back as it is, for the option's own check to refuse."""
-    try:
-        return int(text) if whole else float(text)
-    except ValueError:
-        return text
-
-
-def _value(option: Option, entry: Any) -> object:
-    if option.kind == "switch":
-        return entry
-    if option.kind == "numbers":
-        # Only a comma with a space after it separates: 0,5 must not become 0 and 5.
-        return tuple(map(typed_number, entry.replace(", ", " ").replace(";", " ").split()))
-    if not entry and option.unset:
-        return None
-    value = typed_number(entry, option.kind == "whole") if option.kind in ("whole", "number") else entry
-    # The level is shown as a percentage everywhere else, so people type it as one.
-    is_percentage = option is all_options()["level"] and isinstance(value, float) and 50 <= value < 100
-    return round(float(value) / 100, 10) if is_percentage else value
-
-
-@action("option")
-def set_option(store: Store, event: "Action") -> None:
-    name, _, place = event.value.partition(":")
-    if store.rejected.pop(name, None):
-        store.refusal = None
-    try:
-        old = getattr(store.analysis, name)
-        changes: dict[str, Any] = {
-            name: _with_entry(old, place, event.entry) if place else _value(all_options()[name], event.entry)
-        }
-        revise(store, store.analysis.changed(**changes, lenient=True))
-    except SettingError as refusal:
-        store.rejected[name] = str(event.entry), str(refusal)
-        store.page.announce(str(refusal))
-
-
-@action("preset")
-def use_preset(store: Store, event: "Action") -> None:
-    settings = ALL_PRESETS[event.value]
-    store.rejected = {name: entry for name, entry in store.rejected.items() if name not in settings}
-    revise(store, store.analysis.changed(**settings, lenient=True))
-
-
-@action("accept-data")
-def accept_data(store: Store, _: "Action") -> None:
-    store.analysis, store.awaited = replace(store.analysis, data=None), None
-
-
-@action("start-afresh")
-def start_afresh(store: Store, _: "Action") -> None:
+async def start_afresh(store: Store) -> None:
+    """How the file is read is reset too, unless it cannot be read without those options."""
+    assert store.source and store.data
     # A saved analysis that does not fit the open file has displaced that file's own settings.
-    own = store.by_file.get(store.source.name) if store.awaited and store.source else None
-    store.awaited, store.set_aside, store.rejected, store.lent = None, own or store.analysis, {}, set()
-    revise(store, replace(BLANK, read=store.analysis.read))
+    own = store.by_file.get(store.source.name) if store.awaited else None
+    displaced = own or Earlier(store.analysis, store.data.digest)
+    try:
+        await change_settings(store, lambda how: replace(BLANK, read=ReadOptions(sheet=how.read.sheet)))
+    except OrthofitError:
+        store.revise(replace(BLANK, read=store.analysis.read))
+    store.awaited, store.set_aside, store.rejected, store.lent = None, displaced, {}, set()
 
 
-@action("bring-back")
-def bring_back(store: Store, _: "Action") -> None:
-    revise(store, replace(store.set_aside or BLANK, read=store.analysis.read))
+async def use_earlier_settings(store: Store) -> None:
+    assert store.set_aside and store.data
+    earlier = replace(store.set_aside.analysis, data=None, record=None)
+    is_same = store.set_aside.digest == store.data.digest and earlier.read.sheet == store.analysis.read.sheet
+    await change_settings(store, lambda how: earlier if is_same else laid_out(earlier, how.read))
 
 
-def _fixes_on_offer(store: Store) -> Iterable[Fix]:
-    result = store.result
-    holders: list[object] = [store.problem, store.refusal, store.checked.refusal, *store.checked.findings]
-    holders += store.columns.values()
-    holders += store.data.assumptions if store.data else ()
-    holders += result.answer.findings if result else ()
-    holders += [part for part in result.parts.values() if isinstance(part, Problem)] if result else ()
-    return (fix for holder in holders for fix in getattr(holder, "fixes", ()))
-
-
-@action("fix")
-async def apply_fix(store: Store, event: "Action") -> None:
-    fix = next((fix for fix in _fixes_on_offer(store) if fix_key(fix) == event.value), None)
-    if fix is None:
-        return
-    if any(path.startswith("read.") for path, _ in fix.settings):
-        if not (store.problem and fix in store.problem.fixes):
-            store.dismiss()
+async def apply_fix(store: Store, fix: Fix) -> None:
+    if store.unread and store.problem and fix in store.problem.fixes:
         await reread(store, lambda analysis: analysis.fixed(fix))
     else:
-        revise(store, store.analysis.fixed(fix))
+        await change_settings(store, lambda analysis: analysis.fixed(fix))

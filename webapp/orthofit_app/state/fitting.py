@@ -1,33 +1,27 @@
 """Running the analysis, and keeping what is on screen in step with the settings."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from typing import Any
 
 from orthofit.errors import OrthofitError
 from orthofit.report.exhibit import Exhibit
 from orthofit_app.runtime.messages import CallCancelled, EngineFault
-from orthofit_app.state.actions import action
-from orthofit_app.state.result import ANSWER, Result
+from orthofit_app.state.result import ANSWER, FIRST_TAB, Result
 from orthofit_app.state.store import Store, fault_problem
 from orthofit_app.values import Checked, Problem
-
-if TYPE_CHECKING:
-    from orthofit_app.runtime.page import Action
 
 CHECK_DELAY = 0.08
 
 
-@action("estimate")
-def estimate(store: Store, _: "Action") -> None:
+def estimate(store: Store) -> None:
     if store.fitting:
         store.fitting.cancel()
-    store.fitting = store.spawn(store.guarded(lambda: _fit(store)))
+    store.fitting = store.act(_fit, store)
 
 
 async def _fit(store: Store) -> None:
     def show_so_far(exhibit: Exhibit) -> None:
         store.so_far = exhibit
-        store.changed()
 
     # The fit is of the data as they will be once any reading has ended.
     async with store.opening:
@@ -42,47 +36,51 @@ async def _fit(store: Store) -> None:
         _present(store, Result(ticket, analysis, answer))
     except OrthofitError as refusal:
         store.refusal = Problem.of(refusal)
-        store.spawn(store.show("#refusal"))
+        store.show(".refusal")
     finally:
         store.so_far = None
 
 
 def _present(store: Store, result: Result) -> None:
-    store.result = result
+    store.result = store.in_engine = result
     # Another reference level or filter renames the contrasts.
     if store.analysis.focus not in (None, *result.answer.treatments, *result.fitted.roles.treatments):
         store.analysis = store.analysis.changed(focus=None)
-    if store.tab != "share" and not result.topics(store.tab):
-        store.tab = "result"
+    if store.tab not in result.tabs():
+        store.tab = FIRST_TAB
     store.page.announce(result.answer.effects[0].sentence)
-    store.spawn(store.show("#answer"))
+    store.show(".answer")
 
 
-@action("cancel")
-def cancel(store: Store, _: "Action") -> None:
-    store.engine.cancel()
+async def from_shown_fit(store: Store, label: str, name: str, *arguments: object) -> Any:
+    """Call an engine function on the result as it is shown, even if it is stale."""
+    if not (result := store.result):
+        raise OrthofitError("There is no result yet. Press Estimate first.")
+    shown = result.shown(store.analysis)
+    async with store.refitting:
+        if store.in_engine is not result:
+            if not store.data or result.fitted.read != store.analysis.read:
+                raise OrthofitError("This fit is no longer in memory. Press Estimate to make a new one.")
+            ticket = next(store.tickets)
+            await store.call("Fitting again", "fit", ticket, store.data.ticket, result.fitted)
+            result.ticket, store.in_engine = ticket, result
+    return await store.call(label, name, result.ticket, shown, *arguments)
 
 
-@action("tab")
-def choose_tab(store: Store, event: "Action") -> None:
-    store.tab = event.value
-
-
-@action("retry")
-def retry(store: Store, event: "Action") -> None:
+def retry(store: Store, key: str) -> None:
     if store.result:
-        store.result.made_with.pop(event.value, None)
+        store.result.made_with.pop(key, None)
 
 
 class Fetcher:
-    """Watches the store, and fetches the next part of the result that is on screen and out of date."""
+    """Fetches the next part of the result that is on screen and out of date."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._target: object = None
         self._task: asyncio.Task[None] | None = None
 
-    def __call__(self) -> None:
+    def catch_up(self, *_: object) -> None:
         store, result, key = self._store, self._store.result, self._store.missing
         target = result and key and (result, key, result.shown(store.analysis))
         if self._task and not self._task.done():
@@ -93,10 +91,12 @@ class Fetcher:
 
     async def _fetch(self, result: Result, key: str) -> None:
         store = self._store
+        if store.result is not result:
+            return
         shown = result.shown(store.analysis)
-        request = ("answer", result.ticket, shown) if key == ANSWER else ("topic", result.ticket, shown, key)
         try:
-            part = await store.call("Working out the results", *request)
+            request = ("answer",) if key == ANSWER else ("section", key)
+            part = await from_shown_fit(store, "Working out the results", *request)
         except CallCancelled:
             part = Problem("Cancelled.")
         except OrthofitError as refusal:
@@ -104,10 +104,11 @@ class Fetcher:
         except EngineFault as fault:
             part = fault_problem(fault)
         result.receive(key, shown, part)
+        store.changed()
 
 
 class Checker:
-    """Watches the store, and runs the checks that need no fit, one at a time."""
+    """Runs the checks that need no fit, one at a time."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -119,7 +120,7 @@ class Checker:
         how = self._store.analysis
         return self._store.data, how.data, how.vcov, how.fitting()
 
-    def __call__(self) -> None:
+    def catch_up(self, *_: object) -> None:
         if self._store.data and self._subject != self._checked and (not self._task or self._task.done()):
             self._task = self._store.spawn(self._check())
 
@@ -127,9 +128,8 @@ class Checker:
         store = self._store
         await asyncio.sleep(CHECK_DELAY)
         subject, data = self._subject, store.data
-        assert data
         try:
-            found = await store.engine.call("check", data.ticket, store.analysis)
+            found = await store.engine.call("check", data.ticket, store.analysis) if data else Checked()
         except CallCancelled:
             store.changed()
             return

@@ -1,69 +1,89 @@
-"""Moving between views, by button or by address."""
+"""The address: it says where the person is, so that Back, Forward and a reload lead somewhere sensible."""
 
-import asyncio
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlencode
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import from_link, to_link
 from orthofit_app.examples import EXAMPLES
-from orthofit_app.state.actions import action
-from orthofit_app.state.opening import open_analysis, open_example
+from orthofit_app.state.opening import choose_example, open_analysis, open_example
 from orthofit_app.state.store import Store
 
-if TYPE_CHECKING:
-    from orthofit_app.runtime.page import Action
+_VIEWS = ("start", "analysis", "data", "compare")
 
 
-def fragment_for(example: str, analysis: Analysis) -> str:
+def link_parts(example: str, analysis: Analysis) -> dict[str, str]:
     parts = {"example": example} if example else {}
     if not example or analysis != EXAMPLES[example].analysis:
         parts["analysis"] = to_link(analysis)
-    return urlencode(parts)
+    return parts
 
 
-def parsed(fragment: str) -> dict[str, str]:
-    return dict(parse_qsl(fragment, keep_blank_values=True))
+def choose_view(store: Store, view: str) -> None:
+    if view == "learn":
+        _show_learn(store, {})
+    else:
+        store.go(view)
 
 
-async def follow(store: Store, fragment: dict[str, str]) -> None:
-    """Do what an address says. It never starts a fit."""
-    if "learn" in fragment or "lesson" in fragment:
-        await show_learn(store, fragment)
-        return
-    analysis = from_link(fragment["analysis"]) if "analysis" in fragment else None
-    if "example" in fragment:
-        await open_example(store, fragment["example"], analysis)
-    elif analysis:
-        await open_analysis(store, analysis)
+def _show_learn(store: Store, parts: dict[str, str]) -> None:
+    from orthofit_app.learn.navigation import opened  # The lab loads only when it is wanted.
+
+    store.go("learn")
+    opened(store, parts)
 
 
-async def show_learn(store: Store, fragment: dict[str, str]) -> None:
-    from orthofit_app import learn
+class Address:
+    """Settings for a person's own file stay out of the address, and so out of their browser's history."""
 
-    store.view = "learn"
-    store.page.scroll_to_top()
-    store.changed()
-    await asyncio.sleep(0)  # The frame mounts the view first.
-    await store.guarded(lambda: learn.opened(store, fragment))
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._place: object = None
+        """None just after an address has been followed: the browser has made that entry itself."""
+        self._written: object = None
+        self._following = 0
+
+    def catch_up(self, *_: object) -> None:
+        store = self._store
+        if store.is_starting or store.opening.locked() or self._following:
+            return
+        learning = store.learning if store.view == "learn" else None
+        example = store.source.example if store.source else ""
+        place = learning.page if learning else store.view
+        now = place, learning.fragment if learning else (example, example and store.analysis)
+        if now == self._written or (store.view == "learn" and not learning):
+            return
+        parts = link_parts(example, store.analysis) if example and not learning else {}
+        if store.view != ("analysis" if example else "start"):
+            parts["view"] = store.view
+        store.page.set_fragment(learning.fragment if learning else urlencode(parts), self._place not in (None, place))
+        self._place, self._written = place, now
+
+    async def follow(self, fragment: str, is_own: bool = False) -> None:
+        """Do what an address says, short of fitting. Going back to one of the app's own changes no setting."""
+        store, parts = self._store, dict(parse_qsl(fragment, keep_blank_values=True))
+        self._following += 1
+        try:
+            if "learn" in parts or "lesson" in parts:
+                _show_learn(store, parts)
+                return
+            if not (is_own and store.source) and ("example" in parts or "analysis" in parts):
+                await _open_link(store, parts)
+            else:
+                store.go("analysis" if "example" in parts else "start")
+            self.show_view(fragment)
+        finally:
+            self._following -= 1
+            self._place = self._written = None
+
+    def show_view(self, fragment: str) -> None:
+        if (view := dict(parse_qsl(fragment)).get("view")) in _VIEWS:
+            self._store.go(view)
 
 
-@action("view")
-async def choose_view(store: Store, event: "Action") -> None:
-    if event.value == "learn":
-        await show_learn(store, {})
-        return
-    if store.view == "learn":
-        store.page.set_fragment("")
-    store.view = "start" if event.value in ("data", "analysis") and not store.data else event.value
-    store.page.scroll_to_top()
-
-
-@action("show")
-async def show(store: Store, event: "Action") -> None:
-    await store.show(event.value)
-
-
-@action("theme")
-def choose_theme(store: Store, event: "Action") -> None:
-    store.page.set_theme(event.entry)
+async def _open_link(store: Store, parts: dict[str, str]) -> None:
+    if "analysis" not in parts:
+        await choose_example(store, parts["example"])
+    elif "example" in parts:
+        await open_example(store, parts["example"], from_link(parts["analysis"]))
+    else:
+        await open_analysis(store, from_link(parts["analysis"]))

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import MOST_BYTES, from_json
-from orthofit.data.column import level_key
-from orthofit.data.options import PAGE_LIMITS
+from orthofit.data.options import PAGE_LIMITS, ReadOptions
 from orthofit.data.type_inference import FORGET_TYPES
 from orthofit.errors import OrthofitError, SettingError, quoted
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.runtime.messages import PickedFile
-from orthofit_app.state.actions import action
-from orthofit_app.state.store import BLANK, Opening, Store
+from orthofit_app.state.carrying import has_columns, laid_out, without_repairs, without_stray_references
+from orthofit_app.state.result import FIRST_TAB
+from orthofit_app.state.store import BLANK, Earlier, Opening, Store
 from orthofit_app.values import Checked, Dataset, Problem, Source
 
-if TYPE_CHECKING:
-    from orthofit_app.runtime.page import Action
+_WAY_BACK = "Undo brings back what you had."
 
 
 async def open_file(store: Store, file: PickedFile) -> None:
@@ -32,11 +30,11 @@ async def open_file(store: Store, file: PickedFile) -> None:
     PAGE_LIMITS.check_file(file.name, file.size)
     source = Source(file.name, file)
     async with store.opening:
-        analysis, data = await _earlier_settings(store, source) or (BLANK, await _read(store, source, BLANK))
+        last = store.remembered and store.by_file.get(store.remembered[0], Earlier(store.remembered[1]))
+        analysis, data = await _earlier_settings(store, source) or await _read(store, source, BLANK)
         await _adopt(store, source, analysis, data, "analysis")
-        _, last = store.remembered or ("", BLANK)
-        if last.roles.outcome and _has_columns(data, last):
-            store.set_aside = with_every_row(replace(last, data=None))
+        if last and last.analysis.roles.outcome and has_columns(data, last.analysis):
+            store.set_aside = last
     if analysis.roles.outcome:
         store.say("Opened with your earlier settings.")
 
@@ -44,40 +42,27 @@ async def open_file(store: Store, file: PickedFile) -> None:
 async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dataset] | None:
     """Settings carry over to a file only if they were opened for it, or were last used on one of that name."""
     if store.awaited:
-        return store.awaited, await _read(store, source, store.awaited)
-    _, last = store.remembered or ("", BLANK)
-    opened_for_it = last if last.data else BLANK
-    own = store.by_file.get(source.name, BLANK)
-    earlier = opened_for_it if own == BLANK else own
-    if not (earlier.data or source.content == store.stored):
-        earlier = with_every_row(earlier)
+        return await _read(store, source, store.awaited)
+    own, (_, last) = store.by_file.get(source.name, Earlier(BLANK)), store.remembered or ("", BLANK)
+    earlier = last if own.analysis == BLANK and last.data else own.analysis
+    plain = without_repairs(earlier)
+    if own.digest and plain != earlier and own.digest != await store.call("Opening", "digest", source.content):
+        earlier = plain
     try:
-        data = await _read(store, source, earlier)
+        earlier, data = await _read(store, source, earlier)
     except OrthofitError:
         if earlier.read == BLANK.read:
             raise
         return None
-    if _has_columns(data, earlier):
-        return earlier, data
+    if has_columns(data, earlier):
+        return without_stray_references(earlier, data), data
     return (BLANK, data) if earlier.read == BLANK.read else None
-
-
-def with_every_row(analysis: Analysis) -> Analysis:
-    """A row's number means nothing in other contents."""
-    return replace(analysis, preparation=replace(analysis.preparation, left_out=()))
-
-
-def _has_columns(data: Dataset, analysis: Analysis) -> bool:
-    present = {level_key(each.name) for each in data.columns} | {
-        level_key(step.name) for step in analysis.preparation.derived
-    }
-    return all(level_key(name) in present for names in analysis.roles.by_role().values() for name in names if name)
 
 
 async def open_source(store: Store, source: Source, analysis: Analysis, view: str = "analysis") -> None:
     source = replace(source, truth_of=source.truth_of or (analysis.roles.outcome, *analysis.roles.treatments))
     async with store.opening:
-        await _adopt(store, source, analysis, await _read(store, source, analysis), view)
+        await _adopt(store, source, *await _read(store, source, analysis), view)
         store.awaited = None
 
 
@@ -87,26 +72,36 @@ async def open_example(store: Store, key: str, analysis: Analysis | None = None,
     await open_source(store, EXAMPLES[key].source(), analysis or EXAMPLES[key].analysis, view)
 
 
+async def choose_example(store: Store, key: str) -> None:
+    """An analysis that was saved from an example has no other file to wait for."""
+    awaited = store.awaited
+    await open_example(store, key)
+    if awaited and awaited.data and store.data and has_columns(store.data, awaited):
+        await open_analysis(store, awaited)
+
+
 async def open_analysis(store: Store, analysis: Analysis) -> None:
     async with store.opening:
         store.awaited = analysis
-        if not (store.source and store.data) or not (store.source.is_own or _has_columns(store.data, analysis)):
-            store.view = "start"
+        if not (store.source and store.data) or not (store.source.is_own or has_columns(store.data, analysis)):
+            store.go("start")
             return
         if analysis.read != store.analysis.read:
-            store.data = await _read(store, store.source, analysis)
+            analysis, store.data = await _read(store, store.source, analysis)
         _use(store, analysis, store.data)
         store.view = "analysis"
-        store.say("Opened the saved analysis.")
+        store.say(f"Opened the saved analysis. {_WAY_BACK}")
 
 
-async def _read(store: Store, source: Source, analysis: Analysis) -> Dataset:
+async def _read(store: Store, source: Source, analysis: Analysis) -> tuple[Analysis, Dataset]:
+    """The analysis comes back without the types of any columns that these contents lack."""
     store.dismiss()
     try:
-        return await store.call(
-            f"Reading {source.name}", "read", next(store.tickets), source.content, source.name, analysis.read
-        )
-    except OrthofitError:
+        request = (next(store.tickets), source.content, source.name, analysis.read)
+        return analysis, await store.call(f"Reading {source.name}", "read", *request)
+    except OrthofitError as refusal:
+        if [fix.label for fix in refusal.fixes[:1]] == [FORGET_TYPES] and analysis is not store.awaited:
+            return await _read(store, source, analysis.fixed(refusal.fixes[0]))
         store.unread = Opening(source, analysis)
         raise
 
@@ -114,17 +109,19 @@ async def _read(store: Store, source: Source, analysis: Analysis) -> Dataset:
 async def _adopt(store: Store, source: Source, analysis: Analysis, data: Dataset, view: str) -> None:
     if store.fitting:
         store.fitting.cancel()
-    store.source, store.data, store.result, store.checked = source, data, None, Checked()
-    store.view, store.tab, store.entries, store.by_sheet, store.set_aside = view, "result", {}, {}, None
+    if store.result:
+        store.say(f"Opened {data.name}. {_WAY_BACK}")
+    store.param.update(source=source, data=data, result=None, checked=Checked(), tab=FIRST_TAB, set_aside=None)
+    store.by_sheet, store.in_engine = {}, None
     _use(store, analysis, data)
+    store.go(view)
     store.page.announce(f"Opened {data.name}: {data.n_rows:,} rows and {len(data.columns):,} columns.")
-    store.page.scroll_to_top()
     await store.engine.call("forget_fits")
 
 
 def _use(store: Store, analysis: Analysis, data: Dataset) -> None:
     store.analysis, store.rejected, store.refusal, store.lent = analysis, {}, None, set()
-    if _has_columns(data, analysis):
+    if has_columns(data, analysis):
         store.awaited = None
 
 
@@ -132,25 +129,47 @@ async def reread(store: Store, change: Callable[[Analysis], Analysis]) -> None:
     """Read the file that failed, or else the open one, with other options."""
     async with store.opening:
         attempt = store.unread or (store.source and Opening(store.source, store.analysis))
-        assert attempt
-        analysis = change(attempt.analysis)
-        try:
-            data = await _read(store, attempt.source, analysis)
-        except SettingError as refusal:
-            # Another header or separator gives other columns, and the old ones' types go with them.
-            if [fix.label for fix in refusal.fixes[:1]] != [FORGET_TYPES]:
-                raise
-            analysis = analysis.fixed(refusal.fixes[0])
-            data = await _read(store, attempt.source, analysis)
+        if not attempt:
+            return
+        analysis, data = await _read(store, attempt.source, change(attempt.analysis))
         if attempt.source is not store.source:
             await _adopt(store, attempt.source, analysis, data, "analysis")
         else:
-            store.data, store.refusal = data, None
-            store.analysis = replace(store.analysis, read=analysis.read)
+            store.data = data
+            # Other settings may have been changed while the file was read.
+            store.revise(without_stray_references(replace(change(store.analysis), read=analysis.read), data))
+
+
+async def change_settings(store: Store, change: Callable[[Analysis], Analysis]) -> None:
+    """Any change to the analysis of the open file, which is read again if need be."""
+    store.dismiss()
+    if store.source and change(store.analysis).read != store.analysis.read:
+        await reread(store, change)
+    else:
+        store.revise(change(store.analysis))
+
+
+async def choose_sheet(store: Store, sheet: str) -> None:
+    """Each sheet keeps its own layout, repairs and reference levels."""
+
+    def moved(analysis: Analysis) -> Analysis:
+        if not (earlier := store.by_sheet.get(sheet)):
+            return laid_out(analysis, ReadOptions(sheet=sheet))
+        own = earlier.preparation
+        types = {entry.column: entry for entry in (*earlier.read.types, *analysis.read.types)}
+        levels = {entry.column: entry for entry in (*analysis.preparation.references, *own.references)}
+        steps = replace(analysis.preparation, left_out=own.left_out, references=tuple(levels.values()))
+        read = replace(laid_out(analysis, earlier.read).read, types=tuple(types.values()))
+        return replace(analysis, read=read, preparation=steps)
+
+    assert store.data
+    store.by_sheet[store.data.sheet] = store.analysis
+    await change_settings(store, moved)
 
 
 async def restore_engine(store: Store) -> None:
     """After the engine has been replaced by an empty one."""
+    store.in_engine = None
     if store.result:
         store.result.lost = True
     try:
@@ -162,17 +181,3 @@ async def restore_engine(store: Store) -> None:
     except OrthofitError as refusal:
         store.complain(Problem.of(refusal))
     store.changed()
-
-
-@action("example")
-async def choose_example(store: Store, event: "Action") -> None:
-    """An analysis that was saved from an example has no other file to wait for."""
-    awaited = store.awaited
-    await open_example(store, event.value)
-    if awaited and awaited.data and store.data and _has_columns(store.data, awaited):
-        await open_analysis(store, awaited)
-
-
-@action("dismiss")
-def dismiss(store: Store, _: "Action") -> None:
-    store.dismiss()

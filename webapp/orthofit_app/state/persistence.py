@@ -1,100 +1,125 @@
-"""What outlasts a reload: settings in the address or in the browser's storage, and data only on request."""
+"""What outlasts a reload in the browser's storage: settings and kept runs, and data only on request."""
 
 import contextlib
 import json
-from typing import TYPE_CHECKING
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import from_json, to_json
 from orthofit.errors import OrthofitError
 from orthofit_app.runtime.messages import PickedFile
-from orthofit_app.state.actions import action
-from orthofit_app.state.navigation import follow, fragment_for, parsed
+from orthofit_app.state.comparing import change_runs
 from orthofit_app.state.opening import open_file
-from orthofit_app.state.store import BLANK, Store
+from orthofit_app.state.store import BLANK, Earlier, Store
 
-if TYPE_CHECKING:
-    from orthofit_app.runtime.page import Action
-
-_SETTINGS, _DATA = "analysis", "data"
+MOST_FILES = 20
+_LAST, _FILES, _DATA = "analysis", "files", "data"
 
 
 class Keeper:
-    """Watches the store. Settings for a person's own file stay out of the address, and so out of their history."""
-
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._kept: tuple[object, ...] = ()
+        self._kept: tuple[object, ...] = (None, BLANK, None)
 
-    def __call__(self) -> None:
+    def catch_up(self, *_: object) -> None:
         store, source = self._store, self._store.source
-        now = (source, store.analysis, store.awaited, store.view == "learn")
+        now = (source, store.analysis, store.awaited)
         if now == self._kept or store.opening.locked():
             return
-        self._kept = now
+        was_waiting, self._kept = self._kept[2], now
         if store.awaited:
-            _remember(store, "", store.awaited)
-        elif source and source.is_own:
-            store.by_file[source.name] = store.analysis
+            _remember(store, ("", store.awaited))
+        elif source and source.is_own and store.data:
+            self._note_file(source.name, Earlier(store.analysis, store.data.digest))
             # Merely looking at another file must not cost the last one its settings.
-            if store.analysis != BLANK or (store.remembered and store.remembered[0] == source.name):
-                _remember(store, source.name, store.analysis)
+            if store.analysis != BLANK or was_waiting or (store.remembered and store.remembered[0] == source.name):
+                _remember(store, (source.name, store.analysis))
+        elif was_waiting:
+            _remember(store, None)
         # A copy of an earlier file must not come back in this one's place.
         if source and source.is_own and store.stored not in (None, source.content):
             store.spawn(_forget_data(store))
-        if source and store.view != "learn":
-            store.page.set_fragment(source.example and fragment_for(source.example, store.analysis))
+
+    def _note_file(self, name: str, earlier: Earlier) -> None:
+        store = self._store
+        store.by_file.pop(name, None)
+        if earlier.analysis != BLANK:
+            store.by_file = dict([*store.by_file.items(), (name, earlier)][-MOST_FILES:])
+        store.spawn(_save_file(store, name))
 
 
-def _remember(store: Store, name: str, analysis: Analysis) -> None:
-    store.remembered = name, analysis
-    store.page.set_setting(_SETTINGS, json.dumps([name, to_json(analysis, None)]))
+async def _save_file(store: Store, name: str) -> None:
+    """Another tab may have added files of its own."""
+    async with store.keeping:
+        saved = {file: entry for file, entry in (await _saved_files(store)).items() if file != name}
+        if earlier := store.by_file.get(name):
+            saved[name] = [to_json(earlier.analysis, None), earlier.digest]
+        await store.page.set_setting(_FILES, json.dumps(dict([*saved.items()][-MOST_FILES:])) if saved else None)
 
 
-async def start(store: Store) -> None:
-    """Pick up where the address, or else the last visit, left off."""
-    fragment = parsed(store.page.fragment())
-    async with store.opening:
-        settings, file = await store.page.get_setting(_SETTINGS), await store.page.stored_file(_DATA)
-    # Settings left by another version are not worth an error.
+async def _saved_files(store: Store) -> dict[str, list[str]]:
     with contextlib.suppress(ValueError, TypeError):
-        name, text = json.loads(settings)
-        store.by_file[name] = from_json(text)
-        store.remembered = name, store.by_file[name]
-    store.stored = file
-    await follow(store, fragment)
-    if file and not store.source and store.view != "learn":
-        await open_file(store, file)
+        return dict(json.loads(await store.page.get_setting(_FILES) or "{}"))
+    return {}
+
+
+def _remember(store: Store, last: tuple[str, Analysis] | None) -> None:
+    store.remembered = last
+    store.spawn(store.page.set_setting(_LAST, last and json.dumps([last[0], to_json(last[1], None)])))
+
+
+async def recall(store: Store) -> None:
+    """What cannot be read, such as the settings of a later version, is not worth an error."""
+    async with store.opening:
+        with contextlib.suppress(ValueError, TypeError):
+            name, text = json.loads(await store.page.get_setting(_LAST) or "")
+            store.remembered = name, from_json(text)
+            store.by_file[name] = Earlier(store.remembered[1])
+        for name, entry in (await _saved_files(store)).items():
+            with contextlib.suppress(ValueError, TypeError, LookupError):
+                store.by_file[name] = Earlier(from_json(entry[0]), entry[1])
+        store.by_file.pop("", None)
+        store.stored = await store.page.stored_file(_DATA)
+        await change_runs(store)
+
+
+async def reopen_stored(store: Store) -> None:
+    assert store.stored
+    view = store.view
+    await open_file(store, store.stored)
+    if view == "learn":
+        store.view = view
 
 
 async def _forget_data(store: Store) -> None:
     store.stored = None
-    store.changed()
     await store.page.forget(_DATA)
 
 
-@action("store-data")
-async def store_data(store: Store, event: "Action") -> None:
-    if not (event.entry and store.source and isinstance(store.source.content, PickedFile)):
+async def keep_data(store: Store, wanted: bool) -> None:
+    if not (wanted and store.source and isinstance(store.source.content, PickedFile)):
         await _forget_data(store)
         store.say("The stored copy of the data is deleted.")
         return
     store.stored = store.source.content
-    store.changed()
     if not await store.page.store(_DATA, store.stored):
         store.stored = None
         raise OrthofitError("The browser would not store the data: it may be out of space, or in private mode.")
     store.say("The data are now kept in this browser.")
 
 
-@action("forget")
-async def forget(store: Store, _: "Action") -> None:
-    """Whatever this browser has kept, and any analysis that waits for data."""
-    store.remembered = store.awaited = store.set_aside = None
-    store.by_file = {}
-    store.page.set_setting(_SETTINGS, None)
+def forget_waiting(store: Store) -> None:
+    """Only the settings that the first view offers to go on with."""
+    name = "" if store.awaited or not store.remembered else store.remembered[0]
+    store.awaited = None
+    store.by_file.pop(name, None)
+    store.spawn(_save_file(store, name))
+    _remember(store, None)
+
+
+async def forget_everything(store: Store) -> None:
+    forget_waiting(store)
+    store.by_file, store.set_aside = {}, None
+    await change_runs(store, lambda _: [])
+    await store.page.set_setting(_FILES, None)
     await _forget_data(store)
-    if not store.source:
-        store.analysis = BLANK
-        store.page.set_fragment("")
-    store.say("This browser now keeps no settings or data of yours.")
+    store.say("This browser now keeps no settings, runs or data of yours.")

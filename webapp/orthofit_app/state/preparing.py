@@ -1,162 +1,149 @@
-"""Changes to how the file is read and prepared."""
+"""Changes to how the file is prepared, and the small forms that make its steps."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import param
 
 from orthofit.analysis.plan import Analysis, Label
 from orthofit.data.design_matrix import FEWEST_SHOWN
-from orthofit.data.options import ColumnType, ReadOptions
-from orthofit.data.steps import Derived, Merged, Reference, RowFilter, needs_other, needs_value
-from orthofit.errors import SettingError
-from orthofit_app.state.actions import action
-from orthofit_app.state.editing import revise, typed_number
-from orthofit_app.state.opening import reread, with_every_row
+from orthofit.data.options import ColumnType
+from orthofit.data.steps import (
+    TEST_WORDS,
+    Derived,
+    LeftOut,
+    Merged,
+    Reference,
+    RowFilter,
+    needs_other,
+    needs_value,
+)
+from orthofit.errors import OrthofitError, SettingError
+from orthofit_app.state.form import items_of, typed_number
+from orthofit_app.state.opening import change_settings
 from orthofit_app.state.store import Store
 
-if TYPE_CHECKING:
-    from orthofit_app.runtime.page import Action
-
-ROW_OPTIONS = ("header_row", "first_row", "last_row")
-LIST_OPTIONS = ("missing_marks", "not_missing")
-
-
-def _items(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(";"))))
-
-
-def _whole(text: str, what: str) -> int:
-    if not isinstance(number := typed_number(text, whole=True), int):
-        raise SettingError(f"{what} must be a whole number, not '{text}'.")
-    return number
+_OPERATIONS = {
+    "Logarithm": "log",
+    "Logarithm of 1 plus": "log1p",
+    "Multiply by a factor": "scale",
+    "Standardise": "standardise",
+    "Square": "square",
+    "1 from a threshold up": "threshold",
+    "Winsorise (% in each tail)": "winsorise",
+    "Add another column": "sum",
+    "Subtract another column": "difference",
+    "Divide by another column": "ratio",
+    "Multiply by another column": "product",
+}
 
 
-@action("read")
-async def set_reading(store: Store, event: "Action") -> None:
-    name, text = event.value, str(event.entry)
-    value: Any = text or None
-    if name in LIST_OPTIONS:
-        value = _items(text)
-    elif name in ROW_OPTIONS and text:
-        value = _whole(text, "A row")
-    await reread(store, lambda analysis: replace(analysis, read=replace(analysis.read, **{name: value})))
-
-
-@action("sheet")
-async def set_sheet(store: Store, event: "Action") -> None:
-    """How one sheet is laid out says nothing about another."""
-    assert store.data
-    store.dismiss()
-    store.by_sheet[store.data.sheet] = store.analysis.read
-    options = store.by_sheet.get(str(event.entry), ReadOptions(sheet=str(event.entry)))
-    await reread(store, lambda analysis: replace(analysis, read=options))
-    store.analysis = with_every_row(store.analysis)
-
-
-@action("type")
-async def set_type(store: Store, event: "Action") -> None:
-    kind: Any = event.entry
-
+async def set_type(store: Store, column: str, kind: Any) -> None:
     def retyped(analysis: Analysis) -> Analysis:
-        others = tuple(entry for entry in analysis.read.types if entry.column != event.value)
-        return replace(analysis, read=replace(analysis.read, types=(*others, ColumnType(event.value, kind))))
+        others = tuple(entry for entry in analysis.read.types if entry.column != column)
+        return replace(analysis, read=replace(analysis.read, types=(*others, ColumnType(column, kind))))
 
-    store.dismiss()
-    await reread(store, retyped)
+    await change_settings(store, retyped)
 
 
-@action("label")
-def set_label(store: Store, event: "Action") -> None:
-    others = tuple(label for label in store.analysis.labels if label.column != event.value)
-    text = str(event.entry).strip()
-    revise(store, replace(store.analysis, labels=(*others, Label(event.value, text)) if text else others))
+def set_label(store: Store, column: str, text: str) -> None:
+    others = tuple(label for label in store.analysis.labels if label.column != column)
+    store.revise(replace(store.analysis, labels=(*others, Label(column, text.strip())) if text.strip() else others))
 
 
 def _prepare(store: Store, **changes: Any) -> None:
-    revise(store, replace(store.analysis, preparation=replace(store.analysis.preparation, **changes)))
+    store.revise(replace(store.analysis, preparation=replace(store.analysis.preparation, **changes)))
 
 
-@action("reference")
-def set_reference(store: Store, event: "Action") -> None:
-    others = tuple(entry for entry in store.analysis.preparation.references if entry.column != event.value)
-    usual = (store.columns[event.value].two_values or ("",))[0]
-    _prepare(store, references=others if event.entry == usual else (*others, Reference(event.value, str(event.entry))))
+def set_reference(store: Store, column: str, level: str) -> None:
+    others = tuple(entry for entry in store.analysis.preparation.references if entry.column != column)
+    usual = (store.columns[column].two_values or ("",))[0]
+    _prepare(store, references=others if level == usual else (*others, Reference(column, level)))
 
 
-@action("missing")
-def set_missing(store: Store, event: "Action") -> None:
-    _prepare(store, missing=event.entry)
+def leave_out(store: Store, row: int) -> None:
+    """By its number in the file."""
+    _prepare(store, left_out=tuple(dict.fromkeys((*store.analysis.preparation.left_out, LeftOut(row)))))
+    store.say(f"Row {row} is left out. Press Estimate to see the result without it.")
 
 
-@action("pooling")
-def set_pooling(store: Store, event: "Action") -> None:
-    _prepare(store, pool_below=_whole(str(event.entry), "The size below which levels are pooled"))
+class StepForm(param.Parameterized):
+    """A step in the making. It is tried on the data before it is added, and a refusal stays beside the form."""
+
+    column: str = param.String(default="")  # type: ignore[assignment]
+    error: str = param.String(default="")  # type: ignore[assignment]
+    steps_field = ""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self._store = store
+        store.track(self)
+
+    def step(self) -> object:
+        raise NotImplementedError
+
+    async def submit(self) -> None:
+        store, steps = self._store, self._store.analysis.preparation
+        assert store.data
+        try:
+            if not self.column:
+                raise SettingError("Choose a column first.")
+            changes: dict[str, Any] = {
+                self.steps_field: tuple(dict.fromkeys((*getattr(steps, self.steps_field), self.step())))
+            }
+            rows = await store.call("Trying the step", "rows_kept", store.data.ticket, replace(steps, **changes))
+        except OrthofitError as refusal:
+            self.error = str(refusal)
+            return
+        _prepare(store, **changes)
+        self.param.update({name: each.default for name, each in self.param.objects(False).items() if name != "name"})
+        store.page.announce(f"Added. {rows:,} rows are kept.")
 
 
-def _form(store: Store, form: str) -> dict[str, Any]:
-    fields = {key.removeprefix(f"{form}-"): text for key, text in store.entries.items() if key.startswith(f"{form}-")}
-    if not fields.get("column"):
-        raise SettingError("Choose a column first.")
-    return fields
+class FilterForm(StepForm):
+    test: Any = param.Selector(objects={words: test for test, words in TEST_WORDS.items()}, label="Test")
+    value: Any = param.String(default="", label="Value")
+    steps_field = "filters"
+
+    def step(self) -> RowFilter:
+        return RowFilter(self.column, self.test, () if self.test == "present" else items_of(self.value))
 
 
-def _clear(store: Store, form: str) -> None:
-    store.entries = {key: text for key, text in store.entries.items() if not key.startswith(f"{form}-")}
+class DerivedForm(StepForm):
+    operation: Any = param.Selector(objects=_OPERATIONS, label="Operation")
+    amount: Any = param.String(default="", label="Amount")
+    other: Any = param.String(default="")
+    title: Any = param.String(default="", label="New name")
+    steps_field = "derived"
+
+    def step(self) -> Derived:
+        value = typed_number(self.amount) if needs_value(self.operation) else None
+        other = self.other if needs_other(self.operation) else None
+        name = " ".join(self.title.split()) or "_".join(filter(None, (self.operation, self.column, other)))
+        if name in self._store.columns:
+            raise SettingError(f"There is a column named '{name}' already. Give the new one another name.")
+        return Derived(name, self.column, self.operation, value if isinstance(value, float) else None, other)
 
 
-@action("add-filter")
-def add_filter(store: Store, _: "Action") -> None:
-    form = _form(store, "filter")
-    test = form.get("test", "is")
-    rule = RowFilter(form["column"], test, () if test == "present" else _items(form.get("value", "")))
-    _prepare(store, filters=(*store.analysis.preparation.filters, rule))
-    _clear(store, "filter")
+class MergeForm(StepForm):
+    ticked: Any = param.List(default=[], label="Levels to merge")
+    title: Any = param.String(default="", label="Merged name")
+    steps_field = "merged"
 
+    def levels(self) -> list[str]:
+        """Of the chosen column, after the merges so far."""
+        column = self._store.columns.get(self.column)
+        levels = [level for level, _ in column.levels] if column else []
+        for step in self._store.analysis.preparation.merged:
+            if step.column == self.column:
+                levels = list(dict.fromkeys(step.level if level in step.levels else level for level in levels))
+        return levels
 
-@action("add-derived")
-def add_derived(store: Store, _: "Action") -> None:
-    form = _form(store, "derived")
-    operation = form.get("operation", "log")
-    value = typed_number(form.get("value", "")) if needs_value(operation) else None
-    other = form.get("other") if needs_other(operation) else None
-    name = " ".join(form.get("name", "").split()) or "_".join(filter(None, (operation, form["column"], other)))
-    step = Derived(name, form["column"], operation, value if isinstance(value, float) else None, other)
-    if name in store.columns:
-        raise SettingError(f"There is a column named '{name}' already. Give the new one another name.")
-    _prepare(store, derived=(*store.analysis.preparation.derived, step))
-    _clear(store, "derived")
-
-
-@action("add-merged")
-def add_merged(store: Store, _: "Action") -> None:
-    form = _form(store, "merged")
-    levels = tuple(level for level in levels_to_merge(store) if form.get(f"level:{level}"))
-    if len(levels) < 2:
-        raise SettingError("Tick at least two levels to merge.")
-    # The name appears in reports, which show no rare level.
-    rare = any(level in levels and count < FEWEST_SHOWN for level, count in store.columns[form["column"]].levels)
-    usual = f"Merged levels {len(store.analysis.preparation.merged) + 1}" if rare else " or ".join(levels)
-    step = Merged(form["column"], " ".join(form.get("name", "").split()) or usual, levels)
-    _prepare(store, merged=(*store.analysis.preparation.merged, step))
-    _clear(store, "merged")
-
-
-def levels_to_merge(store: Store) -> list[str]:
-    """Of the column chosen in that form, after the merges so far."""
-    column = store.columns.get(store.entries.get("merged-column", ""))
-    levels = [level for level, _ in column.levels] if column else []
-    for step in store.analysis.preparation.merged:
-        if column and step.column == column.name:
-            levels = list(dict.fromkeys(step.level if level in step.levels else level for level in levels))
-    return levels
-
-
-@action("remove-step")
-def remove_step(store: Store, event: "Action") -> None:
-    kind, _, description = event.value.partition(":")
-    steps = getattr(store.analysis.preparation, kind)
-    _prepare(store, **{kind: tuple(step for step in steps if step.describe() != description)})
-
-
-@action("column-page")
-def turn_page(store: Store, event: "Action") -> None:
-    store.entries["column-page"] = event.value
+    def step(self) -> Merged:
+        store, levels = self._store, tuple(level for level in self.levels() if level in self.ticked)
+        if len(levels) < 2:
+            raise SettingError("Tick at least two levels to merge.")
+        # The name appears in reports, which show no rare level.
+        rare = any(level in levels and count < FEWEST_SHOWN for level, count in store.columns[self.column].levels)
+        usual = f"Merged levels {len(store.analysis.preparation.merged) + 1}" if rare else " or ".join(levels)
+        return Merged(self.column, " ".join(self.title.split()) or usual, levels)

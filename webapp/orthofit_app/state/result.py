@@ -1,4 +1,4 @@
-"""A fit that the engine holds, and the parts of it that have been fetched."""
+"""A fit, and the parts of it that have been fetched from the engine."""
 
 from dataclasses import dataclass, field
 
@@ -9,17 +9,14 @@ from orthofit.spec import all_options
 from orthofit_app.values import Answer, Problem
 
 ANSWER = "answer"
-TAB_TOPICS = {
-    "result": ("estimate", "instrument", "repeats", "residuals", "folds", "learners"),
-    "diagnostics": ("overlap", "balance", "influence", "stability", "placebo"),
-    "who": ("subgroups", "linear", "curve", "row_effects"),
-    "sensitivity": ("sensitivity",),
-}
+FIRST_TAB, LAST_TAB = "Result", "Report and replay"
+_ON_FIRST_TAB = ("Estimates", "Learners and folds")
 
 
-def options_of(key: str) -> tuple[str, ...]:
-    """Those that are shown beside this topic."""
-    return SECTIONS[key].options
+def tab_of(section: str) -> str:
+    """Each chapter of the report has a tab, except that the first two share one."""
+    chapter = SECTIONS[section].chapter
+    return FIRST_TAB if chapter in _ON_FIRST_TAB else chapter
 
 
 @dataclass(eq=False)
@@ -45,27 +42,28 @@ class Result:
     def shown(self, analysis: Analysis) -> Analysis:
         """The fitted analysis, with those of the current settings that need no refit."""
         if not self._last_shown or self._last_shown[0] is not analysis:
-            free = {name: getattr(analysis, name) for name, option in all_options().items() if not option.refit}
+            free = {name: analysis.spec.value(name) for name, option in all_options().items() if not option.refit}
             shown = self.fitted.changed(labels=analysis.labels, lenient=True, **free)
             if self.fitted.needs_refit(shown):
                 shown = shown.changed(vcov=self.fitted.vcov, lags=self.fitted.lags)
             self._last_shown = analysis, shown
         return self._last_shown[1]
 
-    def topics(self, tab: str) -> list[str]:
+    def tabs(self) -> list[str]:
+        return [*dict.fromkeys(map(tab_of, self.answer.sections)), LAST_TAB]
+
+    def sections(self, tab: str) -> list[str]:
         """Those of a tab that suit the model, whether asked for or not."""
-        if self.problem:
-            return []
-        return [key for key in TAB_TOPICS.get(tab, ()) if key in self.answer.topics]
+        return [] if self.problem else [key for key in self.answer.sections if tab_of(key) == tab]
 
     def is_wanted(self, analysis: Analysis, key: str) -> bool:
-        return not SECTIONS[key].optional or SECTIONS[key].asked_for(analysis.spec)
+        return not SECTIONS[key].optional or SECTIONS[key].asked_for(self.shown(analysis).spec)
 
     def is_current(self, analysis: Analysis, key: str) -> bool:
         return self.made_with.get(key) == self.shown(analysis)
 
     def missing(self, analysis: Analysis, tab: str) -> str | None:
-        wanted = (ANSWER, *(key for key in self.topics(tab) if self.is_wanted(analysis, key)))
+        wanted = (ANSWER, *(key for key in self.sections(tab) if self.is_wanted(analysis, key)))
         return None if self.lost else next((key for key in wanted if not self.is_current(analysis, key)), None)
 
     def receive(self, key: str, shown: Analysis, part: Exhibit | Answer | Problem) -> None:

@@ -1,24 +1,38 @@
-"""A store, connected to an engine and a page."""
+"""A store, connected to an engine and a page, with everything that follows it."""
 
 from functools import partial
 from typing import Any
 
-from orthofit_app.state import editing, preparing, sharing  # noqa: F401  (importing them registers their actions)
-from orthofit_app.state.actions import dispatch
+from orthofit_app.runtime.page import Page
 from orthofit_app.state.fitting import Checker, Fetcher
-from orthofit_app.state.navigation import follow, parsed
+from orthofit_app.state.form import form_for
+from orthofit_app.state.history import History
+from orthofit_app.state.navigation import Address
 from orthofit_app.state.opening import open_file, restore_engine
-from orthofit_app.state.persistence import Keeper, start
+from orthofit_app.state.persistence import Keeper, recall, reopen_stored
 from orthofit_app.state.store import Store
 
 
-def begin(engine: Any, page: Any) -> Store:
-    store = Store(engine, page)
-    store.watchers += [Fetcher(store), Checker(store), Keeper(store)]
-    page.on_action(partial(dispatch, store))
-    page.on_file(lambda file: store.guarded(partial(open_file, store, file)))
-    page.on_fragment(lambda text: store.guarded(partial(follow, store, parsed(text))))
-    engine.on_restart(partial(restore_engine, store))
-    page.set_state("loading")
-    store.starting = store.spawn(store.guarded(partial(start, store)))
-    return store
+class Session:
+    """One visit. It has no widgets, so it runs, and is tested, without Panel."""
+
+    def __init__(self, engine: Any, page: Page) -> None:
+        self.store = store = Store(engine, page)
+        self.form, self.history, self.address = form_for(store), History(store), Address(store)
+        for follower in (self.form, self.history, self.address, Fetcher(store), Checker(store), Keeper(store)):
+            store.param.watch(follower.catch_up, "updated")
+        page.on_file(partial(store.act, open_file, store))
+        page.on_fragment(partial(store.act, self.address.follow))
+        page.on_undo(lambda redo: store.act(self.history.redo if redo else self.history.undo))
+        engine.on_restart(partial(restore_engine, store))
+        page.set_state("loading")
+        store.starting = store.act(self._start)
+
+    async def _start(self) -> None:
+        """Pick up where the address, or else the last visit, left off."""
+        store, fragment = self.store, self.store.page.fragment()
+        await recall(store)
+        await self.address.follow(fragment)
+        if store.stored and not store.source:
+            await reopen_stored(store)
+            self.address.show_view(fragment)

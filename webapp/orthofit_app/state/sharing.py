@@ -1,113 +1,107 @@
-"""Runs kept for comparison, and everything that leaves the page as a file or a link."""
+"""Everything that leaves the page as a file or a link.
 
-from dataclasses import replace
+Beside a result, each describes the run that is shown, even if the settings have changed since. So no two disagree.
+"""
+
+import re
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from urllib.parse import urlencode
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import to_json
-from orthofit.analysis.script import to_script
 from orthofit.errors import OrthofitError
-from orthofit.render.formats import DOCUMENT_FORMATS
-from orthofit.report.comparison import Run, comparison_exhibit
-from orthofit_app.state.actions import action
-from orthofit_app.state.navigation import fragment_for
+from orthofit.render.chart import Chart
+from orthofit.render.formats import DOCUMENT_FORMATS, TABLE_FORMATS
+from orthofit.render.svg import chart_svg
+from orthofit.render.table import Table
+from orthofit_app.state.fitting import from_shown_fit
+from orthofit_app.state.navigation import link_parts
 from orthofit_app.state.store import Store
-from orthofit_app.values import ORIGIN
 
-if TYPE_CHECKING:
-    from orthofit_app.runtime.page import Action
-
-
-def _on_screen(store: Store) -> tuple[int, Analysis]:
-    """The fit's ticket and settings: what is exported is what is shown, even if it is stale."""
-    if not store.result:
-        raise OrthofitError("There is no result yet. Press Estimate first.")
-    return store.result.ticket, store.result.shown(store.analysis)
-
-
-def _set_runs(store: Store, runs: list[Run]) -> None:
-    """The table names each run's data only where they differ."""
-    store.runs = tuple(runs)
-    if len({run.details[ORIGIN] for run in runs}) == 1:
-        runs = [replace(run, details={key: cell for key, cell in run.details.items() if key != ORIGIN}) for run in runs]
-    store.comparison = comparison_exhibit(runs) if runs else None
-
-
-@action("keep-run")
-async def keep_run(store: Store, _: "Action") -> None:
-    answer = await store.call("Keeping the run", "answer", *_on_screen(store))
-    _set_runs(store, [*store.runs, answer.run])
-    store.say(f"Kept as run {len(store.runs)}, under Compare.")
-
-
-@action("name-run")
-def name_run(store: Store, event: "Action") -> None:
-    name = str(event.entry).strip()
-    _set_runs(store, [replace(run, name=name) if str(at) == event.value else run for at, run in enumerate(store.runs)])
-
-
-@action("remove-run")
-def remove_run(store: Store, event: "Action") -> None:
-    _set_runs(store, [run for place, run in enumerate(store.runs) if event.value not in ("all", str(place))])
-    store.left_out = ()
-
-
-@action("every-learner")
-async def every_learner(store: Store, _: "Action") -> None:
-    runs, refusals = await store.call("Running every learner", "every_learner", *_on_screen(store))
-    _set_runs(store, [*store.runs, *runs])
-    store.left_out, store.view = tuple(refusals), "compare"
+SAVED_CHART_WIDTH = 720
+BUNDLE = "zip"
 
 
 def _file_name(store: Store, ending: str) -> str:
     return f"{PurePath(store.data.name).stem if store.data else 'orthofit'}-{ending}"
 
 
-@action("report")
-async def download_report(store: Store, event: "Action") -> None:
-    row_level, form = bool(store.entries.get("row-level")), DOCUMENT_FORMATS.get(event.value)
-    content = await store.call("Writing the report", "report", *_on_screen(store), event.value, row_level)
-    suffix, mime = (form.suffix, form.mime) if form else (".zip", "application/zip")
+async def download_report(store: Store, form: str, row_level: bool) -> None:
+    """In one format, or as a bundle of them all with the saved analysis and the script."""
+    content = await from_shown_fit(store, "Writing the report", "report", form, row_level)
+    suffix, mime = (
+        (".zip", "application/zip") if form == BUNDLE else (DOCUMENT_FORMATS[form].suffix, DOCUMENT_FORMATS[form].mime)
+    )
     store.page.download(content, _file_name(store, f"report{suffix}"), mime)
 
 
-@action("rows")
-async def download_rows(store: Store, _: "Action") -> None:
-    content = await store.call("Writing the rows", "rows", *_on_screen(store))
+async def download_rows(store: Store) -> None:
+    content = await from_shown_fit(store, "Writing the rows", "rows")
     store.page.download(content, _file_name(store, "rows.csv"), "text/csv")
 
 
-async def _stamped(store: Store) -> Analysis:
+async def download_script(store: Store) -> None:
+    content = await from_shown_fit(store, "Writing the script", "script")
+    store.page.download(content, _file_name(store, "replay.py"), "text/x-python")
+
+
+def subject(store: Store, of_run: bool) -> Analysis:
+    return store.result.shown(store.analysis) if of_run and store.result else store.analysis
+
+
+async def _stamped(store: Store, of_run: bool) -> Analysis:
     assert store.data
-    fitted = store.result.ticket if store.result and not store.stale else None
-    return await store.call("Taking the data's fingerprint", "stamp", store.data.ticket, store.analysis, fitted)
+    if of_run:
+        return await from_shown_fit(store, "Taking the data's fingerprint", "recorded")
+    return await store.call("Taking the data's fingerprint", "stamp", store.data.ticket, store.analysis)
 
 
-@action("save")
-async def save_analysis(store: Store, _: "Action") -> None:
-    store.page.download(to_json(await _stamped(store)), _file_name(store, "analysis.json"), "application/json")
+async def save_analysis(store: Store, of_run: bool) -> None:
+    store.page.download(to_json(await _stamped(store, of_run)), _file_name(store, "analysis.json"), "application/json")
 
 
-@action("script")
-async def download_script(store: Store, _: "Action") -> None:
-    assert store.data
-    store.page.download(
-        to_script(await _stamped(store), store.data.name), _file_name(store, "replay.py"), "text/x-python"
-    )
-
-
-@action("link")
-async def copy_link(store: Store, _: "Action") -> None:
+async def copy_link(store: Store, of_run: bool) -> None:
     assert store.source
-    example = store.source.example
-    analysis = store.analysis if example else await _stamped(store)
-    link = f"{store.page.address()}#{fragment_for(example, analysis)}"
-    store.link = store.analysis, link
-    store.say("Copied the link." if await store.page.copy(link) else "The link is ready to be copied by hand.")
+    example, about = store.source.example, subject(store, of_run)
+    parts = link_parts(example, about if example else await _stamped(store, of_run))
+    store.link = about, await copy_address(store, urlencode(parts))
 
 
-@action("download-data")
-async def download_data(store: Store, _: "Action") -> None:
+async def copy_address(store: Store, fragment: str) -> str:
+    """A page on disk has an address that names the person's folders, and that leads a colleague nowhere."""
+    is_on_disk = store.page.address().startswith("file:")
+    link = f"{'orthofit.html' if is_on_disk else store.page.address()}#{fragment}"
+    advice = " Your colleague opens their own Orthofit, and pastes it anywhere on the page." * is_on_disk
+    copied = await store.page.copy(link)
+    store.say(f"Copied the link.{advice}" if copied else "The browser did not allow copying. Copy the link by hand.")
+    return link
+
+
+async def download_data(store: Store) -> None:
     assert store.source
     store.page.download(await store.call("Fetching", "bytes_of", store.source.content), store.source.name, "text/csv")
+
+
+def _named_after(title: str, suffix: str) -> str:
+    return ("-".join(re.findall(r"\w+", title.lower()))[:60] or "orthofit") + suffix
+
+
+async def save_chart(store: Store, chart: Chart, form: str) -> None:
+    picture, name = chart_svg(chart, SAVED_CHART_WIDTH), _named_after(chart.title, f".{form}")
+    if form == "png":
+        await store.page.download_png(picture, name)
+    else:
+        store.page.download(picture, name, "image/svg+xml")
+
+
+def download_table(store: Store, table: Table, name: str) -> None:
+    form = TABLE_FORMATS[name]
+    store.page.download(form.render(table), _named_after(table.caption, form.suffix), form.mime)
+
+
+async def copy_table(store: Store, table: Table, name: str) -> None:
+    text = TABLE_FORMATS[name].render(table)
+    forms = (TABLE_FORMATS["text"].render(table), text) if name == "word" else (text,)
+    if not await store.page.copy(*forms):
+        raise OrthofitError("The browser did not allow copying. Download the table instead.")
+    store.say(f"Copied the table for {TABLE_FORMATS[name].label}.")

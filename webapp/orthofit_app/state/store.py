@@ -1,25 +1,36 @@
 """Everything that the page shows, in one place."""
 
 import asyncio
+import contextlib
 import inspect
 import itertools
-from collections.abc import Callable, Coroutine, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import param
 
 from orthofit.analysis.plan import Analysis
-from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Roles
 from orthofit.data.summary import ColumnSummary
-from orthofit.errors import Fix, OrthofitError
-from orthofit.report.comparison import Run
+from orthofit.errors import OrthofitError
 from orthofit.report.exhibit import Exhibit
+from orthofit_app.kept import KeptRun
 from orthofit_app.runtime.messages import CallCancelled, PickedFile
-from orthofit_app.state.result import Result
+from orthofit_app.runtime.page import Page
+from orthofit_app.state.result import FIRST_TAB, Result
 from orthofit_app.values import Checked, Dataset, Problem, Source
 
+if TYPE_CHECKING:
+    from orthofit_app.learn.state import Learning
+
 BLANK = Analysis(Roles("", ()))
-TOAST_SECONDS = 4
+TOAST_SECONDS = 5
+
+
+def holding(default: object) -> Any:
+    """A parameter whose type is given by its annotation. Its value is replaced, never changed in place."""
+    return param.Parameter(default=default)
 
 
 @dataclass(eq=False)
@@ -39,71 +50,82 @@ class Opening:
     analysis: Analysis
 
 
-@dataclass(eq=False)
-class Store:
-    engine: Any
-    """`runtime.client`, or a stand-in."""
-    page: Any
-    """`runtime.page`, or a stand-in."""
-    starting: asyncio.Task[None] | None = None
-    view: str = "start"
-    tab: str = "result"
+@dataclass(frozen=True)
+class Earlier:
+    """Settings that were used before, and the digest of the contents that they were used on, if that is known."""
 
-    source: Source | None = None
-    data: Dataset | None = None
-    unread: Opening | None = None
+    analysis: Analysis
+    digest: str = ""
+
+
+class Store(param.Parameterized):
+    """The state of one visit. `updated` fires once for any number of changes that are made together."""
+
+    updated = param.Event()
+    progressed = param.Event()
+
+    view: str = holding("start")
+    tab: str = holding(FIRST_TAB)
+    learning: "Learning | None" = holding(None)
+
+    source: Source | None = holding(None)
+    data: Dataset | None = holding(None)
+    unread: Opening | None = holding(None)
     """The file that last failed to open, so that it can be tried in other ways."""
-    stored: PickedFile | None = None
+    stored: PickedFile | None = holding(None)
     """The file that the person asked this browser to keep."""
 
-    analysis: Analysis = BLANK
-    awaited: Analysis | None = None
+    analysis: Analysis = holding(BLANK)
+    awaited: Analysis | None = holding(None)
     """One from a file or link that has yet to meet data with its columns."""
-    remembered: tuple[str, Analysis] | None = None
-    """The person's last file by name, and its settings."""
-    by_file: dict[str, Analysis] = field(default_factory=dict)
-    """The settings of each file used since the page was loaded."""
-    by_sheet: dict[str | None, ReadOptions] = field(default_factory=dict)
-    """How each sheet of the open workbook was last read."""
-    set_aside: Analysis | None = None
-    """Settings that a reset or another file displaced, and that can be brought back."""
-    lent: set[str] = field(default_factory=set)
-    """Controls that have been given another role, and are controls again once they lose it."""
-    rejected: dict[str, tuple[str, str]] = field(default_factory=dict)
+    remembered: tuple[str, Analysis] | None = holding(None)
+    """The person's last file by name, and its settings. One that waits for data has no name."""
+    set_aside: Earlier | None = holding(None)
+    """Settings that a reset or another file displaced, and that can be used on these data."""
+    rejected: dict[str, tuple[str, str]] = holding({})
     """By option: what was typed, and why it cannot be used."""
-    entries: dict[str, str] = field(default_factory=dict)
-    """Searches and half-filled forms, which are no part of the analysis."""
-    checked: Checked = field(default_factory=Checked)
+    checked: Checked = holding(Checked())
 
-    fitting: asyncio.Task[None] | None = None
-    result: Result | None = None
-    so_far: Exhibit | None = None
-    refusal: Problem | None = None
+    result: Result | None = holding(None)
+    so_far: Exhibit | None = holding(None)
+    refusal: Problem | None = holding(None)
     """Why the last fit gave no result."""
-    runs: tuple[Run, ...] = ()
-    comparison: Exhibit | None = None
-    left_out: tuple[str, ...] = ()
-    """Why any learner gave no run."""
-
-    link: tuple[Analysis, str] | None = None
+    runs: tuple[KeptRun, ...] = holding(())
+    failed_learners: tuple[str, ...] = holding(())
+    link: tuple[Analysis, str] | None = holding(None)
     """The last link made, and what it was made of."""
 
-    problem: Problem | None = None
-    toast: str = ""
-    jobs: list[Job] = field(default_factory=list)
-    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
-    tickets: Iterator[int] = field(default_factory=itertools.count)
+    problem: Problem | None = holding(None)
+    toast: str = holding("")
+    jobs: tuple[Job, ...] = holding(())
 
-    watchers: list[Callable[[], object]] = field(default_factory=list)
-    progress_watchers: list[Callable[[], object]] = field(default_factory=list)
-    _telling: bool = False
-    tasks: set[asyncio.Task[Any]] = field(default_factory=set)
+    def __init__(self, engine: Any, page: Page) -> None:
+        """`engine` is `runtime.client`, or something with the same functions."""
+        super().__init__()
+        self.engine, self.page = engine, page
+        self.by_file: dict[str, Earlier] = {}
+        self.by_sheet: dict[str | None, Analysis] = {}
+        self.lent: set[str] = set()
+        """Controls that have been given another role, and are controls again once they lose it."""
+        self.in_engine: Result | None = None
+        """The result whose fit the engine holds."""
+        self.starting: asyncio.Task[None] | None = None
+        self.fitting: asyncio.Task[None] | None = None
+        self.opening, self.refitting, self.keeping = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
+        self.tickets: Iterator[int] = itertools.count()
+        self.tasks: set[asyncio.Task[Any]] = set()
+        self._acts = 0
+        self._is_due = False
+        self._columns: tuple[object, dict[str, ColumnSummary]] = (None, {})
+        self.track(self)
 
     @property
     def columns(self) -> dict[str, ColumnSummary]:
         """The file's columns, then the derived ones."""
-        parts = filter(None, (self.data, self.checked.derived))
-        return {column.name: column for part in parts for column in part.columns}
+        parts = (self.data, self.checked.derived)
+        if parts != self._columns[0]:
+            self._columns = parts, {column.name: column for part in filter(None, parts) for column in part.columns}
+        return self._columns[1]
 
     @property
     def labels(self) -> dict[str, str]:
@@ -114,6 +136,10 @@ class Store:
     @property
     def complete(self) -> bool:
         return bool(self.data and self.analysis.roles.outcome and self.analysis.roles.treatments)
+
+    @property
+    def is_starting(self) -> bool:
+        return not (self.starting and self.starting.done())
 
     @property
     def is_fitting(self) -> bool:
@@ -130,48 +156,73 @@ class Store:
 
     @property
     def state(self) -> str:
-        if self.starting and not self.starting.done():
+        if self.is_starting:
             return "loading"
-        if self.jobs or self.missing or self.opening.locked() or self.is_fitting:
+        if self.jobs or self._acts or self.missing or self.opening.locked():
             return "busy"
         if self.problem or self.refusal or (self.result and self.result.problem):
             return "error"
         return "done" if self.result and not self.stale else "ready"
 
+    def revise(self, analysis: Analysis) -> None:
+        """Use other settings on the open data."""
+        old = self.analysis
+        # Once other columns or rows are chosen, it is no longer the analysis that was saved.
+        if (old.roles, old.preparation) != (analysis.roles, analysis.preparation):
+            analysis, self.awaited = replace(analysis, data=None), None
+        if old.needs_refit(analysis):
+            self.refusal = None
+        # What was mistyped no longer matters once its option has a new value, or has ceased to apply.
+        self.rejected = {
+            name: entry
+            for name, entry in self.rejected.items()
+            if name not in old.spec.values
+            or (analysis.spec.applies(name) and getattr(old, name) == getattr(analysis, name))
+        }
+        self.analysis = replace(analysis, record=None) if old.needs_refit(analysis) else analysis
+        self.dismiss()
+
+    def track(self, state: param.Parameterized) -> None:
+        """Count a change to any parameter of `state` as a change to the store."""
+        names = [name for name, each in state.param.objects(False).items() if not isinstance(each, param.Event)]
+        state.param.watch(lambda *_: self.changed(), names)
+
     def changed(self) -> None:
-        """Tell the watchers, once for any number of changes made together."""
-        if not self._telling:
-            self._telling = True
+        """Have `updated` fire. Setting a parameter does this by itself."""
+        if not self._is_due:
+            self._is_due = True
             asyncio.get_event_loop().call_soon(self._tell)
 
     def _tell(self) -> None:
-        self._telling = False
-        for watcher in tuple(self.watchers):
-            watcher()
+        self._is_due = False
+        self.param.trigger("updated")
         self.page.set_state(self.state)
 
-    async def call(self, label: str, name: str, /, *arguments: object, **keywords: object) -> Any:
-        """Call the engine, with progress and a way to cancel."""
-        job = Job(label)
+    def act(self, deed: Callable[..., object], *arguments: object) -> asyncio.Task[None] | None:
+        """Do something that the person asked for. If it takes time, it goes on in the task returned."""
+        with self._guarded():
+            if inspect.isawaitable(outcome := deed(*arguments)):
+                self._acts += 1
+                task = self.spawn(self._finish(outcome))
+                task.add_done_callback(lambda _: self._end_act(outcome))
+                return task
+        return None
 
-        def on_progress(share: float, step: str) -> None:
-            job.share, job.step = share, step
-            for watcher in self.progress_watchers:
-                watcher()
+    async def _finish(self, outcome: Awaitable[object]) -> None:
+        with self._guarded():
+            await outcome
 
-        self.jobs.append(job)
+    def _end_act(self, outcome: object) -> None:
+        if inspect.iscoroutine(outcome):
+            outcome.close()  # It may have been cancelled before it began.
+        self._acts -= 1
         self.changed()
-        try:
-            return await self.engine.call(name, *arguments, on_progress=on_progress, **keywords)
-        finally:
-            self.jobs.remove(job)
-            self.changed()
 
-    async def guarded(self, act: Callable[[], object]) -> None:
-        """Do something that the person asked for. Whatever goes wrong, they are told and the page goes on."""
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Whatever goes wrong, the person is told and the page goes on."""
         try:
-            if inspect.isawaitable(outcome := act()):
-                await outcome
+            yield
         except CallCancelled:
             self.say("Cancelled.")
         except OrthofitError as refusal:
@@ -182,24 +233,41 @@ class Store:
         finally:
             self.changed()
 
+    async def call(self, label: str, name: str, /, *arguments: object, **keywords: object) -> Any:
+        """Call the engine, with progress and a way to cancel."""
+        job = Job(label)
+
+        def on_progress(share: float, step: str) -> None:
+            job.share, job.step = share, step
+            self.param.trigger("progressed")
+
+        self.jobs = (*self.jobs, job)
+        try:
+            return await self.engine.call(name, *arguments, on_progress=on_progress, **keywords)
+        finally:
+            self.jobs = tuple(each for each in self.jobs if each is not job)
+
+    def go(self, view: str) -> None:
+        self.view = "start" if view in ("data", "analysis") and not self.data else view
+        self.page.scroll_to_top()
+
     def complain(self, problem: Problem) -> None:
         self.problem = problem
-        self.spawn(self.show("#problem"))
+        self.show(".problem")
 
     def dismiss(self) -> None:
-        self.problem = self.unread = None
+        if self.problem or self.unread:
+            self.problem = self.unread = None
 
-    async def show(self, selector: str) -> None:
+    def show(self, selector: str) -> None:
         """Scroll to something once it has been drawn."""
         self.changed()
-        await asyncio.sleep(0)
-        self.page.reveal(selector)
+        asyncio.get_event_loop().call_soon(self.page.reveal, selector)
 
     def say(self, text: str) -> None:
         def fade() -> None:
             if self.toast == text:
                 self.toast = ""
-                self.changed()
 
         self.toast = text
         self.page.announce(text)
@@ -214,7 +282,3 @@ class Store:
 
 def fault_problem(fault: Exception) -> Problem:
     return Problem(f"This failed through a fault in Orthofit ({fault}). Your data and settings are unchanged.")
-
-
-def fix_key(fix: Fix) -> str:
-    return str(hash(fix))

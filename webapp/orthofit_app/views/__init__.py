@@ -1,1 +1,1 @@
-"""The state as HTML, and the Panel layout that shows it."""
+"""The views, made of Panel components that follow the store. `scope.py` is the place to start reading."""

@@ -1,93 +1,116 @@
 """A summary of each column, and the first rows as they were understood."""
 
+from functools import partial
+from typing import Any
+
+import panel as pn
 from markupsafe import Markup
 
 from orthofit.data.column import number_label
 from orthofit.data.summary import ColumnSummary
+from orthofit.render.numbers import typeset
 from orthofit.report.phrases import counted
-from orthofit_app.state.editing import matching
+from orthofit_app.components import ColumnTable
+from orthofit_app.state.editing import apply_fix, matching
+from orthofit_app.state.preparing import set_label, set_type
 from orthofit_app.state.store import Store
-from orthofit_app.views.controls import button, fix_buttons, input_field, options, wiring
-from orthofit_app.views.exhibits import card
-from orthofit_app.views.html import Content, h
+from orthofit_app.views.html import Content, h, join
+from orthofit_app.views.scope import Scope, View
 
 PAGE_SIZE = 40
-_KINDS = {"number": "Number", "category": "Category", "date": "Date"}
-_HEADS = ("Column", "Type", "Distribution", "Values", "Missing", "Label in tables and charts")
+_KINDS = [["number", "Number"], ["category", "Category"], ["date", "Date"]]
 _LEVELS_NAMED = 4
+_FIGURES = 7
 
 
-def columns(store: Store) -> Content:
-    search, summaries = store.entries.get("column-search", ""), store.columns
-    found = matching(summaries, search)
-    start = int(store.entries.get("column-page", 0))
-    start = start if start < len(found) else 0
-    names = found[start : start + PAGE_SIZE]
-    finder = len(summaries) > PAGE_SIZE and h(
-        "div.row.spread",
-        input_field("Find a column", "entry", "column-search", search, type="search", data_live=True),
-        h(
-            "div.row",
-            h("span.hint", f"{start + bool(names):,} to {start + len(names):,} of {len(found):,}"),
-            button("Previous", "column-page", start - PAGE_SIZE, "small", disabled=start == 0),
-            button("Next", "column-page", start + PAGE_SIZE, "small", disabled=start + PAGE_SIZE >= len(found)),
-        ),
-    )
-    rows = (_summary_row(store, summaries[name]) for name in names)
-    return h(
-        "div.page.sheets.continued",
-        card("columns", "Columns", finder, _grid("Summary of each column", _HEADS, rows, "summaries")),
-        card("preview", "First rows", _preview(store, names)),
-    )
+def column_cards(ui: Scope) -> list[View]:
+    store, start = ui.store, 0
+
+    def is_long() -> bool:
+        return len(store.columns) > PAGE_SIZE
+
+    def found() -> list[str]:
+        return matching(store.columns, search.value_input if is_long() else "")
+
+    def first() -> int:
+        return start if start < len(found()) else 0
+
+    def names() -> list[str]:
+        return found()[first() : first() + PAGE_SIZE]
+
+    def turn(by: int) -> None:
+        nonlocal start
+        start = first() + by * PAGE_SIZE
+
+    def labels() -> list[str]:
+        given = {label.column: label.text for label in store.analysis.labels}
+        return [given.get(name, "") for name in names()]
+
+    async def change(verb: str, name: str, entry: str) -> None:
+        try:
+            await _change(store, verb, name, entry)
+        finally:
+            table.show_types()
+
+    def pager(ui: Scope) -> list[View]:
+        return [
+            search,
+            ui.html(lambda: f"{first() + bool(names()):,} to {first() + len(names()):,} of {len(found()):,}", "hint"),
+            ui.button("Previous", partial(turn, -1), "small", disabled=lambda: first() == 0),
+            ui.button("Next", partial(turn, 1), "small", disabled=lambda: first() + PAGE_SIZE >= len(found())),
+        ]
+
+    search = ui.make(pn.widgets.TextInput, "search", label="Find a column", width=None)
+    search.param.watch(lambda _: store.changed(), "value_input")
+    table = ui.make(ColumnTable, rows=lambda: [_summary(store, name) for name in names()], labels=labels, kinds=_KINDS)
+    table.on_msg(lambda event: store.act(change, *event.data))
+    return [
+        ui.box(ui.html(h("h2", "Columns")), ui.when(is_long, pager, "row pager"), table, css="card"),
+        ui.html(lambda: (h("h2", "First rows"), _preview(store, names())), "card card-preview"),
+    ]
 
 
-def _grid(label: str, heads: tuple[str, ...], rows: Content, kind: str) -> Content:
-    table = h("table", h("thead", h("tr", (h("th", head, scope="col") for head in heads))), h("tbody", rows))
-    return h(f"div.grid.{kind}", table, role="region", tabindex=0, aria_label=label)
+async def _change(store: Store, verb: str, name: str, entry: str) -> None:
+    if verb == "label":
+        set_label(store, name, entry)
+    elif verb == "type":
+        await set_type(store, name, entry)
+    elif fix := next((fix for fix in store.columns[name].fixes if fix.label == entry), None):
+        await apply_fix(store, fix)
 
 
-def _summary_row(store: Store, column: ColumnSummary) -> Content:
-    name, how = column.name, store.analysis
-    label = next((each.text for each in how.labels if each.column == name), "")
-    is_derived = any(step.name == name for step in how.preparation.derived)
-    settled = {number_label(code.value): code.meaning for code in how.preparation.codes if code.column == name}
+def _summary(store: Store, name: str) -> dict[str, Any]:
+    column, steps = store.columns[name], store.analysis.preparation
+    settled = {number_label(code.value): code.meaning for code in steps.codes if code.column == name}
     doubtful = [code for code in column.codes if code not in settled]
-    kind = h("select.compact", options(_KINDS, column.kind), aria_label=f"Type of {name}", **wiring("type", name))
-    return h(
-        "tr",
-        h("th", name, scope="row"),
-        h("td", "Derived" if is_derived else kind),
-        h("td", _histogram(column)),
-        h(
-            "td",
-            _values(column),
-            [h("p.hint", f"{value} is {meaning}.") for value, meaning in settled.items()],
-            bool(doubtful) and h("p.hint.caution", f"{' and '.join(doubtful)} may mean no answer."),
-            not column.codes
-            and any(column.apart)
-            and h("p.hint.caution", f"{counted(sum(column.apart), 'value')} far from the rest."),
-            column.id_like and h("p.hint.caution", "Looks like an identifier."),
-            column.problem and (h("p.hint.invalid", column.problem), fix_buttons(column.fixes)),
-        ),
-        h("td.figure", f"{column.missing:,}" if column.missing else "–"),
-        h(
-            "td",
-            h(
-                "input.compact",
-                type="text",
-                value=label,
-                placeholder=column.label or None,
-                aria_label=f"Label of {name}",
-                **wiring("label", name),
-            ),
-        ),
+    values = join(
+        _values(column),
+        [h("p.hint", f"{value} is {meaning}.") for value, meaning in settled.items()],
+        bool(doubtful) and h("p.hint.caution", f"{' and '.join(doubtful)} may mean no answer."),
+        not column.codes
+        and any(column.apart)
+        and h("p.hint.caution", f"{counted(sum(column.apart), 'value')} far from the rest."),
+        column.id_like and h("p.hint.caution", "Looks like an identifier."),
+        column.problem and h("p.hint.invalid", column.problem),
     )
+    return {
+        "name": name,
+        "kind": "" if any(step.name == name for step in steps.derived) else column.kind,
+        "spark": str(_histogram(column)),
+        "values": str(values),
+        "fixes": [fix.label for fix in column.fixes] if column.problem else [],
+        "missing": f"{column.missing:,}" if column.missing else "",
+        "placeholder": column.label,
+    }
 
 
 def _short(cell: str, column: ColumnSummary) -> str:
-    """Seven figures of a number are enough to recognise it."""
-    is_long = column.kind == "number" and not column.problem and 0 < cell.find(".") < 7
-    return f"{float(cell):.7g}" if is_long else cell
+    """Seven figures of a number are enough to recognise it. Whole digits are never dropped."""
+    if column.kind != "number" or column.problem or "." not in cell:
+        return cell
+    return typeset(
+        f"{float(cell):,.0f}" if 10**_FIGURES / 10 <= abs(float(cell)) < 1e15 else f"{float(cell):,.{_FIGURES}g}"
+    )
 
 
 def _values(column: ColumnSummary) -> str:
@@ -118,10 +141,11 @@ def _preview(store: Store, names: list[str]) -> Content:
 
     def cell(name: str, row: int) -> Content:
         preview, place = places[name]
-        return h("td", _short(preview.rows[row][place], summaries[name]))
+        return h("td", _short(preview.rows[row][place], summaries[name]) if row < len(preview.rows) else "")
 
     rows = (
         h("tr", h("th", str(number), scope="row"), (cell(name, row) for name in names))
         for row, number in enumerate(store.data.preview.row_numbers)
     )
-    return _grid("Preview of the data", ("Row", *names), rows, "preview")
+    table = h("table", h("thead", h("tr", (h("th", head, scope="col") for head in ("Row", *names)))), h("tbody", rows))
+    return h("div.grid.preview", table, role="region", tabindex=0, aria_label="Preview of the data")

@@ -1,50 +1,79 @@
 """Kept runs, side by side."""
 
+from functools import lru_cache, partial
+
+import panel as pn
+
 from orthofit.render.numbers import readable
-from orthofit.report.comparison import Run
-from orthofit_app.state.store import Store
-from orthofit_app.values import ORIGIN
-from orthofit_app.views.controls import button, input_field, notice
-from orthofit_app.views.exhibits import card, exhibit_html
-from orthofit_app.views.html import Content, h
+from orthofit_app.components import Notice, Offer
+from orthofit_app.kept import KeptRun
+from orthofit_app.state import comparing
+from orthofit_app.state.differences import comparison
+from orthofit_app.views.figures import exhibit_card
+from orthofit_app.views.html import h
+from orthofit_app.views.notices import notice
+from orthofit_app.views.scope import Scope, View
+
+_LEDE = "Keep runs with different controls, learners or samples, and get one table that shows what differs."
+_LASTING = "Runs stay in this browser, with their settings, estimates and findings, but none of the rows."
 
 
-def compare(store: Store) -> Content:
-    tools = h(
-        "div.row",
-        button("Keep the current run", "keep-run"),
-        button("Run every learner", "every-learner"),
-        h(
-            "span.hint",
-            "Both use the result under Analysis" + ", which is stale." * store.stale + "." * (not store.stale),
+def compare(ui: Scope) -> list[View]:
+    store, compared = ui.store, lru_cache(maxsize=1)(comparison)
+
+    def advice() -> list[Notice]:
+        first = [] if store.result else [notice("note", "", "Get a result under Analysis, then keep it here.")]
+        return [*first, *(notice("warning", "", reason) for reason in store.failed_learners)]
+
+    tools = ui.box(
+        ui.button("Keep the current run", partial(comparing.keep_run, store)),
+        ui.button("Run every learner", partial(comparing.run_every_learner, store)),
+        ui.html(lambda: "Both use the result under Analysis" + (", which is stale." if store.stale else "."), "hint"),
+        css="row",
+        when=lambda: store.result,
+    )
+    kept = ui.box(
+        ui.html((h("h2", "Kept runs"), h("p.reading", _LASTING))),
+        ui.each(lambda: [run.key for run in store.runs], _run, "stack"),
+        ui.box(ui.button("Remove all runs", partial(comparing.remove_runs, store), "quiet small"), css="row flush"),
+        css="card",
+        when=lambda: store.runs,
+    )
+    return [
+        ui.html((h("h1", "Compare"), h("p.lede", _LEDE))),
+        tools,
+        ui.notices(advice),
+        exhibit_card(ui, lambda: compared(store.runs) if store.runs else None, "comparison", prominent=True),
+        kept,
+    ]
+
+
+def _run(ui: Scope, key: str) -> View:
+    store = ui.store
+
+    def number() -> int:
+        return [run.key for run in store.runs].index(key) + 1
+
+    def run() -> KeptRun:
+        return store.runs[number() - 1]
+
+    def about() -> list[Notice]:
+        values = ", ".join(readable(effect.theta) for effect in run().effects[:3])
+        offers = (
+            Offer("Reopen", partial(comparing.reopen_run, store, key), "", f"Reopen run {number()}"),
+            Offer("Remove", partial(comparing.remove_runs, store, key), "quiet", f"Remove run {number()}"),
+        )
+        return [Notice("spread", h("p.muted", f"{values} · {run().origin}"), offers)]
+
+    return ui.box(
+        ui.input(
+            pn.widgets.TextInput,
+            lambda: run().name,
+            partial(comparing.rename_run, store, key),
+            label=lambda: f"Name of run {number()}",
+            width=None,
         ),
-    )
-    remove_all = h(
-        "div.row",
-        button("Remove all runs", "remove-run", "all", "quiet.small"),
-        h("span.hint", "Runs last until the page is reloaded. Download the table to keep them."),
-    )
-    return h(
-        "main.page.sheets",
-        h(
-            "div",
-            h("h1", "Compare"),
-            h(
-                "p.lede",
-                "Keep runs with different controls, learners or samples, and get one table with a column for each.",
-            ),
-        ),
-        tools if store.result else notice("note", h("p", "Get a result under Analysis first, then keep it here.")),
-        h("div.notices", (notice("warning", h("p", reason)) for reason in store.left_out)),
-        exhibit_html("comparison", store.comparison, prominent=True) if store.comparison else None,
-        bool(store.runs) and card("runs", "Kept runs", (_run(*each) for each in enumerate(store.runs)), remove_all),
-    )
-
-
-def _run(place: int, run: Run) -> Content:
-    return h(
-        "div.kept",
-        input_field(f"Name of run {place + 1}", "name-run", place, run.name),
-        h("span.muted", ", ".join(map(readable, run.estimates.theta[:3])), f" · {run.details[ORIGIN]}"),
-        button("Remove", "remove-run", place, "quiet.small", aria_label=f"Remove run {place + 1}"),
+        ui.notices(about),
+        ui.notices(lambda: [notice(kind, f"{kind.capitalize()}.", text) for kind, text in run().findings], "whole-row"),
+        css="kept",
     )

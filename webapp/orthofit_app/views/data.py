@@ -1,221 +1,194 @@
 """The top of the data view: how the file was read, and the steps that prepare it."""
 
-from typing import cast
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from orthofit.data.options import ReadOptions
-from orthofit.data.steps import OPERATION_WORDS, TEST_WORDS, Operation, needs_other, needs_value
-from orthofit.options import options_of
+from orthofit.data.steps import OPERATION_WORDS, needs_other, needs_value
+from orthofit.errors import quoted
 from orthofit.report.phrases import capitalised, counted
-from orthofit_app.state.preparing import LIST_OPTIONS, ROW_OPTIONS, levels_to_merge
+from orthofit_app.components import Chips, Notice, Switch
+from orthofit_app.state.in_force import settings_in_force, value_text
+from orthofit_app.state.persistence import forget_everything, keep_data
+from orthofit_app.state.placement import option_named, part_of
+from orthofit_app.state.preparing import DerivedForm, FilterForm, MergeForm, StepForm
 from orthofit_app.state.store import Store
-from orthofit_app.values import Dataset
-from orthofit_app.views.controls import (
-    button,
-    fix_buttons,
-    group,
-    input_field,
-    notice,
-    problem_notice,
-    select_field,
-    switch,
-    wiring,
-)
+from orthofit_app.views.columns import column_cards
+from orthofit_app.views.fields import fields_at, widget_for, with_hint
 from orthofit_app.views.html import Content, h
-from orthofit_app.views.options import named
+from orthofit_app.views.notices import fix_offers, notice, problem_notice, setting_notices
+from orthofit_app.views.question import named, sheet_menu
+from orthofit_app.views.scope import Scope, View
 from orthofit_app.views.share import replay
 
 _MOST_ASSUMPTIONS = 30
-_DETECT = {"": "Detect"}
-_MENUS = {
-    "delimiter": ("Separator", _DETECT | {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}),
-    "decimal": ("Decimal mark", _DETECT | {".": "Point (1,234.5)", ",": "Comma (1.234,5)"}),
-    "date_order": ("Dates", _DETECT | {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
-    "encoding": ("Encoding", _DETECT | dict(options_of(ReadOptions)["encoding"].choices)),
-    "row_names": ("Row names", _DETECT | {"first": "In an unnamed first column", "none": "None"}),
-    "percent": ("Percentages", {"fraction": "12% is 0.12", "points": "12% is 12"}),
-    "short_rows": ("Short rows", {"refuse": "Refuse the file", "pad": "Fill with missing values"}),
-}
-_TYPED = {
-    "header_row": ("Header row", "0 if there is none."),
-    "first_row": ("First row of data", ""),
-    "last_row": ("Last row of data", ""),
-    "missing_marks": ("Also missing", "Such as -999. Separate several with semicolons."),
-    "not_missing": ("Not missing", "Such as NA for Namibia."),
-}
-_OPERATIONS: dict[Operation, str] = {
-    "log": "Logarithm",
-    "log1p": "Logarithm of 1 plus",
-    "scale": "Multiply by a factor",
-    "standardise": "Standardise",
-    "square": "Square",
-    "threshold": "1 from a threshold up",
-    "winsorise": "Winsorise (% in each tail)",
-    "sum": "Add another column",
-    "difference": "Subtract another column",
-    "ratio": "Divide by another column",
-    "product": "Multiply by another column",
-}
-_MISSING = {"drop": "Drop incomplete rows", "impute": "Impute controls, with indicators"}
+_LEVELS_SUGGESTED = 8
 
 
-def overview(store: Store) -> Content:
-    assert store.data and store.source
-    data, source, checked, steps = store.data, store.source, store.checked, store.analysis.preparation
-    used = f" The analysis uses {checked.rows:,} of the rows." if checked.rows not in (None, data.n_rows) else ""
-    size = f"{counted(data.n_rows, 'row')} and {counted(len(data.columns), 'column')}.{used}"
-    title = h("div", h("h1", data.name), h("p.lede", size), source.credit and h("p.hint", source.credit))
-    return h(
-        "div.page.sheets",
-        h("div.row.spread", title, button("Go to the analysis", "view", "analysis", "primary")),
-        sheet_menu(data),
-        h("div.notices", _assumptions(data), problem_notice(checked.refusal)),
-        h(
-            "section.card.groups",
-            group(
-                "Reading options",
-                not store.unread and reading_options(store.analysis.read),
-                note="changed" * (store.analysis.read != ReadOptions()),
-            ),
-            group(
-                "Filter rows",
-                _steps(store, "left_out", "filters"),
-                _filter_form(store),
-                note=_count((*steps.left_out, *steps.filters)),
-            ),
-            group("Derive a column", _steps(store, "derived"), _derived_form(store), note=_count(steps.derived)),
-            group("Merge levels", _steps(store, "merged"), _merged_form(store), note=_count(steps.merged)),
-            group("Missing values and rare levels", _steps(store, "codes"), _gaps(store), note=_MISSING[steps.missing]),
-            group("Saving and storage", _storage(store), replay(store)),
-            aria_label="Preparation",
+def data_view(ui: Scope) -> list[View]:
+    store = ui.store
+
+    def steps(title: str, build: Callable[[Scope], list[View]], *kinds: str) -> View:
+        def count() -> str:
+            found = sum(each.field in kinds for each in settings_in_force(store.analysis))
+            return counted(found, "step") if found else ""
+
+        return ui.group(title, lambda ui: [ui.notices(partial(setting_notices, store, *kinds)), *build(ui)], count)
+
+    def reading_changes() -> str:
+        changed = (
+            each for each in settings_in_force(store.analysis) if each.field == "types" or part_of(each.field) == "read"
+        )
+        return " ".join(each.text for each in changed)
+
+    groups = ui.box(
+        ui.group(
+            "Reading options",
+            lambda ui: [ui.notices(partial(setting_notices, store, "types")), fields_at(ui, "read", "fields")],
+            reading_changes,
+            when=lambda: not store.unread,
         ),
+        steps("Filter rows", _filter_form, "left_out", "filters"),
+        steps("Derive a column", _derived_form, "derived"),
+        steps("Merge levels", _merge_form, "merged"),
+        ui.group(
+            "Missing values and rare levels",
+            lambda ui: [ui.notices(partial(setting_notices, store, "codes")), fields_at(ui, "preparation", "fields")],
+            lambda: value_text(option_named("missing"), store.analysis.preparation.missing),
+        ),
+        ui.group("Saving and storage", _storage),
+        css="card groups",
     )
+    heading = ui.html(partial(_heading, store))
+    return [
+        ui.box(heading, ui.button("Go to the analysis", partial(store.go, "analysis"), "primary"), css="spread"),
+        sheet_menu(ui),
+        ui.notices(lambda: [*_assumptions(store), problem_notice(store, store.checked.refusal)]),
+        groups,
+        *column_cards(ui),
+    ]
 
 
-def sheet_menu(data: Dataset) -> Content:
-    menu = select_field("Sheet", "sheet", "", named(data.sheets), data.sheet or "")
-    return len(data.sheets) > 1 and h("div.fields", menu)
+def _heading(store: Store) -> Content:
+    assert store.data and store.source
+    data, rows = store.data, store.checked.rows
+    used = f" The analysis uses {rows:,} of the rows." if rows not in (None, data.n_rows) else ""
+    size = f"{counted(data.n_rows, 'row')} and {counted(len(data.columns), 'column')}.{used}"
+    return h("h1", data.name), h("p.lede", size), store.source.credit and h("p.hint", store.source.credit)
 
 
-def _count(steps: tuple[object, ...]) -> str:
-    return counted(len(steps), "step") if steps else ""
-
-
-def _assumptions(data: Dataset) -> Content:
+def _assumptions(store: Store) -> list[Notice]:
     """Doubtful ones stand out, each with its alternatives; the rest make one line."""
-    ordered = sorted(data.assumptions, key=lambda each: not each.severity)
+    ordered = sorted(store.data.assumptions if store.data else (), key=lambda each: not each.severity)
     shown, more = ordered[:_MOST_ASSUMPTIONS], len(ordered) - _MOST_ASSUMPTIONS
     routine = [each for each in shown if not (each.severity or each.fixes)]
-    return (
-        h("p.hint", " ".join(each.message for each in routine), more > 0 and f" {more:,} more are not shown."),
-        [
-            notice(each.severity or "note", h("p", each.message), fix_buttons(each.fixes))
-            for each in shown
-            if each not in routine
-        ],
-    )
+    line = " ".join([*(each.message for each in routine), *[f"{more:,} more are not shown."] * (more > 0)])
+    others = (each for each in shown if each not in routine)
+    return [
+        *[Notice("hint", h("p", line))] * bool(line),
+        *(notice(each.severity or "note", "", each.message, offers=fix_offers(store, each.fixes)) for each in others),
+    ]
 
 
-def reading_options(read: ReadOptions) -> Content:
-    def typed(name: str) -> Content:
-        (label, help), value = _TYPED[name], getattr(read, name)
-        if name in LIST_OPTIONS:
-            return input_field(label, "read", name, "; ".join(value), help)
-        return input_field(
-            label, "read", name, "" if value is None else str(value), help, type="number", min=0, placeholder="Detect"
+def _column_menu(
+    ui: Scope, form: StepForm, label: str, suits: Callable[[Any], object], name: str = "column", **more: Any
+) -> View:
+    def choices() -> dict[str, str]:
+        return {"": "Choose a column", **named(each.name for each in ui.store.columns.values() if suits(each))}
+
+    return ui.select(label, choices, partial(getattr, form, name), partial(setattr, form, name), **more)
+
+
+def _typed(ui: Scope, form: StepForm, name: str, **more: Any) -> View:
+    """Enter submits the form."""
+
+    def submit(_: object) -> None:
+        box.value = box.value_input
+        ui.store.act(form.submit)
+
+    box = widget_for(ui, form.param[name], **more)
+    box.param.watch(submit, "enter_pressed")
+    return box
+
+
+def _laid_out(ui: Scope, form: StepForm, action: str, *inputs: View) -> list[View]:
+    row = ui.box(*inputs, ui.button(action, form.submit, "submit"), css="fields form")
+    return [row, ui.notices(lambda: [notice("error", "", form.error, alert=True)] * bool(form.error))]
+
+
+def _filter_form(ui: Scope) -> list[View]:
+    store, form = ui.store, FilterForm(ui.store)
+
+    def suggestion() -> str:
+        column = store.columns.get(form.column)
+        if column and column.levels:
+            return f"Its values: {quoted((level for level, _ in column.levels), _LEVELS_SUGGESTED)}. Several: a; b."
+        return f"From {' to '.join(column.span)}." if column and column.span else "Several: a; b. Dates: 2026-04-03."
+
+    def count() -> str:
+        rows, steps = store.checked.filtered, store.analysis.preparation
+        is_filtered = store.data and rows is not None and (steps.filters or steps.left_out)
+        return f"{rows:,} of {counted(store.data.n_rows, 'row')} are kept." if is_filtered and store.data else ""
+
+    column = _column_menu(ui, form, "Keep rows where", lambda _: True)
+    value = with_hint(ui, _typed(ui, form, "value"), suggestion, when=lambda: form.test != "present")
+    return [
+        ui.html(count, "ledger"),
+        *_laid_out(ui, form, "Add the filter", column, widget_for(ui, form.param.test), value),
+    ]
+
+
+def _derived_form(ui: Scope) -> list[View]:
+    form = DerivedForm(ui.store)
+
+    def is_numeric(column: Any) -> bool:
+        return bool(column.kind != "category")
+
+    def meaning() -> str:
+        return (
+            capitalised(OPERATION_WORDS[form.operation].format(column="the column", value="the amount", other="")) + "."
         )
 
-    menus = (
-        select_field(label, "read", name, menu, getattr(read, name) or "") for name, (label, menu) in _MENUS.items()
+    inputs = (
+        _column_menu(ui, form, "From column", is_numeric),
+        widget_for(ui, form.param.operation),
+        with_hint(ui, _typed(ui, form, "amount"), meaning, when=lambda: needs_value(form.operation)),
+        _column_menu(ui, form, "Other column", is_numeric, "other", when=lambda: needs_other(form.operation)),
+        _typed(ui, form, "title", placeholder="Automatic"),
     )
-    return h("div.fields", menus, map(typed, (*ROW_OPTIONS, *LIST_OPTIONS)))
+    return _laid_out(ui, form, "Add the column", *inputs)
 
 
-def _steps(store: Store, *kinds: str) -> Content:
-    sentences = [(kind, step.describe()) for kind in kinds for step in getattr(store.analysis.preparation, kind)]
-    items = (
-        h("li", text, button("Remove", "remove-step", f"{kind}:{text}", "quiet.small", aria_label=f"Remove: {text}"))
-        for kind, text in sentences
+def _merge_form(ui: Scope) -> list[View]:
+    form = MergeForm(ui.store)
+    column = _column_menu(ui, form, "Levels of", lambda each: len(each.levels) > 2)
+    chips = ui.make(
+        partial(Chips.from_param, form.param.ticked), items=lambda: [[each, each, ""] for each in form.levels()]
     )
-    return h("ul.steps", items)
+    return [*_laid_out(ui, form, "Merge", column, _typed(ui, form, "title", placeholder="Automatic")), chips]
 
 
-def _menu(store: Store, label: str, key: str, choices: dict[str, str]) -> Content:
-    return select_field(label, "entry", key, choices, store.entries.get(key, next(iter(choices))))
+def _storage(ui: Scope) -> list[View]:
+    store = ui.store
 
+    def is_stored() -> bool:
+        return bool(store.source and store.stored == store.source.content)
 
-def _box(store: Store, label: str, key: str, help: str = "", **attributes: object) -> Content:
-    return input_field(label, "entry", key, store.entries.get(key, ""), help, "", **attributes)
-
-
-def _filter_form(store: Store) -> Content:
-    column = store.columns.get(store.entries.get("filter-column", ""))
-    levels = [level for level, _ in column.levels] if column else []
-    help = "Several: a; b. Dates: 2026-04-03."
-    return h(
-        "div.fields.form",
-        _menu(store, "Keep rows where", "filter-column", {"": "Choose a column", **named(store.columns)}),
-        _menu(store, "Test", "filter-test", {str(test): words for test, words in TEST_WORDS.items()}),
-        store.entries.get("filter-test") != "present" and _box(store, "Value", "filter-value", help, list="levels"),
-        button("Add the filter", "add-filter"),
-        h("datalist", (h("option", value=level) for level in levels), id="levels"),
-    )
-
-
-def _derived_form(store: Store) -> Content:
-    numeric = named(name for name, column in store.columns.items() if column.kind != "category")
-    operation = cast("Operation", store.entries.get("derived-operation", "log"))
-    words = OPERATION_WORDS[operation].format(column="the column", value="the amount", other="")
-    return h(
-        "div.fields.form",
-        _menu(store, "From column", "derived-column", {"": "Choose a column", **numeric}),
-        _menu(store, "Operation", "derived-operation", {str(name): text for name, text in _OPERATIONS.items()}),
-        needs_value(operation)
-        and _box(store, "Amount", "derived-value", f"{capitalised(words)}.", type="number", step="any"),
-        needs_other(operation) and _menu(store, "Other column", "derived-other", {"": "Choose a column", **numeric}),
-        _box(store, "New name", "derived-name", placeholder="Automatic"),
-        button("Add the column", "add-derived"),
-    )
-
-
-def _merged_form(store: Store) -> Content:
-    few = named(name for name, column in store.columns.items() if len(column.levels) > 2)
-
-    def chip(level: str) -> Content:
-        key = f"merged-level:{level}"
-        return h(
-            "label.chip",
-            h("input", type="checkbox", checked=bool(store.entries.get(key)), **wiring("entry", key)),
-            h("span", level),
-        )
-
-    return (
-        h(
-            "div.fields.form",
-            _menu(store, "Levels of", "merged-column", {"": "Choose a column", **few}),
-            _box(store, "Merged name", "merged-name", placeholder="Automatic"),
-            button("Merge", "add-merged"),
+    return [
+        ui.input(
+            Switch,
+            is_stored,
+            partial(keep_data, store),
+            label="Keep this file in this browser",
+            hint="Settings and kept runs survive a reload. If you tick this the data do too, until you open another file.",
+            when=lambda: store.source and store.source.is_own,
         ),
-        h("div.chips", map(chip, levels_to_merge(store)), role="group", aria_label="Levels to merge"),
-    )
-
-
-def _gaps(store: Store) -> Content:
-    steps = store.analysis.preparation
-    missing = "Dropped rows are counted beside the result. Only controls are ever imputed."
-    pooling = "Levels of a control with fewer rows are merged. At 0 they are absorbed as fixed effects."
-    return h(
-        "div.fields",
-        select_field("Missing values", "missing", "", _MISSING, steps.missing, missing),
-        input_field("Pool levels below", "pooling", "", str(steps.pool_below), pooling, type="number", min=0),
-    )
-
-
-def _storage(store: Store) -> Content:
-    assert store.source
-    help = "Settings survive a reload. If you tick this the data do too, until you open another file."
-    on = store.stored == store.source.content
-    return (
-        store.source.is_own and switch("Keep this file in this browser", "store-data", "", on, help),
-        h("p.hint", f"This browser keeps a copy of {store.stored.name}.") if store.stored and not on else None,
-        h("div.row", button("Forget everything kept in this browser", "forget", kind="small")),
-    )
+        ui.html(
+            lambda: f"This browser keeps a copy of {store.stored.name}." if store.stored and not is_stored() else None,
+            "hint",
+        ),
+        ui.box(
+            ui.button("Forget everything kept in this browser", partial(forget_everything, store), "small"), css="row"
+        ),
+        ui.box(*replay(ui, of_run=False), css="card"),
+    ]

@@ -26,3 +26,8 @@ def join(*children: Content) -> Markup:
 
 def _text(children: Iterable[Content]) -> str:
     return "".join([escape(child) if isinstance(child, str) else _text(child) for child in children if child])
+
+
+def link(tag: str, fragment: str, *children: Content, **attributes: object) -> Markup:
+    """To an address within the app. Browsers ignore the space; without it, Panel would look for such an element."""
+    return h(tag, children, href=f" #{fragment}", **attributes)

@@ -1,81 +1,114 @@
 """The last step, and the button that runs the analysis."""
 
-from orthofit.analysis.plan import Analysis
+from functools import partial
+
 from orthofit.report.phrases import counted, level_text
-from orthofit.spec import DEFAULT, all_options
-from orthofit_app.state.editing import ALL_PRESETS
+from orthofit.spec import PRESETS
+from orthofit_app.components import Choice
+from orthofit_app.state.editing import presets, use_preset
+from orthofit_app.state.fitting import estimate
+from orthofit_app.state.in_force import value_text
+from orthofit_app.state.placement import option_named, placed, value_of
 from orthofit_app.state.store import Store
-from orthofit_app.views.controls import button, group
-from orthofit_app.views.html import Content, h
-from orthofit_app.views.options import option_fields
-from orthofit_app.views.question import step
-
-_TUNING = ("treatment_learner", "criterion", "penalty", "split", "clip")
-_PRESET_HELP = {
-    "Default": "The library's own settings",
-    "Publication": "10 folds and 11 repeats",
-    "PartiallyLinearDML": "Ridge, SplitMix64 folds and HC1 standard errors",
-}
+from orthofit_app.views.fields import fields_at
+from orthofit_app.views.html import h
+from orthofit_app.views.question import step_heading
+from orthofit_app.views.scope import Scope, View
 
 
-def method_step(store: Store) -> Content:
-    how = store.analysis
-    tuning = option_fields(store, *_TUNING)
-    changed = sum(getattr(how, name) != DEFAULT.value(name) for name in _TUNING)
-    errors = f", {all_options()['vcov'].choices[how.vcov]}" if how.vcov else ""
-    return step(
-        3,
-        "Method",
-        option_fields(store, "learner"),
-        h("div.trio", option_fields(store, "n_folds", "n_repeats", "seed")),
-        how.spec.applies("learner") and _presets(how),
-        group(
-            "Level and standard errors",
-            option_fields(store, "level", "vcov", "lags"),
-            note=level_text(how.level) + errors,
+def method_step(ui: Scope) -> View:
+    store = ui.store
+
+    def changed(place: str) -> list[str]:
+        how = store.analysis
+        return [name for name in placed(how, place) if value_of(how, name) != option_named(name).default]
+
+    def inference() -> str:
+        others = (_shown(store, name) for name in changed("inference") if name != "level")
+        return ", ".join([level_text(store.analysis.level), *others])
+
+    return ui.box(
+        step_heading(ui, 3, "Method"),
+        fields_at(ui, "learner"),
+        fields_at(ui, "splitting", "trio"),
+        _presets(ui),
+        ui.group("Level and standard errors", lambda ui: [fields_at(ui, "inference")], inference),
+        ui.group(
+            "Tuning",
+            lambda ui: [fields_at(ui, "tuning")],
+            lambda: ", ".join(f"{option_named(name).label}: {_shown(store, name)}" for name in changed("tuning")),
+            when=lambda: placed(store.analysis, "tuning"),
         ),
-        bool(tuning) and group("Tuning", tuning, note=f"{changed} changed" if changed else ""),
+        css="step method",
     )
 
 
-def _presets(how: Analysis) -> Content:
-    def preset(name: str) -> Content:
-        in_force = all(getattr(how, option) == value for option, value in ALL_PRESETS[name].items())
-        return button(name, "preset", name, "small", aria_pressed=str(in_force).lower(), title=_PRESET_HELP[name])
-
-    suited = (name for name, settings in ALL_PRESETS.items() if settings.get("model", how.model) == how.model)
-    return h("div.presets", h("p.label", "Presets"), h("div.row", map(preset, suited)))
+def _shown(store: Store, name: str) -> str:
+    return value_text(option_named(name), value_of(store.analysis, name))
 
 
-def run_bar(store: Store) -> Content:
-    return h(
-        "div.run",
-        button("Estimate", "estimate", kind="primary", data_busy=True, aria_describedby="outlook"),
-        _outlook(store),
+def _presets(ui: Scope) -> View:
+    store = ui.store
+    known: tuple[object, list[list[str]], str] = (None, [], "")
+
+    def about(name: str) -> str:
+        settings = ((option_named(option), value) for option, value in PRESETS.get(name, {}).items())
+        return "; ".join(f"{each.label}: {value_text(each, value)}" for each, value in settings) or "The library's own"
+
+    def offered() -> tuple[list[list[str]], str]:
+        nonlocal known
+        if known[0] != (spec := store.analysis.spec):
+            found = presets(store.analysis)
+            in_force = next((name for name, each in found.items() if each.spec == spec), "")
+            known = spec, [[name, name, about(name)] for name in found], in_force
+        return known[1:]
+
+    return ui.input(
+        Choice,
+        lambda: offered()[1],
+        partial(use_preset, store),
+        label="Presets",
+        items=lambda: offered()[0],
+        look="pills",
+        css="presets",
+        when=lambda: len(offered()[0]) > 1,
     )
 
 
-def _outlook(store: Store) -> Content:
-    """What pressing the button would do, with a way to whatever is out of sight."""
+def run_bar(ui: Scope) -> View:
+    store = ui.store
 
-    def pointer(text: str, selector: str) -> Content:
-        return h("button.link", text, type="button", data_action="show", data_value=selector)
+    def point() -> None:
+        store.show(".checks" if store.checked.refusal else ".method")
 
-    how, checked = store.analysis, store.checked
+    def is_pointing() -> bool:
+        return (
+            store.complete
+            and not (store.is_fitting or store.rejected)
+            and bool(store.checked.refusal or not store.stale)
+        )
+
+    return ui.box(
+        ui.button("Estimate", partial(estimate, store), "primary large starts-work"),
+        ui.html(lambda: h(*_outlook(store)), "outlook"),
+        ui.button(lambda: "See why" if store.checked.refusal else "Change", point, "quiet small", when=is_pointing),
+        css="run-bar",
+    )
+
+
+def _outlook(store: Store) -> tuple[str, str]:
+    """What pressing the button would do."""
+    spec, checked = store.analysis.spec, store.checked
     if not store.complete:
-        return h("p.hint", "Choose an outcome and a treatment.", id="outlook")
+        return "p.hint", "Choose an outcome and a treatment."
     if store.is_fitting:
-        return h("p.hint", "Running. You can go on working.", id="outlook")
+        return "p.hint", "Running. You can go on working."
     if store.rejected:
-        return h("p.hint.invalid", f"Check '{all_options()[next(iter(store.rejected))].label}' first.", id="outlook")
+        return "p.hint.invalid", f"Check '{option_named(next(iter(store.rejected))).label}' first."
     if checked.refusal:
-        return h("p.hint.invalid", "This cannot run yet. ", pointer("See why", "#notices"), id="outlook")
+        return "p.hint.invalid", "This cannot run yet."
     if store.stale:
-        return h("p.hint.caution", "The result is stale until you run this again.", id="outlook")
-    method = (
-        how.spec.model.method[0]
-        if not how.spec.applies("learner")
-        else f"{all_options()['learner'].choices[how.learner]}, {how.n_folds} folds"
-    )
-    rows = checked.rows and f"{counted(checked.rows, 'row')}. "
-    return h("p.hint", rows or None, f"{method}. ", pointer("Change", "#step-method"), id="outlook")
+        return "p.hint.caution", "The result is stale until you run this again."
+    method = _shown(store, "learner") if spec.applies("learner") else spec.model.method[0]
+    folds = f", {store.analysis.n_folds} folds" * spec.applies("n_folds")
+    return "p.hint", f"{counted(checked.rows, 'row') + '. ' if checked.rows else ''}{method}{folds}."

@@ -1,150 +1,230 @@
 """The first two steps: the data, and the roles of their columns."""
 
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import panel as pn
 
 from orthofit.models import MODELS
-from orthofit.options import options_of
 from orthofit.report.phrases import counted
-from orthofit_app.state.editing import listed_controls
-from orthofit_app.state.questions import offered
+from orthofit_app.components import Chips, Choice
+from orthofit_app.state import editing
+from orthofit_app.state.in_force import settings_in_force
+from orthofit_app.state.opening import choose_sheet
+from orthofit_app.state.placement import option_named, placed, value_of
+from orthofit_app.state.preparing import set_reference
 from orthofit_app.state.store import Store
-from orthofit_app.views.controls import button, group, input_field, select_field, wiring
-from orthofit_app.views.data import sheet_menu
+from orthofit_app.views.fields import column_list, field, fields_at, with_hint
 from orthofit_app.views.html import Content, h
-from orthofit_app.views.options import column_list, named, option_fields
+from orthofit_app.views.notices import setting_notices
+from orthofit_app.views.scope import Scope, View
 
 _MOST_LISTED = 300
 _SEARCHABLE_ABOVE = 12
 
 
-def step(number: int, title: str, *body: Content, tool: Content = None) -> Content:
-    heading = h("h2", h("span.number", str(number)), title)
-    return h("section.step", heading, tool, body, id=f"step-{title.lower()}", tabindex=-1)
+def step_heading(ui: Scope, number: int, title: str) -> View:
+    return ui.html(h("h2.step-title", h("span.number", str(number)), title))
 
 
-def main_roles(store: Store) -> Content:
-    roles, choices = store.analysis.roles, {"": "Choose a column", **_described(store)}
-    reset = ("Reset all settings", "start-afresh") if roles.outcome else ("Use earlier settings", "bring-back")
-    treatment = next(iter(roles.treatments), "")
-    return step(
-        2,
-        "Question",
-        select_field("Outcome", "role", "outcome", choices, roles.outcome, "What might be affected."),
-        _reference(store, roles.outcome),
-        select_field("Treatment", "role", "treatments:0", choices, treatment, "What might affect it."),
-        _reference(store, treatment),
-        tool=bool(roles.outcome or store.set_aside) and button(*reset, kind="quiet.small.corner"),
-    )
+def named(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in names}
 
 
-def control_picker(store: Store) -> Content:
-    return h("div.step.continued", _controls(store))
+def sheet_menu(ui: Scope) -> View:
+    store = ui.store
+
+    def build(ui: Scope) -> list[View]:
+        def sheets() -> dict[str, str]:
+            return named(store.data.sheets if store.data else ())
+
+        return [
+            ui.select("Sheet", sheets, lambda: (store.data and store.data.sheet) or "", partial(choose_sheet, store))
+        ]
+
+    return ui.when(lambda: store.data and len(store.data.sheets) > 1, build, "sheet")
 
 
-def aim(store: Store) -> Content:
-    return h("div.step.continued", _further_roles(store), store.complete and _questions(store))
+def data_step(ui: Scope) -> View:
+    store = ui.store
 
+    def facts() -> Content:
+        data, rows = store.data, store.checked.rows
+        assert data
+        doubts = sum(1 for each in data.assumptions if each.severity) + sum(1 for each in data.columns if each.problem)
+        size = (
+            counted(data.n_rows, "row") if rows in (None, data.n_rows) else f"{rows:,} of {counted(data.n_rows, 'row')}"
+        )
+        return (
+            h("strong", data.name),
+            h("p.hint", f"{size} · {counted(len(data.columns), 'column')}"),
+            bool(doubts) and h("p.hint.caution", f"{counted(doubts, 'point')} to check about how the file was read."),
+        )
 
-def _described(store: Store) -> dict[str, str]:
-    labels = store.labels
-    return {name: f"{name} · {labels[name]}" if name in labels else name for name in store.columns}
-
-
-def data_step(store: Store) -> Content:
-    assert store.data
-    data, steps = store.data, store.analysis.preparation
-    doubts = sum(1 for each in data.assumptions if each.severity) + sum(1 for each in data.columns if each.problem)
-    facts = [counted(data.n_rows, "row"), counted(len(data.columns), "column")]
-    facts += [counted(len(steps.filters), "filter")] * bool(steps.filters)
-    facts += [f"{len(steps.left_out):,} left out"] * bool(steps.left_out)
-    return step(
-        1,
-        "Data",
-        h(
-            "div.file",
-            h("div", h("strong", data.name), h("p.hint", " · ".join(facts))),
-            button("View and prepare", "view", "data", "small"),
+    return ui.box(
+        step_heading(ui, 1, "Data"),
+        ui.box(ui.html(facts), ui.button("View and prepare", partial(store.go, "data"), "small"), css="spread"),
+        sheet_menu(ui),
+        ui.group(
+            lambda: f"Settings in force ({len(settings_in_force(store.analysis))})",
+            lambda ui: [ui.notices(partial(setting_notices, store))],
+            lambda: " ".join(each.text for each in settings_in_force(store.analysis)[:3]),
+            when=lambda: settings_in_force(store.analysis),
         ),
-        sheet_menu(data),
-        bool(doubts) and h("p.hint.caution", f"{counted(doubts, 'point')} to check about how the file was read."),
+        css="step",
     )
 
 
-def _reference(store: Store, name: str) -> Content:
-    column = store.columns.get(name)
-    if not column or not (column.two_values or column.kind == "category"):
-        return None
-    choices = named(column.two_values) if column.two_values else {"": "Automatic", **named(dict(column.levels))}
-    given = {entry.column: entry.level for entry in store.analysis.preparation.references}
-    chosen = given.get(name, next(iter(choices)))
-    return h("div.inline", select_field(f"Reference level of {name}", "reference", name, choices, chosen))
+def question_step(ui: Scope) -> View:
+    store = ui.store
 
+    def is_set() -> bool:
+        return bool(store.analysis.roles.outcome)
 
-def _controls(store: Store) -> Content:
-    chosen, listed = set(store.analysis.roles.controls), listed_controls(store)
-    search, labels = store.entries.get("control-search", ""), store.labels
-    width = store.checked.width
-    count = f"{len(chosen):,} chosen" + f", {width:,} columns once expanded" * (width > len(chosen) > 0)
-    tip = "Shift-click picks a range, and so does searching for first..last."
-    return h(
-        "fieldset.controls",
-        h("legend", "Controls", h("span.note", count)),
-        h("p.hint", "What could affect both the treatment and the outcome."),
-        len(store.columns) > _SEARCHABLE_ABOVE
-        and input_field("Find columns", "entry", "control-search", search, tip, type="search", data_live=True),
-        len(listed) > _SEARCHABLE_ABOVE and button("Skip the list", "show", "#select-all", "small.skip"),
-        h("div.chips", (_chip(name, name in chosen, labels.get(name)) for name in listed[:_MOST_LISTED]), id="chips"),
-        len(listed) > _MOST_LISTED
-        and h("p.hint", f"The first {_MOST_LISTED} of {len(listed):,}. Search for the rest."),
-        h(
-            "div.row",
-            button(
-                f"Select all {len(listed):,} found" if search else "Select all",
-                "controls",
-                "all",
-                "quiet.small",
-                id="select-all",
-            ),
-            button("Clear those found" if search else "Clear", "controls", "none", "quiet.small"),
+    def reset() -> object:
+        return editing.start_afresh(store) if is_set() else editing.use_earlier_settings(store)
+
+    def treatment() -> str:
+        return next(iter(store.analysis.roles.treatments), "")
+
+    def choose_treatment(name: str) -> None:
+        ui.form.treatments = list(dict.fromkeys(filter(None, (name, *store.analysis.roles.treatments[1:]))))
+
+    def treatments() -> dict[str, str]:
+        return {value: text for text, value in ui.form.choices("treatments", [treatment()]).items()}
+
+    return ui.box(
+        step_heading(ui, 2, "Question"),
+        ui.button(
+            lambda: "Reset all settings" if is_set() else "Use earlier settings",
+            reset,
+            "quiet small corner",
+            when=lambda: is_set() or store.set_aside,
         ),
-        bool(chosen) and h("p.hint.caution", "Was any of these measured after the treatment? If so, leave it out."),
+        fields_at(ui, "design"),
+        field(ui, "outcome", "hint-beside"),
+        _references(ui, lambda: [store.analysis.roles.outcome]),
+        with_hint(
+            ui, ui.select("Treatment", treatments, treatment, choose_treatment), "What might affect it.", "hint-beside"
+        ),
+        _references(ui, lambda: [treatment()]),
+        fields_at(ui, "roles"),
+        _controls(ui),
+        ui.group("Instruments, clusters and more", _further_roles, partial(_further_columns, store)),
+        ui.when(lambda: store.complete, _questions, "stack"),
+        css="step",
     )
 
 
-@lru_cache(maxsize=4 * _MOST_LISTED)
-def _chip(name: str, on: bool, label: str | None) -> Content:
-    wired = wiring("control", name)
-    box = h("input", type="checkbox", checked=on, **wired)
-    return h("label.chip", box, h("span", name), title=label, id=f"{wired['id']}:chip")
+def _references(ui: Scope, names: Callable[[], Iterable[str]]) -> View:
+    store = ui.store
+
+    def with_levels() -> list[str]:
+        columns = filter(None, map(store.columns.get, names()))
+        return [column.name for column in columns if column.two_values or column.kind == "category"]
+
+    def menu(ui: Scope, name: str) -> View:
+        def levels() -> dict[str, str]:
+            column = store.columns[name]
+            return named(column.two_values) if column.two_values else {"": "Automatic", **named(dict(column.levels))}
+
+        def chosen() -> str:
+            given = {entry.column: entry.level for entry in store.analysis.preparation.references}
+            return given.get(name, next(iter(levels())))
+
+        return ui.select(
+            f"Reference level of {name}", levels, chosen, partial(set_reference, store, name), css="inline"
+        )
+
+    return ui.each(with_levels, menu, "stack references")
 
 
-def _further_roles(store: Store) -> Content:
-    roles, names = store.analysis.roles, store.columns
-    optional = {"": "None", **named(names)}
-    in_use = [*roles.instruments, *roles.treatments[1:], *filter(None, (roles.cluster, roles.weights))]
-    instrument = "Shifts the treatment, and affects the outcome in no other way."
-    joint = "A further treatment, whose effect is found jointly with the first one's."
-    clusters = "Rows that belong together, such as pupils of one school."
-    return group(
-        "Instruments, clusters and more",
-        column_list("Instrument", "role", "instruments", names, roles.instruments, instrument),
-        [_reference(store, name) for name in roles.instruments],
-        column_list("Treatment", "role", "treatments", names, roles.treatments, joint, start=1),
-        [_reference(store, name) for name in roles.treatments[1:]],
-        select_field("Clusters", "role", "cluster", optional, roles.cluster or "", clusters),
-        select_field("Weights", "role", "weights", optional, roles.weights or "", "Survey or sampling weights."),
-        note=", ".join(in_use),
+def _controls(ui: Scope) -> View:
+    store = ui.store
+
+    def is_long() -> bool:
+        return len(store.columns) > _SEARCHABLE_ABOVE
+
+    def text() -> str:
+        return search.value_input if is_long() else ""
+
+    def listed() -> list[str]:
+        return editing.listed_controls(store, text())
+
+    def heading() -> Content:
+        chosen, width = len(store.analysis.roles.controls), store.checked.width
+        count = f"{chosen:,} chosen" + f", {width:,} columns once expanded" * (width > chosen > 0)
+        return h("p.legend", "Controls", h("span.note", count)), h("p.hint", option_named("controls").help)
+
+    def chips() -> list[list[str]]:
+        labels = store.labels
+        return [[name, name, labels.get(name, "")] for name in listed()[:_MOST_LISTED]]
+
+    def advice() -> Content:
+        count = len(listed())
+        return (
+            count > _MOST_LISTED and h("p.hint", f"The first {_MOST_LISTED} of {count:,}. Search for the rest."),
+            is_long() and h("p.hint", "Shift-click picks a range, and so does searching for first..last."),
+            bool(store.analysis.roles.controls)
+            and h("p.hint.caution", "Was any of these measured after the treatment? If so, leave it out."),
+        )
+
+    search = ui.make(pn.widgets.TextInput, "search", is_long, label="Find columns", width=None)
+    search.param.watch(lambda _: store.changed(), "value_input")
+    store.param.watch(lambda _: search.param.update(value="", value_input=""), "source")
+    tick_all = ui.button(
+        lambda: f"Select all {len(listed()):,} found" if text() else "Select all",
+        lambda: editing.tick_listed(store, text(), True),
+        "quiet small select-all",
+    )
+    clear = ui.button(
+        lambda: "Clear those found" if text() else "Clear",
+        lambda: editing.tick_listed(store, text(), False),
+        "quiet small",
+    )
+    return ui.box(
+        ui.html(heading),
+        search,
+        ui.button("Skip the list", partial(store.show, ".select-all"), "small skip", when=is_long),
+        ui.make(partial(Chips.from_param, ui.form.param.controls), "scrolling", items=chips),
+        ui.box(tick_all, clear, css="row flush"),
+        ui.html(advice),
+        css="controls",
     )
 
 
-def _questions(store: Store) -> Content:
-    def choice(model: str) -> Content:
-        wired = {"data_action": "option", "data_value": "model"}
-        radio = h("input", type="radio", name="model", value=model, checked=model == store.analysis.model, **wired)
-        return h("label.choice", radio, MODELS[model].question, title=MODELS[model].description, id=f"model-{model}")
+def _further_roles(ui: Scope) -> list[View]:
+    def further() -> list[str]:
+        roles = ui.store.analysis.roles
+        return [*roles.instruments, *roles.treatments[1:]]
 
-    models = dict.fromkeys((*offered(store.analysis, store.columns), store.analysis.model))
-    own = (name for name, option in options_of(type(store.analysis.spec.model)).items() if not option.advanced)
-    legend = h("legend", "What do you want to know?")
-    help = h("p.hint", store.analysis.spec.model.description)
-    return h("fieldset.choices", legend, map(choice, models), help), option_fields(store, *own)
+    return [
+        fields_at(ui, "more roles"),
+        column_list(ui, "treatments", start=1),
+        _references(ui, further),
+    ]
+
+
+def _further_columns(store: Store) -> str:
+    names = list(store.analysis.roles.treatments[1:])
+    for role in placed(store.analysis, "more roles"):
+        value = value_of(store.analysis, role) or ()
+        names += value if isinstance(value, tuple) else [str(value)]
+    return ", ".join(names)
+
+
+def _questions(ui: Scope) -> list[View]:
+    store = ui.store
+
+    def questions() -> list[list[str]]:
+        keys = dict.fromkeys((*editing.offered_models(store, store.analysis), ui.form.model))
+        return [[key, MODELS[key].question, MODELS[key].description] for key in keys]
+
+    choice = ui.input(
+        Choice,
+        lambda: ui.form.model,
+        partial(setattr, ui.form, "model"),
+        label="What do you want to know?",
+        items=questions,
+    )
+    return [with_hint(ui, choice, lambda: store.analysis.spec.model.description), fields_at(ui, "model")]

@@ -1,82 +1,82 @@
-"""The right-hand side of the workbench: checks, the answer, and its topics."""
+"""The right-hand side of the workbench: checks, the answer, and its sections."""
 
-from collections.abc import Callable
+from functools import partial
 
+from orthofit.analysis.sections import SECTIONS
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted
-from orthofit_app.state.result import ANSWER, Result, options_of
+from orthofit_app.components import Choice, Notice, Offer
+from orthofit_app.state.comparing import keep_run
+from orthofit_app.state.editing import accept_data, start_afresh
+from orthofit_app.state.fitting import retry
+from orthofit_app.state.placement import placed
+from orthofit_app.state.result import ANSWER, LAST_TAB, Result
 from orthofit_app.state.store import Store
-from orthofit_app.values import Answer, Effect, Figure, Problem
-from orthofit_app.views import share
-from orthofit_app.views.controls import button, file_button, finding_notices, notice, problem_notice, tabs
-from orthofit_app.views.exhibits import card, exhibit_html
+from orthofit_app.values import Effect, Figure, Problem
+from orthofit_app.views.fields import fields
+from orthofit_app.views.figures import contents_of, exhibit_card, figures
 from orthofit_app.views.html import Content, h
-from orthofit_app.views.options import option_fields
+from orthofit_app.views.notices import file_offer, finding_notices, notice, problem_notice
+from orthofit_app.views.scope import Scope, View
+from orthofit_app.views.share import share
 
-_TABS = {
-    "result": "Result",
-    "diagnostics": "Diagnostics",
-    "who": "Who is affected most",
-    "sensitivity": "Sensitivity",
-    "share": "Report and replay",
-}
-_FOLLOW_UPS = {
-    "stability": "Stability",
-    "placebo": "Placebo",
-    "subgroups": "Subgroup effects",
-    "linear": "Best linear predictor",
-    "curve": "Effect curve",
-    "row_effects": "Effects row by row",
-    "sensitivity": "Hidden confounding",
-}
 _MOST_HEADLINES = 4
 
 
-def overview(store: Store) -> Content:
-    result = store.result
-    so_far = exhibit_html("so-far", store.so_far, h("p.pill", "Provisional")) if store.so_far else None
-    return (
-        h("h1.unseen", "Analysis"),
-        h("div.notices", _changed_data(store), _refusal(store), _early_findings(store), id="notices", tabindex=-1),
-        h("div", so_far, id="so-far"),
-        _fitted(store, result) if result else not so_far and _empty(store),
-    )
+def results(ui: Scope) -> list[View]:
+    store = ui.store
+    return [
+        ui.html(h("h1", "Analysis"), "unseen"),
+        ui.notices(partial(_checks, store), "checks"),
+        exhibit_card(ui, lambda: store.so_far, "so-far", "Provisional"),
+        ui.html(partial(_prompt, store), "empty", when=lambda: not (store.result or store.so_far)),
+        ui.when(lambda: store.result and not store.result.problem, _fitted, "sheets"),
+    ]
 
 
-def _changed_data(store: Store) -> Content:
+def _result(store: Store) -> Result:
+    assert store.result
+    return store.result
+
+
+def _checks(store: Store) -> list[Notice | None]:
+    result, checked = store.result, store.checked
+    listed = result.answer.findings if result else ()
+    # Once there is a result of these settings, it lists the findings itself.
+    early = (each for each in checked.findings if each not in listed and (store.stale or not result))
+    return [
+        _changed_data(store),
+        problem_notice(store, store.refusal, "No result.", css="refusal", alert=True)
+        or problem_notice(store, checked.refusal, "This cannot run as it stands."),
+        *finding_notices(store, early),
+        problem_notice(
+            store, result.problem if result else None, "", Offer("Try again", partial(retry, store, ANSWER))
+        ),
+        _staleness(store),
+    ]
+
+
+def _changed_data(store: Store) -> Notice | None:
     if not (store.analysis.data and store.checked.changes):
         return None
-    return notice(
-        "warning",
-        h(
-            "p",
-            h("strong", "These are not the data that the analysis was saved with. "),
-            " ".join(store.checked.changes),
-        ),
-        h(
-            "div.row",
-            button("Use these data", "accept-data", kind="small"),
-            file_button("Open another file", "small"),
-            button("Start afresh", "start-afresh", kind="quiet.small"),
-        ),
+    offers = (
+        Offer("Use these data", partial(accept_data, store)),
+        file_offer("Open another file"),
+        Offer("Start afresh", partial(start_afresh, store), "quiet"),
     )
+    heading = "These are not the data that the analysis was saved with."
+    return notice("warning", heading, " ".join(store.checked.changes), offers=offers)
 
 
-def _refusal(store: Store) -> Content:
-    if store.refusal:
-        return problem_notice(store.refusal, "No result.", role="alert", id="refusal", tabindex=-1)
-    return problem_notice(store.checked.refusal, "This cannot run as it stands.")
-
-
-def _early_findings(store: Store) -> Content:
-    """Once there is a result of these settings, it lists them itself."""
-    answer = store.result.answer if store.result else None
-    if answer and not store.stale:
+def _staleness(store: Store) -> Notice | None:
+    if not (store.result and store.stale) or store.result.problem:
         return None
-    return finding_notices(each for each in store.checked.findings if not (answer and each in answer.findings))
+    reason = "The calculation was restarted." if store.result.lost else "The settings have changed since this was run."
+    advice = " A new run is under way." if store.is_fitting else " Press Estimate to update it."
+    return notice("warning", "Stale result.", reason, advice)
 
 
-def _empty(store: Store) -> Content:
+def _prompt(store: Store) -> Content:
     roles = store.analysis.roles
     if not store.complete:
         title, text = "What affects what?", "Choose an outcome, a treatment and the controls. Then press Estimate."
@@ -89,81 +89,99 @@ def _empty(store: Store) -> Content:
             if roles.controls
             else "With no controls this is a plain comparison, which suits an experiment and little else."
         )
-    text = "Working it out…" if store.is_fitting else text
     credit = h("p.hint", f"Data: {store.source.credit}") if store.source and store.source.credit else None
-    return h("section.empty", h("h2", title), h("p.lede", text), credit)
+    return h("h2", title), h("p.lede", "Working it out…" if store.is_fitting else text), credit
 
 
-def _fitted(store: Store, result: Result) -> Content:
-    reason = "The calculation was restarted." if result.lost else "The settings have changed since this was run."
-    advice = " A new run is under way." if store.is_fitting else " Press Estimate to update it."
-    stale = notice("warning", h("p", h("strong", "Stale result. "), reason, advice))
-    if result.problem:
-        return problem_notice(result.problem, "", button("Try again", "retry", ANSWER, "small"))
-    shown = {key: title for key, title in _TABS.items() if key == "share" or result.topics(key)}
-    tab = store.tab
-    return (
-        h("div", store.stale and stale, id="staleness"),
-        _answer(store, result, result.answer),
-        tabs("Results", "tab", shown, tab),
-        len(result.answer.treatments) > 1 and tab != "share" and h("div.fields.focus", option_fields(store, "focus")),
-        tab == "share" and share.share(store, result.answer),
+def _fitted(ui: Scope) -> list[View]:
+    store = ui.store
+
+    def tabs() -> list[list[str]]:
+        return [[tab, tab, ""] for tab in _result(store).tabs()]
+
+    def has_focus() -> bool:
+        return len(_result(store).answer.treatments) > 1 and store.tab != LAST_TAB
+
+    return [
+        _answer(ui),
+        ui.input(Choice, lambda: store.tab, partial(setattr, store, "tab"), label="Results", items=tabs, look="tabs"),
+        fields(ui, lambda: ["focus"] * has_focus(), "fields"),
+        ui.each(lambda: _result(store).sections(store.tab), _section, "sheets"),
+        ui.when(lambda: store.tab == LAST_TAB, share, "sheets"),
+    ]
+
+
+def _answer(ui: Scope) -> View:
+    store = ui.store
+
+    def heading() -> Content:
+        answer = _result(store).answer
+        return h("h2.eyebrow", answer.kind), h("p.hint", answer.method)
+
+    def body() -> Content:
+        answer = _result(store).answer
+        effects = answer.effects[:_MOST_HEADLINES]
+        return h(
+            "div.stack",
+            [_effect(effect, true_effect(store)) for effect in effects],
+            len(answer.effects) > len(effects) and h("p.hint", "The table below has the others."),
+            answer.ledger and h("p.ledger", answer.ledger),
+            h("p.caveat", answer.assumption, " ", answer.robustness),
+            not answer.findings and h("p.all-clear", "The automatic checks raised no concern."),
+        )
+
+    return ui.box(
+        ui.box(ui.html(heading), ui.button("Keep for comparison", partial(keep_run, store), "small"), css="spread"),
+        ui.html(body),
+        ui.notices(lambda: finding_notices(store, _result(store).answer.findings)),
+        css=lambda: "card answer" + " stale" * store.stale,
     )
 
 
-def _answer(store: Store, result: Result, answer: Answer) -> Content:
-    effects = answer.effects[:_MOST_HEADLINES]
-    return h(
-        "section.card.answer" + ".stale" * store.stale,
-        h(
-            "div.row.spread",
-            h("div", h("h2.eyebrow", answer.kind), h("p.hint", answer.method)),
-            button("Keep for comparison", "keep-run", kind="small"),
-        ),
-        [_effect(effect, _truth(store, result)) for effect in effects],
-        len(answer.effects) > len(effects) and h("p.hint", "The table below has the other treatments."),
-        answer.ledger and h("p.ledger", answer.ledger),
-        h("p.caveat", answer.assumption, " ", answer.robustness),
-        finding_notices(answer.findings) or h("p.all-clear", "The automatic checks raised no concern."),
-        id="answer",
-        tabindex=-1,
-    )
-
-
-def _truth(store: Store, result: Result) -> Figure | None:
-    source, roles = store.source, result.fitted.roles
-    if not source or source.truth is None or (roles.outcome, *roles.treatments) != source.truth_of:
+def true_effect(store: Store) -> Figure | None:
+    source, fitted = store.source, _result(store).fitted
+    if not source or source.truth is None or (fitted.roles.outcome, *fitted.roles.treatments) != source.truth_of:
         return None
     # Turning a column's two values round turns the sign, and a filter may select on the outcome.
-    steps = result.fitted.preparation
-    if steps.references or steps.filters:
+    if fitted.preparation.references or fitted.preparation.filters:
         return None
     return Figure("True effect", f"{source.truth:g}", "built into these data")
 
 
 def _effect(effect: Effect, truth: Figure | None) -> Content:
-    figures = filter(None, (effect.figures[0], truth, *effect.figures[1:]))
-    stats = (h("div.stat", h("dt", each.label), h("dd", each.value), h("dd.hint", each.detail)) for each in figures)
+    shown = filter(None, (effect.figures[0], truth, *effect.figures[1:]))
+    stats = (h("div.stat", h("dt", each.label), h("dd", each.value), h("dd.hint", each.detail)) for each in shown)
     return h("p.headline", effect.sentence), h("dl.stats", stats)
 
 
-def topic_at(place: int) -> Callable[[Store], Content]:
-    def draw(store: Store) -> Content:
-        keys = store.result.topics(store.tab) if store.result else []
-        return _topic(store, store.result, keys[place]) if store.result and place < len(keys) else None
+def _section(ui: Scope, key: str) -> View:
+    store, is_main = ui.store, key == next(iter(SECTIONS))
 
-    return draw
+    def part() -> object:
+        return _result(store).parts.get(key) if _result(store).is_wanted(store.analysis, key) else None
 
+    def exhibit() -> Exhibit | None:
+        return found if isinstance(found := part(), Exhibit) else None
 
-def _topic(store: Store, result: Result, key: str) -> Content:
-    fields = option_fields(store, *options_of(key))
-    controls, title = bool(fields) and h("div.fields", fields), _FOLLOW_UPS.get(key, key.capitalize())
-    part = result.parts.get(key) if result.is_wanted(store.analysis, key) else None
-    if isinstance(part, Exhibit):
-        body = exhibit_html(key, part, controls, prominent=key == "estimate")
-    elif isinstance(part, Problem):
-        body = card(key, title, controls, problem_notice(part, "", button("Try again", "retry", key, "small")))
-    else:
-        body = card(key, title, controls)
-    behind = part is not None and not result.is_current(store.analysis, key)
-    return h("div.topic" + ".stale" * store.stale + ".behind" * behind, body)
+    def problems() -> list[Notice | None]:
+        again = Offer("Try again", partial(retry, store, key))
+        return [problem_notice(store, found, "", again)] if isinstance(found := part(), Problem) else []
+
+    def options() -> list[str]:
+        column = store.columns.get(store.analysis.subgroups or "")
+        idle = ["quantiles"] if column and column.kind == "category" else []
+        return [name for name in placed(store.analysis, f"section {key}") if name not in idle]
+
+    def rows_can_go() -> bool:
+        return _result(store).fitted.read == store.analysis.read
+
+    def behind() -> str:
+        return "" if _result(store).is_current(store.analysis, key) else "behind"
+
+    return ui.box(
+        ui.html(lambda: h("h2", (exhibit() or SECTIONS[key]).title)),
+        *([fields(ui, options, "fields")] if SECTIONS[key].options else []),
+        figures(ui, lambda: contents_of(exhibit(), is_main), behind, is_main, rows_can_go=rows_can_go),
+        ui.notices(problems),
+        css=lambda: f"card card-{key}" + " stale" * store.stale,
+    )

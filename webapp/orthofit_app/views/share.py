@@ -1,64 +1,91 @@
 """The report, and the ways of replaying an analysis."""
 
+from functools import partial
+
+import panel as pn
+
 from orthofit.render.formats import DOCUMENT_FORMATS
-from orthofit_app.state.store import Store
-from orthofit_app.values import Answer
-from orthofit_app.views.controls import button, input_field, switch
-from orthofit_app.views.exhibits import card
+from orthofit_app.components import Switch
+from orthofit_app.state import sharing
 from orthofit_app.views.html import Content, h
+from orthofit_app.views.notices import notice
+from orthofit_app.views.scope import Scope, View
+
+_STALE = "Everything here describes the result above, and not the settings as they now stand."
+_REPORT = (
+    "The question, sample, results, diagnostics, methods and references, as a web page and as Typst and LaTeX "
+    "documents that compile as they are. The same run's saved analysis and script come with them."
+)
+_ROWS = "Each row's number in the file, its fold, residuals and influence, and any effects row by row."
 
 
-def share(store: Store, answer: Answer) -> Content:
-    singly = (button(f"{form.label} only", "report", name, "small") for name, form in DOCUMENT_FORMATS.items())
-    row_level = "Adds the points of scatter plots and the most influential rows. Leave off for confidential data."
-    return h(
-        "div.sheets",
-        card(
-            "report",
-            "Report",
-            h(
-                "p.reading",
-                "The question, sample, results, diagnostics, methods and references, as a web page and as Typst and "
-                "LaTeX documents that compile as they are.",
-            ),
-            switch("Include row-level data", "entry", "row-level", bool(store.entries.get("row-level")), row_level),
-            h("div.row", button("Download the report", "report", "zip", "primary.small"), singly),
-        ),
-        replay(store),
-        card(
-            "rows",
-            "Row by row",
-            h(
-                "p.reading",
-                "Each row's number in the file, its fold, residuals and influence, and any effects row by row.",
-            ),
-            h("div.row", button("Download the rows", "rows", kind="small")),
-        ),
-        card("methods", "Methods paragraph", h("p.reading", answer.methods_paragraph)),
+def _opening(title: str, *text: Content) -> Content:
+    return h("h2", title), h("p.reading", text)
+
+
+def share(ui: Scope) -> list[View]:
+    store = ui.store
+    help = "Adds the points of scatter plots and the most influential rows. Leave off for confidential data."
+    row_level = ui.make(Switch, label="Include row-level data", hint=help)
+
+    def report(form: str) -> object:
+        return sharing.download_report(store, form, row_level.value)
+
+    singly = (
+        ui.button(f"{form.label} only", partial(report, name), "small") for name, form in DOCUMENT_FORMATS.items()
     )
+    whole = ui.button("Download the report", partial(report, sharing.BUNDLE), "primary small")
+    rows = ui.button("Download the rows", partial(sharing.download_rows, store), "small")
+    return [
+        ui.notices(lambda: [notice("warning", "", _STALE)] * store.stale),
+        ui.box(ui.html(_opening("Report", _REPORT)), row_level, ui.box(whole, *singly, css="row"), css="card"),
+        ui.box(*replay(ui, of_run=True), css="card"),
+        ui.box(ui.html(_opening("Row by row", _ROWS)), ui.box(rows, css="row"), css="card"),
+        ui.html(
+            lambda: _opening("Methods paragraph", store.result.answer.methods_paragraph if store.result else None),
+            "card",
+        ),
+    ]
 
 
-def replay(store: Store) -> Content:
-    link = store.link[1] if store.link and store.link[0] is store.analysis else ""
-    example = store.source and store.source.example
-    is_supplied = store.source is not None and not store.source.is_own
-    return card(
-        "replay",
-        "Save and replay",
-        h(
-            "p.reading",
-            "These hold the current settings, with column names and filter values, and none of the rows. Drop a "
-            "saved analysis on this page, or run it with ",
+def replay(ui: Scope, of_run: bool) -> list[View]:
+    """Of the run that is shown, or else of the current settings."""
+    store = ui.store
+
+    def about() -> Content:
+        is_example = store.source and store.source.example
+        whose = "the settings of the result above" if of_run else "the current settings"
+        return _opening(
+            "Save and replay",
+            f"These hold {whose}, with column names and filter values, and none of the rows. Drop a saved analysis "
+            "on this page, or run it with ",
             h("code", "orthofit run ANALYSIS.json DATA"),
-            ". ",
-            "The link opens this example." if example else "Whoever follows the link opens their own copy of the data.",
+            ". The link opens this example."
+            if is_example
+            else ". Whoever follows the link opens their own copy of the data.",
+        )
+
+    def link() -> str:
+        return store.link[1] if store.link and store.link[0] == sharing.subject(store, of_run) else ""
+
+    script = [ui.button("Download a Python script", partial(sharing.download_script, store), "small")] if of_run else []
+    buttons = (
+        ui.button(
+            "Save the analysis" if of_run else "Save the settings",
+            partial(sharing.save_analysis, store, of_run),
+            "small",
         ),
-        h(
-            "div.row",
-            button("Save the analysis", "save", kind="small"),
-            store.complete and button("Download a Python script", "script", kind="small"),
-            button("Copy a link", "link", kind="small"),
-            is_supplied and button("Download the data", "download-data", kind="small"),
+        *script,
+        ui.button("Copy a link", partial(sharing.copy_link, store, of_run), "small copies"),
+        ui.button(
+            "Download the data",
+            partial(sharing.download_data, store),
+            "small",
+            when=lambda: store.source and not store.source.is_own,
         ),
-        link and input_field("Link", "entry", "link", link, readonly=True),
     )
+    return [
+        ui.html(about),
+        ui.box(*buttons, css="row"),
+        ui.make(pn.widgets.TextInput, when=link, label="Link", value=link, width=None),
+    ]

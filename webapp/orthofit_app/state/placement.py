@@ -1,0 +1,80 @@
+"""Where each option goes on the page. It is decided from declarations alone, so a new one needs no word here."""
+
+from functools import cache
+
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.sections import SECTIONS
+from orthofit.data.options import ReadOptions
+from orthofit.data.steps import Preparation, Roles
+from orthofit.models import MODELS
+from orthofit.options import Option, options_of
+from orthofit.spec import DEFAULT, CrossFit, FollowUps, Inference, Learners, all_options
+
+PARTS = {"roles": Roles, "read": ReadOptions, "preparation": Preparation}
+"""The fields of `Analysis` that declare options, besides its specification."""
+OWN_WIDGETS = ("outcome", "treatments", "controls", "model", "sheet", "focus")
+
+
+@cache
+def _owners() -> dict[str, str]:
+    return {name: part for part, kind in PARTS.items() for name in options_of(kind)}
+
+
+def part_of(name: str) -> str:
+    return _owners().get(name, "spec")
+
+
+def declarations() -> dict[str, Option]:
+    """Every option that the page can set."""
+    return {name: option for kind in PARTS.values() for name, option in options_of(kind).items()} | all_options()
+
+
+def option_named(name: str) -> Option:
+    return options_of(PARTS[_owners()[name]])[name] if name in _owners() else all_options()[name]
+
+
+def value_of(analysis: Analysis, name: str) -> object:
+    return getattr(getattr(analysis, _owners()[name]), name) if name in _owners() else analysis.spec.value(name)
+
+
+def applies(analysis: Analysis, name: str) -> bool:
+    """A role or reading option that is in use stays in view, so that it can be removed."""
+    if name not in _owners():
+        return analysis.spec.applies(name)
+    option = option_named(name)
+    return bool(option.applies(analysis.spec)) or value_of(analysis, name) != option.default
+
+
+def placed(analysis: Analysis, place: str) -> list[str]:
+    """The options of one place that apply."""
+    places = _places(tuple(MODELS.values()), tuple(SECTIONS))
+    return [name for name in places.get(place, ()) if applies(analysis, name)]
+
+
+@cache
+def _places(*_registered: object) -> dict[str, list[str]]:
+    places: dict[str, list[str]] = {}
+    for name, option in declarations().items():
+        for place in () if name in OWN_WIDGETS else _places_of(name, option):
+            places.setdefault(place, []).append(name)
+    return places
+
+
+def _places_of(name: str, option: Option) -> list[str]:
+    if part_of(name) == "roles":
+        # One that only some kinds of data have is wanted as soon as it applies.
+        return ["more roles" if option.applies(DEFAULT) else "roles"]
+    if part_of(name) != "spec":
+        return [part_of(name)]
+    if sections := [f"section {key}" for key, section in SECTIONS.items() if name in section.options]:
+        return sections
+    if name in options_of(Inference):
+        return ["inference"]
+    if option.advanced or name in options_of(FollowUps):
+        return ["tuning"]
+    if name in options_of(Learners):
+        return ["learner"]
+    if name in options_of(CrossFit):
+        return ["splitting"]
+    parts = DEFAULT.parts()
+    return ["design" if any(name in parts[part] for part in parts if part != "model") else "model"]

@@ -1,0 +1,99 @@
+"""What the section's pages share: the stage on which a picture builds up, and the card for one data set."""
+
+from collections.abc import Callable
+from functools import partial
+
+import panel as pn
+
+from orthofit.lab import LESSONS, METHODS, Experiment
+from orthofit.report.exhibit import Exhibit
+from orthofit_app.learn import data_sets, running
+from orthofit_app.learn.state import learning
+from orthofit_app.state.sharing import copy_address
+from orthofit_app.views.figures import exhibit_card, figures
+from orthofit_app.views.html import Content, h, link
+from orthofit_app.views.scope import Scope, Text, View
+
+
+def page_link(page: str, style: str, *body: Content, **attributes: object) -> Content:
+    return link(f"a.{style}", f"{'lesson' if page in LESSONS else 'learn'}={page}", body, **attributes)
+
+
+def opening(ui: Scope, heading: Callable[[], Content]) -> View:
+    copy = ui.button("Copy link", lambda: copy_address(ui.store, learning(ui.store).fragment), "quiet small copies")
+    return ui.box(ui.html(heading), copy, css="spread unwrapped")
+
+
+def run_button(ui: Scope, label: Text) -> View:
+    return ui.button(label, partial(running.run_page, ui.store), "primary large launch")
+
+
+def explained(title: str, entries: dict[str, str], hint: str = "") -> Content:
+    rows = (h("div", h("dt", term), h("dd", text)) for term, text in entries.items())
+    return h("div.waiting", h("h2", title), h("dl", rows), hint and h("p.hint", hint))
+
+
+def contenders(experiment: Experiment) -> Content:
+    entries = {experiment.label(key): METHODS[key].description for key in experiment.methods}
+    hint = "Each gets the same simulated data sets. Every estimate will be a dot, and the truth a line."
+    return explained("What will be compared", entries, hint)
+
+
+def stage(ui: Scope, waiting: Callable[[], Content]) -> View:
+    """The open page's picture and table or, until there are any, `waiting`."""
+    store, state = ui.store, learning(ui.store)
+
+    def is_stale() -> bool:
+        return bool(state.run and state.run.arguments != running.arguments_now(store))
+
+    def status() -> Content:
+        run = state.run
+        return run is not None and h(
+            "div.status",
+            h("p.pill", "The settings have changed since this run" if is_stale() else running.status(run)),
+            run.running and h("progress", value=run.done or None, max=run.wanted, aria_label="Progress"),
+        )
+
+    stop = ui.button("Stop", partial(running.stop, store), "small", when=lambda: state.run and state.run.running)
+    return ui.box(
+        ui.box(ui.html(status), stop, css="spread unwrapped", when=lambda: state.run),
+        ui.html(waiting, when=lambda: not (state.run and state.run.picture)),
+        figures(ui, lambda: (state.run and state.run.picture) or ()),
+        css=lambda: "card stage" + " stale" * is_stale(),
+    )
+
+
+def data_set_parts(ui: Scope) -> list[View]:
+    store = ui.store
+    number = ui.input(
+        pn.widgets.TextInput,
+        lambda: str(learning(store).data_set),
+        partial(data_sets.choose_data_set, store),
+        label="Data set number",
+        width=None,
+        css="short",
+    )
+    return [
+        ui.html(
+            (
+                h("h2", "Take one data set"),
+                h("p.reading", f"Each dot comes from a data set of its own. {data_sets.EXTRAS}"),
+            )
+        ),
+        ui.box(
+            number,
+            ui.button("Open in the workbench", partial(data_sets.open_in_workbench, store)),
+            ui.button("Download the data (CSV)", partial(data_sets.download, store)),
+            css="row ends",
+        ),
+    ]
+
+
+def closer_look(ui: Scope) -> View:
+    state = learning(ui.store)
+
+    def exhibit() -> Exhibit | None:
+        setup, found = state.looks.get(state.page, (None, None))
+        return found if setup == state.setup else None
+
+    return exhibit_card(ui, exhibit, "look")

@@ -24,4 +24,4 @@ def button(page, name):
 
 
 def field(page, label):
-    return page.get_by_label(label, exact=True)
+    return page.get_by_label(label, exact=True).filter(visible=True)

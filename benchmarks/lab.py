@@ -8,21 +8,25 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from chromium import chromium
+from chromium import button, chromium
 
 from orthofit_app.site.build import build
 from orthofit_app.site.server import serving
 
 READING_MS = 5000
 
-TIMED_RUN = """(button) => new Promise((resolve) => {
-  const pane = button.getRootNode(), start = performance.now();
+TIMED_RUN = """(stage, button) => new Promise((resolve) => {
+  const inside = (selector) => [...stage.shadowRoot.children].flatMap(function within(part) {
+    const scope = part.shadowRoot;
+    return scope ? [...scope.querySelectorAll(selector), ...[...scope.children].flatMap(within)] : [];
+  })[0];
+  const start = performance.now();
   let first = null, last = start, gap = 0;
   const watch = () => {
     const now = performance.now();
     [gap, last] = [Math.max(gap, now - last), now];
-    if (pane.querySelector("#stage svg")) first ??= now;
-    const status = pane.querySelector("#learn-status")?.textContent;
+    if (inside("svg")) first ??= now;
+    const status = inside(".status")?.textContent;
     if (!status?.startsWith("Finished 200")) return requestAnimationFrame(watch);
     resolve({ first_picture: (first - start) / 1000, finished: (now - start) / 1000, longest_frame: gap / 1000 });
   };
@@ -35,10 +39,10 @@ def one_run(browser, url):
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(f"{url}#lesson=regularisation")
-        button = page.locator("#learn-run")
-        button.wait_for(timeout=120_000)
+        run = button(page, "Run the simulation")
+        run.wait_for(timeout=120_000)
         page.wait_for_timeout(READING_MS)
-        return button.evaluate(TIMED_RUN)
+        return page.locator(".stage").evaluate(TIMED_RUN, run.element_handle())
 
 
 def measure(rounds=3):

@@ -109,7 +109,9 @@ def responsiveness(url):
         figures = {"default_fit": estimate(page)}
         page.get_by_text("Level and standard errors").click()
         figures["level"] = median(set_level, ["0.9", "0.99", "0.8", "0.9", "0.95"])
-        figures["covariance"] = median(field(page, "Standard errors").select_option, ["hc1", "hc0"] * 2 + ["hc1"])
+        figures["covariance"] = median(
+            field(page, "Standard errors").select_option, [f"Robust (HC{at % 2})" for at in range(1, 6)]
+        )
         figures["latex_table"], figures["png_chart"] = (download(page, name)[0] for name in ("Download LaTeX", "PNG"))
         figures["draw_diagnostics"] = seconds_for(page, button(page, "Diagnostics").click)
         button(page, "Who is affected most").click()
@@ -128,7 +130,7 @@ def pool_speed_up(url, repeats=4):
             estimate(page)
             field(page, "Repeats").fill(str(repeats))
             seconds[name] = estimate(page)
-            page.get_by_text("Copy, and other formats").click()
+            page.get_by_text("Copy, and other formats").first.click()
             table = download(page, "Download CSV")[1]
             button(page, "Report and replay").click()
             results[name] = table, download(page, "Download the rows")[1]
@@ -139,7 +141,7 @@ def pool_speed_up(url, repeats=4):
 def memory_over_runs(url, runs=50, rounds=3):
     """Megabytes, once garbage is collected, around the last round of lasso runs. The browser grows as it warms up."""
     with visit(f"{url}#example=401k") as page:
-        field(page, "Learner").select_option("lasso")
+        field(page, "Learner").select_option("Lasso")
         sizes = []
         for first in range(0, runs * rounds, runs):
             for seed in range(first, first + runs):
@@ -177,7 +179,7 @@ def drop_to_estimate(url, path):
         reading = time.perf_counter() - began
         field(page, "Treatment").select_option("d")
         button(page, "Select all").click()
-        field(page, "Learner").select_option("lasso")
+        field(page, "Learner").select_option("Lasso")
         estimate(page)
         figures = {"seconds": time.perf_counter() - began, "reading_seconds": reading}
     return figures | {"file_mb": path.stat().st_size / 1e6, "idle_mb": idle, "peak_mb": max(samples)}

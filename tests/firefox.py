@@ -70,6 +70,12 @@ class Firefox:
         change = f"{control}.dispatchEvent(new Event('change', {{bubbles: true}}))"
         until(lambda: self.evaluate(f"({control}.value = {text}, {control}.value === {text} && {change})"), value)
 
+    def choose(self, label, text):
+        """In the menu with that label."""
+        menu, wanted = f"{self._located('label', label)}.control", json.dumps(text)
+        change = f"{menu}.dispatchEvent(new Event('change'))"
+        until(lambda: self.evaluate(f"({menu}.value = {wanted}, {menu}.value === {wanted} && {change})"), text)
+
     def open_file(self, path):
         element = self._remote("document.querySelector('input[type=file]')")
         self._command("input.setFiles", context=self.tab, element=element, files=[str(path)])

@@ -31,9 +31,9 @@ def build_probe(folder, extra_engine_code=""):
 def run(browser, snippet):
     """Run Python in the interface's worker of a Playwright page or a Firefox, and give its last value."""
     number = next(_numbers)
-    browser.fill("[data-action=run]", json.dumps([number, snippet]))
+    browser.fill("textarea", json.dumps([number, snippet]))
     if hasattr(browser, "locator"):
-        browser.locator("[data-action=run]").blur()
+        browser.locator("textarea").blur()
         outcome = json.loads(browser.text_content(f"#answer-{number}"))
     else:
         outcome = json.loads(browser.text(f"#answer-{number}"))

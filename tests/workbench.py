@@ -27,8 +27,44 @@ def upload(page, name, content):
 def choose_roles(page, outcome, treatment, controls=()):
     field(page, "Outcome").select_option(outcome)
     field(page, "Treatment").select_option(treatment)
+    expect(field(page, treatment)).to_have_count(0)
     for name in controls:
         field(page, name).check()
+
+
+def opened(page, name, content):
+    """The state once the file has been read."""
+    return after_work(page, lambda: upload(page, name, content))
+
+
+def ask(page, treatment="d", controls=("x1",)):
+    """A quick analysis of `app_driver.study_csv`."""
+    choose_roles(page, "y", treatment, controls)
+    field(page, "Learner").select_option("Least squares")
+
+
+def text(page, words):
+    return page.get_by_text(words).filter(visible=True)
+
+
+def unfold(page, title):
+    """Open a group, unless it is open already."""
+    summary = page.locator("summary", has_text=title).filter(visible=True).first
+    if not summary.evaluate("summary => summary.parentNode.open"):
+        summary.click()
+
+
+def paste(page, content):
+    script = """(text) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.setData("text/plain", text);
+      document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+    }"""
+    page.evaluate(script, content)
+
+
+def follow(page, fragment):
+    page.evaluate("fragment => { location.hash = fragment }", fragment)
 
 
 def after_work(page, act):
@@ -51,8 +87,7 @@ def saved(page, name):
 
 def shown_estimates(page):
     """Each treatment's estimate and standard error, at the full precision of the CSV download."""
-    card = page.locator("#card-estimate")
-    if card.locator("details").get_attribute("open") is None:
-        card.get_by_text("Copy, and other formats").click()
+    button(page, "Result").click()
+    unfold(page, "Copy, and other formats")
     rows = csv.DictReader(io.StringIO(saved(page, "Download CSV").decode("utf-8-sig")))
     return [float(row[column]) for row in rows if row["Estimate"] for column in ("Estimate", "Std. error")]

@@ -32,10 +32,10 @@ const unheard = [];
 let unanswered = 0;
 
 function sendChange(event) {
-  // Where a column has been scrolled to is of no use to Python.
-  if (applyingPatch || event.attr === "scroll_position" || event.sync === false) return;
+  if (applyingPatch || event.sync === false) return;
   unheard.push(`${event.model?.id} ${event.attr}`);
   unanswered += 1;
+  bokehDocument.create_json_patch([]); // Or Bokeh would send back, whole, the models that it got in patches.
   notify("ui", "patch", bokehDocument.create_json_patch([event]));
 }
 
@@ -53,16 +53,11 @@ async function render(documents, itemsJson) {
 // When two changes to one property cross, the person's wins at both ends. Otherwise each end would keep the other's.
 function applyPatch(patch, buffers) {
   const events = patch.events.filter(({ model, attr }) => !(attr && unheard.includes(`${model.id} ${attr}`)));
-  const focused = focusedElement();
   applyingPatch = true;
   try {
     bokehDocument.apply_json_patch({ ...patch, events }, buffers);
   } finally {
     applyingPatch = false;
-  }
-  // A layout that gains or loses a child takes the later ones out and puts them back.
-  if (events.some(({ attr }) => attr === "children" || attr === "items")) {
-    drawn().then(() => document.activeElement === document.body && focused.focus({ preventScroll: true }));
   }
 }
 

@@ -158,9 +158,9 @@ def test_firefox(firefox, probe, outsider, tmp_path, edition):
             firefox.text("html[data-offline=ready]")
     firefox.open_file(workbook(tmp_path))
     check_every_worker_and_asset(firefox)
-    run(firefox, """scratch.object = '<button data-action="go">Go</button>'""")
+    run(firefox, "root.append(pn.widgets.Button(label='Go', on_click=lambda _: heard.append('go')))")
     firefox.click("button", "Go")
-    assert run(firefox, "(await next_heard()).name") == "go"
+    assert run(firefox, "await next_heard()") == "go"
     svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 40 10"/>'
     name, content = firefox.downloaded(lambda: run(firefox, f"await page.download_png({svg!r}, 'a.png')"))
     assert (name, content[:4]) == ("a.png", b"\x89PNG")

@@ -9,8 +9,6 @@ from browsing import downloaded, open_app, wait_for_state
 from orthofit_app.site.server import serving
 from probing import build_probe, run
 
-HEARD = "list(vars(await next_heard()).values())"
-
 
 @pytest.fixture(scope="module")
 def page(new_page, tmp_path_factory):
@@ -46,77 +44,23 @@ def test_components_added_later_need_nothing_that_was_trimmed_or_remote(page):
     assert not page.problems
 
 
-def test_actions_cross_shadow_roots(page):
-    controls = """<button data-action="go" data-value="a&amp;b"><i>Go</i></button>
-        <input type="checkbox" data-action="tick"> <input type="search" data-action="find" data-live>
-        <select data-action="pick"><option>one</option><option>two</option></select>"""
-    run(page, f"scratch.object = {controls!r}")
-    page.get_by_text("Go", exact=True).click(modifiers=["Shift"])
-    page.get_by_role("checkbox").click()
-    page.get_by_role("combobox").select_option("two")
-    page.get_by_role("searchbox").press_sequentially("xy")
-    assert run(page, f"[{HEARD} for _ in range(5)] + heard") == [
-        ["go", "a&b", None, True],
-        ["tick", "", True, False],
-        ["pick", "", "two", False],
-        ["find", "", "x", False],
-        ["find", "", "xy", False],
-    ]
-
-
-def test_the_focus_survives_a_redraw(page):
+def test_when_changes_to_one_widget_cross_both_ends_keep_the_persons(page):
     snippet = """
-        async def redraw():
-            await next_heard()
-            scratch.object = '<p><button data-action="go">After</button></p>'
+        def overrule(*_):
+            import time
+            widget.value = 'from Python'
+            time.sleep(0.5)
 
-        scratch.object = '<button data-action="go">Before</button>'
-        redrawing = asyncio.ensure_future(redraw())
+        page.on_undo(overrule)
     """
+    typing = """(box) => {
+      document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "z", ctrlKey: true, bubbles: true }));
+      box.value = "from the person";
+      box.dispatchEvent(new Event("change"));
+    }"""
     run(page, snippet)
-    page.get_by_text("Before").press("Enter")
-    page.wait_for_selector("button:focus:text('After')")
-
-
-def test_a_redraw_keeps_what_the_person_is_doing_but_shows_what_python_holds(page):
-    snippet = """
-        form = '''<p>Draw {0}</p><details><summary>More</summary>Inside</details><details {1}>Asked for</details>
-            <input type="checkbox"><select><option>one</option><option {2}>two</option></select>
-            <input type="search"><button data-action="go">Go</button>'''
-
-        async def redraw():
-            for number in range(1, 20):
-                await next_heard()
-                scratch.object = form.format(number, 'open', 'selected' * (number == 2))
-
-        scratch.object = form.format(0, '', '')
-        redrawing = asyncio.ensure_future(redraw())
-    """
-
-    def redraw(number):
-        page.evaluate("number => { location.hash = number }", number)
-        page.get_by_text(f"Draw {number}").wait_for()
-
-    run(page, snippet)
-    page.get_by_text("More").click()
-    page.get_by_role("checkbox").click()
-    page.get_by_role("combobox").select_option("two")
-    page.get_by_role("searchbox").fill("half-ty")
-    for number, choice in enumerate(["one", "two", "one"], start=1):
-        redraw(number)
-        assert page.get_by_role("combobox").input_value() == choice
-    assert page.locator("details[open]").count() == 2
-    assert page.get_by_role("searchbox").input_value() == "half-ty"
-    assert not page.get_by_role("checkbox").is_checked()
-
-    page.get_by_text("Go", exact=True).hover()
-    page.mouse.down()
-    redraw(4)
-    page.mouse.up()
-    page.get_by_text("Draw 5").wait_for()
-    run(page, "redrawing.cancel()")
-    page.evaluate("location.hash = 'example=401k'")
-    run(page, "await next_heard()")
+    page.get_by_label("Name").evaluate(typing)
+    assert run(page, "widget.value") == page.get_by_label("Name").input_value() == "from the person"
 
 
 def test_chosen_and_dropped_files_reach_the_engine_intact(page):
@@ -126,7 +70,7 @@ def test_chosen_and_dropped_files_reach_the_engine_intact(page):
         await call('keep', content=file)
         file.name, file.size, (await call('recall', 'content')).hex()
     """
-    run(page, """scratch.object = '<button data-pick=".json">Choose</button>'""")
+    run(page, """scratch.object = '<button class="opens-file">Choose</button>'""")
     with page.expect_file_chooser() as chooser:
         page.get_by_text("Choose", exact=True).click()
     chooser.value.set_files({"name": "é.json", "mimeType": "application/json", "buffer": content})
@@ -170,7 +114,9 @@ def test_the_fragment_is_read_written_and_watched(page):
     run(page, "page.set_fragment('a=1')")
     assert page.url.endswith("/#a=1")
     page.evaluate("location.hash = 'b=2'")
-    assert run(page, "await next_heard(), page.fragment()") == ["b=2", "b=2"]
+    assert run(page, "await next_heard(), page.fragment()") == [["b=2", False], "b=2"]
+    page.go_back()
+    assert run(page, "await next_heard()") == ["a=1", True]
 
 
 def test_the_state_is_shown(page):
@@ -199,7 +145,7 @@ def test_what_is_stored_survives_a_reload(page):
     save = """
         page.set_theme('dark')
         for key, text in [('kept', 'yes'), ('deleted', 'yes'), ('deleted', None)]:
-            page.set_setting(key, text)
+            await page.set_setting(key, text)
         saved = [await page.store(*item) for item in [('file', await next_heard()), ('bytes', b'x'), ('gone', b'y')]]
         await page.forget('gone')
         saved

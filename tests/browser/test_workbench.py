@@ -1,18 +1,36 @@
-"""The workbench when things go wrong, and for people who do not use it with a mouse on a desktop."""
+"""The workbench when things go wrong, and for people who do not use it with a mouse on a desktop. All on one page."""
 
 import csv
 import io
+import json
+import re
 import zipfile
 
-import pandas as pd
+import numpy as np
 import pytest
 from chromium import button, field
 from playwright.sync_api import expect
 
-from app_driver import study_csv
+import orthofit
+from app_driver import coded_frame, study_csv, study_frame, workbook_of
 from browsing import open_app, wait_for_state
-from workbench import after_work, choose_roles, estimate, saved, shown_estimates, upload
+from orthofit.analysis import Analysis, Roles, to_json
+from workbench import (
+    after_work,
+    ask,
+    choose_roles,
+    estimate,
+    follow,
+    opened,
+    paste,
+    saved,
+    shown_estimates,
+    text,
+    unfold,
+    upload,
+)
 
+FRAME = study_frame()
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
     "=cmd|' /C calc'!A0",
@@ -25,171 +43,286 @@ HOSTILE = [
 
 
 @pytest.fixture(scope="module")
-def shared(new_page, site_url):
+def page(new_page, site_url):
     with new_page(permissions=["clipboard-read", "clipboard-write"]) as page:
         yield open_app(page, site_url)
 
 
 @pytest.fixture
-def example(shared):
-    """The 401(k) example with a lasso result."""
-    button(shared, "Orthofit").click()
-    after_work(shared, shared.get_by_role("button", name="Do 401(k) plans raise savings?").click)
-    field(shared, "Learner").select_option("lasso")
-    estimate(shared)
-    return shared
+def fitted(page, request):
+    """A file of the test's own, with a least-squares result."""
+    opened(page, f"{request.node.name[5:25]}.csv", study_csv())
+    ask(page, controls=["x1", "x2"])
+    estimate(page)
+    return page
 
 
-def test_the_example_address_is_ready_and_works_by_keyboard(page, site_url):
-    def tab_to(target):
-        for _ in range(60):
-            page.keyboard.press("Tab")
-            if target.evaluate("(element) => element.matches(':focus')"):
-                return
-        pytest.fail(f"The Tab key never reached {target}")
-
-    open_app(page, f"{site_url}#example=401k")
-    assert page.get_attribute("html", "data-state") == "ready"
-    assert (field(page, "Outcome").input_value(), page.locator("#answer").count()) == ("nettfa", 0)
-    tab_to(field(page, "pira"))
-    page.keyboard.press("Space")
-    expect(page.get_by_text("5 chosen")).to_be_visible()
-    expect(field(page, "pira")).to_be_focused()
-    tab_to(button(page, "Estimate"))
-    page.keyboard.press("Enter")
-    expect(page.locator("#answer")).to_be_focused()
-    wait_for_state(page, "done")
-    tab_to(button(page, "Download LaTeX"))
-    with page.expect_download() as download:
-        page.keyboard.press("Enter")
-    assert "5 controls" in download.value.path().read_text()
+def assert_shows(page, frame, controls=("x1",), treatment="d"):
+    expected = orthofit.dml_plr(frame.y, frame[treatment], frame[list(controls)], learner="ols")
+    assert shown_estimates(page)[:2] == pytest.approx([expected.theta, expected.se])
 
 
-def test_cheap_changes_apply_at_once_and_others_mark_the_result_stale(example):
-    example.get_by_text("Level and standard errors").click()
-    field(example, "Confidence level").fill("0.9")
-    example.keyboard.press("Enter")
-    expect(example.locator("#answer")).to_contain_text("90% interval")
-    field(example, "pira").uncheck()
-    expect(example.get_by_text("Stale result")).to_be_visible()
-    wait_for_state(example, "ready")
-    estimate(example)
-    expect(example.get_by_text("Stale result")).to_have_count(0)
+def test_a_browser_that_lacks_a_feature_is_told_so(new_page, site_url):
+    with new_page() as old:
+        old.add_init_script("delete Promise.withResolvers")
+        old.goto(site_url)
+        expect(old.get_by_role("alert")).to_contain_text(
+            re.compile("Firefox 121.*lacks Promise.withResolvers", re.DOTALL)
+        )
+        old.problems.clear()
 
 
-def test_splits_show_as_they_arrive_and_cancel_keeps_the_last_result(example):
-    before = shown_estimates(example)
-    field(example, "Learner").select_option("boosting")
-    field(example, "Repeats").fill("500")
-    button(example, "Estimate").click()
-    expect(example.locator("#so-far")).to_contain_text("Provisional")
-    expect(example.locator("#so-far")).to_contain_text("Split 2")
-    expect(example.get_by_role("progressbar", name="Progress")).to_be_visible()
-    button(example, "Cancel").click()
-    wait_for_state(example, "ready")
-    expect(example.locator("#so-far")).to_be_empty()
-    assert shown_estimates(example) == before
-    field(example, "Repeats").fill("1")
-    estimate(example)
-    assert shown_estimates(example) != before
+def test_cheap_changes_apply_at_once_and_downloads_describe_the_stale_result(fitted):
+    unfold(fitted, "Level and standard errors")
+    field(fitted, "Confidence level").fill("90")
+    fitted.keyboard.press("Enter")
+    expect(fitted.locator(".answer")).to_contain_text("90% interval")
+    theta = shown_estimates(fitted)[0]
+    field(fitted, "x1").uncheck()
+    expect(text(fitted, "Stale result")).to_be_visible()
+    wait_for_state(fitted, "ready")
+    button(fitted, "Report and replay").click()
+    expect(text(fitted, "Everything here describes the result above")).to_be_visible()
+    bundle = zipfile.ZipFile(io.BytesIO(saved(fitted, "Download the report")))
+    assert f"{theta:.4f}" in bundle.read("report.tex").decode()
+    assert bundle.read("replay.py") == saved(fitted, "Download a Python script")
+    assert json.loads(bundle.read("analysis.json"))["roles"]["controls"] == ["x1", "x2"]
 
 
-def test_a_bad_file_or_choice_gets_a_message_and_loses_nothing(example, axe):
-    upload(example, "empty.csv", b"")
-    expect(example.get_by_role("alert")).to_contain_text("empty")
-    wait_for_state(example, "error")
-    expect(example.locator("#answer")).to_be_visible()
-    field(example, "Folds").fill("1")
-    button(example, "Estimate").click()
-    expect(example.get_by_role("alert")).to_contain_text(["Folds must be"])
-    expect(example.get_by_role("alert")).to_have_count(1)
-    assert axe(example) == []
-    field(example, "Folds").fill("5")
-    field(example, "Treatment").select_option("incsq")
-    button(example, "Remove 'inc' from the controls").click()
-    expect(field(example, "inc")).not_to_be_checked()
-    estimate(example)
+def test_cancel_a_crash_and_bad_input_lose_nothing(fitted, axe):
+    before = shown_estimates(fitted)
+    field(fitted, "Repeats").fill("9000")
+    button(fitted, "Estimate").click()
+    expect(fitted.locator(".so-far")).to_contain_text("Provisional")
+    expect(fitted.get_by_role("progressbar", name="Progress")).to_be_visible()
+    button(fitted, "Cancel").click()
+    wait_for_state(fitted, "ready")
+    expect(fitted.locator(".so-far")).to_be_hidden()
+    assert shown_estimates(fitted) == before
+    field(fitted, "Repeats").fill("")
 
+    assert opened(fitted, "empty.csv", b"") == "error"
+    expect(fitted.get_by_role("alert")).to_contain_text("empty")
+    field(fitted, "Folds").fill("1")
+    button(fitted, "Estimate").click()
+    expect(fitted.get_by_role("alert")).to_contain_text(["must be a whole number"])
+    assert axe(fitted) == []
+    field(fitted, "Folds").fill("5")
 
-def test_a_crashed_engine_is_replaced_and_the_data_come_back(example):
-    before = shown_estimates(example)
-    (engine,) = (worker for worker in example.workers if worker.evaluate("name") == "engine")
+    (engine,) = (worker for worker in fitted.workers if worker.evaluate("name") == "engine")
     engine.evaluate("setTimeout(() => postMessage({died: 'A staged crash'}), 100)")
-    expect(example.get_by_text("The calculation was restarted")).to_be_visible()
-    example.problems[:] = [text for text in example.problems if "A staged crash" not in text]
-    wait_for_state(example, "ready")
-    estimate(example)
-    assert shown_estimates(example) == before
+    expect(text(fitted, "The calculation was restarted")).to_be_visible()
+    fitted.problems[:] = [problem for problem in fitted.problems if "A staged crash" not in problem]
+    estimate(fitted)
+    assert shown_estimates(fitted) == before
 
 
-def test_a_workbook_opens_with_a_choice_of_sheet(shared):
-    with pd.ExcelWriter(workbook := io.BytesIO()) as writer:
-        for name, rows in (("Pilot", 40), ("Main", 200)):
-            pd.read_csv(io.StringIO(study_csv(rows))).to_excel(writer, sheet_name=name, index=False)
-    after_work(shared, lambda: upload(shared, "study.xlsx", workbook.getvalue()))
-    field(shared, "Sheet").select_option("Main")
-    expect(shared.get_by_text("200 rows")).to_be_visible()
+def test_pasted_cells_open_and_one_click_settles_a_code(page):
+    answered = FRAME.index % 20 > 0
+    cells = FRAME.assign(d=np.where(answered, FRAME.d, 9)).to_csv(sep="\t", index=False)
+    assert after_work(page, lambda: paste(page, cells)) == "ready"
+    ask(page)
+    button(page, "Treat 9 as missing").first.click()
+    expect(button(page, "Treat 9 as missing")).to_have_count(0)
+    estimate(page)
+    assert_shows(page, FRAME[answered])
 
 
-def test_names_and_values_stay_text_in_the_page_and_its_downloads(shared):
+def test_shift_click_and_search_pick_many_controls(page):
+    opened(page, "wide.csv", FRAME.assign(**{f"v{at}": FRAME.x1 + at for at in range(12)}).to_csv(index=False))
+    field(page, "v1").click()
+    field(page, "v4").click(modifiers=["Shift"])
+    expect(text(page, "4 chosen")).to_be_visible()
+    field(page, "Find columns").fill("v9..v11")
+    button(page, "Select all 3 found").click()
+    expect(text(page, "7 chosen")).to_be_visible()
+
+
+def test_types_go_along_to_a_copy_and_to_another_sheet_and_references_do_not_linger(page):
+    frame = coded_frame()
+    opened(page, "jobs.csv", frame.to_csv(index=False))
+    ask(page, "dose", ["job"])
+    button(page, "Data").click()
+    after_work(page, lambda: field(page, "Type of job").select_option("category"))
+    opened(page, "jobs.xlsx", workbook_of(Pilot=frame, Main=frame.drop(columns="group")))
+    after_work(page, button(page, "Use earlier settings").click)
+    field(page, "Treatment").select_option("group")
+    field(page, "Reference level of group").select_option("west")
+    field(page, "Treatment").select_option("dose")
+    after_work(page, lambda: field(page, "Sheet").select_option("Main"))
+    estimate(page)
+    assert_shows(page, frame.astype({"job": "category"}), ["job"], "dose")
+    unfold(page, "Settings in force (1)")
+    after_work(page, button(page, "Remove: 'job' is read as a category.").click)
+    expect(text(page, "Settings in force")).to_have_count(0)
+
+
+def test_a_repair_is_in_view_and_stays_with_the_file_that_needed_it(page):
+    whole = study_csv()
+    assert opened(page, "cut.csv", whole[: whole.index("\n", len(whole) // 3) + 30]) == "error"
+    after_work(page, button(page, "Leave out the last row").click)
+    ask(page)
+    estimate(page)
+    expect(text(page, "Last row of data").first).to_be_visible()
+    expect(page.locator(".answer .ledger")).to_contain_text("last row")
+    opened(page, "cut.csv", whole)
+    estimate(page)
+    assert_shows(page, FRAME)
+
+
+def test_a_filter_answers_at_once_and_a_gap_in_a_modifier_has_a_button(page):
+    opened(page, "filter.csv", FRAME.assign(x3=FRAME.x3.mask(FRAME.index < 2) - 1369733.0802).to_csv(index=False))
+    button(page, "Data").click()
+    expect(page.locator(".card-preview")).to_contain_text("−1,369,733")
+    unfold(page, "Filter rows")
+    field(page, "Keep rows where").select_option("group")
+    field(page, "Value").fill("nroth")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("one of its levels")
+    field(page, "Value").fill("north; south; west".rpartition("; ")[0])
+    page.keyboard.press("Enter")
+    expect(text(page, f"{(FRAME.group != 'west').sum()} of 300 rows are kept")).to_be_visible()
+    button(page, "Remove: Rows are kept where 'group' is north or south.").click()
+    button(page, "Analysis").click()
+    ask(page)
+    estimate(page)
+    button(page, "Who is affected most").click()
+    field(page, "Subgroups by").select_option("x3")
+    button(page, "Keep the rows that have 'x3'").click()
+    estimate(page)
+    expect(page.locator(".card-subgroups table")).to_be_visible()
+
+
+def test_charts_answer_the_keyboard_and_the_pointer(fitted):
+    theta = shown_estimates(fitted)[0]
+    plot = fitted.get_by_role("application", name="Forest plot")
+    plot.press("Home")
+    expect(plot.locator(".tip")).to_contain_text(f"Estimate: {theta:.6g}")
+    ring = plot.locator(".ring").bounding_box()
+    plot.press("ArrowRight")
+    expect(plot.locator(".tip")).to_contain_text("Unadjusted")
+    fitted.mouse.move(ring["x"], ring["y"])
+    expect(plot.locator(".tip")).to_contain_text(f"Estimate: {theta:.6g}")
+
+
+def test_names_and_values_stay_text_in_the_page_and_its_downloads(page):
     def intruders():
-        return shared.locator("#app").locator("img, script, marquee, mjx-container").count()
+        return page.locator("#app").locator("img, script, marquee, mjx-container").count()
 
     content = study_csv(names=HOSTILE).replace("north", "<marquee>n").replace("south", "@SUM(A1)")
-    after_work(shared, lambda: upload(shared, "<img src=x>.csv", content))
-    choose_roles(shared, *HOSTILE[:2], HOSTILE[2:])
-    field(shared, "Learner").select_option("ridge")
-    estimate(shared)
-    expect(shared.locator(".headline")).to_contain_text(HOSTILE[0])
-    shown_estimates(shared)
-    sheets, pages = [saved(shared, "Download CSV")], [saved(shared, "SVG"), saved(shared, "Download Word")]
-    assert saved(shared, "PNG").startswith(b"\x89PNG")
-    button(shared, "Copy LaTeX").first.click()
-    expect(shared.locator("#toast")).to_contain_text("Copied")
-    assert shared.evaluate("navigator.clipboard.readText()") == saved(shared, "Download LaTeX").decode()
+    after_work(page, lambda: upload(page, "<img src=x>.csv", content))
+    choose_roles(page, *HOSTILE[:2], HOSTILE[2:])
+    field(page, "Learner").select_option("Ridge")
+    estimate(page)
+    expect(page.locator(".headline").filter(visible=True)).to_contain_text(HOSTILE[0])
+    shown_estimates(page)
+    sheets, pages = [saved(page, "Download CSV")], [saved(page, "SVG"), saved(page, "Download Word")]
+    assert saved(page, "PNG").startswith(b"\x89PNG")
+    button(page, "Copy LaTeX").first.click()
+    expect(page.locator(".toast")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == saved(page, "Download LaTeX").decode()
     assert intruders() == 0
-    button(shared, "Who is affected most").click()
-    field(shared, "Subgroups by").select_option(HOSTILE[5])
-    expect(shared.locator("#card-subgroups")).to_contain_text("<marquee>n")
-    shared.get_by_text("Copy or download").click()
-    sheets.append(saved(shared, "Download CSV"))
+    button(page, "Who is affected most").click()
+    field(page, "Subgroups by").select_option(HOSTILE[5])
+    expect(page.locator(".card-subgroups")).to_contain_text("<marquee>n")
+    unfold(page, "Copy or download")
+    sheets.append(saved(page, "Download CSV"))
     assert intruders() == 0
-    button(shared, "Report and replay").click()
-    sheets.append(saved(shared, "Download the rows"))
-    pages.append(zipfile.ZipFile(io.BytesIO(saved(shared, "Download the report"))).read("report.html"))
-    button(shared, "Data").click()
-    expect(shared.locator("#card-preview")).to_contain_text(HOSTILE[2])
+    button(page, "Keep for comparison").click()
+    button(page, "Report and replay").click()
+    sheets.append(saved(page, "Download the rows"))
+    pages.append(zipfile.ZipFile(io.BytesIO(saved(page, "Download the report"))).read("report.html"))
+    button(page, "Data").click()
+    expect(page.locator(".card-preview")).to_contain_text(HOSTILE[2])
+    page.get_by_role("button", name="Compare (").click()
+    expect(page.locator(".comparison")).to_contain_text(HOSTILE[0])
     assert intruders() == 0
     assert not [tag for tag in (b"<img", b"<script", b"<marquee") for each in pages if tag in each]
     cells = [cell for sheet in sheets for row in csv.reader(io.StringIO(sheet.decode())) for cell in row]
     assert not [cell for cell in cells if cell.startswith(("=", "@"))]
 
 
-@pytest.mark.parametrize(("theme", "width"), [("dark", 360), ("light", 1280)])
-def test_every_view_is_accessible_and_fits_the_screen(example, axe, theme, width):
-    def check():
-        example.evaluate("new Promise((done) => setTimeout(done, 300))")
-        example.wait_for_selector("html:not([data-state=busy])")
-        for summary in example.locator("details.group:not([open]) > summary").element_handles():
-            summary.click()
-        assert axe(example) == []
-        assert example.evaluate("document.documentElement.scrollWidth") <= width
+def test_a_link_or_another_file_can_be_undone_and_back_stays_in_the_app(fitted):
+    before = shown_estimates(fitted)
+    after_work(fitted, lambda: follow(fitted, "example=training"))
+    expect(text(fitted, "Undo brings back what you had")).to_be_visible()
+    assert after_work(fitted, button(fitted, "Undo").click) == "done"
+    assert shown_estimates(fitted) == before
+    field(fitted, "x2").uncheck()
+    wait_for_state(fitted, "ready")
+    fitted.keyboard.press("Control+z")
+    expect(field(fitted, "x2")).to_be_checked()
+    button(fitted, "Data").click()
+    expect(fitted).to_have_url(re.compile("#view=data$"))
+    fitted.go_back()
+    expect(fitted.locator(".answer")).to_be_visible()
+    fitted.go_forward()
+    expect(button(fitted, "Go to the analysis")).to_be_visible()
 
-    example.set_viewport_size({"width": width, "height": 800})
-    field(example, "Theme").select_option(theme)
-    button(example, "Keep for comparison").click()
-    chart = example.locator("figure").first.get_by_role("img")
-    assert chart.bounding_box()["width"] > 0.8 * float(chart.get_attribute("viewBox").split()[2])
-    for name in (
-        "Result",
-        "Diagnostics",
-        "Who is affected most",
-        "Sensitivity",
-        "Report and replay",
-        "Data",
-        "Examples",
-    ):
-        button(example, name).click()
-        check()
-    example.get_by_role("button", name="Compare (").click()
-    check()
+
+@pytest.mark.parametrize(
+    ("theme", "width", "audited"),
+    [
+        ("Dark", 360, ["Result", "Sensitivity", "Data"]),
+        ("Light", 1366, ["Diagnostics", "Who", "Report", "Compare", "Ex"]),
+    ],
+)
+def test_every_view_is_accessible_and_fits_the_screen(page, axe, theme, width, audited):
+    def is_in_view(locator):
+        box = locator.bounding_box()
+        return 0 <= box["x"] <= box["x"] + box["width"] <= width
+
+    page.set_viewport_size({"width": width, "height": 768})
+    field(page, "Theme").select_option(theme)
+    opened(page, f"{theme}.csv", FRAME.assign(z=np.where(FRAME.index % 9, FRAME.z, -99)).to_csv(index=False))
+    ask(page)
+    estimate(page)
+    button(page, "Keep for comparison").click()
+    chart = page.locator(".card-estimate").get_by_role("img")
+    expect(chart).to_have_attribute("width", "720" if width > 600 else "340")
+    assert is_in_view(page.locator(".card-estimate td").last) or text(page, "Scroll sideways").count()
+    for name in ("Result", "Diagnostics", "Who", "Sensitivity", "Report", "Data", "Compare", "Ex"):
+        page.get_by_role("button", name=re.compile(f"^{name}")).first.click()
+        page.wait_for_timeout(300)
+        page.wait_for_selector("html:not([data-state=busy])")
+        if name in audited:
+            for summary in page.locator("details:not([open], .formats) > summary:visible").element_handles():
+                summary.click()
+            page.wait_for_timeout(300)
+            assert axe(page) == [], name
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        if name == "Data":
+            assert is_in_view(text(page, "may mean no answer").last) and is_in_view(field(page, "Label of z"))
+        if name == "Compare":
+            assert field(page, "Name of run 1").bounding_box()["width"] > 250
+
+
+def test_kept_runs_show_what_differs_outlast_a_reload_and_reopen(page):
+    page.get_by_role("button", name=re.compile("^Compare")).click()
+    if button(page, "Remove all runs").count():
+        button(page, "Remove all runs").click()
+    opened(page, "kept.csv", study_csv())
+    ask(page)
+    for seed in ("42", "7"):
+        field(page, "Seed").fill(seed)
+        estimate(page)
+        button(page, "Keep for comparison").dblclick()
+    button(page, "Compare (2)").click()
+    expect(page.get_by_role("row", name="Seed 42 7")).to_be_visible()
+    # Someone else's analysis, which is then given up.
+    other = Analysis(Roles("pay", ("union",)))
+    opened(page, "theirs.json", to_json(other))
+    after_work(page, button(page, "Reset all settings").click)
+    button(page, "Compare (2)").click()
+    expect(page).to_have_url(re.compile("#view=compare$"))
+    page.reload()
+    expect(page.get_by_role("row", name="Seed 42 7")).to_be_visible()
+    button(page, "Start").click()
+    expect(text(page, "Or open an example")).to_be_visible()
+    expect(text(page, "union")).to_have_count(0)
+    button(page, "Compare (2)").click()
+    button(page, "Reopen run 1").click()
+    expect(text(page, "Open its data file")).to_be_visible()
+    opened(page, "kept.csv", study_csv())
+    estimate(page)
+    assert_shows(page, FRAME)

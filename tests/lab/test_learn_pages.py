@@ -1,4 +1,4 @@
-"""The Learn section's state and HTML, on the real engine without a browser."""
+"""The Learn section's state, on the real engine without a browser."""
 
 import asyncio
 import subprocess
@@ -9,9 +9,12 @@ import pytest
 
 from app_driver import Driver, driven, set_up, study_csv
 from orthofit.lab import LESSONS, Design, simulate
-from orthofit_app.learn import links
-from orthofit_app.learn.pages import page
-from orthofit_app.learn.state import Setup, learning
+from orthofit_app.learn import data_sets, links, running, stepper
+from orthofit_app.learn.links import Setup
+from orthofit_app.learn.navigation import try_in_lab
+from orthofit_app.learn.state import Planting
+from orthofit_app.state.navigation import choose_view
+from orthofit_app.state.preparing import set_label
 
 QUICK = "learn=lab&n=100&controls=5&replications=20"
 
@@ -30,31 +33,26 @@ def test_the_labs_controls_and_links_can_express_every_lesson(key):
 
 
 @driven
-async def test_a_lessons_link_shows_its_question_and_keeps_the_answer_until_after_the_run():
+async def test_a_lessons_link_runs_nothing_and_a_double_press_runs_it_once():
     app = await Driver("lesson=1").settled()
-    lesson = LESSONS["confounding"]
-    assert app.page.fragment() == "lesson=confounding" and not learning(app.store).runs
-    assert lesson.question in page(app.store) and "Answer" not in page(app.store)
-    await app.act("learn.predict", 0, "on")
-    await app.act("learn.run-lesson")
-    assert all(text in page(app.store) for text in ("Not quite", "Finished 200", "Partialling out (data set 1)"))
-    await app.act("learn.preset", "confounding")
-    assert "Finished 200" in page(app.store)
-    await app.act("learn.slide", "overlap", "10")
-    assert "settings have changed" in page(app.store) and learning(app.store).lab.experiment.design.overlap == 1
+    state = app.store.learning
+    assert app.browser.fragment == "lesson=confounding" and not state.runs
+    app.store.act(running.run_page, app.store)
+    await app.do(running.run_page)
+    assert (running.status(state.run), state.setup.seed) == ("Finished 200 data sets", 0)
+    assert state.looks["confounding"][1].title == "Partialling out (data set 1)"
+    await app.do(try_in_lab)
+    assert state.page == "lab" and state.run.arguments == running.arguments_now(app.store)
 
 
 @driven
-async def test_a_copied_link_brings_back_the_labs_settings():
+async def test_the_labs_settings_live_in_the_address():
     app = await Driver(QUICK).settled()
-    await app.act("learn.set", "binary", True)
-    await app.act("learn.method", "ate", True)
-    await app.act("learn.set", "treatment_learner", "logit")
-    await app.act("learn.link")
-    again = await Driver(app.page.clipboard.partition("#")[2]).settled()
-    assert learning(again.store).lab == learning(app.store).lab != Setup()
-    await again.act("learn.set", "binary", False)
-    experiment = learning(again.store).lab.experiment
+    changes = {"binary": "1", "methods": "dml ate", "treatment_learner": "logit"}
+    lab = app.store.learning.lab = links.changed(app.store.learning.lab, changes)
+    await app.settled()
+    assert (await app.reloaded()).store.learning.lab == lab != Setup()
+    experiment = links.changed(lab, {"binary": "0"}).experiment
     assert "ate" not in experiment.methods and experiment.treatment_learner is None
 
 
@@ -64,19 +62,19 @@ async def test_a_copied_link_brings_back_the_labs_settings():
 @driven
 async def test_a_bad_link_is_refused_and_leaves_a_working_page(fragment):
     app = await Driver(urlencode(fragment)).settled()
-    assert app.page.state == "error" and "Regularisation bias" in page(app.store)
+    assert (app.state, app.store.view, app.store.learning.lab) == ("error", "learn", Setup())
 
 
 @driven
 async def test_a_data_set_opened_in_the_workbench_gives_its_dots_estimate():
     app = await Driver(f"{QUICK}&seed=4").settled()
-    await app.act("learn.data-set", "", "3")
-    assert await app.downloaded("learn.csv") == Design(n=100, controls=5).draw(4, 2).to_csv().encode()
-    await app.act("learn.open")
-    await app.act("estimate")
+    await app.do(data_sets.choose_data_set, "3")
+    assert await app.downloaded(data_sets.download) == Design(n=100, controls=5).draw(4, 2).to_csv().encode()
+    await app.do(data_sets.open_in_workbench)
+    await app.estimate()
     expected = simulate(Design(n=100, controls=5), "dml", replications=3, seed=4)["dml"].estimates[2]
-    assert app.store.result.answer.run.estimates.theta[0] == pytest.approx(expected)
-    assert app.store.source.truth == 1
+    assert app.estimates.theta[0] == pytest.approx(expected)
+    assert (app.store.source.truth, app.store.source.name) == (1, "simulated-lab-seed-4-set-3.csv")
 
 
 @driven
@@ -84,39 +82,33 @@ async def test_stopping_keeps_the_picture_so_far(monkeypatch):
     monkeypatch.setattr("orthofit_app.engine.learn.PICTURE_INTERVAL", 1e9)  # Only the first picture arrives.
     app = await Driver(QUICK).settled()
     app.client.gate.clear()
-    running = asyncio.ensure_future(app.send("learn.run-lab"))
-    while "<svg" not in page(app.store):
+    app.store.act(running.run_page, app.store)
+    while not ((run := app.store.learning.run) and run.picture):
         await asyncio.sleep(0.001)
-    await app.act("learn.stop")
-    await running
-    assert "Stopped after" in page(app.store) and "<svg" in page(app.store) and not app.store.problem
+    await app.do(running.stop)
+    assert running.status(app.store.learning.run).startswith("Stopped after") and not app.store.problem
 
 
 @driven
-async def test_own_data_are_stepped_through_and_tested_with_their_names_kept_as_text():
+async def test_own_data_are_stepped_through_and_tested():
     app = await set_up(study_csv())
-    await app.act("label", "y", "<i>pay</i>")
-    await app.act("view", "learn")
-    await app.act("learn.go", "stepper")
-    await app.act("learn.stepping", "", "own")
-    await app.act("learn.turn", 1)
-    assert "240 training rows" in page(app.store)
-    assert "&lt;i&gt;pay" in page(app.store) and "<i>" not in page(app.store)
-    await app.act("learn.go", "planted")
-    for alias in ("auto", "boosting"):
-        await app.act("learn.test", alias, False)
-    for name, text in (("truth", "ols"), ("effect", "2.5"), ("replications", "20")):
-        await app.act("learn.plant", name, text)
-    await app.act("learn.run-planted")
-    assert all(text in page(app.store) for text in ("Finished 20", "effect is 2.50", "(built the truth)"))
-    await app.act("control", "x3", False)
-    assert "settings have changed" in page(app.store)
+    await app.do(set_label, "y", "weekly pay")
+    await app.do(choose_view, "learn")
+    await app.do(stepper.take_steps, "own")
+    state = app.store.learning
+    assert "240 training rows" in state.steps[1].reading and "weekly pay" in repr(state.steps)
+    await app.follow("#learn=planted")
+    state.planting = Planting(2.5, ("ols", "lasso"), "ols", 20)
+    await app.do(running.run_page)
+    assert running.status(state.run) == "Finished 20 data sets"
+    assert all(text in repr(state.run.picture) for text in ("effect is 2.50", "(built the truth)"))
+    await app.set(controls=["x1"])
+    assert state.run.arguments != running.arguments_now(app.store)
 
 
 @driven
 async def test_an_analysis_with_an_instrument_is_refused_without_a_picture():
     app = await Driver("example=schooling").settled()
-    await app.act("view", "learn")
-    await app.act("learn.go", "planted")
-    await app.act("learn.run-planted")
-    assert "instrument" in app.store.problem.message and "Stopped" not in page(app.store)
+    await app.follow("#learn=planted")
+    await app.do(running.run_page)
+    assert "instrument" in app.store.problem.message and not app.store.learning.runs

@@ -7,12 +7,14 @@ import json
 import panel as pn
 from pyodide.code import eval_code_async
 
-from orthofit_app.runtime import client, messages, page
+from orthofit_app.runtime import channel, client, messages
+from orthofit_app.runtime.page import Page
 
+page = Page(channel)
 answer = pn.pane.HTML()
 scratch = pn.pane.HTML()
 widget = pn.widgets.TextInput(label="Name")
-prompt = pn.pane.HTML('<textarea data-action="run" aria-label="Python"></textarea>')
+prompt = pn.widgets.TextAreaInput(label="Python", max_length=100_000)
 root = pn.Column(prompt, widget, scratch, answer, pn.pane.Markdown("Some **Markdown**"))
 heard = []
 
@@ -33,11 +35,8 @@ async def error_of(awaitable):
 names = {**globals(), "asyncio": asyncio, "call": client.call, "messages": messages}
 
 
-async def act(action):
-    if action.name != "run":
-        heard.append(action)
-        return
-    number, snippet = json.loads(action.entry)
+async def run(event):
+    number, snippet = json.loads(event.new)
     try:
         outcome = {"value": await eval_code_async(snippet, names)}
     except Exception as error:
@@ -46,7 +45,7 @@ async def act(action):
 
 
 def main():
-    page.on_action(act)
+    prompt.param.watch(run, "value")
     page.on_file(heard.append)
-    page.on_fragment(heard.append)
+    page.on_fragment(lambda *news: heard.append(news))
     return root

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import param
-from panel.custom import Child, JSComponent
+from panel.custom import Child, Children, JSComponent
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,19 @@ class Notices(JSComponent):  # type: ignore[misc]
             }
             for each in notices
         ]
+
+
+class Box(JSComponent):  # type: ignore[misc]
+    """A container that CSS alone lays out.
+
+    Among Panel's own layouts, any change has Bokeh lay out the whole page again, which made each answer take two to
+    five times as long. Within this one, it stops at the nearest box.
+    """
+
+    objects = Children()
+
+    _esm = "box.js"
+    _render_policy = "manual"
 
 
 class Group(JSComponent):  # type: ignore[misc]

@@ -73,7 +73,7 @@ function probe(plot, series, leaveOut) {
   };
 }
 
-export function render({ model, el }) {
+export function render({ model, el, view }) {
   el.className = "figures";
   const watcher = new ResizeObserver(measure);
 
@@ -141,6 +141,7 @@ export function render({ model, el }) {
       if (element.html !== block.html) Object.assign(element, { html: block.html }).fill(block);
     });
     while (el.children.length > model.blocks.length) el.lastChild.remove();
+    view.el.hidden = !model.blocks.length;
     requestAnimationFrame(measure);
   }
 

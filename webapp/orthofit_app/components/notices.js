@@ -1,4 +1,4 @@
-export function render({ model, el }) {
+export function render({ model, el, view }) {
   el.className = "notices";
 
   function notice({ css, html, alert, buttons }) {
@@ -23,6 +23,7 @@ export function render({ model, el }) {
       el.insertBefore(Object.assign(notice(model.items[place]), { key }), el.children[place]);
     });
     while (el.children.length > keys.length) el.lastChild.remove();
+    view.el.hidden = !keys.length;
   }
 
   model.on("items", show);

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from dataclasses import replace
 
 from orthofit.analysis import comparing, sections
 from orthofit.analysis.document import report_archive, report_of
@@ -16,6 +15,8 @@ from orthofit.data.table import DataTable
 from orthofit.errors import OrthofitError
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
+from orthofit.learners.catalogue import CATALOGUE
+from orthofit.options import options_of
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.render.numbers import readable
 from orthofit.report import prose
@@ -27,6 +28,7 @@ from orthofit.report.learning import provisional_exhibit
 from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
+from orthofit.spec import Learners
 from orthofit.work import Work
 from orthofit_app.engine.cache import result_for, results, tables
 from orthofit_app.kept import KeptEffect, KeptRun, key_of
@@ -152,7 +154,9 @@ def kept_run(ticket: int, analysis: Analysis, digest: str) -> KeptRun:
 def every_learner(ticket: int, analysis: Analysis, digest: str) -> Work[tuple[list[KeptRun], list[str]]]:
     def keep(label: str, other: DMLResult) -> KeptRun:
         # Settings that give this run again, on the same splits.
-        own, splits = replace(analysis, spec=other.spec), len(other.splits)
+        alias = next(alias for alias, entry in CATALOGUE.items() if entry.label == label)
+        untuned = {name: option.default for name, option in options_of(Learners).items()}
+        own, splits = analysis.changed(**untuned | {"learner": alias}), len(other.splits)
         is_usual = own.n_repeats is None and splits == 1 and not own.spec.repeats_as_needed
         return _kept(label, own if is_usual else own.changed(n_repeats=splits), other, digest)
 

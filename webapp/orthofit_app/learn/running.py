@@ -40,6 +40,7 @@ async def simulate(store: Store, name: str, arguments: tuple[object, ...], repli
     # With no label there is no floating strip: the stage has its own progress and Stop.
     run.call = store.spawn(store.call("", name, *arguments, on_partial=show))
     page, state.runs = state.page, state.runs | {state.page: run}
+    run.call.add_done_callback(lambda _: store.changed())
     store.show(".stage")
     try:
         show(await run.call)

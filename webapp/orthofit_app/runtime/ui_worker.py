@@ -8,6 +8,7 @@ from typing import Any
 
 import js
 import panel as pn
+from bokeh.core.serialization import UnknownReferenceError
 from panel.io import pyodide as panel_pyodide
 from panel.io.notebook import patch_inline_stylesheets
 
@@ -32,6 +33,8 @@ def start() -> None:
         channel.tell_page("heard")
         try:
             document.apply_json_patch(panel_pyodide._convert_json_patch(patch), setter="js")
+        except UnknownReferenceError:
+            pass  # The component was taken off the page while its change was on the way.
         finally:
             # After whatever the change has scheduled, such as a redraw.
             asyncio.get_event_loop().call_soon(channel.tell_page, "answered")

@@ -3,12 +3,13 @@
 import asyncio
 from typing import Any
 
+from orthofit.analysis.plan import Analysis
 from orthofit.errors import OrthofitError
 from orthofit.report.exhibit import Exhibit
 from orthofit_app.runtime.messages import CallCancelled, EngineFault
 from orthofit_app.state.result import ANSWER, FIRST_TAB, Result
 from orthofit_app.state.store import Store, fault_problem
-from orthofit_app.values import Checked, Problem
+from orthofit_app.values import Answer, Checked, Problem
 
 CHECK_DELAY = 0.08
 
@@ -73,38 +74,44 @@ def retry(store: Store, key: str) -> None:
 
 
 class Fetcher:
-    """Fetches the next part of the result that is on screen and out of date."""
+    """Fetches the parts of the result that are on screen and out of date. Those that come quickly are drawn at once."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._target: object = None
         self._task: asyncio.Task[None] | None = None
 
+    def _wanted(self) -> tuple[Result, str, Analysis] | None:
+        store, key = self._store, self._store.missing
+        return (store.result, key, store.result.shown(store.analysis)) if store.result and key else None
+
     def catch_up(self, *_: object) -> None:
-        store, result, key = self._store, self._store.result, self._store.missing
-        target = result and key and (result, key, result.shown(store.analysis))
         if self._task and not self._task.done():
-            if target == self._target:
+            if self._wanted() == self._target:
                 return
             self._task.cancel()
-        self._target, self._task = target, store.spawn(self._fetch(result, key)) if result and key else None
+        self._target = self._wanted()
+        self._task = self._store.spawn(self._fetch_all()) if self._target else None
 
-    async def _fetch(self, result: Result, key: str) -> None:
-        store = self._store
-        if store.result is not result:
-            return
-        shown = result.shown(store.analysis)
+    async def _fetch_all(self) -> None:
+        """A part that is slow has the page drawn, with those before it, when its progress appears."""
+        try:
+            while wanted := self._wanted():
+                result, key, shown = self._target = wanted
+                result.receive(key, shown, await self._fetched(key))
+        finally:
+            self._store.changed()
+
+    async def _fetched(self, key: str) -> Exhibit | Answer | Problem:
         try:
             request = ("answer",) if key == ANSWER else ("section", key)
-            part = await from_shown_fit(store, "Working out the results", *request)
+            return await from_shown_fit(self._store, "Working out the results", *request)
         except CallCancelled:
-            part = Problem("Cancelled.")
+            return Problem("Cancelled.")
         except OrthofitError as refusal:
-            part = Problem.of(refusal)
+            return Problem.of(refusal)
         except EngineFault as fault:
-            part = fault_problem(fault)
-        result.receive(key, shown, part)
-        store.changed()
+            return fault_problem(fault)
 
 
 class Checker:

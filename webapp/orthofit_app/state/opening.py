@@ -60,7 +60,8 @@ async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dat
 
 
 async def open_source(store: Store, source: Source, analysis: Analysis, view: str = "analysis") -> None:
-    source = replace(source, truth_of=source.truth_of or (analysis.roles.outcome, *analysis.roles.treatments))
+    if source.truth is not None and not source.truth_of:
+        source = replace(source, truth_of=(analysis.roles.outcome, *analysis.roles.treatments))
     async with store.opening:
         await _adopt(store, source, *await _read(store, source, analysis), view)
         store.awaited = None

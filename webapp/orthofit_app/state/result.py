@@ -6,7 +6,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.sections import SECTIONS
 from orthofit.report.exhibit import Exhibit
 from orthofit.spec import all_options
-from orthofit_app.values import Answer, Problem
+from orthofit_app.values import Answer, Figure, Problem, Source
 
 ANSWER = "answer"
 FIRST_TAB, LAST_TAB = "Result", "Report and replay"
@@ -29,7 +29,7 @@ class Result:
     """A part depends on all of its settings. The engine remembers refits, so that making one again is cheap."""
     lost: bool = False
     """Whether the engine was replaced, so that nothing more can be fetched."""
-    _last_shown: tuple[Analysis, Analysis] | None = None
+    _last_shown: tuple[Analysis, Analysis, bool] | None = None
 
     def __post_init__(self) -> None:
         self.receive(ANSWER, self.fitted, self.answer)
@@ -41,13 +41,29 @@ class Result:
 
     def shown(self, analysis: Analysis) -> Analysis:
         """The fitted analysis, with those of the current settings that need no refit."""
+        return self._compared(analysis)[1]
+
+    def needs_refit(self, analysis: Analysis) -> bool:
+        return self._compared(analysis)[2]
+
+    def _compared(self, analysis: Analysis) -> tuple[Analysis, Analysis, bool]:
         if not self._last_shown or self._last_shown[0] is not analysis:
             free = {name: analysis.spec.value(name) for name, option in all_options().items() if not option.refit}
             shown = self.fitted.changed(labels=analysis.labels, lenient=True, **free)
             if self.fitted.needs_refit(shown):
                 shown = shown.changed(vcov=self.fitted.vcov, lags=self.fitted.lags)
-            self._last_shown = analysis, shown
-        return self._last_shown[1]
+            self._last_shown = analysis, shown, self.fitted.needs_refit(analysis)
+        return self._last_shown
+
+    def true_effect(self, source: Source | None) -> Figure | None:
+        """Of simulated data, if that is what was estimated."""
+        roles, steps = self.fitted.roles, self.fitted.preparation
+        if not source or source.truth is None or (roles.outcome, *roles.treatments) != source.truth_of:
+            return None
+        # Turning a column's two values round turns the sign, and a filter may select on the outcome.
+        if steps.references or steps.filters:
+            return None
+        return Figure("True effect", f"{source.truth:g}", "built into these data")
 
     def tabs(self) -> list[str]:
         return [*dict.fromkeys(map(tab_of, self.answer.sections)), LAST_TAB]

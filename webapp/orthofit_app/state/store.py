@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 BLANK = Analysis(Roles("", ()))
 TOAST_SECONDS = 5
+NOTICEABLE_SECONDS = 0.25
+"""Work that ends sooner is never shown as under way."""
 
 
 def holding(default: object) -> Any:
@@ -97,7 +99,7 @@ class Store(param.Parameterized):
 
     problem: Problem | None = holding(None)
     toast: str = holding("")
-    jobs: tuple[Job, ...] = holding(())
+    slow_jobs: tuple[Job, ...] = holding(())
 
     def __init__(self, engine: Any, page: Page) -> None:
         """`engine` is `runtime.client`, or something with the same functions."""
@@ -114,6 +116,7 @@ class Store(param.Parameterized):
         self.opening, self.refitting, self.keeping = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
         self.tickets: Iterator[int] = itertools.count()
         self.tasks: set[asyncio.Task[Any]] = set()
+        self.jobs: list[Job] = []
         self._acts = 0
         self._is_due = False
         self._columns: tuple[object, dict[str, ColumnSummary]] = (None, {})
@@ -147,7 +150,7 @@ class Store(param.Parameterized):
 
     @property
     def stale(self) -> bool:
-        return bool(self.result and (self.result.lost or self.result.fitted.needs_refit(self.analysis)))
+        return bool(self.result and (self.result.lost or self.result.needs_refit(self.analysis)))
 
     @property
     def missing(self) -> str | None:
@@ -234,18 +237,27 @@ class Store(param.Parameterized):
             self.changed()
 
     async def call(self, label: str, name: str, /, *arguments: object, **keywords: object) -> Any:
-        """Call the engine, with progress and a way to cancel."""
+        """Call the engine, with progress and a way to cancel. The caller sees to `changed`, as `act` does."""
         job = Job(label)
 
         def on_progress(share: float, step: str) -> None:
             job.share, job.step = share, step
-            self.param.trigger("progressed")
+            if job in self.slow_jobs:
+                self.param.trigger("progressed")
 
-        self.jobs = (*self.jobs, job)
+        def show() -> None:
+            self.slow_jobs = (*self.slow_jobs, job)
+
+        self.jobs.append(job)
+        self.page.set_state(self.state)
+        timer = asyncio.get_event_loop().call_later(NOTICEABLE_SECONDS, show)
         try:
             return await self.engine.call(name, *arguments, on_progress=on_progress, **keywords)
         finally:
-            self.jobs = tuple(each for each in self.jobs if each is not job)
+            timer.cancel()
+            self.jobs.remove(job)
+            if job in self.slow_jobs:
+                self.slow_jobs = tuple(each for each in self.slow_jobs if each is not job)
 
     def go(self, view: str) -> None:
         self.view = "start" if view in ("data", "analysis") and not self.data else view

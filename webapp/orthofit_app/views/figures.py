@@ -38,12 +38,9 @@ def figures(
     drawn: dict[tuple[int, int], tuple[object, dict[str, Any]]] = {}
     component: View = None
 
-    def any_shown() -> bool:
-        shown[:] = contents()
-        return bool(shown)
-
     def blocks() -> list[dict[str, Any]]:
         nonlocal drawn
+        shown[:] = contents()
         room = ui.visit.chart_width if component is None else component.room
         keys = [(id(each), room) for each in shown]
         drawn = {
@@ -64,7 +61,7 @@ def figures(
         ui.store.changed()
 
     formats = [[name, TABLE_FORMATS[name].label] for name in _OFFERED]
-    component = ui.make(Figures, css, any_shown, blocks=blocks, formats=formats, room=ui.visit.chart_width, **more)
+    component = ui.make(Figures, css, blocks=blocks, formats=formats, room=ui.visit.chart_width, **more)
     component.on_msg(pressed)
     component.param.watch(resized, "room")
     return component
@@ -84,7 +81,7 @@ def exhibit_card(
     ui: Scope, read: Callable[[], Exhibit | None], css: str, note: str = "", prominent: bool = False
 ) -> View:
     def build(ui: Scope) -> list[View]:
-        heading = ui.html(lambda: h("h2", (read() or Exhibit("", "")).title, note and h("span.pill", note)))
+        heading = ui.html(lambda: h("h2", (read() or Exhibit("", "")).title, note and h("span.pill", note)), "heading")
         return [heading, figures(ui, lambda: contents_of(read(), prominent), prominent=prominent)]
 
     return ui.when(read, build, f"card {css}")

@@ -119,7 +119,7 @@ def _activity(outer: Scope) -> View:
     store.param.watch(ui.draw, "progressed")
 
     def doing() -> Content:
-        job = next((job for job in store.jobs if job.label), None)
+        job = next((job for job in store.slow_jobs if job.label), None)
         if not job:
             return None
         return (

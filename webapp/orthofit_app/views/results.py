@@ -106,9 +106,17 @@ def _fitted(ui: Scope) -> list[View]:
         _answer(ui),
         ui.input(Choice, lambda: store.tab, partial(setattr, store, "tab"), label="Results", items=tabs, look="tabs"),
         fields(ui, lambda: ["focus"] * has_focus(), "fields"),
-        ui.each(lambda: _result(store).sections(store.tab), _section, "sheets"),
-        ui.when(lambda: store.tab == LAST_TAB, share, "sheets"),
+        ui.each(lambda: _result(store).tabs(), _tab),
     ]
+
+
+def _tab(ui: Scope, tab: str) -> View:
+    """Built when it is first opened, and then kept."""
+
+    def sections(ui: Scope) -> list[View]:
+        return [ui.each(lambda: _result(ui.store).sections(tab), _section, "sheets")]
+
+    return ui.when(lambda: ui.store.tab == tab, share if tab == LAST_TAB else sections, "sheets")
 
 
 def _answer(ui: Scope) -> View:
@@ -123,7 +131,7 @@ def _answer(ui: Scope) -> View:
         effects = answer.effects[:_MOST_HEADLINES]
         return h(
             "div.stack",
-            [_effect(effect, true_effect(store)) for effect in effects],
+            [_effect(effect, _result(store).true_effect(store.source)) for effect in effects],
             len(answer.effects) > len(effects) and h("p.hint", "The table below has the others."),
             answer.ledger and h("p.ledger", answer.ledger),
             h("p.caveat", answer.assumption, " ", answer.robustness),
@@ -136,16 +144,6 @@ def _answer(ui: Scope) -> View:
         ui.notices(lambda: finding_notices(store, _result(store).answer.findings)),
         css=lambda: "card answer" + " stale" * store.stale,
     )
-
-
-def true_effect(store: Store) -> Figure | None:
-    source, fitted = store.source, _result(store).fitted
-    if not source or source.truth is None or (fitted.roles.outcome, *fitted.roles.treatments) != source.truth_of:
-        return None
-    # Turning a column's two values round turns the sign, and a filter may select on the outcome.
-    if fitted.preparation.references or fitted.preparation.filters:
-        return None
-    return Figure("True effect", f"{source.truth:g}", "built into these data")
 
 
 def _effect(effect: Effect, truth: Figure | None) -> Content:
@@ -176,10 +174,10 @@ def _section(ui: Scope, key: str) -> View:
         return _result(store).fitted.read == store.analysis.read
 
     def behind() -> str:
-        return "" if _result(store).is_current(store.analysis, key) else "behind"
+        return "behind" if store.slow_jobs and not _result(store).is_current(store.analysis, key) else ""
 
     return ui.box(
-        ui.html(lambda: h("h2", (exhibit() or SECTIONS[key]).title)),
+        ui.html(lambda: h("h2", (exhibit() or SECTIONS[key]).title), "heading"),
         *([fields(ui, options, "fields")] if SECTIONS[key].options else []),
         figures(ui, lambda: contents_of(exhibit(), is_main), behind, is_main, rows_can_go=rows_can_go),
         ui.notices(problems),

@@ -17,7 +17,7 @@ import panel as pn
 import param
 
 from orthofit.render.html import TABLE_CSS
-from orthofit_app.components import Group, Notice, Notices
+from orthofit_app.components import Box, Group, Notice, Notices
 from orthofit_app.state.session import Session
 from orthofit_app.views.html import Content, join
 
@@ -65,7 +65,7 @@ class Scope(param.Parameterized):
         """Any Panel component, with the app's styles."""
 
         def current() -> dict[str, Any]:
-            classes = ["part", *(css() if callable(css) else css).split()]
+            classes = ["part", *["box"] * (kind is Box), *(css() if callable(css) else css).split()]
             # Not `visible`, which any rule that sets the display of these classes would override.
             if when and not when():
                 return {"css_classes": [*classes, "gone"]}
@@ -144,22 +144,22 @@ class Scope(param.Parameterized):
     def notices(self, listed: Callable[[], Iterable[Notice | None]], css: Text = "") -> View:
         shown: list[Notice] = []
 
-        def any_listed() -> bool:
+        def items() -> list[dict[str, Any]]:
             shown[:] = filter(None, listed())
-            return bool(shown)
+            return Notices.items_of(shown)
 
         def pressed(event: Any) -> None:
             offers = (offer for each in shown for offer in each.offers if [each.html, offer.label] == event.data)
             if offer := next(offers, None):
                 self.store.act(offer.deed)
 
-        component = self.make(Notices, css, any_listed, items=lambda: Notices.items_of(shown))
+        component = self.make(Notices, css, items=items)
         component.on_msg(pressed)
         return component
 
     def box(self, *children: View, css: Text = "", when: Condition | None = None) -> View:
         """A column, unless its classes lay it out otherwise."""
-        return self.make(pn.Column, css, when, objects=list(children))
+        return self.make(Box, css, when, objects=list(children))
 
     def when(self, condition: Condition, build: Callable[["Scope"], Iterable[View]], css: Text = "") -> View:
         """A box whose contents are built when the condition first holds, and follow the store only while it does."""
@@ -169,7 +169,7 @@ class Scope(param.Parameterized):
             children[:] = children or build(scope)
             return list(children)
 
-        return self.make(pn.Column, css, condition, objects=contents)
+        return self.make(Box, css, condition, objects=contents)
 
     def each(self, keys: Callable[[], Iterable[Key]], build: Callable[["Scope", Key], View], css: Text = "") -> View:
         """A box with a view for each key. One that leaves is kept for its return."""
@@ -189,7 +189,7 @@ class Scope(param.Parameterized):
                     made[key] = scope, build(scope, key)
             return [made[key][1] for key in wanted]
 
-        return self.make(pn.Column, css, any_wanted, objects=contents)
+        return self.make(Box, css, any_wanted, objects=contents)
 
     def group(
         self, title: Text, build: Callable[["Scope"], Iterable[View]], note: Text = "", when: Condition | None = None

@@ -5,6 +5,7 @@ from orthofit.analysis import Derived, RowFilter
 from orthofit_app.state.editing import offered_models, start_afresh, tick_listed, use_earlier_settings
 from orthofit_app.state.in_force import settings_in_force
 from orthofit_app.state.opening import change_settings
+from orthofit_app.state.placement import placed
 from orthofit_app.state.preparing import DerivedForm, FilterForm, MergeForm, set_reference, set_type
 from orthofit_app.state.sharing import download_report
 
@@ -26,19 +27,30 @@ async def test_controls_are_picked_by_search_and_range_and_kept_in_the_files_ord
 @driven
 async def test_only_questions_that_fit_the_columns_are_offered():
     def models():
-        known = ("plr", "irm", "eplm", "pliv", "late")
+        known = ("plr", "irm", "pliv", "late")
         return app.form.model, [key for key in offered_models(app.store, app.store.analysis) if key in known]
 
     app = await set_up()
     await app.set(model="irm")
-    assert models() == ("irm", ["plr", "irm", "eplm"])
+    assert models() == ("irm", ["plr", "irm"])
     await app.set(instruments=["z"])
     assert models() == ("pliv", ["pliv", "late"])
     await app.set(treatments=["x1"])
     assert models() == ("pliv", ["pliv"])
     await app.set(instruments=[])
-    assert models() == ("plr", ["plr", "eplm"])
+    assert models() == ("plr", ["plr"])
     assert app.store.analysis.roles.controls == ("x2", "x3")
+
+
+@driven
+async def test_the_kind_of_data_decides_the_roles_and_the_models():
+    app = await set_up()
+    assert placed(app.store.analysis, "roles") == []
+    await app.set(design="policy", unit="group", time="z")
+    assert placed(app.store.analysis, "roles") == ["unit", "time"]
+    assert "plr" not in offered_models(app.store, app.store.analysis)
+    await app.set(design="rows")
+    assert (app.form.model, app.store.analysis.roles.unit) == ("plr", None)
 
 
 @pytest.mark.parametrize(

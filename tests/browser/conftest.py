@@ -62,10 +62,11 @@ def axe():
     source = (npm_package("axe-core") / "axe.min.js").read_text(encoding="utf-8")
 
     def violations(page):
-        page.evaluate(f"() => {{ {source} }}")
+        if not page.evaluate("Boolean(window.axe)"):
+            page.evaluate(f"() => {{ {source} }}")
         return [
             f"{found['id']}: {node['html'][:200]}\n{node['failureSummary']}"
-            for found in page.evaluate("axe.run()")["violations"]
+            for found in page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
             if found["impact"] in ("serious", "critical")
             for node in found["nodes"]
         ]

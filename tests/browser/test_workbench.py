@@ -298,10 +298,12 @@ def test_every_view_is_accessible_and_fits_the_screen(page, axe, theme, width, a
 
 
 def test_kept_runs_show_what_differs_outlast_a_reload_and_reopen(page):
+    opened(page, "kept.csv", study_csv())
     page.get_by_role("button", name=re.compile("^Compare")).click()
+    expect(page.get_by_role("heading", name="Compare", exact=True)).to_be_visible()
     if button(page, "Remove all runs").count():
         button(page, "Remove all runs").click()
-    opened(page, "kept.csv", study_csv())
+    button(page, "Analysis").click()
     ask(page)
     for seed in ("42", "7"):
         field(page, "Seed").fill(seed)

@@ -17,7 +17,7 @@ FEWEST_SHOWN = 5
 """A level with fewer rows cannot be learned, and naming it could identify someone."""
 
 MOST_ARMS = 50
-_SHAREABLE = {"control", "cluster", "second cluster", "fixed effect", "unit", "time", "blocks"}
+SHAREABLE_ROLES = {"control", "cluster", "second cluster", "fixed effect", "unit", "time", "blocks"}
 _POOLED = "(rare levels)"
 _RARE_SHARE = 0.05
 # Earlier patterns win, so that "control" is the reference even beside "no reminder".
@@ -234,7 +234,7 @@ def check_one_role_each(names: Mapping[str, Sequence[str]]) -> None:
             if name not in seen:
                 seen[name] = role
             elif (
-                (roles := {role, seen[name]}) - _SHAREABLE
+                (roles := {role, seen[name]}) - SHAREABLE_ROLES
                 or (len(roles) == 1 and role != "control")
                 or roles == {"cluster", "second cluster"}
             ):

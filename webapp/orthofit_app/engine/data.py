@@ -10,7 +10,6 @@ from orthofit.data.fingerprint import differences
 from orthofit.data.options import PAGE_LIMITS, ReadOptions, sheet_fixes
 from orthofit.data.preparing import filtered, select
 from orthofit.data.reading import read_table
-from orthofit.data.steps import Preparation
 from orthofit.data.summary import preview, summarise
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import with_derived
@@ -43,9 +42,10 @@ def digest(content: bytes) -> str:
     return f"{len(content)}-{zlib.crc32(content):08x}"
 
 
-def rows_kept(ticket: int, preparation: Preparation) -> int:
+def rows_kept(ticket: int, analysis: Analysis) -> int:
     """How many rows pass the filters. A step that cannot be taken is refused."""
-    return int(filtered(with_derived(tables.get(ticket), preparation), preparation)[0].sum())
+    table = with_derived(tables.get(ticket), analysis.preparation, analysis.roles)
+    return int(filtered(table, analysis.preparation)[0].sum())
 
 
 def _described(ticket: int, table: DataTable) -> Dataset:
@@ -62,10 +62,10 @@ def check(ticket: int, analysis: Analysis) -> Checked:
     found = Checked(changes=differences(analysis.data, table) if analysis.data else ())
     try:
         if analysis.preparation.derived:
-            added = with_derived(table, analysis.preparation).columns[len(table.columns) :]
+            added = with_derived(table, analysis.preparation, analysis.roles).columns[len(table.columns) :]
             found = replace(found, derived=_described(ticket, replace(table, columns=added)))
         if analysis.preparation.filters or analysis.preparation.left_out:
-            found = replace(found, filtered=rows_kept(ticket, analysis.preparation))
+            found = replace(found, filtered=rows_kept(ticket, analysis))
         if not (analysis.roles.outcome and analysis.roles.treatments):
             return replace(found, rows=found.filtered)
         selection = select(table, analysis.roles, analysis.preparation)

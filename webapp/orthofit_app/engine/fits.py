@@ -22,7 +22,6 @@ from orthofit.render.numbers import readable
 from orthofit.report import prose
 from orthofit.report.comparison import run_of
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.headline import headline
 from orthofit.report.intervals import baseline_entries, interval_cell
 from orthofit.report.learning import provisional_exhibit
 from orthofit.report.phrases import capitalised, level_text, set_text
@@ -58,7 +57,7 @@ def _answer(fitted: DMLResult) -> Answer:
         method=" · ".join(
             [f"{prose.count_text(fitted)} rows", prose.controls_text(sample), learner, prose.splitting_text(fitted)]
         ),
-        effects=tuple(_effect(fitted, place) for place in range(len(fitted.names))),
+        effects=tuple(_effect(fitted, *each) for each in enumerate(prose.headlines(fitted))),
         robustness=about + robustness_text(fitted.bounds) if fitted.bounds else "",
         assumption=prose.assumption(fitted),
         ledger=" ".join(
@@ -82,18 +81,18 @@ def _run_name(fitted: DMLResult) -> str:
     return f"{capitalised(fitted.model.short_name)}, {prose.learner_text(fitted)}"
 
 
-def _effect(fitted: DMLResult, place: int) -> Effect:
+def _effect(fitted: DMLResult, place: int, sentence: str) -> Effect:
     def figure(label: str, found: Estimates, row: int) -> Figure:
         return Figure(label, readable(found.theta[row]), f"{level_text(found.level)}: {set_text(found, row)}")
 
-    own = fitted.model.method[0]
+    own = fitted.names[place] if fitted.model.axis else fitted.model.method[0]
     figures = [figure(own, fitted.estimates, place)]
     figures += [figure(*each[:3]) for each in baseline_entries(fitted.parameters[place], fitted.baselines())]
     if fitted.bounds and place == fitted.focus:
         figures.append(Figure("Robustness value", f"{fitted.bounds.rv:.1%}", "to hidden confounding"))
     if fitted.instrument_test:
         figures.append(Figure("Effective F", readable(fitted.instrument_test.first_stage_f), "instrument strength"))
-    return Effect(fitted.names[place], headline(fitted, place), tuple(figures))
+    return Effect(fitted.names[place], sentence, tuple(figures))
 
 
 def section(ticket: int, analysis: Analysis, key: str) -> Work[Exhibit]:

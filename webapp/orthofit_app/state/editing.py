@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from orthofit.analysis.plan import Analysis
+from orthofit.data.design_matrix import SHAREABLE_ROLES
 from orthofit.data.options import ReadOptions
+from orthofit.data.steps import Roles
 from orthofit.errors import Fix, OrthofitError, SettingError
 from orthofit.models import MODELS
 from orthofit.options import options_of
@@ -29,12 +31,17 @@ def set_option(store: Store, name: str, value: Any) -> Awaitable[None] | None:
             _assign(store, name, value)
         case "preparation":
             store.revise(replace(how, preparation=replace(how.preparation, **{name: value})))
-        case _ if name == "model":
-            store.revise(how.changed(model=value))
+        case _ if name in placed(how, "design"):
+            store.revise(_with_offered_model(store, _without_idle_roles(how.changed(**{name: value}))))
         case _:
-            changed = how.changed(**{name: value})
-            store.revise(_with_offered_model(store, changed) if name in placed(how, "design") else changed)
+            store.revise(how.changed(**{name: value}))
     return None
+
+
+def _without_idle_roles(how: Analysis) -> Analysis:
+    """Another kind of data has other roles."""
+    idle = {name: option.default for name, option in options_of(Roles).items() if not option.applies(how.spec)}
+    return replace(how, roles=replace(how.roles, **idle))
 
 
 def _assign(store: Store, role: str, value: Any) -> None:
@@ -71,7 +78,7 @@ def _without_circular_follow_ups(how: Analysis) -> Analysis:
 def roles_taken(analysis: Analysis) -> set[str]:
     """The columns that cannot also be controls."""
     roles = analysis.roles.by_role()
-    return {name for role, names in roles.items() if role not in ("control", "cluster") for name in names}
+    return {name for role, names in roles.items() if role not in SHAREABLE_ROLES for name in names}
 
 
 def offered_models(store: Store, analysis: Analysis) -> list[str]:
@@ -83,8 +90,9 @@ def offered_models(store: Store, analysis: Analysis) -> list[str]:
         each.name: 2 if each.two_values or each.name in filtered else (each.distinct or 0) * (each.kind == "category")
         for each in filter(None, used)
     }
-    suited = [key for key, model in MODELS.items() if model.suits(analysis.roles, levels)]
-    return suited or [model_for(analysis.roles.special)]
+    for_design = [key for key, model in MODELS.items() if analysis.design in model.designs]
+    suited = [key for key in for_design if MODELS[key].suits(analysis.roles, levels)]
+    return suited or for_design[:1] or [model_for(analysis.roles.special)]
 
 
 def _with_offered_model(store: Store, how: Analysis) -> Analysis:

@@ -42,7 +42,8 @@ def applies(analysis: Analysis, name: str) -> bool:
     if name not in _owners():
         return analysis.spec.applies(name)
     option = option_named(name)
-    return bool(option.applies(analysis.spec)) or value_of(analysis, name) != option.default
+    is_wanted = option.applies(analysis.spec) and (not option.extends or value_of(analysis, option.extends))
+    return bool(is_wanted) or value_of(analysis, name) != option.default
 
 
 def placed(analysis: Analysis, place: str) -> list[str]:
@@ -63,7 +64,7 @@ def _places(*_registered: object) -> dict[str, list[str]]:
 def _places_of(name: str, option: Option) -> list[str]:
     if part_of(name) == "roles":
         # One that only some kinds of data have is wanted as soon as it applies.
-        return ["more roles" if option.applies(DEFAULT) else "roles"]
+        return ["more roles" if option.applies(DEFAULT) or option.advanced else "roles"]
     if part_of(name) != "spec":
         return [part_of(name)]
     if sections := [f"section {key}" for key, section in SECTIONS.items() if name in section.options]:

@@ -9,6 +9,7 @@ from orthofit.analysis.plan import Analysis, Label
 from orthofit.data.design_matrix import FEWEST_SHOWN
 from orthofit.data.options import ColumnType
 from orthofit.data.steps import (
+    OPERATION_WORDS,
     TEST_WORDS,
     Derived,
     LeftOut,
@@ -35,7 +36,11 @@ _OPERATIONS = {
     "Subtract another column": "difference",
     "Divide by another column": "ratio",
     "Multiply by another column": "product",
+    "Value in an earlier period": "lag",
+    "Value in a later period": "lead",
+    "Change since an earlier period": "change",
 }
+_OPERATIONS |= {name.capitalize(): name for name in OPERATION_WORDS if name not in _OPERATIONS.values()}
 
 
 async def set_type(store: Store, column: str, kind: Any) -> None:
@@ -91,7 +96,12 @@ class StepForm(param.Parameterized):
             changes: dict[str, Any] = {
                 self.steps_field: tuple(dict.fromkeys((*getattr(steps, self.steps_field), self.step())))
             }
-            rows = await store.call("Trying the step", "rows_kept", store.data.ticket, replace(steps, **changes))
+            rows = await store.call(
+                "Trying the step",
+                "rows_kept",
+                store.data.ticket,
+                replace(store.analysis, preparation=replace(steps, **changes)),
+            )
         except OrthofitError as refusal:
             self.error = str(refusal)
             return

@@ -43,7 +43,7 @@ def expected(app):
     name, content = app.browser.files[store.source.content.handle]
     is_book = name.endswith("xlsx")
     frame = (
-        pd.read_excel(io.BytesIO(content), store.data.sheet, engine="calamine")
+        pd.read_excel(io.BytesIO(content), store.data.sheet, engine="openpyxl")
         if is_book
         else pd.read_csv(io.BytesIO(content))
     )

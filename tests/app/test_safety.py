@@ -48,7 +48,7 @@ async def test_every_change_can_be_undone_and_redone_with_its_result():
         assert seen() == stage
     assert (app.state, app.estimates.theta[0]) == ("done", theta)
     await app.tab("Diagnostics")
-    assert (app.state, app.store.result.parts["influence"].title) == ("done", "Influence")
+    assert (app.state, app.store.result.parts["influence"].title) == ("done", "Influential rows")
     for stage in stages[1:]:
         await app.redo()
         assert seen() == stage

@@ -43,8 +43,9 @@ async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dat
     """Settings carry over to a file only if they were opened for it, or were last used on one of that name."""
     if store.awaited:
         return await _read(store, source, store.awaited)
-    own, (_, last) = store.by_file.get(source.name, Earlier(BLANK)), store.remembered or ("", BLANK)
-    earlier = last if own.analysis == BLANK and last.data else own.analysis
+    own, (name, last) = store.by_file.get(source.name, Earlier(BLANK)), store.remembered or ("", BLANK)
+    is_unmatched = last.data and (not name or store.checked.changes)
+    earlier = last if own.analysis == BLANK and is_unmatched else own.analysis
     plain = without_repairs(earlier)
     if own.digest and plain != earlier and own.digest != await store.call("Opening", "digest", source.content):
         earlier = plain

@@ -117,7 +117,7 @@ class Store(param.Parameterized):
         self.tickets: Iterator[int] = itertools.count()
         self.tasks: set[asyncio.Task[Any]] = set()
         self.jobs: list[Job] = []
-        self._acts = 0
+        self._acts: set[asyncio.Task[None]] = set()
         self._is_due = False
         self._columns: tuple[object, dict[str, ColumnSummary]] = (None, {})
         self.track(self)
@@ -161,7 +161,7 @@ class Store(param.Parameterized):
     def state(self) -> str:
         if self.is_starting:
             return "loading"
-        if self.jobs or self._acts or self.missing or self.opening.locked():
+        if self.jobs or self.missing or self.opening.locked() or not all(task.done() for task in self._acts):
             return "busy"
         if self.problem or self.refusal or (self.result and self.result.problem):
             return "error"
@@ -205,9 +205,9 @@ class Store(param.Parameterized):
         """Do something that the person asked for. If it takes time, it goes on in the task returned."""
         with self._guarded():
             if inspect.isawaitable(outcome := deed(*arguments)):
-                self._acts += 1
                 task = self.spawn(self._finish(outcome))
-                task.add_done_callback(lambda _: self._end_act(outcome))
+                self._acts.add(task)
+                task.add_done_callback(lambda _: self._end_act(task, outcome))
                 return task
         return None
 
@@ -215,10 +215,10 @@ class Store(param.Parameterized):
         with self._guarded():
             await outcome
 
-    def _end_act(self, outcome: object) -> None:
+    def _end_act(self, task: asyncio.Task[None], outcome: object) -> None:
         if inspect.iscoroutine(outcome):
             outcome.close()  # It may have been cancelled before it began.
-        self._acts -= 1
+        self._acts.remove(task)
         self.changed()
 
     @contextlib.contextmanager

@@ -63,7 +63,6 @@ async function startPython() {
 async function start({ module, packs, startup }) {
   self.startup = JSON.stringify(startup);
   pyodide = await startPython();
-  pyodide._api.on_fatal = (error) => postMessage({ died: String(error) });
   postMessage({ stage: "python" });
   for (const name of packs) await unpack(await asset(name));
   postMessage({ stage: "unpacked" });
@@ -82,6 +81,13 @@ async function start({ module, packs, startup }) {
   postMessage({ stage: "ready" });
 }
 
+// Pyodide marks an error after which it cannot go on. One that nothing catches reaches the page by itself.
+function reportIfFatal(error) {
+  if (error?.pyodide_fatal_error) postMessage({ died: String(error) });
+  return error?.pyodide_fatal_error;
+}
+
+self.onunhandledrejection = ({ reason }) => void reportIfFatal(reason);
 self.onmessage = ({ data }) => {
   if (data.start) {
     start(data.start).catch((error) => postMessage({ died: String(error) }));
@@ -93,7 +99,7 @@ self.onmessage = ({ data }) => {
     try {
       self.deliver(data);
     } catch (error) {
-      console.error(String(error));
+      if (!reportIfFatal(error)) console.error(String(error));
     }
   }
 };

@@ -1,11 +1,12 @@
 import asyncio
+import json
 
 import pytest
 
 import orthofit
 from app_driver import Driver, driven, fitted, set_up, study_csv, study_frame
 from orthofit.analysis import Analysis, Roles
-from orthofit.render.svg import chart_svg
+from orthofit.render.svg import chart_svg, chart_with_readings
 from orthofit.report.exhibit import Exhibit
 from orthofit_app.engine.cache import results, tables
 from orthofit_app.examples import EXAMPLES
@@ -58,6 +59,22 @@ async def test_the_simulated_example_finds_its_effect_where_ols_does_not():
     await app.estimate()
     found, figures = app.estimates, {each.label: each.value for each in app.store.result.answer.effects[0].figures}
     assert found.ci_lower[0] < app.store.source.truth < found.ci_upper[0] < float(figures["OLS"])
+
+
+@driven
+async def test_every_follow_up_can_be_worked_out_by_other_workers():
+    app = await set_up(study_csv(120))
+    await app.set(model="irm", n_folds="2", subgroups="group", row_effects=True, stability=True, placebo=True)
+    await app.estimate()
+    await app.set(benchmarks=["x1"])
+    for tab in app.store.result.tabs():
+        await app.tab(tab)
+    exhibits = [part for key, part in app.store.result.parts.items() if key != "answer"]
+    assert all(isinstance(part, Exhibit) for part in exhibits)
+    for chart in (chart for exhibit in exhibits for chart in exhibit.charts):
+        series = json.loads(chart_with_readings(chart, 340)[1], parse_constant=pytest.fail)
+        assert series and all({*map(len, (own["y"], *own["values"]))} == {len(own["x"])} for own in series), chart.title
+    assert {"row_effects", "stability", "placebo", "sensitivity"} <= set(app.store.result.parts)
 
 
 @driven

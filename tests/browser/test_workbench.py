@@ -205,6 +205,30 @@ def test_charts_answer_the_keyboard_and_the_pointer(fitted):
     expect(plot.locator(".tip")).to_contain_text(f"Estimate: {theta:.6g}")
 
 
+def test_an_outlying_point_names_its_row_and_can_be_left_out(page):
+    frame = FRAME.assign(y=FRAME.y + 9 * (FRAME.index == 40))
+    opened(page, "outlier.csv", frame.to_csv(index=False))
+    ask(page)
+    estimate(page)
+    plot = page.get_by_role("application", name="Residual scatterplot")
+    plot.scroll_into_view_if_needed()
+    boxes = [each.bounding_box() for each in plot.locator("g[fill=none] > circle").all()]
+    legend_ends = plot.bounding_box()["y"] + 25
+    top = min((box for box in boxes if box["y"] > legend_ends), key=lambda box: box["y"])
+    page.mouse.move(top["x"] + 3, top["y"] + 3)
+    offer = button(page, "Leave out row 42").bounding_box()
+    page.mouse.move(offer["x"] + 20, offer["y"] + 10, steps=12)
+    page.mouse.down()
+    page.mouse.up()
+    expect(text(page, "Stale result")).to_be_visible()
+    estimate(page)
+    assert_shows(page, frame.drop(40))
+    expect(page.locator(".answer .ledger")).to_contain_text("Left out by choice")
+    plot.press("Home")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Leave out row")).to_be_focused()
+
+
 def test_names_and_values_stay_text_in_the_page_and_its_downloads(page):
     def intruders():
         return page.locator("#app").locator("img, script, marquee, mjx-container").count()

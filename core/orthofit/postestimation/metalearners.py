@@ -179,7 +179,7 @@ def causal_forest(job: EffectLearning) -> Work[Floats]:
     """Its effects are always out of bag."""
     yield from job.learn((OUTCOME, TREATMENT))
     (effects,) = yield Batch(
-        "Growing the causal forest", [partial(_grow, job.sample, *job.residuals(), job.split.seed)]
+        "Growing the causal forest", [partial(_grow, replace(job.sample, table=None), *job.residuals(), job.split.seed)]
     )
     return effects
 

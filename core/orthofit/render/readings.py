@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Ints
 from orthofit.render.chart import Axis, Band, Bars, Chart, Intervals, Line, Mark, Points
 from orthofit.render.scene import Scene
 from orthofit.render.shapes import inside
@@ -44,56 +44,50 @@ def _written(values: Floats) -> list[float | str]:
     return values.tolist() if np.isfinite(values).all() else [_NOT_FINITE.get(str(at), at) for at in values.tolist()]
 
 
+def _shown(mark: Mark, chart: Chart, x: Floats, units: Floats) -> Ints:
+    """The readings that are in view, in the order in which the arrow keys reach them."""
+    kept = np.flatnonzero(inside(units))
+    if isinstance(mark, Line | Band):
+        return kept[:: 1 + len(kept) // _MOST_ON_A_LINE]
+    return kept if chart.y.categories else kept[np.argsort(x[kept], kind="stable")]
+
+
+def _series(mark: Mark, chart: Chart, scene: Scene, pixels: Callable[[Floats], Floats]) -> dict[str, Any] | None:
+    if not (found := _values(mark, chart)):
+        return None
+    x, y, values = found
+    units = np.column_stack([scene.x.unit(x), scene.y.unit(y)])
+    if not (kept := _shown(mark, chart, x, units).tolist()):
+        return None
+    label, rows = mark.label or getattr(mark, "inline", ""), getattr(mark, "rows", ())
+    categories = [(dict(enumerate(axis.categories)), own) for _, own, axis in values if axis and axis.categories]
+    numbers = [(name, own) for name, own, axis in values if not (axis and axis.categories)]
+    if isinstance(mark, Points) and mark.tooltips:
+        # They say it all, and a point that is pinned to the chart's edge does not stand at its values.
+        tips, numbers = [mark.tooltips[at] for at in kept], []
+    else:
+        named = ((label, *(names.get(round(own[at]), "") for names, own in categories)) for at in kept)
+        tips = [", ".join(filter(None, parts)) for parts in named] if categories else []
+    left, top = pixels(units[kept]).round(1).T.tolist()
+    return {
+        **{"label": label, "names": [name for name, _ in numbers], "x": left, "y": top, "tips": tips},
+        "values": [_written(own[kept]) for _, own in numbers],
+        "rows": [rows[at] for at in kept] if rows else [],
+    }
+
+
 def readings(chart: Chart, scene: Scene, pixels: Callable[[Floats], Floats]) -> list[dict[str, Any]]:
     """Plain values for each series that is in view. Those whose points name their rows come first.
 
     Marks that differ only in place, such as the intervals of a forest plot, make one series.
     """
     series: dict[object, dict[str, Any]] = {}
-    for mark in sorted(chart.marks, key=lambda mark: not len(getattr(mark, "rows", ()))):
-        if not (found := _values(mark, chart)):
+    for mark in sorted(chart.marks, key=lambda mark: not getattr(mark, "rows", ())):
+        if not (own := _series(mark, chart, scene, pixels)):
             continue
-        x, y, values = found
-        units = np.column_stack([scene.x.unit(x), scene.y.unit(y)])
-        kept = np.flatnonzero(inside(units))
-        if isinstance(mark, Line | Band):
-            kept = kept[:: 1 + len(kept) // _MOST_ON_A_LINE]
-        elif isinstance(mark, Points) and not chart.y.categories:
-            kept = kept[np.argsort(x[kept], kind="stable")]
-        if not len(kept):
-            continue
-        label = mark.label or getattr(mark, "inline", "")
-        categories = [(axis.categories, own) for _, own, axis in values if axis and axis.categories]
-        values = [each for each in values if not (each[2] and each[2].categories)]
-        tips, rows = getattr(mark, "tooltips", ()), getattr(mark, "rows", ())
-        headings = [
-            ", ".join(
-                filter(
-                    None,
-                    (label, *(names[round(own[at])] for names, own in categories if -0.5 < own[at] < len(names) - 0.5)),
-                )
-            )
-            if categories
-            else tips[at]
-            if tips
-            else ""
-            for at in kept.tolist()
-        ]
-        names = [name for name, _, _ in values]
-        empty: dict[str, Any] = {
-            "label": label,
-            "names": names,
-            "values": [[] for _ in names],
-            "x": [],
-            "y": [],
-            "tips": [],
-            "rows": [],
-        }
-        own = series.setdefault((type(mark), label, bool(len(rows))), empty)
-        left, top = pixels(units[kept]).round(1).T.tolist()
-        numbers = np.asarray(rows)[kept].tolist() if len(rows) else []
-        for key, more in (("x", left), ("y", top), ("tips", headings), ("rows", numbers)):
-            own[key] += more
-        for column, (_, exact, _) in zip(own["values"], values, strict=True):
-            column += _written(exact[kept])
+        kind = type(mark), own["label"], *own["names"], bool(own["rows"]), bool(own["tips"])
+        if (joined := series.setdefault(kind, own)) is not own:
+            for key in ("x", "y", "tips", "rows"):
+                joined[key] += own[key]
+            joined["values"] = [first + more for first, more in zip(joined["values"], own["values"], strict=True)]
     return list(series.values())

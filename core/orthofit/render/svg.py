@@ -142,7 +142,7 @@ def chart_svg(chart: Chart, width: int = 640, *, themed: bool = False, titled: b
 def chart_with_readings(chart: Chart, width: int) -> tuple[str, str]:
     """For a page that shows values itself: a themed SVG with no tooltips of its own, and `readings` as JSON."""
     svg, scene, pen = _drawn(chart, width, themed=True, titled=False)
-    name = markup(chart.title).replace('"', "&quot;")
+    name = markup(chart.title)
     svg = re.sub("<title>.*?</title>", "", svg, flags=re.DOTALL).replace("<svg ", f'<svg aria-label="{name}" ', 1)
     return svg, json.dumps(readings(chart, scene, pen.pixels), separators=(",", ":"))
 

@@ -25,9 +25,11 @@ class Bridge(JSComponent):  # type: ignore[misc]
         self._facts: dict[str, Any] = {}
         self._numbers = itertools.count(1)
         self._questions: dict[int, asyncio.Future[Any]] = {}
-        self.on_msg(lambda event: self._hear(*event.data))
+        self.on_msg(self._hear)
 
-    def _hear(self, kind: str, *arguments: Any) -> None:
+    async def _hear(self, event: Any) -> None:
+        """Async, so that Panel runs it on the event loop and not in a thread."""
+        kind, *arguments = event.data
         if kind == "answer":
             self._questions.pop(arguments[0]).set_result(arguments[1])
         elif kind == "connected":

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import inspect
 import itertools
+import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -118,6 +119,7 @@ class Store(param.Parameterized):
         self.tasks: set[asyncio.Task[Any]] = set()
         self.jobs: list[Job] = []
         self._acts: set[asyncio.Task[None]] = set()
+        self._loop, self._thread = asyncio.get_event_loop(), threading.get_ident()
         self._is_due = False
         self._columns: tuple[object, dict[str, ColumnSummary]] = (None, {})
         self.track(self)
@@ -194,7 +196,7 @@ class Store(param.Parameterized):
         """Have `updated` fire. Setting a parameter does this by itself."""
         if not self._is_due:
             self._is_due = True
-            asyncio.get_event_loop().call_soon(self._tell)
+            self._loop.call_soon_threadsafe(self._tell)
 
     def _tell(self) -> None:
         self._is_due = False
@@ -203,6 +205,9 @@ class Store(param.Parameterized):
 
     def act(self, deed: Callable[..., object], *arguments: object) -> asyncio.Task[None] | None:
         """Do something that the person asked for. If it takes time, it goes on in the task returned."""
+        if threading.get_ident() != self._thread:  # Where Bokeh's server delivers a click.
+            self._loop.call_soon_threadsafe(self.act, deed, *arguments)
+            return None
         with self._guarded():
             if inspect.isawaitable(outcome := deed(*arguments)):
                 task = self.spawn(self._finish(outcome))
@@ -250,7 +255,7 @@ class Store(param.Parameterized):
 
         self.jobs.append(job)
         self.page.set_state(self.state)
-        timer = asyncio.get_event_loop().call_later(NOTICEABLE_SECONDS, show)
+        timer = self._loop.call_later(NOTICEABLE_SECONDS, show)
         try:
             return await self.engine.call(name, *arguments, on_progress=on_progress, **keywords)
         finally:
@@ -274,7 +279,7 @@ class Store(param.Parameterized):
     def show(self, selector: str) -> None:
         """Scroll to something once it has been drawn."""
         self.changed()
-        asyncio.get_event_loop().call_soon(self.page.reveal, selector)
+        self._loop.call_soon(self.page.reveal, selector)
 
     def say(self, text: str) -> None:
         def fade() -> None:
@@ -283,7 +288,7 @@ class Store(param.Parameterized):
 
         self.toast = text
         self.page.announce(text)
-        asyncio.get_event_loop().call_later(TOAST_SECONDS, fade)
+        self._loop.call_later(TOAST_SECONDS, fade)
 
     def spawn(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.ensure_future(coroutine)

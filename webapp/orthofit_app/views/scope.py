@@ -128,7 +128,7 @@ class Scope(param.Parameterized):
         """The page itself opens the file dialog for a button of this class."""
         return self.button(label, None, f"opens-file {css}", **more)
 
-    def html(self, content: Content | Callable[[], Content], css: Text = "", when: Condition | None = None) -> View:
+    def html(self, content: "Content | Callable[[], Content]", css: Text = "", when: Condition | None = None) -> View:
         """Plain strings are escaped. While there is nothing to show, the pane takes no room."""
         if not callable(content):
             return self.make(pn.pane.HTML, css, when, object=str(join(content)), disable_math=True)

@@ -66,6 +66,15 @@ async def test_a_bad_link_is_refused_and_leaves_a_working_page(fragment):
 
 
 @driven
+async def test_the_labs_refusal_neither_offers_to_change_the_workbench_nor_follows_there():
+    app = await Driver("learn=lab&n=100&controls=100&learner=ols").settled()
+    await app.do(data_sets.take_look, "lab", app.store.learning.lab, LESSONS["confounding"].closer_look)
+    assert app.store.problem.fixes == ()
+    await app.do(choose_view, "start")
+    assert app.state == "ready"
+
+
+@driven
 async def test_a_data_set_opened_in_the_workbench_gives_its_dots_estimate():
     app = await Driver(f"{QUICK}&seed=4").settled()
     await app.do(data_sets.choose_data_set, "3")

@@ -265,11 +265,14 @@ class Store(param.Parameterized):
                 self.slow_jobs = tuple(each for each in self.slow_jobs if each is not job)
 
     def go(self, view: str) -> None:
+        if self.view == "learn" != view and not self.unread:
+            self.dismiss()
         self.view = "start" if view in ("data", "analysis") and not self.data else view
         self.page.scroll_to_top()
 
     def complain(self, problem: Problem) -> None:
-        self.problem = problem
+        # A remedy changes the workbench's analysis, which is not what a simulation ran.
+        self.problem = replace(problem, fixes=()) if self.view == "learn" and not self.unread else problem
         self.show(".problem")
 
     def dismiss(self) -> None:

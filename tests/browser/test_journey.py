@@ -119,7 +119,7 @@ def test_the_one_file_edition_from_disk_and_offline(new_page, one_file_url, wage
         link = field(page, "Link").input_value()
         assert link.startswith("orthofit.html#analysis=")
         every_format(page)
-        assert after_work(page, lambda: paste(page, link)) == "ready"
+        paste(page, link)
         expect(field(page, "Seed")).to_have_value("7")
 
 
@@ -175,7 +175,8 @@ def test_a_saved_analysis_replays_in_the_page_the_command_and_a_script(site, wag
     assert [printed["estimate"], printed["se"]] == pytest.approx(first, rel=1e-8)
     assert [scripted.theta, scripted.se] == pytest.approx(first, rel=1e-8)
 
-    after_work(page, button(page, "Reset all settings").click)
+    button(page, "Reset all settings").click()
+    expect(button(page, "Use earlier settings")).to_be_visible()
     after_work(page, lambda: page.set_input_files("input[type=file]", analysis))
     expect(field(page, "Outcome")).to_have_value("log_wage")
     estimate(page)

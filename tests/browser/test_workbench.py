@@ -338,7 +338,8 @@ def test_kept_runs_show_what_differs_outlast_a_reload_and_reopen(page):
     # Someone else's analysis, which is then given up.
     other = Analysis(Roles("pay", ("union",)))
     opened(page, "theirs.json", to_json(other))
-    after_work(page, button(page, "Reset all settings").click)
+    button(page, "Reset all settings").click()
+    expect(button(page, "Use earlier settings")).to_be_visible()
     button(page, "Compare (2)").click()
     expect(page).to_have_url(re.compile("#view=compare$"))
     page.reload()

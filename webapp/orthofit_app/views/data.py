@@ -180,7 +180,7 @@ def _storage(ui: Scope) -> list[View]:
             is_stored,
             partial(keep_data, store),
             label="Keep this file in this browser",
-            hint="Settings and kept runs survive a reload. If you tick this the data do too, until you open another file.",
+            hint="Settings and runs survive a reload. If you tick this the data do too, until you open another file.",
             when=lambda: store.source and store.source.is_own,
         ),
         ui.html(

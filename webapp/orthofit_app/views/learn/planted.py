@@ -68,7 +68,8 @@ def _settings(ui: Scope) -> list[View]:
 
     def about() -> Content:
         roles = store.analysis.roles
-        text = f"The effect of {quoted(roles.treatments)} on '{roles.outcome}', with {counted(len(roles.controls), 'control')}."
+        controls = counted(len(roles.controls), "control")
+        text = f"The effect of {quoted(roles.treatments)} on '{roles.outcome}', with {controls}."
         return (
             h("h2", store.data.name if store.data else None),
             h("p.reading", text),

@@ -9,6 +9,7 @@ import openpyxl
 from orthofit_app.site.build import build
 
 PROBE = Path(__file__).parent / "browser" / "probe"
+PROMPT = "textarea[maxlength='100000']"
 _numbers = itertools.count()
 
 DECODE_WHILE_INSTALLING = """
@@ -31,9 +32,9 @@ def build_probe(folder, extra_engine_code=""):
 def run(browser, snippet):
     """Run Python in the interface's worker of a Playwright page or a Firefox, and give its last value."""
     number = next(_numbers)
-    browser.fill("textarea", json.dumps([number, snippet]))
+    browser.fill(PROMPT, json.dumps([number, snippet]))
     if hasattr(browser, "locator"):
-        browser.locator("textarea").blur()
+        browser.locator(PROMPT).blur()
         outcome = json.loads(browser.text_content(f"#answer-{number}"))
     else:
         outcome = json.loads(browser.text(f"#answer-{number}"))

@@ -11,6 +11,7 @@ from orthofit.report.exhibit import Exhibit
 from orthofit_app.engine.cache import results, tables
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.runtime.messages import CRASHED, WorkerLostError
+from orthofit_app.state.comparing import keep_run
 from orthofit_app.state.editing import apply_fix, use_preset
 from orthofit_app.state.fitting import estimate
 from orthofit_app.state.opening import change_settings, open_source
@@ -81,7 +82,7 @@ async def test_every_follow_up_can_be_worked_out_by_other_workers():
 async def test_only_what_is_on_screen_is_worked_out():
     app = await fitted()
     await app.set(placebo=True)
-    assert set(app.store.result.parts) == {"answer", "estimate", "residuals", "folds", "learners"}
+    assert set(app.store.result.parts) == {"answer", *app.store.result.sections("Result")} >= {"estimate", "residuals"}
     await app.tab("Diagnostics")
     assert isinstance(app.store.result.parts["placebo"], Exhibit)
 
@@ -211,6 +212,19 @@ async def test_a_focus_goes_with_the_contrast_that_it_named():
     await app.do(set_reference, "group", "west")
     await app.estimate()
     assert (app.store.analysis.focus, app.state) == (None, "done")
+
+
+@driven
+async def test_the_outcome_in_focus_is_the_one_answered_and_kept():
+    app = await set_up()
+    await app.set(further_outcomes=["x3"])
+    await app.estimate()
+    await app.set(focus_outcome="x3")
+    await app.do(keep_run)
+    frame = study_frame()
+    expected = orthofit.dml_plr(frame.x3, frame.d, frame[["x1", "x2"]], learner="ols").theta
+    assert (app.state, app.store.runs[0].outcome) == ("done", "x3")
+    assert app.estimates.theta[0] == app.store.runs[0].effects[0].theta == pytest.approx(expected)
 
 
 @driven

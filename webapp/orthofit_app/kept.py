@@ -78,7 +78,7 @@ class KeptRun:
 
 def key_of(analysis: Analysis, digest: str) -> str:
     """The same for the same run, whatever is labelled or followed up."""
-    inference = analysis.level, analysis.vcov, analysis.lags
+    inference = analysis.level, analysis.vcov, analysis.lags, analysis.focus_outcome
     return hashlib.sha256(repr((digest, analysis.fitting(), inference)).encode()).hexdigest()[:16]
 
 

@@ -15,7 +15,7 @@ from orthofit.options import options_of
 from orthofit.spec import PRESETS, FollowUps, model_for
 from orthofit_app.state.carrying import laid_out
 from orthofit_app.state.opening import change_settings, reread
-from orthofit_app.state.placement import option_named, part_of, placed
+from orthofit_app.state.placement import FOCUSES, option_named, part_of, placed
 from orthofit_app.state.store import BLANK, Earlier, Store
 
 DEFAULT_PRESET = "Default"
@@ -57,7 +57,8 @@ def _assign(store: Store, role: str, value: Any) -> None:
     how = _without_circular_follow_ups(_with_offered_model(store, replace(old, roles=roles)))
     benchmarks = tuple(name for name in how.benchmarks if name in roles.controls)
     focus = how.focus if roles.treatments == old.roles.treatments else None
-    store.revise(how.changed(benchmarks=benchmarks, focus=focus, lenient=True))
+    outcome = how.focus_outcome if how.focus_outcome in (roles.outcome, *roles.further_outcomes) else None
+    store.revise(how.changed(benchmarks=benchmarks, focus=focus, focus_outcome=outcome, lenient=True))
 
 
 def in_file_order(store: Store, chosen: set[str]) -> tuple[str, ...]:
@@ -66,11 +67,11 @@ def in_file_order(store: Store, chosen: set[str]) -> tuple[str, ...]:
 
 def _without_circular_follow_ups(how: Analysis) -> Analysis:
     """An effect by the outcome or by the treatment has no causal meaning."""
-    barred, changes = (how.roles.outcome, *how.roles.treatments), dict[str, object]()
+    barred, changes = (how.roles.outcome, *how.roles.further_outcomes, *how.roles.treatments), dict[str, object]()
     for name, option in options_of(FollowUps).items():
         if option.kind == "columns":
             changes[name] = tuple(each for each in getattr(how, name) if each not in barred)
-        elif option.kind == "column" and name != "focus" and getattr(how, name) in barred:
+        elif option.kind == "column" and name not in FOCUSES and getattr(how, name) in barred:
             changes[name] = None
     return how.changed(**changes)
 

@@ -88,6 +88,8 @@ def _columns_for(store: Store, name: str) -> Iterable[str]:
         return store.columns
     if name == "focus":
         return result.answer.treatments if result else ()
+    if name == "focus_outcome":
+        return (result.fitted.roles.outcome, *result.fitted.roles.further_outcomes) if result else ()
     if name == "benchmarks":
         return in_file_order(store, set(result.fitted.roles.controls)) if result else ()
     # Groups that are defined by the outcome or the treatment have no causal meaning.

@@ -12,7 +12,9 @@ from orthofit.spec import DEFAULT, CrossFit, FollowUps, Inference, Learners, all
 
 PARTS = {"roles": Roles, "read": ReadOptions, "preparation": Preparation}
 """The fields of `Analysis` that declare options, besides its specification."""
-OWN_WIDGETS = ("outcome", "treatments", "controls", "model", "sheet", "focus")
+FOCUSES = ("focus_outcome", "focus")
+"""These stand above the sections, while the result offers a choice."""
+OWN_WIDGETS = ("outcome", "treatments", "controls", "model", "sheet", *FOCUSES)
 
 
 @cache

@@ -9,7 +9,7 @@ from orthofit_app.components import Choice, Notice, Offer
 from orthofit_app.state.comparing import keep_run
 from orthofit_app.state.editing import accept_data, start_afresh
 from orthofit_app.state.fitting import retry
-from orthofit_app.state.placement import placed
+from orthofit_app.state.placement import FOCUSES, placed
 from orthofit_app.state.result import ANSWER, LAST_TAB, Result
 from orthofit_app.state.store import Store
 from orthofit_app.values import Effect, Figure, Problem
@@ -99,13 +99,14 @@ def _fitted(ui: Scope) -> list[View]:
     def tabs() -> list[list[str]]:
         return [[tab, tab, ""] for tab in _result(store).tabs()]
 
-    def has_focus() -> bool:
-        return len(_result(store).answer.treatments) > 1 and store.tab != LAST_TAB
+    def focuses() -> list[str]:
+        # Each menu begins with "The first".
+        return [name for name in FOCUSES if len(ui.form.choices(name, ())) > 2]
 
     return [
         _answer(ui),
         ui.input(Choice, lambda: store.tab, partial(setattr, store, "tab"), label="Results", items=tabs, look="tabs"),
-        fields(ui, lambda: ["focus"] * has_focus(), "fields"),
+        fields(ui, focuses, "fields"),
         ui.each(lambda: _result(store).tabs(), _tab),
     ]
 

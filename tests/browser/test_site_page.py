@@ -56,7 +56,7 @@ def test_when_changes_to_one_widget_cross_both_ends_keep_the_persons(page):
     typing = """(box) => {
       document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "z", ctrlKey: true, bubbles: true }));
       box.value = "from the person";
-      box.dispatchEvent(new Event("change"));
+      for (const type of ["input", "change"]) box.dispatchEvent(new Event(type));
     }"""
     run(page, snippet)
     page.get_by_label("Name").evaluate(typing)
@@ -129,7 +129,8 @@ def test_scripts_in_a_pane_do_not_run(page):
     run(page, f"scratch.object = {markup!r}")
     page.get_by_text("Trap").click()
     assert page.evaluate("window.ran") is None
-    assert "Content Security Policy" in page.problems.pop()
+    assert ["Content Security Policy" in problem for problem in page.problems] == [True, True]
+    page.problems.clear()
 
 
 def test_the_shell_is_accessible(page, axe):

@@ -154,7 +154,7 @@ def _effect(effect: Effect, truth: Figure | None) -> Content:
 
 
 def _section(ui: Scope, key: str) -> View:
-    store, is_main = ui.store, key == next(iter(SECTIONS))
+    store, is_main = ui.store, key == "estimate"
 
     def part() -> object:
         return _result(store).parts.get(key) if _result(store).is_wanted(store.analysis, key) else None

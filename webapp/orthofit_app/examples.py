@@ -56,8 +56,17 @@ _SAVINGS_LABELS = _labels(
     pira="has an IRA",
 )
 _REGIONS = tuple(f"reg66{number}" for number in range(2, 10))
+_NSW = "National Supported Work Demonstration: Dehejia and Wahba's (1999) subsample of LaLonde's (1986) data."
+_TRAINEE = ("age", "educ", "black", "hisp", "married", "nodegree", "re74", "re75")
+_TRAINING_LABELS = _labels(
+    re78="1978 earnings ($1,000s)",
+    train="job training",
+    educ="years of schooling",
+    re74="1974 earnings ($1,000s)",
+    re75="1975 earnings ($1,000s)",
+)
 
-_ALL = (
+FIRST = (
     Example(
         "401k",
         "Start here",
@@ -82,17 +91,11 @@ _ALL = (
         "Does job training raise earnings?",
         "The average effect in a randomised programme for 445 men out of work.",
         "jtrain2.csv",
-        "National Supported Work Demonstration, as used by LaLonde (1986).",
+        _NSW,
         Analysis(
-            Roles("re78", ("train",), ("age", "educ", "black", "hisp", "married", "nodegree", "re74", "re75")),
+            Roles("re78", ("train",), _TRAINEE),
             model="irm",
-            labels=_labels(
-                re78="1978 earnings ($1,000s)",
-                train="job training",
-                educ="years of schooling",
-                re74="1974 earnings ($1,000s)",
-                re75="1975 earnings ($1,000s)",
-            ),
+            labels=_TRAINING_LABELS,
         ),
     ),
     Example(
@@ -118,4 +121,82 @@ _ALL = (
         Analysis(Roles("nettfa", ("p401k",), _HOUSEHOLD, ("e401k",)), model="late", labels=_SAVINGS_LABELS),
     ),
 )
-EXAMPLES = {example.key: example for example in _ALL}
+FURTHER = (
+    Example(
+        "union",
+        "The same units over time",
+        "Does joining a union raise pay?",
+        "Each of 545 men is compared with himself, over eight years.",
+        "wagepan.csv",
+        "National Longitudinal Survey of Youth, as used by Vella and Verbeek (1998).",
+        Analysis(
+            Roles("lwage", ("union",), ("expersq", "married"), unit="nr", time="year"),
+            labels=_labels(lwage="log hourly wage", union="union membership", expersq="experience squared"),
+        ),
+    ),
+    Example(
+        "zones",
+        "A policy that began at some date",
+        "Do enterprise zones cut unemployment?",
+        "Ten of 22 Indiana cities got one, in two waves.",
+        "ezunem.csv",
+        "Unemployment claims in Indiana, as used by Papke (1994).",
+        Analysis(
+            Roles("luclms", ("ez",), unit="city", time="year"),
+            model="did",
+            labels=_labels(luclms="log unemployment claims", ez="having an enterprise zone"),
+        ),
+    ),
+    Example(
+        "minimum-wage",
+        "One time series",
+        "Does a higher minimum wage lift pay for long?",
+        "The response of one low-wage industry, month by month.",
+        "minwage.csv",
+        "Monthly wages in US industry 232, from Wolfson and Belman (2004).",
+        Analysis(
+            Roles("lwage232", ("gmwage",), ("gcpi",), time="t"),
+            model="lp",
+            learner="ridge",
+            labels=_labels(lwage232="log hourly wage", gmwage="growth of the minimum wage", gcpi="inflation"),
+        ),
+    ),
+    Example(
+        "lottery",
+        "A randomised experiment",
+        "What did a lottery for training do?",
+        "Places were drawn at random, so the controls only sharpen the answer.",
+        "jtrain2.csv",
+        _NSW,
+        Analysis(Roles("re78", ("train",), _TRAINEE), design="experiment", labels=_TRAINING_LABELS),
+    ),
+    Example(
+        "unemployment",
+        "Risk ratio",
+        "Does training cut the risk of unemployment?",
+        "The ratio of two adjusted risks, with its E-value.",
+        "jtrain2.csv",
+        _NSW,
+        Analysis(
+            Roles("unem78", ("train",), _TRAINEE),
+            scale="ratio",
+            labels=(*_TRAINING_LABELS, Label("unem78", "being unemployed in 1978")),
+        ),
+    ),
+    Example(
+        "experience",
+        "Dose–response",
+        "When does experience stop paying?",
+        "Wages rise and then fall, which one slope would hide.",
+        "wage1.csv",
+        "1976 Current Population Survey.",
+        Analysis(
+            Roles("wage", ("exper",), ("educ", "female", "nonwhite", "smsa", "south")),
+            model="dose",
+            labels=_labels(wage="hourly wage ($)", exper="years of experience", educ="years of schooling"),
+        ),
+    ),
+)
+"""Of other kinds of data and further questions. They stand below the first screen."""
+
+EXAMPLES = {example.key: example for example in (*FIRST, *FURTHER)}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from orthofit.data.column import Assumption
+from orthofit.data.panels import Panel
 from orthofit.data.summary import ColumnSummary, Preview
 from orthofit.errors import Finding, Fix, OrthofitError
 from orthofit.report.comparison import Run
@@ -50,6 +51,8 @@ class Dataset:
     sheet: str | None
     digest: str = ""
     """Of the file's contents."""
+    panel: Panel | None = None
+    """If its rows seem to be the same units over time."""
 
 
 @dataclass(frozen=True)

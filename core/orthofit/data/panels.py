@@ -30,6 +30,13 @@ class Panel(NamedTuple):
     n_periods: int
 
     @property
+    def description(self) -> str:
+        return (
+            f"These data seem to follow {self.n_units:,} units of '{self.unit}' over {self.n_periods:,} periods of "
+            f"'{self.time}'"
+        )
+
+    @property
     def fix(self) -> Fix:
         settings = (("design", "panel"), ("roles.unit", self.unit), ("roles.time", self.time))
         return Fix("Treat as the same units over time", settings=settings)
@@ -39,8 +46,7 @@ class Panel(NamedTuple):
         return Finding(
             "looks_like_panel",
             "warning",
-            f"These data seem to follow {self.n_units:,} units of '{self.unit}' over {self.n_periods:,} periods of "
-            f"'{self.time}', but the rows are taken as separate.",
+            f"{self.description}, but the rows are taken as separate.",
             f"Say that they are the same units over time (--unit {self.unit} --time {self.time}) or, for a policy that "
             "began at some date, add --model did.",
             (self.fix,),

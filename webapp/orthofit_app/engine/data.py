@@ -8,6 +8,7 @@ from orthofit.analysis.running import sample_of, stamped
 from orthofit.checks.sample_findings import sample_findings
 from orthofit.data.fingerprint import differences
 from orthofit.data.options import PAGE_LIMITS, ReadOptions, sheet_fixes
+from orthofit.data.panels import panel_in
 from orthofit.data.preparing import filtered, select
 from orthofit.data.reading import read_table
 from orthofit.data.summary import preview, summarise
@@ -32,7 +33,7 @@ def read(ticket: int, content: bytes, name: str, options: ReadOptions) -> Datase
             "separator.",
             sheet_fixes(sheet for sheet in table.sheets if sheet != table.sheet),
         )
-    described = replace(_described(ticket, table), digest=digest(content))
+    described = replace(_described(ticket, table), digest=digest(content), panel=panel_in(table))
     tables.put(ticket, table)
     return described
 

@@ -32,11 +32,14 @@ async def open_file(store: Store, file: PickedFile) -> None:
     async with store.opening:
         last = store.remembered and store.by_file.get(store.remembered[0], Earlier(store.remembered[1]))
         analysis, data = await _earlier_settings(store, source) or await _read(store, source, BLANK)
-        await _adopt(store, source, analysis, data, "analysis")
+        panel = data.panel if analysis == BLANK else None
+        await _adopt(store, source, analysis.fixed(panel.fix) if panel else analysis, data, "analysis")
         if last and last.analysis.roles.outcome and has_columns(data, last.analysis):
             store.set_aside = last
     if analysis.roles.outcome:
         store.say("Opened with your earlier settings.")
+    elif panel:
+        store.say(f"{panel.description}. If that is wrong, change the kind of data.")
 
 
 async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dataset] | None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from orthofit.data.options import PAGE_LIMITS
 from orthofit_app.components import Notice, Offer
-from orthofit_app.examples import EXAMPLES
+from orthofit_app.examples import FIRST, FURTHER, Example
 from orthofit_app.state.persistence import forget_waiting
 from orthofit_app.state.store import BLANK, Store
 from orthofit_app.views.html import Content, h, link
@@ -39,13 +39,18 @@ def landing(ui: Scope) -> list[View]:
         ui.html(formats, "hint"),
         css="drop",
     )
-    examples = (_tile(f"example={key}", each.kind, each.title, each.blurb) for key, each in EXAMPLES.items())
     rest = (
         h("h2.subhead", "Or open an example"),
-        h("div.cards", examples, _tile("learn", *_LEARN)),
+        h("div.cards", map(_example, FIRST), _tile("learn", *_LEARN)),
         h("ul.points", (h("li", h("strong", title), text) for title, text in _POINTS)),
+        h("h2.subhead", "Other kinds of data, and further questions"),
+        h("div.cards", map(_example, FURTHER)),
     )
     return [ui.notices(lambda: [_waiting(ui.store)]), ui.box(ui.html(introduction), drop, css="hero"), ui.html(rest)]
+
+
+def _example(each: Example) -> Content:
+    return _tile(f"example={each.key}", each.kind, each.title, each.blurb)
 
 
 def _tile(fragment: str, kind: str, title: str, blurb: str) -> Content:

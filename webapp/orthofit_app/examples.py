@@ -174,13 +174,13 @@ FURTHER = (
         "unemployment",
         "Risk ratio",
         "Does training cut the risk of unemployment?",
-        "The ratio of two adjusted risks, with its E-value.",
+        "Two adjusted risks, their ratio and its E-value.",
         "jtrain2.csv",
         _NSW,
         Analysis(
             Roles("unem78", ("train",), _TRAINEE),
             scale="ratio",
-            labels=(*_TRAINING_LABELS, Label("unem78", "being unemployed in 1978")),
+            labels=(*_TRAINING_LABELS, Label("unem78", "1978 unemployment")),
         ),
     ),
     Example(

@@ -102,3 +102,5 @@ class Answer:
     treatments: tuple[str, ...]
     """Under the columns' own names."""
     run: Run
+    is_curve: bool = False
+    """Whether the estimates are points of one curve, which is then shown before its table."""

@@ -50,13 +50,11 @@ def answer(ticket: int, analysis: Analysis) -> Answer:
 
 def _answer(fitted: DMLResult) -> Answer:
     sample = fitted.sample
-    learner = prose.learner_text(fitted)
+    learning = [prose.learner_text(fitted), prose.splitting_text(fitted)] * bool(fitted.member_names)
     about = f"For {fitted.names[fitted.focus]}: " if len(fitted.names) > 1 else ""
     return Answer(
         kind=capitalised(fitted.model.effect_name),
-        method=" · ".join(
-            [f"{prose.count_text(fitted)} rows", prose.controls_text(sample), learner, prose.splitting_text(fitted)]
-        ),
+        method=" · ".join([f"{prose.count_text(fitted)} rows", prose.controls_text(sample), *learning]),
         effects=tuple(_effect(fitted, *each) for each in enumerate(prose.headlines(fitted))),
         robustness=about + robustness_text(fitted.bounds) if fitted.bounds else "",
         assumption=prose.assumption(fitted),
@@ -74,6 +72,7 @@ def _answer(fitted: DMLResult) -> Answer:
         sections=tuple(key for key, each in sections.SECTIONS.items() if each.suits(fitted)),
         treatments=fitted.unlabelled.names,
         run=run_of(_run_name(fitted), fitted),
+        is_curve=bool(fitted.model.axis),
     )
 
 

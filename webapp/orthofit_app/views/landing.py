@@ -42,9 +42,9 @@ def landing(ui: Scope) -> list[View]:
     rest = (
         h("h2.subhead", "Or open an example"),
         h("div.cards", map(_example, FIRST), _tile("learn", *_LEARN)),
-        h("ul.points", (h("li", h("strong", title), text) for title, text in _POINTS)),
         h("h2.subhead", "Other kinds of data, and further questions"),
         h("div.cards", map(_example, FURTHER)),
+        h("ul.points", (h("li", h("strong", title), text) for title, text in _POINTS)),
     )
     return [ui.notices(lambda: [_waiting(ui.store)]), ui.box(ui.html(introduction), drop, css="hero"), ui.html(rest)]
 

@@ -101,7 +101,8 @@ def _fitted(ui: Scope) -> list[View]:
 
     def focuses() -> list[str]:
         # Each menu begins with "The first".
-        return [name for name in FOCUSES if len(ui.form.choices(name, ())) > 2]
+        idle = ["focus"] * _result(store).answer.is_curve
+        return [name for name in FOCUSES if name not in idle and len(ui.form.choices(name, ())) > 2]
 
     return [
         _answer(ui),
@@ -180,7 +181,13 @@ def _section(ui: Scope, key: str) -> View:
     return ui.box(
         ui.html(lambda: h("h2", (exhibit() or SECTIONS[key]).title), "heading"),
         *([fields(ui, options, "fields")] if SECTIONS[key].options else []),
-        figures(ui, lambda: contents_of(exhibit(), is_main), behind, is_main, rows_can_go=rows_can_go),
+        figures(
+            ui,
+            lambda: contents_of(exhibit(), is_main and not _result(store).answer.is_curve),
+            behind,
+            is_main,
+            rows_can_go=rows_can_go,
+        ),
         ui.notices(problems),
         css=lambda: f"card card-{key}" + " stale" * store.stale,
     )

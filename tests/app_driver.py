@@ -170,10 +170,13 @@ class Driver:
         return self.store.result.answer.run.estimates
 
     async def settled(self):
-        await asyncio.sleep(0.001)
+        """Quiet for enough turns of the loop that redraws and writes to storage have ended, however slow each is."""
+        quiet_turns = 0
         async with asyncio.timeout(120):
-            while self.state in ("loading", "busy") or self.store.keeping.locked():
-                await asyncio.sleep(0.001)
+            while quiet_turns < 12:
+                is_busy = self.state in ("loading", "busy") or self.store.keeping.locked()
+                quiet_turns = 0 if is_busy else quiet_turns + 1
+                await asyncio.sleep(0.001 * is_busy)
         return self
 
     async def checked(self):

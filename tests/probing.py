@@ -21,10 +21,10 @@ list(set(await asyncio.gather(*calls)))
 """
 
 
-def build_probe(folder, extra_engine_code=""):
+def build_probe(folder):
     overlay = {
         "orthofit_app/app.py": (PROBE / "app.py").read_bytes(),
-        "orthofit_app/engine/__init__.py": (PROBE / "engine.py").read_bytes() + extra_engine_code.encode(),
+        "orthofit_app/engine/__init__.py": (PROBE / "engine.py").read_bytes(),
     }
     return build(folder, overlay=overlay)
 

@@ -295,4 +295,6 @@ def test_codes_and_merges_replay_on_the_same_file(fit, tmp_path, capsys):
     steps = "--missing-code", "y", "9", "--merge", "d", "paid", "a", "b"
     first = fit(text(frame), *steps, "--save", str(saved := tmp_path / "saved.json"))
     main(["run", str(saved), str(tmp_path / "data"), "--format", "json"])
-    assert json.loads(capsys.readouterr().out) == first
+    again = json.loads(capsys.readouterr().out)
+    assert again["replay"]["reproduced"]
+    assert again | {"replay": None} == first

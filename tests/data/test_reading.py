@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from orthofit import dml_plr
@@ -165,6 +165,7 @@ def test_chunk_boundaries_change_nothing(form, monkeypatch):
     mark=st.sampled_from(".,"),
     surprises=st.lists(st.sampled_from(SURPRISES), max_size=3),
 )
+@example(576, ",", ".", ["1,000", "1.000"])
 def test_the_quick_parser_agrees_with_the_careful_one(seed, delimiter, mark, surprises):
     random = np.random.default_rng(seed)
     pools = [

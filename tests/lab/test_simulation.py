@@ -104,8 +104,8 @@ def test_least_squares_with_more_controls_than_rows_is_refused_while_the_rest_go
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Design(overlap=0), "Overlap must be"),
-        (lambda: Design(n=10.5), "Sample size must be"),
+        (lambda: Design(overlap=0), "'overlap' must be"),
+        (lambda: Design(n=10.5), "'sample size' .n. must be"),
         (lambda: Design().draw(-1), "seed"),
         (lambda: simulate(SMALL, []), "at least one"),
         (lambda: simulate(SMALL, ["ipw"]), "must be one of"),

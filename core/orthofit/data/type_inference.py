@@ -126,7 +126,9 @@ def _numbers(draft: _Draft, numerals: Numerals, conventions: Conventions) -> Col
     name, options, cells = draft.name, conventions.options, numerals.cells
     ruling = conventions.decimal_mark(name, numerals, draft.mark)
     unit = numerals.main_unit()
-    if cells.parsed and (unit == "%" or numerals.has_long_integers):
+    # Beside an unexplained 1,000, what was parsed as 1 may have been written 1.000.
+    in_doubt = numerals.separator and not (draft.mark or options.decimal)
+    if cells.parsed and (unit == "%" or numerals.has_long_integers or in_doubt):
         raise TextNeededError
     fractions = options.percent == "fraction"
     values = numerals.values(ruling.choice, unit, fractions)

@@ -7,7 +7,8 @@ from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Preparation, Roles
 from orthofit.models import MODELS
 from orthofit.options import options_of
-from orthofit.spec import CrossFit, FollowUps, Inference, Learners, all_options
+from orthofit.spec import all_options
+from orthofit.spec_parts import CrossFit, FollowUps, Inference, Learners
 
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Options

@@ -16,7 +16,8 @@ from orthofit.learners.base import Training
 from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.linear.least_squares import least_squares
 from orthofit.result import DMLResult
-from orthofit.spec import DEFAULT, PRESETS, Inference, Specification
+from orthofit.spec import DEFAULT, PRESETS, Specification
+from orthofit.spec_parts import Inference
 from orthofit.work import complete
 
 

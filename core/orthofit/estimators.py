@@ -15,7 +15,8 @@ from orthofit.models.did import DifferenceInDifferences
 from orthofit.models.irm import Interactive
 from orthofit.models.quantile import QuantileEffects
 from orthofit.result import DMLResult
-from orthofit.spec import DEFAULT, CrossFit, Learners, Specification, all_options, level_of
+from orthofit.spec import DEFAULT, Specification, all_options, level_of
+from orthofit.spec_parts import CrossFit, Learners
 from orthofit.work import Progress, complete
 
 if TYPE_CHECKING:

@@ -23,7 +23,7 @@ from orthofit.postestimation.overlap import Balance, Overlap, balance, overlap
 from orthofit.postestimation.policy import Policy, check_columns, effect_scores, learn_policy
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity, benchmarks
-from orthofit.spec import FollowUps
+from orthofit.spec_parts import FollowUps
 from orthofit.work import Work, complete
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ from orthofit.models.irm import Interactive
 from orthofit.models.plr import PartiallyLinear
 from orthofit.options import check_choice
 from orthofit.postestimation.metalearners import METHODS, EffectLearning
-from orthofit.spec import CrossFit, Learners, Specification
+from orthofit.spec import Specification
+from orthofit.spec_parts import CrossFit, Learners
 from orthofit.work import complete
 
 

@@ -15,6 +15,7 @@ import orthofit
 from app_driver import coded_frame, study_csv, study_frame, workbook_of
 from browsing import open_app, wait_for_state
 from orthofit.analysis import Analysis, Roles, to_json
+from panels import panel
 from workbench import (
     after_work,
     ask,
@@ -319,6 +320,18 @@ def test_every_view_is_accessible_and_fits_the_screen(page, axe, theme, width, a
             assert is_in_view(text(page, "may mean no answer").last) and is_in_view(field(page, "Label of z"))
         if name == "Compare":
             assert field(page, "Name of run 1").bounding_box()["width"] > 250
+
+
+def test_a_panel_is_proposed_and_a_policy_gives_the_librarys_event_study(page):
+    rows = panel()
+    opened(page, "firms.csv", rows.to_csv(index=False))
+    expect(text(page, "40 units of 'firm' over 7 periods")).to_be_visible()
+    field(page, "What kind of data is this?").select_option("A policy that began at some date")
+    choose_roles(page, "y", "d")
+    estimate(page)
+    expected = orthofit.DoubleMLDID().fit(rows.y, rows.d, unit=rows.firm, time=rows.year)
+    assert shown_estimates(page) == pytest.approx([expected.theta, expected.se], rel=1e-8)
+    expect(page.locator("figure", has_text="Event study").get_by_role("img")).to_be_visible()
 
 
 def test_kept_runs_show_what_differs_outlast_a_reload_and_reopen(page):

@@ -26,7 +26,8 @@ from orthofit.models.base import Family, Fitted, Model, Parameter
 from orthofit.models.known import KNOWN
 from orthofit.models.propensity import Arms
 from orthofit.options import check_choice
-from orthofit.spec import Inference, Specification
+from orthofit.spec import Specification
+from orthofit.spec_parts import Inference
 
 _PER_SPLIT = ("fitted", "solved")
 

@@ -19,7 +19,8 @@ from orthofit.models.fixed_effects import pilot_effects
 from orthofit.models.irm import Interactive
 from orthofit.models.plr import PartiallyLinear
 from orthofit.models.two_arms import OUTCOME_IN_ARMS, outcomes
-from orthofit.spec import Learners, Specification
+from orthofit.spec import Specification
+from orthofit.spec_parts import Learners
 from orthofit.work import Batch, Tick, Work, together
 
 

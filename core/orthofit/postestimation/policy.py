@@ -26,7 +26,7 @@ from orthofit.models.two_arms import OUTCOME_IN_ARMS
 from orthofit.numerics.averages import mean
 from orthofit.postestimation.metalearners import EffectLearning
 from orthofit.postestimation.policy_tree import Binned, best_tree
-from orthofit.spec import MOST_GROUPS, FollowUps
+from orthofit.spec_parts import MOST_GROUPS, FollowUps
 from orthofit.work import Work
 
 LEAST_IN_LEAF = 20

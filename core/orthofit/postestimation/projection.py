@@ -19,7 +19,7 @@ from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import totals
 from orthofit.numerics.products import gram
 from orthofit.render.numbers import readable
-from orthofit.spec import MOST_GROUPS
+from orthofit.spec_parts import MOST_GROUPS
 
 _LEAST_CLUSTERS = 5
 _LEAST_FIRST_STAGE_F = 10

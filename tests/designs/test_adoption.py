@@ -103,3 +103,10 @@ def test_a_control_that_marks_the_treated_is_refused():
     rows = panel((4,) * 60 + (NEVER,) * 60)
     with pytest.raises(orthofit.NotEstimableError, match="Overlap fails"):
         did(rows.assign(x=rows.x + 20 * (rows.firm < 60)), ["x"], learner="ols")
+
+
+@pytest.mark.parametrize("clusters", [["year"], ["firm", "year"]])
+def test_clusters_that_divide_a_unit_are_refused(clusters):
+    rows = panel()
+    with pytest.raises(orthofit.SettingError, match="'year' divide some units of 'firm'"):
+        orthofit.DoubleMLDID().fit(rows.y, rows.d, unit=rows.firm, time=rows.year, clusters=rows[clusters])

@@ -99,6 +99,7 @@ class DifferenceInDifferences(Model):
             )
         sample = sample.dropping(early, "In units treated from the start")
         found = adoption_of(sample)
+        _check_units_whole(sample)
         treated = np.count_nonzero(found.cohort < found.cohort.max())
         if (
             not found.is_panel
@@ -342,6 +343,17 @@ class DifferenceInDifferences(Model):
             "(Sant'Anna and Zhao 2020). The estimate is the average over treated unit-periods (Callaway and "
             "Sant'Anna 2021)."
         ]
+
+
+def _check_units_whole(sample: Sample) -> None:
+    """In a panel a unit's changes are one observation, which cannot lie in two clusters."""
+    found = adoption_of(sample)
+    for each in filter(None, (sample.clustering, sample.second_clustering)) if found.is_panel else ():
+        if (each.codes != each.codes[found.first_rows][found.unit.codes]).any():
+            raise SettingError(
+                f"The clusters of '{each.name}' divide some units of '{found.unit.name}', whose changes over time "
+                "belong together. Cluster by a column that is the same in all of a unit's rows, or by none."
+            )
 
 
 def _weights(sample: Sample) -> Floats:

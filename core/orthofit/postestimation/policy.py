@@ -197,13 +197,13 @@ def has_two_arms(sample: Sample) -> bool:
 
 def effect_scores(estimation: Estimation) -> Work[Score]:
     """Its response is each row's doubly robust score for going from the lower arm to the upper."""
-    estimation.model.require("row_effects")
     if not has_two_arms(estimation.sample):
         raise SettingError(
             f"A rule for whom to treat needs one treatment with two values, unlike "
             f"{quoted(each.name for each in estimation.sample.treatments)}. Keep one comparison, or cut the column at "
             "a threshold."
         )
+    estimation.model.require("row_effects")
     first = estimation.scores[0]
     plain_mean = (first.instrument == 1).all() and (first.regressor == 1).all()
     if plain_mean and np.array_equal(estimation.solved[0].gradient, [[1.0]]):

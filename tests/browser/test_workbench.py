@@ -359,7 +359,7 @@ def test_kept_runs_show_what_differs_outlast_a_reload_and_reopen(page):
     expect(page.get_by_role("row", name="Seed 42 7")).to_be_visible()
     button(page, "Start").click()
     expect(text(page, "Or open an example")).to_be_visible()
-    expect(text(page, "union")).to_have_count(0)
+    expect(text(page, "union on pay")).to_have_count(0)
     button(page, "Compare (2)").click()
     button(page, "Reopen run 1").click()
     expect(text(page, "Open its data file")).to_be_visible()

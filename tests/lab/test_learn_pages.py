@@ -6,11 +6,11 @@ import sys
 from urllib.parse import urlencode
 
 import pytest
+from orthofit_app.learn.links import Setup
 
 from app_driver import Driver, driven, set_up, study_csv
 from orthofit.lab import LESSONS, Design, simulate
 from orthofit_app.learn import data_sets, links, running, stepper
-from orthofit_app.learn.links import Setup
 from orthofit_app.learn.navigation import try_in_lab
 from orthofit_app.learn.state import Planting
 from orthofit_app.state.navigation import choose_view

@@ -1,6 +1,7 @@
 """What the interface and the engine tell each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from orthofit.data.column import Assumption
 from orthofit.data.panels import Panel
@@ -8,6 +9,9 @@ from orthofit.data.summary import ColumnSummary, Preview
 from orthofit.errors import Finding, Fix, OrthofitError
 from orthofit.report.comparison import Run
 from orthofit_app.runtime.messages import Asset, PickedFile
+
+if TYPE_CHECKING:
+    from orthofit.lab import World
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,19 @@ class Source:
     """The example's key, if it is one."""
     truth_of: tuple[str, ...] = ()
     """The outcome and the treatment that `truth` is about."""
+    world: "World | None" = field(default=None, compare=False)
+    """For data from Learn, the design, which knows the truth of each estimand. An exercise's is added when answered."""
+    simulated: str = field(default="", compare=False)
+    """For those, what an address must hold to draw them again."""
 
     @property
     def is_own(self) -> bool:
         return isinstance(self.content, PickedFile)
+
+    @property
+    def is_linkable(self) -> bool:
+        """Whether an address alone can bring these data back."""
+        return bool(self.example or self.simulated)
 
 
 @dataclass(frozen=True)

@@ -92,23 +92,27 @@ def _from_format_1(old: Analysis, options: dict[str, Any], steps: dict[str, Any]
 
 def to_link(analysis: Analysis) -> str:
     """Text that is safe in an address. Addresses end up in histories and chats, so it leaves the estimates out."""
-    return (
-        base64.urlsafe_b64encode(zlib.compress(to_json(replace(analysis, record=None), None).encode(), 9))
-        .decode()
-        .rstrip("=")
-    )
+    return packed(to_json(replace(analysis, record=None), None))
 
 
 def from_link(text: str) -> Analysis:
+    return from_json(unpacked(text))
+
+
+def packed(text: str) -> str:
+    return base64.urlsafe_b64encode(zlib.compress(text.encode(), 9)).decode().rstrip("=")
+
+
+def unpacked(text: str) -> bytes:
     damaged = SettingError("This link is damaged or cut short. Ask for it again, and copy the whole address.")
     unpacker = zlib.decompressobj()
     try:
-        unpacked = unpacker.decompress(base64.urlsafe_b64decode(text + "=="), MOST_BYTES)
+        content = unpacker.decompress(base64.urlsafe_b64decode(text + "=="), MOST_BYTES)
     except (ValueError, zlib.error):
         raise damaged from None
     if not unpacker.eof:
         raise damaged
-    return from_json(unpacked)
+    return content
 
 
 def _typed(value: Any, hint: Any, path: str) -> Any:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from orthofit.lab.design import Design
 from orthofit.lab.experiment import Experiment
 from orthofit.lab.planted import LEARNERS, plant
 from orthofit.lab.simulation import Simulation
 from orthofit.lab.stepper import Walkthrough, walk_through
+from orthofit.lab.world import World
 from orthofit.result import DMLResult
 from orthofit.work import Progress, complete
 
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 
 def simulate(
-    design: Design,
-    methods: Sequence[str] = Experiment.methods,
-    learner: Any = Experiment.learner,
+    design: World,
+    methods: Sequence[str] | None = None,
+    learner: Any = "lasso",
     *,
     treatment_learner: Any = None,
     replications: int = 200,
@@ -30,10 +30,10 @@ def simulate(
 
     Parameters
     ----------
-    design : Design
-        The simulated world.
-    methods : sequence of str
-        Keys of `METHODS`.
+    design : World
+        The simulated world: a `Design`, or one of the other designs.
+    methods : sequence of str, optional
+        Keys of `METHODS`. By default, the design's usual ones.
     learner, treatment_learner : str, list or estimator
         As for the estimators.
     replications : int, default 200
@@ -52,6 +52,7 @@ def simulate(
 
     Examples
     --------
+    >>> from orthofit.lab import Design
     >>> simulate(Design(n=100), ["ols"], replications=3).replications
     3
     """

@@ -1,69 +1,111 @@
 """A design, and the estimators to try on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from orthofit.engine.estimation import Estimation
+from orthofit.analysis.plan import Analysis
 from orthofit.errors import SettingError, quoted
 from orthofit.fit import fit
 from orthofit.inference.estimates import Estimates
-from orthofit.lab.design import Design, SimulatedData
+from orthofit.lab.design import Design
 from orthofit.lab.methods import METHODS, Trial, learner_label
 from orthofit.lab.runner import Contender, Contest, Scenario
+from orthofit.lab.world import SimulatedData, World
 from orthofit.learners.catalogue import learner_spec
-from orthofit.options import check_choice
+from orthofit.options import check_choice, options_of
+from orthofit.result import DMLResult
 from orthofit.spec import DEFAULT, Specification
 from orthofit.work import Work
 
+USUAL_SPEC = DEFAULT.changed(learner="lasso", n_repeats=1)
+"""Quick enough to fit hundreds of times."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, init=False)
 class Experiment(Scenario):
     """Estimators to compare on data sets from one design.
 
     Parameters
     ----------
-    design : Design
-        The simulated world.
-    methods : sequence of str
-        Keys of `METHODS`.
-    learner, treatment_learner : str, list or estimator
-        As for the estimators. Every other setting is their default, with one split.
+    design : World, optional
+        The simulated world: a `Design`, which is the default, or one of the other designs.
+    methods : sequence of str, optional
+        Keys of `METHODS`. By default, the design's usual ones.
+    learner, treatment_learner : str, list or estimator, optional
+        As for the estimators.
+    spec : Specification, optional
+        The options to start from: by default the lasso, on one split.
+    **options
+        Any others, such as `n_folds` or `level`. The model and the kind of data come from the design.
     """
 
-    design: Design = field(default_factory=Design)
-    methods: Sequence[str] = ("unadjusted", "lasso", "in_sample", "dml")
-    learner: Any = "lasso"
-    treatment_learner: Any = None
+    design: World
+    methods: tuple[str, ...]
+    spec: Specification
 
-    def __post_init__(self) -> None:
-        named = [self.methods] if isinstance(self.methods, str) else self.methods
-        object.__setattr__(self, "methods", tuple(dict.fromkeys(named)))
-        if not self.methods:
+    def __init__(
+        self,
+        design: World | None = None,
+        methods: Sequence[str] | None = None,
+        learner: Any = None,
+        treatment_learner: Any = None,
+        spec: Specification = USUAL_SPEC,
+        **options: Any,
+    ) -> None:
+        design = design or Design()
+        named = design.usual_methods if methods is None else [methods] if isinstance(methods, str) else methods
+        if not named:
             raise SettingError("Choose at least one estimator to compare.")
-        for key in self.methods:
+        for key in named:
             check_choice("An estimator", key, METHODS)
-        unsuited = [METHODS[key].label for key in self.methods if METHODS[key].needs_arms and not self.design.binary]
-        if unsuited:
-            raise SettingError(f"A two-valued treatment is needed for {quoted(unsuited)}. Change one or the other.")
-        self.spec()
+        if unsuited := [key for key in named if key not in design.methods]:
+            raise SettingError(
+                f"This design cannot have {quoted(unsuited)}. Its estimators are {quoted(design.methods, most=12)}."
+                + " Those of the ATE need a two-valued treatment." * isinstance(design, Design)
+            )
+        for name, own in (("learner", learner), ("treatment_learner", treatment_learner)):
+            if own is not None:
+                built = learner_spec(own)
+                options[name] = own if isinstance(own, str) else built
+        spec = spec.changed(**options) if options else spec
+        if fixed := [name for name in ("model", "design") if spec.is_set(name)]:
+            raise SettingError(f"In a simulation, the design and the estimators decide {quoted(fixed)}.")
+        vars(self).update(design=design, methods=tuple(dict.fromkeys(named)), spec=spec)
 
-    def spec(self) -> Specification:
-        """The settings with which DML is fitted."""
-        for_treatment = None if self.treatment_learner is None else learner_spec(self.treatment_learner)
-        return DEFAULT.changed(learner=learner_spec(self.learner), treatment_learner=for_treatment, n_repeats=1)
+    def changed(self, **options: Any) -> "Experiment":
+        """Make a copy with other options. Estimators that cease to suit the design are left out.
+
+        Parameters
+        ----------
+        **options
+            Those of the design or of the specification, and `methods`.
+
+        Returns
+        -------
+        Experiment
+        """
+        own = {name: options.pop(name) for name in options_of(type(self.design)) if name in options}
+        design = self.design.changed(**own)
+        methods = options.pop("methods", [key for key in self.methods if key in design.methods] or None)
+        return Experiment(design, methods, spec=self.spec.changed(**options))
+
+    @property
+    def analysis(self) -> Analysis:
+        """The sound analysis of a data set, as the workbench and `orthofit.analysis.run` take it."""
+        return self.design.analysis(self.spec)
 
     def contest(self) -> Contest:
         """Each estimator's label, and the true value that it aims at."""
-        design, methods = self.design, {key: METHODS[key] for key in self.methods}
+        design, spec = self.design, self.spec
         contenders = {
-            key: Contender(self.label(key), design.weighted_effect if method.weighted else design.effect)
-            for key, method in methods.items()
+            key: Contender(self.label(key), design.weighted_effect if METHODS[key].weighted else design.effect)
+            for key in self.methods
         }
-        spec = self.spec()
         outcome, treatment = learner_label(spec.outcome_learner), learner_label(spec.treatment_learner)
         learners = outcome if outcome == treatment else f"{outcome} for the outcome; {treatment} for the treatment"
-        return Contest(contenders, design.effect, spec.inference.level, (f"DML's learner: {learners}.",))
+        notes = (f"DML's learner: {learners}.",) * bool(design.controls)
+        return Contest(contenders, design.effect, spec.inference.level, notes)
 
     def label(self, key: str) -> str:
         """An estimator's name. Plain DML is named for whatever sets it apart from the others.
@@ -77,11 +119,13 @@ class Experiment(Scenario):
         -------
         str
         """
+        outcome, treatment = learner_label(self.spec.outcome_learner), learner_label(self.spec.treatment_learner)
+        is_plain = outcome == treatment and self.spec.learners.learner != "lasso"
         contrasts = {
             "ate": "DML, partially linear",
             "ate_forced": "DML, partially linear",
             "oracle": "DML, confounder hidden",
-            "dml_lasso": f"DML, {learner_label(self.spec().outcome_learner).lower()}",
+            "dml_lasso": f"DML, {outcome.lower()}" if is_plain else "DML, chosen learner",
         }
         fitting = (label for other, label in contrasts.items() if key == "dml" and other in self.methods)
         return next(fitting, METHODS[key].label)
@@ -98,11 +142,11 @@ class Experiment(Scenario):
         -------
         list of Work
         """
-        trial = Trial(self.design.draw(seed, replication), self.spec())
+        trial = Trial(self.design.draw(seed, replication), self.analysis)
         return [METHODS[key].run(trial) for key in self.methods]
 
-    def fitted(self, data: SimulatedData) -> Work[Estimation]:
-        """DML's full fit of one data set.
+    def fitted(self, data: SimulatedData) -> Work[DMLResult]:
+        """The sound analysis's full fit of one data set.
 
         Parameters
         ----------
@@ -113,4 +157,4 @@ class Experiment(Scenario):
         -------
         Work
         """
-        return fit(self.spec(), data.sample())
+        return fit(self.analysis.spec, data.sample())

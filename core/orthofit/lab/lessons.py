@@ -1,9 +1,12 @@
-"""Seven presets of the lab, each with a prediction to make first. The tests hold every claim to its preset."""
+"""Presets of the lab, each with a prediction to make first. The tests hold every claim to its preset."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from orthofit.lab.design import Design
 from orthofit.lab.experiment import Experiment
+from orthofit.lab.further_designs import ClusteredDesign, PanelDesign, StaggeredDesign, TrialDesign
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,9 @@ class Lesson:
     explanation : tuple of str
         Paragraphs that are shown after the run.
     try_next : str
-        A change that is worth trying.
+        A change that is worth trying, and what it shows.
+    suggested : dict
+        That change, as `Experiment.changed` takes it.
     experiment : Experiment
         What is run.
     closer_look : str
@@ -40,6 +45,7 @@ class Lesson:
     answer: int
     explanation: tuple[str, ...]
     try_next: str
+    suggested: Mapping[str, Any]
     experiment: Experiment
     closer_look: str = ""
     replications: int = 200
@@ -61,6 +67,7 @@ LESSONS = {
             "any learner.",
         ),
         "Set the overlap to 1, which makes it an experiment, and naive OLS recovers.",
+        {"overlap": 1},
         Experiment(Design(controls=10), ("unadjusted", "ols", "dml")),
         "partialling",
     ),
@@ -79,7 +86,8 @@ LESSONS = {
             "products of the lassos' errors reach the estimate, and a product of small errors is smaller still. Here "
             "that does the work even without cross-fitting, because a sparse lasso hardly overfits.",
         ),
-        "Lower the overlap. The one-equation lasso gets worse, and DML's small remaining bias starts to show.",
+        "Lower the overlap to 0.2. The one-equation lasso gets worse, and DML's small remaining bias starts to show.",
+        {"overlap": 0.2},
         Experiment(Design(controls=40)),
     ),
     "overfitting": Lesson(
@@ -95,7 +103,9 @@ LESSONS = {
             "Cross-fitting predicts each row from the other folds, so there is nothing to memorise. When both learners "
             "overfit alike, their errors can cancel, but that is luck; cross-fitting does not need it.",
         ),
-        "Use the forest for the treatment too, and most of the bias cancels. Or use the lasso for both.",
+        "Raise the sample size to 1,000. More rows are no cure: the forest memorises those too, and only the "
+        "cross-fitted estimates close in on the truth.",
+        {"n": 1000},
         Experiment(Design(n=400, controls=5, overlap=0.7), ("in_sample", "dml"), "forest", "ols"),
         "memorising",
         replications=100,
@@ -114,6 +124,7 @@ LESSONS = {
             "this score, a wrong treatment model alone biases the estimate.",
         ),
         "Keep boosting for the outcome but give the treatment to the lasso, and DML falls below the truth.",
+        {"treatment_learner": "lasso"},
         Experiment(
             Design(controls=5, confounding=0.6, curvature=0.6, overlap=0.6), ("ols", "dml_lasso", "dml"), "boosting"
         ),
@@ -136,6 +147,7 @@ LESSONS = {
             "answers a narrower question, which has the same answer only because the effect is constant.",
         ),
         "Raise the overlap to 0.8. The refusals all but stop, and the estimators agree.",
+        {"overlap": 0.8},
         Experiment(Design(controls=5, overlap=0.1, binary=True), ("ate", "ate_forced", "dml")),
         "overlap",
     ),
@@ -153,7 +165,8 @@ LESSONS = {
             "A control that the treatment or the outcome causes can absorb part of the effect. Prediction improves and "
             "the interval narrows, around the wrong number. Only knowledge of the subject can choose the controls.",
         ),
-        "Raise the sample size. Both biases stay, and the intervals close in on them.",
+        "Raise the sample size to 5,000. Both biases stay, and the intervals close in on them.",
+        {"n": 5000},
         Experiment(Design(controls=10, hidden=0.7), ("dml", "oracle", "bad_control")),
         "controls",
     ),
@@ -174,9 +187,94 @@ LESSONS = {
             "squares and handicaps the forest.",
         ),
         "Set the heterogeneity to 0, and the two targets coincide.",
+        {"heterogeneity": 0},
         Experiment(
             Design(n=1000, controls=5, overlap=0.8, heterogeneity=1.5, binary=True), ("dml", "ate"), "ols", "logit"
         ),
         "effects",
+    ),
+    "clusters": Lesson(
+        "Rows that are not independent",
+        "What clusters do to an interval.",
+        "500 pupils attend 10 schools. Half of the noise in the treatment, and half of that in the outcome, is shared "
+        "by a whole school. The true effect is 1.",
+        "Analyse the pupils as 500 independent rows. How often will the 95% interval cover the truth?",
+        ("About 95% of the time", "About 80% of the time", "Less than half the time"),
+        2,
+        (
+            "The estimates are centred on the truth, but the interval is far too narrow. A school's pupils largely "
+            "repeat one another, so these data are closer to 10 observations than to 500.",
+            "The usual clustered errors allow for that, yet with only 10 schools they still miss too often: they come "
+            "out too small, and are themselves uncertain. Leaving out each school in turn, with Student's t for the "
+            "few that there are, brings coverage back near 95%. Orthofit does so once you name the clusters.",
+        ),
+        "Spread the same pupils over 50 clusters. The usual clustered errors all but catch up, and ignoring the "
+        "clusters still fails.",
+        {"clusters": 50},
+        Experiment(ClusteredDesign(), learner="ols"),
+        "clusters",
+    ),
+    "fixed-effects": Lesson(
+        "Fixed effects",
+        "What they remove, and what they leave.",
+        "60 firms are followed for 5 years. Lasting traits that nobody measured drive both the treatment and the "
+        "outcome. So do three controls that change every year, one in a U-shape. The true effect is 1.",
+        "Give OLS the controls, and a fixed effect for every firm and every year. How much of its bias goes?",
+        ("All of it", "Some of it", "None of it"),
+        1,
+        (
+            "Fixed effects compare each firm with itself. That removes whatever stays the same in a firm, measured or "
+            "not, so two-way OLS sheds the bias that the lasting traits gave pooled OLS.",
+            "They do nothing about a confounder that changes within a firm. That is left to the controls, and a "
+            "straight line misses the U-shape. DML keeps the fixed effects and lets a flexible learner draw the "
+            "curve, which removes most of the rest.",
+        ),
+        "Set the shape of confounding to 0. Two-way OLS recovers, and pooled OLS does not.",
+        {"curvature": 0},
+        Experiment(PanelDesign(units=60, confounding=0.6, curvature=0.6), learner="flexible_lasso"),
+        "within",
+        replications=100,
+    ),
+    "staggered": Lesson(
+        "Staggered adoption",
+        "How two-way OLS gets the wrong sign.",
+        "90 of 100 regions adopt a policy, in three waves. It helps every one of them in every year, and more as time "
+        "goes on: by 1 on average. Without it, all would have moved in parallel.",
+        "Regress the outcome on the policy, with a fixed effect for every region and every year. Where will the "
+        "estimates fall?",
+        ("Around 1", "Between 0 and 1", "Below 0"),
+        2,
+        (
+            "Two-way OLS also compares regions that have just adopted with those that adopted earlier. The early ones "
+            "are no fair comparison: their own effects are still growing, and that growth is subtracted. Their late "
+            "years, in which the effects are largest, count with a negative weight.",
+            "Comparing each wave only with regions that are not yet treated avoids this, and the average of those "
+            "comparisons is on target. In the workbench, that is “A policy that began at some date”.",
+        ),
+        "Set the growth of the effect to 0. With a constant effect, two-way OLS is right, and more precise.",
+        {"growth": 0},
+        Experiment(StaggeredDesign()),
+        "cohorts",
+    ),
+    "experiment": Lesson(
+        "Controls in an experiment",
+        "They buy precision, not identification.",
+        "Half of 400 people are treated, by lot. Controls that were measured beforehand predict 80% of the variance of "
+        "the outcome. The true effect is 1.",
+        "Adjust for those controls, in place of taking the difference in means. What changes?",
+        ("A bias goes away", "The estimates scatter less", "Nothing: the lot has balanced them"),
+        1,
+        (
+            "The lot makes the difference in means right on average, so there is no bias to remove. But in any one "
+            "draw the arms differ by chance. Controls that predict the outcome take much of that luck out: here they "
+            "more than halve the scatter, as over four times the people would.",
+            "That holds only for what was measured before the lot. A later measurement carries part of the effect, and "
+            "adjusting for it brings a bias into a sound experiment.",
+        ),
+        "Set the hidden confounding to 0.5, so that an unseen trait sways the lot. With or without the controls the "
+        "bias is the same, and they only narrow the interval around it.",
+        {"hidden": 0.5},
+        Experiment(TrialDesign(), learner="ols"),
+        "precision",
     ),
 }

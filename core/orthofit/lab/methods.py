@@ -1,9 +1,14 @@
-"""The estimators that a simulation compares, each run by the engine on one data set."""
+"""The estimators that a simulation compares, each run by the engine on one data set.
+
+Most are the design's sound analysis with one thing changed, as a person could change it in the workbench.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
+from orthofit.analysis.plan import Analysis
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
@@ -11,7 +16,7 @@ from orthofit.fit import check_fit, checked_splits, fit
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
-from orthofit.lab.design import SimulatedData
+from orthofit.lab.world import SimulatedData
 from orthofit.learners.base import Fit, Training
 from orthofit.learners.catalogue import CATALOGUE
 from orthofit.learners.learner_spec import LearnerSpec
@@ -23,16 +28,16 @@ from orthofit.work import Batch, Tick, Work
 
 @dataclass(eq=False)
 class Trial:
-    """One simulated data set, and the partially linear settings that DML uses on it."""
+    """One simulated data set, and its sound analysis."""
 
     data: SimulatedData
-    spec: Specification
+    analysis: Analysis
     _interactive: Estimation | None = field(default=None, init=False)
 
     def interactive(self) -> Work[Estimation]:
         """Unchecked, and fitted once however many methods read it."""
         if self._interactive is None:
-            sample, spec = self.data.sample(), self.spec.changed(model="irm")
+            sample, spec = self.data.sample(), self.analysis.spec.changed(model="irm")
             self._interactive = yield from fit_nuisances(sample, spec, checked_splits(sample, spec))
         return self._interactive
 
@@ -57,12 +62,8 @@ def without_cross_fitting(sample: Sample, spec: Specification) -> Work[Estimates
     return (yield from fit_nuisances(sample, spec, checked_splits(sample, spec))).estimates
 
 
-def least_squares(sample: Sample, spec: Specification) -> Work[Estimates]:
-    return without_cross_fitting(sample, spec.with_learner("ols"))
-
-
 def unadjusted(sample: Sample, spec: Specification) -> Work[Estimates]:
-    return least_squares(sample.without_controls(), spec)
+    return without_cross_fitting(sample.without_controls(), spec.with_learner("ols"))
 
 
 def one_equation_lasso(sample: Sample, spec: Specification) -> Work[Estimates]:
@@ -88,6 +89,23 @@ def _ate(trial: Trial, guarded: bool) -> Work[Estimates]:
     return estimation.estimates
 
 
+def _varied(
+    estimator: Callable[[Sample, Specification], Work[Estimates]] = dml,
+    *,
+    roles: dict[str, Any] | None = None,
+    more_controls: tuple[str, ...] = (),
+    **options: Any,
+) -> Callable[[Trial], Work[Estimates]]:
+    """The sound analysis with other roles or options."""
+
+    def run(trial: Trial) -> Work[Estimates]:
+        own, spec = trial.analysis.roles, trial.analysis.spec
+        sample = trial.data.sample(replace(own, **{"controls": own.controls + more_controls, **(roles or {})}))
+        return estimator(sample, spec.changed(**options) if options else spec)
+
+    return run
+
+
 @dataclass(frozen=True)
 class Method:
     label: str
@@ -95,63 +113,92 @@ class Method:
     run: Callable[[Trial], Work[Estimates]]
     weighted: bool = True
     """It aims at the variance-weighted effect, not at the average over everyone."""
-    needs_arms: bool = False
 
 
 METHODS = {
     "unadjusted": Method(
         "Naive OLS",
         "The outcome regressed on the treatment alone.",
-        lambda trial: unadjusted(trial.data.sample(), trial.spec),
+        _varied(unadjusted, roles={"cluster": None, "unit": None, "time": None}, design="rows"),
         weighted=False,
     ),
-    "ols": Method(
-        "OLS with controls",
-        "Every control enters as a straight line.",
-        lambda trial: least_squares(trial.data.sample(), trial.spec),
-    ),
+    "ols": Method("OLS with controls", "Every control enters as a straight line.", _varied(model="eplm")),
     "lasso": Method(
         "One-equation lasso",
         "One regression that penalises the controls but not the treatment.",
-        lambda trial: one_equation_lasso(trial.data.sample(), trial.spec),
+        _varied(one_equation_lasso),
     ),
     "in_sample": Method(
         "DML without cross-fitting",
         "Residuals come from the rows that the learner was trained on.",
-        lambda trial: without_cross_fitting(trial.data.sample(), trial.spec),
+        _varied(without_cross_fitting),
     ),
     "dml_lasso": Method(
         "DML, lasso",
         "Cross-fitted, with straight lines whichever learner is chosen.",
-        lambda trial: dml(trial.data.sample(), trial.spec.with_learner("lasso")),
+        _varied(learner="lasso", treatment_learner=None, criterion="bic", penalty=()),
     ),
-    "dml": Method(
-        "DML",
-        "The partially linear model, cross-fitted with the chosen learner.",
-        lambda trial: dml(trial.data.sample(), trial.spec),
-    ),
+    "dml": Method("DML", "The partially linear model, cross-fitted with the chosen learner.", _varied()),
     "oracle": Method(
         "DML, confounder seen",
         "The hidden confounder is among the controls, as it could not be in real life.",
-        lambda trial: dml(trial.data.sample("hidden"), trial.spec),
+        _varied(more_controls=("hidden",)),
     ),
     "bad_control": Method(
         "DML, bad control added",
         "The controls hold the hidden confounder and also a consequence of the outcome.",
-        lambda trial: dml(trial.data.sample("hidden", "later"), trial.spec),
+        _varied(more_controls=("hidden", "later")),
     ),
     "ate": Method(
         "DML for the ATE",
         "The doubly robust average effect, refused where overlap fails.",
-        lambda trial: _ate(trial, guarded=True),
+        partial(_ate, guarded=True),
         weighted=False,
-        needs_arms=True,
     ),
     "ate_forced": Method(
         "ATE, never refused",
         "The doubly robust average effect, however poor the overlap.",
-        lambda trial: _ate(trial, guarded=False),
+        partial(_ate, guarded=False),
         weighted=False,
-        needs_arms=True,
+    ),
+    "unclustered": Method(
+        "Clusters ignored", "DML that takes every row as independent.", _varied(roles={"cluster": None})
+    ),
+    "sandwich": Method(
+        "Usual clustered errors",
+        "DML with the sandwich formula for clusters, and 1.96 standard errors on each side.",
+        _varied(vcov="cluster"),
+    ),
+    "jackknife": Method(
+        "Cluster jackknife",
+        "DML that leaves out each cluster in turn, and uses Student's t. This is the default with clusters.",
+        _varied(),
+    ),
+    "pooled": Method(
+        "Pooled OLS",
+        "Least squares with the controls and no fixed effects, so units are compared with one another.",
+        _varied(roles={"cluster": "unit", "unit": None, "time": None}, design="rows", model="eplm"),
+    ),
+    "two_way": Method(
+        "Two-way OLS",
+        "Least squares with an effect for each unit and each year. Any controls enter as straight lines.",
+        _varied(design="panel", model="eplm"),
+    ),
+    "within": Method(
+        "DML with fixed effects", "An effect for each unit and each year, and the chosen learner.", _varied()
+    ),
+    "did": Method(
+        "Cohort by cohort",
+        "Difference in differences for each cohort and year, only ever against units not yet treated.",
+        _varied(),
+    ),
+    "means": Method(
+        "Difference in means", "The treated against the rest, with no controls.", _varied(roles={"controls": ()})
+    ),
+    "adjusted": Method("With controls", "The same, after the learner takes out what the controls predict.", _varied()),
+    "adjusted_later": Method(
+        "With a later control",
+        "The controls also hold a measurement that was taken after the treatment.",
+        _varied(more_controls=("later",)),
     ),
 }

@@ -1,6 +1,7 @@
 """A known effect planted among a person's own controls, to see which learners recover it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,23 +11,30 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.crossfit import OUTCOME, TREATMENT
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError
-from orthofit.fit import checked_splits
+from orthofit.fit import checked
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Score, solve
-from orthofit.lab.design import replication_rng
 from orthofit.lab.methods import METHODS, dml, learner_label, unadjusted
-from orthofit.lab.own_data import focused
+from orthofit.lab.own_data import check_partialled
+from orthofit.lab.performance import Performance
 from orthofit.lab.runner import Contender, Contest, Scenario
+from orthofit.lab.world import replication_rng
 from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import as_indicator
+from orthofit.models.randomised import chances
 from orthofit.options import check_between
 from orthofit.postestimation.metalearners import EffectLearning
 from orthofit.render.numbers import readable
+from orthofit.report.phrases import level_text
 from orthofit.spec import Specification
 from orthofit.work import Work, together
 
 LEARNERS = ("ols", "lasso", "boosting", "auto")
+
+_FEWEST_TO_JUDGE = 20
+_SLACK = 2.5
+"""In Monte Carlo standard errors: how far coverage may fall short by chance."""
 
 CAVEAT = (
     "This test cannot reveal hidden confounding. In the planted data the controls account for all of the confounding "
@@ -53,6 +61,8 @@ class Planted(Scenario):
     outcome_noise: Floats
     units: Ints
     """Each row's cluster, block of time or, failing those, itself."""
+    own: Specification
+    """The person's settings. `spec` has another model if theirs takes no learner, or reports no plain difference."""
 
     def contest(self) -> Contest:
         contenders = {"unadjusted": Contender(METHODS["unadjusted"].label, self.effect)}
@@ -64,7 +74,20 @@ class Planted(Scenario):
             f"the outcome was taken from your data by the learner '{learner_label(self.truth)}'. That favours it and "
             "learners like it, and any pattern that it missed is absent, so try another learner for the truth as well."
         )
-        return Contest(contenders, self.effect, self.spec.inference.level, (origin, CAVEAT))
+        return Contest(contenders, self.effect, self.spec.inference.level, (origin, CAVEAT), self._reading)
+
+    def _reading(self, found: Mapping[str, Performance]) -> str:
+        treatment, model, own = self.sample.treatments[0], self.spec.model, self.own.model
+        change = treatment.change[0].lower() + treatment.change[1:]
+        tested = (
+            f"Tested: the effect of {change} on {self.sample.outcome.name}, in {self.sample.n:,} rows, by the "
+            f"{model.title}."
+        )
+        if not own.cross_fitted:
+            tested += " Your analysis has no learner to test; least squares is the nearest to it."
+        elif (own.key, own.effect_name) != (model.key, model.effect_name):
+            tested += f" It stands in for your {own.effect_name}, which cannot be planted."
+        return f"{tested} {_conclusion({learner_label(each): found[key] for key, each in self.learners.items()})}"
 
     def draw(self, seed: int, replication: int) -> Sample:
         rng = replication_rng(seed, replication)
@@ -107,11 +130,15 @@ def plant(
     tested = [learner_spec(each) for each in ([learners] if isinstance(learners, str) else learners)]
     if not tested or len({learner.name for learner in tested}) < len(tested):
         raise SettingError("Choose at least one learner to test, and each only once.")
-    sample, builder = focused(sample, treatment, "The planted test"), learner_spec(truth)
+    check_partialled(spec, sample, "The planted test")
+    sample, builder = _one_contrast(sample, treatment), learner_spec(truth)
     two_valued = sample.treatments[0].level is not None
     sample = as_indicator(sample, "treatment", "planted test") if two_valued else sample
-    spec = (spec if spec.applies("learner") else spec.changed(model="plr")).once()
-    job = EffectLearning(sample, checked_splits(sample, spec)[0], builder, builder, builder, held_out=False)
+    own = spec.suited(sample)
+    # The models that have subgroups are those whose one estimate is a constant effect, where there is one.
+    is_testable = own.applies("learner") and "subgroups" in own.model.follow_ups
+    spec, sample, splits = checked((own if is_testable else own.changed(model="plr")).once(), sample)
+    job = EffectLearning(sample, splits[0], builder, builder, builder, held_out=False)
     yield from job.learn((OUTCOME, TREATMENT))
     u, v = job.residuals()
     found = float(solve(Score(v[:, None], v[:, None], u), sample.weights).theta[0])
@@ -124,12 +151,59 @@ def plant(
         found if effect is None else float(effect),
         {learner.name: learner for learner in tested},
         builder,
-        treatment_mean,
+        chances(sample)[1] if spec.design.design == "experiment" else treatment_mean,
         baseline,
         v,
         u - found * v,
         _units(sample, spec),
+        own,
     )
+
+
+def _one_contrast(sample: Sample, treatment: int) -> Sample:
+    """Rows at another level of the same category are left out, and any other treatments become controls."""
+    own = sample.treatments[treatment]
+    levels = [at for at, each in enumerate(sample.treatments) if each.source == own.source and at != treatment]
+    others = [at for at, each in enumerate(sample.treatments) if each.source != own.source]
+    sample = sample.dropping(sample.d[:, levels].any(axis=1), "At another level of the treatment")
+    return replace(
+        sample,
+        d=sample.d[:, [treatment]],
+        x=np.column_stack([sample.x, sample.d[:, others]]),
+        treatments=(own,),
+        controls=(*sample.controls, *(sample.treatments[at] for at in others)),
+        # Simulations copy the sample to every worker, and never read these.
+        columns=(),
+        table=None,
+    )
+
+
+def _conclusion(found: Mapping[str, Performance]) -> str:
+    """By the learners' labels."""
+    first = next(iter(found.values()))
+    if len(first.estimates) < _FEWEST_TO_JUDGE:
+        return f"It takes {_FEWEST_TO_JUDGE} data sets to judge the learners."
+    faults = {label: fault for label, one in found.items() if (fault := _fault(one))}
+    sound = " or ".join(label for label in found if label not in faults)
+    failed = "; ".join(f"{label} {fault}" for label, fault in faults.items())
+    if not faults:
+        return (
+            f"Every learner's {level_text(first.level)} intervals covered about as often as they should, so this test "
+            "gives no reason to prefer one."
+        )
+    return f"{failed}. " + (
+        f"With controls like yours, prefer {sound}, whose intervals covered about as often as they should."
+        if sound
+        else "With controls like yours, none of these learners' intervals can be taken at face value."
+    )
+
+
+def _fault(one: Performance) -> str:
+    count = len(one.estimates)
+    if one.refused > count / 2:
+        return f"was refused in {one.refused / count:.0%} of the data sets"
+    least = one.level - _SLACK * math.sqrt(one.level * (1 - one.level) / (count - one.refused))
+    return f"covered the effect in only {one.coverage:.0%} of the data sets" * (one.coverage < least)
 
 
 def _units(sample: Sample, spec: Specification) -> Ints:

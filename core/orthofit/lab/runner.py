@@ -35,6 +35,8 @@ class Contest:
     """The true average effect."""
     level: float
     notes: tuple[str, ...] = ()
+    reading: Callable[[Mapping[str, Performance]], str] = lambda _: ""
+    """What to say of the performances so far."""
 
 
 class Scenario(ABC):
@@ -98,7 +100,7 @@ def replicate(
             )
             for place, (key, (label, target)) in enumerate(contest.contenders.items())
         }
-        return Simulation(performances, contest.effect, contest.notes)
+        return Simulation(performances, contest.effect, contest.notes, contest.reading(performances))
 
     def collect(replication: int, answers: list[tuple[float, ...] | str]) -> None:
         for place, answer in enumerate(answers):

@@ -1,6 +1,7 @@
 """What a simulation returns."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -32,11 +33,14 @@ class Simulation(Mapping[str, Performance]):
         The true average effect.
     notes : tuple of str
         Shown under the table.
+    reading : str
+        For the planted test: what was tested, and what follows.
     """
 
     performances: dict[str, Performance]
     effect: float
     notes: tuple[str, ...] = ()
+    reading: str = ""
 
     def __getitem__(self, key: str) -> Performance:
         return self.performances[key]
@@ -87,14 +91,15 @@ class Simulation(Mapping[str, Performance]):
         if refused := [one for one in each if one.refused]:
             cells["Refused"] = [numbers.count(one.refused) for one in each]
             notes.append("Refused data sets are left out of the other columns.")
-            notes += [f"{one.label}, first refusal: {one.refusal}" for one in refused]
+            # A refusal's first sentence is its cause. The remedies that follow are for a single analysis.
+            notes += [f"{one.label}, first refusal: {one.refusal.split('. ')[0].rstrip('.')}." for one in refused]
         rows = tuple(zip((one.label for one in each), *cells.values(), strict=True))
         caption = f"Bias and coverage in {counted(self.replications, 'data set')}"
         return Table(caption, columns("Estimator", *cells), rows, notes=(*notes, *self.notes))
 
     def summary(self) -> str:
-        """The table as text."""
-        return table_text(self.table()).rstrip("\n")
+        """The table as text, after any reading."""
+        return "\n\n".join(filter(None, (textwrap.fill(self.reading, 100), table_text(self.table()).rstrip("\n"))))
 
     __repr__ = summary
 

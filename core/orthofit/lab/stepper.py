@@ -1,21 +1,22 @@
 """Cross-fitting with the lasso, shown one fold at a time."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from orthofit.analysis.plan import Analysis
 from orthofit.arrays import Floats, Mask
-from orthofit.crossfit import usable_rows
+from orthofit.crossfit import OUTCOME, Key, usable_rows
 from orthofit.data.sample import Sample
 from orthofit.fit import fit
 from orthofit.folds import Split
-from orthofit.lab.own_data import focused
+from orthofit.lab.own_data import check_partialled
 from orthofit.learners.base import Training, TrainingSet
-from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.linear.lasso import Lasso, LassoSearch
 from orthofit.numerics.averages import mean
 from orthofit.postestimation.learning import fold_rows
+from orthofit.postestimation.residuals import Scatter, scatter
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points
 from orthofit.render.numbers import readable
@@ -51,10 +52,20 @@ class Walkthrough:
         The finished fit.
     curves : list of PenaltyCurves
         Each fold's error against the penalty.
+    treatment : int
+        The place of the treatment that is shown. Any others are partialled out of its residuals and the outcome's.
+    own : Specification
+        The settings of the analysis that this was made from, which may give another number.
     """
 
     estimation: DMLResult
     curves: list[PenaltyCurves]
+    treatment: int
+    own: Specification
+
+    @cached_property
+    def _residuals(self) -> Scatter:
+        return scatter(self.estimation, self.treatment)
 
     @property
     def split(self) -> Split:
@@ -77,12 +88,12 @@ class Walkthrough:
         -------
         float
         """
-        (u, v), weights = self.estimation.residuals, self.estimation.sample.weights
-        spread = mean(rows * v[:, 0] ** 2, weights)
-        return mean(rows * u * v[:, 0], weights) / spread if spread else np.nan
+        u, v, weights = self._residuals.y, self._residuals.x, self.estimation.sample.weights
+        spread = mean(rows * v**2, weights)
+        return mean(rows * u * v, weights) / spread if spread else np.nan
 
     def _names(self) -> tuple[str, str]:
-        return self.estimation.sample.outcome.name, self.estimation.names[0]
+        return self.estimation.sample.outcome.name, self.estimation.names[self.treatment]
 
     def _dealing(self) -> Exhibit:
         (y, d), sample = self._names(), self.estimation.sample
@@ -95,7 +106,8 @@ class Walkthrough:
 
     def _fold(self, fold: int) -> Exhibit:
         (y, d), folds = self._names(), self.split.folds
-        of_y, of_d = (row for row in fold_rows(self.estimation) if row["fold"] == fold)
+        of_y, *of_treatments = (row for row in fold_rows(self.estimation) if row["fold"] == fold)
+        of_d = of_treatments[self.treatment]
         reading = (
             f"Two lassos learn from {of_y['rows_trained']:,} training rows. Inner folds of those rows choose each "
             f"penalty, which keeps {counted(of_y['terms'] or 0, 'control')} for {y} and {of_d['terms']} for {d}. What "
@@ -109,8 +121,8 @@ class Walkthrough:
         found, folds = self.estimation.estimates, self.split.folds
         reading = (
             f"Every row now has a pair of held-out residuals, and one slope through all of them is the estimate: "
-            f"{readable(found.theta[0])} ({level_text(found.level)} interval {set_text(found)}). This is the partially "
-            "linear model with a cross-validated lasso; another model or learner will give another number."
+            f"{readable(found.theta[self.treatment])} ({level_text(found.level)} interval "
+            f"{set_text(found, self.treatment)}). {self._differences()}"
         )
         rows = tuple(
             (
@@ -122,7 +134,33 @@ class Walkthrough:
             for fold in range(self.split.n_folds)
         )
         table = Table("The slope as it formed", columns("Fold", "Rows", "Own slope", "Pooled so far"), rows)
-        return Exhibit("Pool the residuals", reading, residuals_exhibit(self.estimation).charts, (table,))
+        charts = residuals_exhibit(self.estimation, self.treatment).charts
+        return Exhibit("Pool the residuals", reading, charts, (table,))
+
+    def _differences(self) -> str:
+        """Why the analysis that this was made from gives another number, if it does."""
+        own, shown, reasons = self.own, self.estimation.spec, []
+        if own.model.key != shown.model.key:
+            reasons.append(f"fits the {own.model.title}" if own.model.cross_fitted else "does not split the rows")
+        if own.repeats_as_needed:
+            reasons.append(
+                "blends in learners that follow curves, which a lasso's straight lines can leave as confounding"
+            )
+        elif (own.outcome_learner, own.treatment_learner) != (shown.outcome_learner, shown.treatment_learner):
+            is_lasso = own.learners.learner == "lasso" and own.learners.treatment_learner is None
+            reasons.append("chooses the lasso's penalty in another way" if is_lasso else "has another learner")
+        if own.repeats_as_needed or (own.crossfit.n_repeats or 1) > 1:
+            reasons.append("may take the median of several splits")
+        elif own.crossfit.n_folds != shown.crossfit.n_folds:
+            reasons.append(f"has {own.crossfit.n_folds} folds")
+        if not reasons:
+            return "These are the analysis's own settings, so it gives the same number."
+        whose = "Your" if own.is_set("learner") or own.model.fixed_learner else "The default"
+        return (
+            "This is one split with a cross-validated lasso, which is easy to watch. "
+            f"{whose} analysis gives another number, because it "
+            f"{', and '.join(reasons)}."
+        )
 
     def _map(self, turn: int | None = None) -> Chart:
         """Given a fold's turn, the other folds are faint."""
@@ -160,8 +198,8 @@ class Walkthrough:
         return Chart("Choosing the penalty", description, *axes, marks)
 
     def _pool(self, fold: int) -> Chart:
-        (u, v), folds, (y, d) = self.estimation.residuals, self.split.folds, self._names()
-        v, slope = v[:, 0], self.slope(folds <= fold)
+        u, v, folds, (y, d) = self._residuals.y, self._residuals.x, self.split.folds, self._names()
+        slope = self.slope(folds <= fold)
         across, up = central_range(v), central_range(u)
         drawn = np.random.default_rng(0).random(len(u)) * len(u) < _MOST_POINTS
         old, new = drawn & (folds < fold), drawn & (folds == fold)
@@ -175,18 +213,31 @@ class Walkthrough:
         return Chart("Held-out residuals" + " (a sample)" * (not drawn.all()), description, *axes, marks)
 
 
-def walk_through(sample: Sample, spec: Specification, treatment: int = 0) -> Work[Walkthrough]:
-    """With the given split and covariance, but always the partially linear model and a cross-validated lasso."""
-    spec = spec.changed(model="plr", n_folds=min(spec.crossfit.n_folds, MOST_FOLDS), n_repeats=1)
-    spec = spec.with_learner(learner_spec("lasso", {"criterion": "cv"}))
-    estimation = yield from fit(spec, focused(sample, treatment, "The stepper"))
+def stepped(spec: Specification) -> Specification:
+    """The same split and covariance, but always the partially linear model and a cross-validated lasso."""
+    folds = min(spec.crossfit.n_folds, MOST_FOLDS)
+    return spec.changed(
+        model="plr", learner="lasso", treatment_learner=None, penalty=(), criterion="cv", n_folds=folds, n_repeats=1
+    )
+
+
+def stepped_analysis(analysis: Analysis) -> Analysis:
+    """The one whose estimate the stepper ends on."""
+    return analysis.changed(spec=stepped(analysis.spec), focus_outcome=None)
+
+
+def walk_through(sample: Sample, own: Specification, treatment: int = 0) -> Work[Walkthrough]:
+    """Its estimate is that of `fit` with the `stepped` settings."""
+    check_partialled(own, sample, "The stepper")
+    spec = stepped(own)
+    estimation = yield from fit(spec, sample)
     sample, split = estimation.sample, estimation.splits[0]
-    targets = np.column_stack([each.unknown for each in estimation.nuisances.values()])
+    targets = np.column_stack([estimation.nuisances[key].unknown for key in (OUTCOME, Key("treatment", treatment))])
     training = Training(
         spec.model.features(sample), targets, _training_sets(sample, split), sample.weights, split.clusters
     )
     (curves,) = yield Batch("Tracing the penalties", [partial(_curves, training)])
-    return Walkthrough(estimation, curves)
+    return Walkthrough(estimation, curves, treatment, own)
 
 
 def _training_sets(sample: Sample, split: Split) -> list[TrainingSet]:

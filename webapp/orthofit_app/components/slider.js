@@ -5,12 +5,16 @@ export function render({ model, el }) {
   const [label, shown, track, hint] = el.children;
   [label.textContent, hint.textContent, track.max] = [model.label, model.hint, model.stops.length - 1];
 
+  const name = () => (track.ariaValueText = shown.textContent = model.stops[track.valueAsNumber]);
+
   function show() {
     track.value = model.value;
-    track.ariaValueText = shown.textContent = model.stops[model.value];
+    name();
   }
 
-  track.oninput = () => (model.value = track.valueAsNumber);
+  // A whole drag is one change, and so one step to undo.
+  track.oninput = name;
+  track.onchange = () => (model.value = track.valueAsNumber);
   model.on("value", show);
   show();
 }

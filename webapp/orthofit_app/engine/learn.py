@@ -9,12 +9,13 @@ from orthofit.analysis.running import own_labels, sample_of
 from orthofit.data.options import PAGE_LIMITS
 from orthofit.data.reading import read_table
 from orthofit.data.sample import Sample
-from orthofit.fit import checked_splits
-from orthofit.lab import Design, Experiment, Simulation
+from orthofit.fit import checked
+from orthofit.lab import Exercise, Experiment, Simulation, World
+from orthofit.lab.exercise import review
 from orthofit.lab.lesson_figures import LOOKS
 from orthofit.lab.planted import plant
 from orthofit.lab.runner import replicate
-from orthofit.lab.stepper import walk_through
+from orthofit.lab.stepper import stepped_analysis, walk_through
 from orthofit.report.exhibit import Exhibit
 from orthofit.work import Work
 from orthofit_app.engine.cache import tables
@@ -30,8 +31,10 @@ def learn_simulate(experiment: Experiment, replications: int, seed: int) -> Work
 def learn_planted(
     ticket: int, analysis: Analysis, effect: float | None, learners: tuple[str, ...], truth: str, replications: int
 ) -> Work[Simulation]:
-    sample, settings = _sample(ticket, analysis), analysis.spec
-    planted = yield from plant(sample, settings, effect, learners, truth, focus_of(analysis, sample))
+    table = tables.get(ticket)
+    spec, sample, _ = checked(analysis.spec, sample_of(analysis, table, PAGE_LIMITS))
+    labelled = sample.labelled({**table.labels, **own_labels(analysis)})
+    planted = yield from plant(labelled, spec, effect, learners, truth, focus_of(analysis, sample))
     return (yield from replicate(planted, replications, analysis.seed, _now_and_then()))
 
 
@@ -39,22 +42,20 @@ def learn_look(key: str, experiment: Experiment, seed: int, replication: int) ->
     return LOOKS[key].take(experiment, experiment.design.draw(seed, replication))
 
 
-def learn_csv(design: Design, seed: int, replication: int) -> bytes:
-    return design.draw(seed, replication).to_csv().encode()
+def learn_csv(design: World, seed: int, replication: int, blind: bool = False) -> bytes:
+    return design.draw(seed, replication).to_csv(blind).encode()
+
+
+def learn_review(exercise: Exercise, word: str, answer: float) -> Work[Exhibit]:
+    return review(exercise, word, answer)
 
 
 def learn_steps(data: int | bytes, analysis: Analysis) -> Work[list[Exhibit]]:
-    sample = _sample(data, analysis)
+    """Of the workbench's table, by its ticket, or of a CSV file that leaves the workbench as it is."""
+    table = tables.get(data) if isinstance(data, int) else read_table(data, "example.csv")
+    sample = sample_of(stepped_analysis(analysis), table, PAGE_LIMITS)
     walk = yield from walk_through(sample, analysis.spec, focus_of(analysis, sample))
     return replace(walk, estimation=walk.estimation.labelled(own_labels(analysis))).steps()
-
-
-def _sample(data: int | bytes, analysis: Analysis) -> Sample:
-    """From the workbench's table, by its ticket, or from a CSV file that leaves the workbench as it is."""
-    table = tables.get(data) if isinstance(data, int) else read_table(data, "example.csv")
-    sample = sample_of(analysis, table, PAGE_LIMITS)
-    checked_splits(sample, analysis.spec)
-    return sample
 
 
 def focus_of(analysis: Analysis, sample: Sample) -> int:

@@ -7,6 +7,7 @@ from orthofit.lab import LESSONS, Design, Experiment, Simulation
 from orthofit.render.svg import chart_with_readings
 from orthofit.report.phrases import counted
 from orthofit_app.learn.data_sets import take_look
+from orthofit_app.learn.settings import MOST_SEED, Planting
 from orthofit_app.learn.state import Run, learning
 from orthofit_app.runtime.messages import CallCancelled
 from orthofit_app.state.store import Store
@@ -35,10 +36,13 @@ async def simulate(store: Store, name: str, arguments: tuple[object, ...], repli
         run.show(simulation)
         store.changed()
 
+    def label() -> str:
+        """With none there is no floating strip: the stage has its own progress and Stop."""
+        return "" if store.view == "learn" and state.run is run else "Simulating"
+
     stop(store)
     store.dismiss()
-    # With no label there is no floating strip: the stage has its own progress and Stop.
-    run.call = store.spawn(store.call("", name, *arguments, on_partial=show))
+    run.call = store.spawn(store.call(label, name, *arguments, on_partial=show))
     page, state.runs = state.page, state.runs | {state.page: run}
     run.call.add_done_callback(lambda _: store.changed())
     store.show(".stage")
@@ -49,7 +53,7 @@ async def simulate(store: Store, name: str, arguments: tuple[object, ...], repli
     finally:
         if not run.picture and state.runs.get(page) is run:
             state.runs = {key: each for key, each in state.runs.items() if key != page}
-    store.page.announce(f"{status(run)}. {run.picture[0].description if run.picture else ''}")
+    store.page.announce(f"{status(run)}. {run.reading or (run.picture[0].description if run.picture else '')}")
     return run
 
 
@@ -71,22 +75,24 @@ def arguments_now(store: Store) -> tuple[object, ...]:
     state = learning(store)
     if state.page != "planted":
         return state.setup.arguments
-    options, ticket = state.planting, store.data and store.data.ticket
+    options, ticket = state.of("planted", Planting), store.data and store.data.ticket
     return ticket, store.analysis, options.effect, options.learners, options.truth, options.replications
 
 
 async def run_page(store: Store) -> None:
-    """A second press while it runs does nothing. A lesson draws new data each time."""
+    """A second press while it runs does nothing. A lesson that has its picture goes on to the next seed."""
     state = learning(store)
     page, lesson = state.page, LESSONS.get(state.page)
     if state.run and state.run.running:
         return
-    if page == "planted":
-        await simulate(store, "learn_planted", arguments_now(store), state.planting.replications)
-        return
-    if lesson:
-        state.lesson_seeds = state.lesson_seeds | {page: state.lesson_seeds.get(page, -1) + 1}
-    setup = state.setup
-    run = await simulate(store, "learn_simulate", setup.arguments, setup.replications)
-    if run.picture and lesson and lesson.closer_look:
-        await take_look(store, page, setup, lesson.closer_look)
+    with state.refusing():
+        state.check_typed()
+        if page == "planted":
+            await simulate(store, "learn_planted", arguments_now(store), state.settings.value("replications"))
+            return
+        if lesson and state.run and state.run.arguments == state.setup.arguments:
+            state.change(seed=(state.setup.seed + 1) % (MOST_SEED + 1))
+        setup = state.setup
+        run = await simulate(store, "learn_simulate", setup.arguments, setup.replications)
+        if run.picture and lesson and lesson.closer_look:
+            await take_look(store, page, setup, lesson.closer_look)

@@ -19,15 +19,36 @@ from orthofit_app.state.store import Store
 _MENUS = ("choice", "column")
 
 
-class Form(param.Parameterized):
-    def __init__(self, store: Store) -> None:
+class OptionForm(param.Parameterized):
+    """What the workbench's form and Learn's have in common. `keeper.rejected` holds what was mistyped."""
+
+    def __init__(self, store: Store, options: dict[str, Option], keeper: Any) -> None:
         super().__init__()
-        self._store, self._options = store, declarations()
+        self._store, self.declared, self._keeper = store, options, keeper
         self._shown: object = None
         self._is_showing = False
         self._under_way: dict[str, asyncio.Task[None] | None] = {}
-        self.param.watch(self._edit, list(self._options))
+        self.param.watch(self._edit, list(options))
         self.catch_up()
+
+    @property
+    def rejected(self) -> dict[str, tuple[str, str]]:
+        """By option: what was typed, and why it cannot be used."""
+        return self._keeper.rejected
+
+    def _set(self, name: str, value: Any) -> object:
+        """Put a checked value in force."""
+        raise NotImplementedError
+
+    def _subject(self) -> object:
+        """Everything that the form shows."""
+        raise NotImplementedError
+
+    def _show(self, name: str) -> None:
+        raise NotImplementedError
+
+    def _keeps_mistyped(self, name: str) -> bool:
+        return isinstance(self.param[name], param.String)
 
     def _edit(self, *events: Any) -> None:
         for event in () if self._is_showing else events:
@@ -35,46 +56,70 @@ class Form(param.Parameterized):
             self._under_way[event.name] = self._store.act(self._apply, event.name, event.new)
 
     def _apply(self, name: str, entry: Any) -> object:
-        store, option = self._store, self._options[name]
-        if name in store.rejected:
-            store.rejected, store.refusal = {key: each for key, each in store.rejected.items() if key != name}, None
+        option = self.declared[name]
+        if name in self.rejected:
+            self._keeper.rejected = {key: each for key, each in self.rejected.items() if key != name}
         try:
-            return set_option(store, name, option.cleaned(parsed(option, entry)))
+            return self._set(name, option.cleaned(parsed(option, entry)))
         except SettingError as refusal:
-            if part_of(name) == "read" or not isinstance(self.param[name], param.String):
+            if not self._keeps_mistyped(name):
                 raise
-            store.rejected = store.rejected | {name: (entry, str(refusal))}
-            store.page.announce(str(refusal))
+            self._keeper.rejected = self.rejected | {name: (entry, str(refusal))}
+            self._store.page.announce(str(refusal))
             return None
 
     def catch_up(self, *_: object) -> None:
-        store = self._store
         # While a file is read again, the option that asked for it goes on showing what was asked.
         self._under_way = {name: task for name, task in self._under_way.items() if task and not task.done()}
-        now = store.analysis, store.columns, store.rejected, store.unread, store.result, [*self._under_way]
+        now = self._subject(), self.rejected, [*self._under_way]
         if now == self._shown:
             return
         self._shown, self._is_showing = now, True
         try:
-            for name in self._options.keys() - self._under_way.keys():
+            for name in self.declared.keys() - self._under_way.keys():
                 self._show(name)
         finally:
             self._is_showing = False
 
+    def _show_value(self, name: str, value: Any) -> None:
+        entry = self.rejected[name][0] if name in self.rejected else written(self.declared[name], value)
+        if entry != getattr(self, name):
+            setattr(self, name, entry)
+
+
+class Form(OptionForm):
+    """The workbench's."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store, declarations(), store)
+
+    def _set(self, name: str, value: Any) -> object:
+        return set_option(self._store, name, value)
+
+    def _subject(self) -> object:
+        store = self._store
+        return store.analysis, store.columns, store.unread, store.result
+
+    def _keeps_mistyped(self, name: str) -> bool:
+        return part_of(name) != "read" and super()._keeps_mistyped(name)
+
+    def _apply(self, name: str, entry: Any) -> object:
+        if name in self.rejected:
+            self._store.refusal = None
+        return super()._apply(name, entry)
+
     def _show(self, name: str) -> None:
-        store, option = self._store, self._options[name]
+        store, option = self._store, self.declared[name]
         value: Any = value_of(
             store.unread.analysis if store.unread and part_of(name) == "read" else store.analysis, name
         )
         if option.kind == "column" and (choices := self.choices(name, [value])) != self.param[name].get_range():
             self.param[name].objects = choices
-        entry = store.rejected[name][0] if name in store.rejected else written(option, value)
-        if entry != getattr(self, name):
-            setattr(self, name, entry)
+        self._show_value(name, value)
 
     def choices(self, name: str, chosen: Iterable[str | None]) -> dict[str, str]:
         """For a menu of columns, by text. One that is chosen but absent is listed, since it is still in force."""
-        store, option = self._store, self._options[name]
+        store, option = self._store, self.declared[name]
         labels = store.labels if name in ("outcome", "treatments") else {}
         listed = {f"{each} · {labels[each]}" if each in labels else each: each for each in _columns_for(store, name)}
         absent = {f"{each} (not available)": each for each in chosen if each and each not in listed.values()}
@@ -99,9 +144,12 @@ def _columns_for(store: Store, name: str) -> Iterable[str]:
 
 def form_for(store: Store) -> Any:
     """The class is made for each visit, so that it has the options of every model that is registered by then."""
-    parameters = {name: _parameter(option) for name, option in declarations().items()}
-    settings: Any = param.parameterized_class("Settings", parameters, Form)
-    return settings(store)
+    return form_class(Form, declarations())(store)
+
+
+def form_class(base: type[OptionForm], options: dict[str, Option]) -> Any:
+    """A subclass with a parameter for each option."""
+    return param.parameterized_class("Settings", {name: _parameter(each) for name, each in options.items()}, base)
 
 
 def _parameter(option: Option) -> Any:

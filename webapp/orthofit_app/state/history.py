@@ -1,6 +1,7 @@
 """Undo and redo. Changes are noticed here and never reported, so that none can be left out."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from orthofit.analysis.plan import Analysis
 from orthofit_app.state.opening import open_source, reread
@@ -16,9 +17,14 @@ class Moment:
     source: Source | None
     analysis: Analysis
     awaited: Analysis | None
-    result: Result | None = None
+    result: Result | None
+    learn: dict[str, Any]
+    """The settings of Learn's pages."""
 
     def is_like(self, other: "Moment") -> bool:
+        return self.has_workbench_of(other) and self.learn == other.learn
+
+    def has_workbench_of(self, other: "Moment") -> bool:
         return (self.source, self.analysis, self.awaited) == (other.source, other.analysis, other.awaited)
 
 
@@ -34,7 +40,8 @@ class History:
         store = self._store
         if store.is_starting or store.opening.locked() or self._travelling:
             return
-        now = Moment(store.source, store.analysis, store.awaited, store.result)
+        learn = store.learning.undoable if store.learning else {}
+        now = Moment(store.source, store.analysis, store.awaited, store.result, learn)
         if self._present and not now.is_like(self._present):
             self.past, self.future = [*self.past[1 - MOST_STEPS :], self._present], []
         self._present = now
@@ -60,8 +67,18 @@ class History:
         self._store.say(message)
 
     async def _restore(self, moment: Moment) -> None:
+        """A change is taken back where it can be seen, so that Undo in Learn never alters the workbench unnoticed."""
         store = self._store
+        assert self._present
         store.dismiss()
+        if store.learning:
+            store.learning.restore(moment.learn)
+        if moment.has_workbench_of(self._present):
+            if store.view != "learn":
+                store.go("learn")
+            return
+        if store.view == "learn":
+            store.go("analysis")
         if moment.source is None:
             if store.fitting:
                 store.fitting.cancel()

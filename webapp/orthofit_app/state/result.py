@@ -58,12 +58,15 @@ class Result:
     def true_effect(self, source: Source | None) -> Figure | None:
         """Of simulated data, if that is what was estimated."""
         roles, steps = self.fitted.roles, self.fitted.preparation
-        if not source or source.truth is None or (roles.outcome, *roles.treatments) != source.truth_of:
+        if not source or (*roles.outcomes, *roles.treatments) != source.truth_of:
             return None
         # Turning a column's two values round turns the sign, and a filter may select on the outcome.
-        if steps.references or steps.filters:
+        if steps.references or steps.filters or self.answer.is_curve or self.fitted.spec.is_set("scale"):
             return None
-        return Figure("True effect", f"{source.truth:g}", "built into these data")
+        if source.world:
+            truth = source.world.truth(self.fitted.spec)
+            return Figure("True effect", f"{truth.value:.3g}", f"the {truth.name}")
+        return None if source.truth is None else Figure("True effect", f"{source.truth:g}", "built into these data")
 
     def tabs(self) -> list[str]:
         return [*dict.fromkeys(map(tab_of, self.answer.sections)), LAST_TAB]

@@ -62,16 +62,23 @@ async def save_analysis(store: Store, of_run: bool) -> None:
 
 async def copy_link(store: Store, of_run: bool) -> None:
     assert store.source
-    example, about = store.source.example, subject(store, of_run)
-    parts = link_parts(example, about if example else await _stamped(store, of_run))
+    source, about = store.source, subject(store, of_run)
+    parts = link_parts(source, about if source.is_linkable else await _stamped(store, of_run))
     store.link = about, await copy_address(store, urlencode(parts))
 
 
-async def copy_address(store: Store, fragment: str) -> str:
+def full_address(store: Store, fragment: str) -> str:
     """A page on disk has an address that names the person's folders, and that leads a colleague nowhere."""
-    is_on_disk = store.page.address().startswith("file:")
-    link = f"{'orthofit.html' if is_on_disk else store.page.address()}#{fragment}"
-    advice = " Your colleague opens their own Orthofit, and pastes it anywhere on the page." * is_on_disk
+    return f"{'orthofit.html' if _is_on_disk(store) else store.page.address()}#{fragment}"
+
+
+def _is_on_disk(store: Store) -> bool:
+    return store.page.address().startswith("file:")
+
+
+async def copy_address(store: Store, fragment: str) -> str:
+    link = full_address(store, fragment)
+    advice = " Your colleague opens their own Orthofit, and pastes it anywhere on the page." * _is_on_disk(store)
     copied = await store.page.copy(link)
     store.say(f"Copied the link.{advice}" if copied else "The browser did not allow copying. Copy the link by hand.")
     return link

@@ -40,9 +40,14 @@ def holding(default: object) -> Any:
 class Job:
     """A call to the engine that is still running."""
 
-    label: str
+    naming: str | Callable[[], str]
     step: str = ""
     share: float | None = None
+
+    @property
+    def label(self) -> str:
+        """Empty while the work shows its own progress."""
+        return self.naming() if callable(self.naming) else self.naming
 
 
 @dataclass(frozen=True)
@@ -241,7 +246,7 @@ class Store(param.Parameterized):
         finally:
             self.changed()
 
-    async def call(self, label: str, name: str, /, *arguments: object, **keywords: object) -> Any:
+    async def call(self, label: str | Callable[[], str], name: str, /, *arguments: object, **keywords: object) -> Any:
         """Call the engine, with progress and a way to cancel. The caller sees to `changed`, as `act` does."""
         job = Job(label)
 
@@ -271,8 +276,7 @@ class Store(param.Parameterized):
         self.page.scroll_to_top()
 
     def complain(self, problem: Problem) -> None:
-        # A remedy changes the workbench's analysis, which is not what a simulation ran.
-        self.problem = replace(problem, fixes=()) if self.view == "learn" and not self.unread else problem
+        self.problem = problem
         self.show(".problem")
 
     def dismiss(self) -> None:

@@ -22,16 +22,17 @@ def with_hint(ui: Scope, widget: View, hint: Text, css: str = "", when: Conditio
 
 
 def field(ui: Scope, name: str, css: str = "") -> View:
-    option, parameter, store = option_named(name), ui.form.param[name], ui.store
+    form = ui.form
+    option, parameter = form.declared[name], form.param[name]
     if option.kind == "switch":
         return ui.make(partial(Switch.from_param, parameter), "whole-row", hint=option.help)
     if option.kind == "columns":
         return column_list(ui, name)
     typed = {} if option.kind in ("choice", "column") else {"placeholder": option.unset}
     help = option.help + " Separate several with semicolons." * (option.kind == "texts")
-    hint = ui.html(lambda: store.rejected.get(name, ("", help))[1], "hint")
+    hint = ui.html(lambda: form.rejected.get(name, ("", help))[1], "hint")
     return ui.box(
-        widget_for(ui, parameter, **typed), hint, css=lambda: f"field {css} {'invalid' * (name in store.rejected)}"
+        widget_for(ui, parameter, **typed), hint, css=lambda: f"field {css} {'invalid' * (name in form.rejected)}"
     )
 
 

@@ -44,9 +44,10 @@ class Visit:
 class Scope(param.Parameterized):
     redraw = param.Event()
 
-    def __init__(self, visit: Visit) -> None:
+    def __init__(self, visit: Visit, form: Any = None) -> None:
+        """Fields are made from `form`, which is the workbench's unless another is given."""
         super().__init__()
-        self.visit, self.store, self.form = visit, visit.session.store, visit.session.form
+        self.visit, self.store, self.form = visit, visit.session.store, form or visit.session.form
 
     def draw(self, *_: object) -> None:
         was_drawing, self.visit.is_drawing = self.visit.is_drawing, True
@@ -55,9 +56,9 @@ class Scope(param.Parameterized):
         finally:
             self.visit.is_drawing = was_drawing
 
-    def inner(self, condition: Condition) -> "Scope":
+    def inner(self, condition: Condition, form: Any = None) -> "Scope":
         """A scope that follows the store only while the condition holds."""
-        scope = Scope(self.visit)
+        scope = Scope(self.visit, form or self.form)
         self.param.watch(lambda _: scope.draw() if condition() else None, "redraw")
         return scope
 
@@ -185,7 +186,7 @@ class Scope(param.Parameterized):
                 if key in made:
                     made[key][0].draw()
                 else:
-                    scope = Scope(self.visit)
+                    scope = Scope(self.visit, self.form)
                     made[key] = scope, build(scope, key)
             return [made[key][1] for key in wanted]
 

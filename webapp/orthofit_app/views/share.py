@@ -53,15 +53,15 @@ def replay(ui: Scope, of_run: bool) -> list[View]:
     store = ui.store
 
     def about() -> Content:
-        is_example = store.source and store.source.example
+        is_linkable = store.source and store.source.is_linkable
         whose = "the settings of the result above" if of_run else "the current settings"
         return _opening(
             "Save and replay",
             f"These hold {whose}, with column names and filter values, and none of the rows. Drop a saved analysis "
             "on this page, or run it with ",
             h("code", "orthofit run ANALYSIS.json DATA"),
-            ". The link opens this example."
-            if is_example
+            ". The link opens these data too."
+            if is_linkable
             else ". Whoever follows the link opens their own copy of the data.",
         )
 

@@ -13,6 +13,7 @@ from orthofit_app.views.learn.stage import (
     data_set_parts,
     opening,
     page_link,
+    refusal,
     run_button,
     stage,
 )
@@ -38,21 +39,19 @@ def lesson_page(ui: Scope) -> list[View]:
 
     def explanation() -> Content:
         prediction, answer = state.predictions.get(state.page), lesson().answer
-        verdict = (
-            "You were right"
-            if prediction == answer
-            else "The answer"
-            if prediction is None
-            else "Not quite. The answer is"
-        )
+        verdict = h("p.eyebrow", "You were right" if prediction == answer else "The answer")
+        own = prediction not in (None, answer) and h("p.hint", f"You predicted: {lesson().choices[prediction or 0]}.")
         texts = (h("p", text) for text in lesson().explanation)
-        return h("div.stack", h("div", h("p.eyebrow", verdict), h("h2", lesson().choices[answer])), texts)
+        return h("div.stack", h("div", verdict, h("h2", lesson().choices[answer]), own), texts)
 
     def after(ui: Scope) -> list[View]:
-        onward = Offer("Change it in the lab", partial(try_in_lab, store))
+        offers = (
+            Offer("Try it in the lab", partial(try_in_lab, store, as_suggested=True)),
+            Offer("Change it yourself", partial(try_in_lab, store), "quiet"),
+        )
         return [
             ui.html(explanation),
-            ui.notices(lambda: [notice("note", "Try next.", lesson().try_next, offers=[onward])]),
+            ui.notices(lambda: [notice("note", "Try next.", lesson().try_next, offers=offers)]),
         ]
 
     def neighbours() -> Content:
@@ -76,6 +75,7 @@ def lesson_page(ui: Scope) -> list[View]:
     parts = (
         ui.box(asking, ui.when(is_revealed, after, "card answer explanation"), css="sheets"),
         ui.box(
+            refusal(ui),
             stage(ui, lambda: contenders(lesson().experiment)),
             ui.when(is_revealed, data_set_parts, "card taking"),
             css="sheets",

@@ -3,9 +3,10 @@
 from functools import partial
 
 from orthofit.lab import LESSONS
-from orthofit_app.learn.navigation import SECTIONS
+from orthofit_app.learn.settings import Attempt
 from orthofit_app.learn.state import Learning, learning
 from orthofit_app.views.html import Content, h
+from orthofit_app.views.learn.exercises import student_page, teacher_page
 from orthofit_app.views.learn.lab import lab_page
 from orthofit_app.views.learn.lessons import lesson_page
 from orthofit_app.views.learn.planted import planted_page
@@ -13,20 +14,30 @@ from orthofit_app.views.learn.stage import page_link
 from orthofit_app.views.learn.stepper import stepper_page
 from orthofit_app.views.scope import Scope, View
 
+_SECTIONS = {
+    "home": "Lessons",
+    "stepper": "Step through",
+    "lab": "Lab",
+    "planted": "Test on my data",
+    "teach": "Set an exercise",
+}
 _TOOLS = {
     "stepper": ("Step through cross-fitting", "Watch the folds, the penalties and the residuals become one slope."),
     "lab": ("Simulation lab", "Set the confounding, overlap and sample size yourself."),
     "planted": ("Test it on my data", "Plant a known effect among your own controls."),
+    "teach": ("Set an exercise", "One link for a class, with other data and another truth for each student."),
 }
 
 
-def learn(ui: Scope) -> list[View]:
-    state = learning(ui.store)
+def learn(outer: Scope) -> list[View]:
+    state = learning(outer.store)
+    ui = outer.inner(lambda: True, state.form)
 
     def tabs() -> Content:
-        current = state.page if state.page in SECTIONS else "home"
+        sections = _SECTIONS | ({"exercise": "Your exercise"} if state.of("exercise", Attempt).exercise else {})
+        current = state.page if state.page in sections else "home"
         links = (
-            page_link(key, "tab", text, aria_current=str(key == current).lower()) for key, text in SECTIONS.items()
+            page_link(key, "tab", text, aria_current=str(key == current).lower()) for key, text in sections.items()
         )
         return h("nav.tabs-list", links, aria_label="Learn")
 
@@ -37,6 +48,8 @@ def learn(ui: Scope) -> list[View]:
         ui.when(lambda: state.page == "stepper", stepper_page, "sheets"),
         ui.when(lambda: state.page == "lab", lab_page, "sheets"),
         ui.when(lambda: state.page == "planted", planted_page, "sheets"),
+        ui.when(lambda: state.page == "teach", teacher_page, "sheets"),
+        ui.when(lambda: state.page == "exercise", student_page, "sheets"),
     ]
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-import panel as pn
-
 from orthofit.lab import LESSONS, METHODS, Experiment
 from orthofit.report.exhibit import Exhibit
+from orthofit_app.components import Notice, Offer
 from orthofit_app.learn import data_sets, running
 from orthofit_app.learn.state import learning
+from orthofit_app.state.navigation import fragment_of
 from orthofit_app.state.sharing import copy_address
+from orthofit_app.views.fields import field
 from orthofit_app.views.figures import exhibit_card, figures
 from orthofit_app.views.html import Content, h, link
+from orthofit_app.views.notices import notice
 from orthofit_app.views.scope import Scope, Text, View
 
 
@@ -19,13 +21,28 @@ def page_link(page: str, style: str, *body: Content, **attributes: object) -> Co
     return link(f"a.{style}", f"{'lesson' if page in LESSONS else 'learn'}={page}", body, **attributes)
 
 
-def opening(ui: Scope, heading: Callable[[], Content]) -> View:
-    copy = ui.button("Copy link", lambda: copy_address(ui.store, learning(ui.store).fragment), "quiet small copies")
-    return ui.box(ui.html(heading), copy, css="spread unwrapped")
+def copy_button(ui: Scope, label: str = "Copy link", css: str = "quiet small") -> View:
+    return ui.button(label, lambda: copy_address(ui.store, fragment_of(ui.store)), f"{css} copies")
+
+
+def opening(ui: Scope, heading: Callable[[], Content], *buttons: View) -> View:
+    return ui.box(ui.html(heading), ui.box(*buttons, copy_button(ui), css="row aside"), css="spread unwrapped")
+
+
+def refusal(ui: Scope) -> View:
+    """The open page's, with any remedies that change that page's own settings."""
+    state = learning(ui.store)
+
+    def listed() -> list[Notice]:
+        problem, remedies = state.refusals.get(state.page), state.remedies().items()
+        offers = [Offer(label, partial(state.change, **changes)) for label, changes in remedies]
+        return [notice("error", "", problem.message, offers=offers, alert=True)] if problem else []
+
+    return ui.notices(listed, "refusal")
 
 
 def run_button(ui: Scope, label: Text) -> View:
-    return ui.button(label, partial(running.run_page, ui.store), "primary large launch")
+    return ui.button(label, partial(running.run_page, ui.store), "primary launch")
 
 
 def explained(title: str, entries: dict[str, str], hint: str = "") -> Content:
@@ -58,6 +75,7 @@ def stage(ui: Scope, waiting: Callable[[], Content]) -> View:
     return ui.box(
         ui.box(ui.html(status), stop, css="spread unwrapped", when=lambda: state.run),
         ui.html(waiting, when=lambda: not (state.run and state.run.picture)),
+        ui.html(lambda: state.run and state.run.reading and h("p.conclusion", state.run.reading)),
         figures(ui, lambda: (state.run and state.run.picture) or ()),
         css=lambda: "card stage" + " stale" * is_stale(),
     )
@@ -65,14 +83,6 @@ def stage(ui: Scope, waiting: Callable[[], Content]) -> View:
 
 def data_set_parts(ui: Scope) -> list[View]:
     store = ui.store
-    number = ui.input(
-        pn.widgets.TextInput,
-        lambda: str(learning(store).data_set),
-        partial(data_sets.choose_data_set, store),
-        label="Data set number",
-        width=None,
-        css="short",
-    )
     return [
         ui.html(
             (
@@ -81,7 +91,7 @@ def data_set_parts(ui: Scope) -> list[View]:
             )
         ),
         ui.box(
-            number,
+            field(ui, "data_set", "short"),
             ui.button("Open in the workbench", partial(data_sets.open_in_workbench, store)),
             ui.button("Download the data (CSV)", partial(data_sets.download, store)),
             css="row ends",
@@ -93,7 +103,7 @@ def closer_look(ui: Scope) -> View:
     state = learning(ui.store)
 
     def exhibit() -> Exhibit | None:
-        setup, found = state.looks.get(state.page, (None, None))
-        return found if setup == state.setup else None
+        made_from, found = state.looks.get(state.page, (None, None))
+        return found if made_from == state.setup.arguments else None
 
     return exhibit_card(ui, exhibit, "look")

@@ -5,24 +5,33 @@ from functools import partial
 from orthofit.report.exhibit import Exhibit
 from orthofit_app.components import Choice
 from orthofit_app.learn.state import learning
-from orthofit_app.learn.stepper import data_choices, show_step, take_steps
+from orthofit_app.learn.stepper import (
+    data_choices,
+    estimate_in_workbench,
+    show_step,
+    stepping,
+    steps_are_current,
+    take_steps,
+)
 from orthofit_app.views.fields import with_hint
 from orthofit_app.views.figures import contents_of, figures
 from orthofit_app.views.html import h
+from orthofit_app.views.learn.stage import refusal
 from orthofit_app.views.scope import Scope, View
 
 _ADVICE = "To use your own, open a file and choose its roles in the workbench."
 
 
 def stepper_page(ui: Scope) -> list[View]:
-    store, state = ui.store, learning(ui.store)
-    menu = ui.select("Data", partial(data_choices, store), lambda: state.stepping, partial(take_steps, store))
+    store = ui.store
+    menu = ui.select("Data", partial(data_choices, store), lambda: stepping(store).data, partial(take_steps, store))
     heading = ui.html((h("h1", "Step through cross-fitting"), h("p.lede", "One estimate, built in front of you.")))
     again = ui.button("Start again", partial(take_steps, store), "primary")
     return [
         ui.box(heading, with_hint(ui, menu, lambda: _ADVICE * (not store.complete)), css="beside"),
-        ui.box(again, css="row", when=lambda: not (state.steps or store.jobs)),
-        ui.when(lambda: state.steps, _steps, "card"),
+        refusal(ui),
+        ui.box(again, css="row", when=lambda: not (steps_are_current(store) or store.jobs)),
+        ui.when(partial(steps_are_current, store), _steps, "card"),
     ]
 
 
@@ -30,7 +39,7 @@ def _steps(ui: Scope) -> list[View]:
     store, state = ui.store, learning(ui.store)
 
     def step() -> Exhibit:
-        return state.steps[state.step]
+        return state.steps[stepping(store).step]
 
     def names() -> list[list[str]]:
         texts = ["Folds", *(f"Fold {fold}" for fold in range(1, len(state.steps) - 1)), "Slope"]
@@ -40,13 +49,13 @@ def _steps(ui: Scope) -> list[View]:
         # Not `disabled`, which would drop the keyboard's focus at either end.
         return ui.button(
             label,
-            lambda: show_step(store, state.step + by),
-            lambda: css + " idle" * (not 0 <= state.step + by < len(state.steps)),
+            lambda: show_step(store, stepping(store).step + by),
+            lambda: css + " idle" * (not 0 <= stepping(store).step + by < len(state.steps)),
         )
 
     rail = ui.input(
         Choice,
-        lambda: str(state.step),
+        lambda: str(stepping(store).step),
         lambda text: show_step(store, int(text)),
         label="Steps",
         items=names,
@@ -55,5 +64,10 @@ def _steps(ui: Scope) -> list[View]:
     return [
         ui.box(rail, ui.box(turn("Back", -1, ""), turn("Next", 1, "primary"), css="row"), css="spread rail"),
         ui.html(lambda: (h("h2", step().title), h("p.narration", step().reading))),
+        ui.box(
+            ui.button("Get this number in the workbench", partial(estimate_in_workbench, store), "small"),
+            css="row",
+            when=lambda: step() is state.steps[-1],
+        ),
         figures(ui, lambda: contents_of(step())[1:], lambda: f"side-by-side of-{len(contents_of(step())) - 1}"),
     ]

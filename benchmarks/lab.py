@@ -1,9 +1,10 @@
-"""Lesson 2 in Chromium: seconds from pressing Run to the first picture and to all 200 replications.
+"""Lessons in Chromium: seconds from pressing Run to the first picture and to the last replication.
 
 Each round is a first visit by the lesson's link, with a pause for reading the question. The longest gap between
 frames during the run shows whether the page stayed responsive.
 """
 
+import json
 import statistics
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from orthofit_app.site.build import build
 from orthofit_app.site.server import serving
 
 READING_MS = 5000
+DESIGN_LESSONS = ("clusters", "fixed-effects", "staggered", "experiment")
 
 TIMED_RUN = """(stage, button) => new Promise((resolve) => {
   const inside = (selector) => [...stage.shadowRoot.children].flatMap(function within(part) {
@@ -27,7 +29,7 @@ TIMED_RUN = """(stage, button) => new Promise((resolve) => {
     [gap, last] = [Math.max(gap, now - last), now];
     if (inside("svg")) first ??= now;
     const status = inside(".status")?.textContent;
-    if (!status?.startsWith("Finished 200")) return requestAnimationFrame(watch);
+    if (!status?.startsWith("Finished")) return requestAnimationFrame(watch);
     resolve({ first_picture: (first - start) / 1000, finished: (now - start) / 1000, longest_frame: gap / 1000 });
   };
   button.click();
@@ -35,19 +37,28 @@ TIMED_RUN = """(stage, button) => new Promise((resolve) => {
 })"""
 
 
-def one_run(browser, url):
+def one_run(browser, url, lesson):
     with browser.new_context() as context:
         page = context.new_page()
-        page.goto(f"{url}#lesson=regularisation")
+        page.goto(f"{url}#lesson={lesson}")
         run = button(page, "Run the simulation")
         run.wait_for(timeout=120_000)
         page.wait_for_timeout(READING_MS)
         return page.locator(".stage").evaluate(TIMED_RUN, run.element_handle())
 
 
+def medians(browser, url, lesson, rounds):
+    runs = [one_run(browser, url, lesson) for _ in range(rounds)]
+    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+
+
 def measure(rounds=3):
-    """Median seconds for "first_picture", "finished" and "longest_frame"."""
+    """Lesson 2's median seconds for "first_picture", "finished" and "longest_frame"; under "designs", the others'."""
     with tempfile.TemporaryDirectory() as scratch, serving(Path(scratch)) as url, chromium() as browser:
         build(Path(scratch, "site"))
-        runs = [one_run(browser, f"{url}site/") for _ in range(rounds)]
-    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        found = {key: medians(browser, f"{url}site/", key, rounds) for key in ("regularisation", *DESIGN_LESSONS)}
+    return found.pop("regularisation") | {"designs": found}
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(), indent=2))

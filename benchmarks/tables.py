@@ -80,6 +80,11 @@ def page(startup, use, lesson):
         ["Lesson 2: first picture", duration(lesson["first_picture"]), "1 s"],
         ["Lesson 2: 200 replications", duration(lesson["finished"]), "15 s"],
         ["Lesson 2: longest gap between frames", duration(lesson["longest_frame"]), ""],
+        [
+            "Lessons 8 to 11: first picture",
+            ", ".join(duration(each["first_picture"]) for each in lesson["designs"].values()),
+            "1 s",
+        ],
     ]
     return markdown(["What", "Measured", "Goal"], rows)
 

@@ -1,68 +1,107 @@
-"""The Learn section in Chromium. The tests share one page, and each goes to its own address."""
+"""The Learn section in Chromium. The tests share one page, and each goes on from where the last one ended."""
 
 import re
 
 import pytest
+from chromium import button, field
 from playwright.sync_api import expect
 
 from browsing import downloaded, open_app, wait_for_state
-from orthofit.lab import LESSONS
+from orthofit.lab import LESSONS, Design, Exercise
 from orthofit.render.numbers import typeset
 from orthofit.render.table import shown
+from workbench import after_work, choose_roles, estimate, follow, opened, saved, text, unfold
 
 
 @pytest.fixture(scope="module")
 def learn(new_page, site_url):
-    with new_page() as page:
+    with new_page(viewport={"width": 1280, "height": 720}) as page:
         yield open_app(page, f"{site_url}#learn")
 
 
 def visit(page, fragment, heading):
-    page.evaluate("fragment => { location.hash = fragment }", fragment)
+    follow(page, fragment)
     page.get_by_role("heading", name=heading, level=1).wait_for()
 
 
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).press("Enter")
+    button(page, name).press("Enter")
 
 
 def status(page, text):
     return page.locator(".status:visible", has_text=text)
 
 
+def stat(page, name):
+    return page.locator(".stat:visible", has=page.locator("dt", has_text=name)).locator("dd").first
+
+
 def test_a_lesson_by_keyboard_gives_the_librarys_numbers_and_then_its_answer(learn):
-    learn.get_by_role("link", name="Regularisation bias").press("Enter")
-    learn.get_by_label("Less than half the time").press("Space")
-    assert learn.url.endswith("#lesson=regularisation") and not learn.locator(".explanation").is_visible()
+    learn.get_by_role("link", name="Staggered adoption").press("Enter")
+    learn.get_by_label("Around 1").press("Space")
+    assert learn.url.endswith("#lesson=staggered") and not learn.locator(".explanation").is_visible()
     press(learn, "Run the simulation")
+    expected = LESSONS["staggered"].experiment.run().table()
     status(learn, "Finished 200").wait_for()
-    expected = LESSONS["regularisation"].experiment.run().table()
     cells = [typeset(shown(cell)) for row in expected.rows for cell in row[1:]]
     assert learn.locator(".stage:visible td").all_inner_texts() == cells
-    assert learn.locator(".stage:visible circle").count() >= 800
-    learn.locator(".explanation", has_text="You were right").wait_for()
+    assert learn.locator(".stage:visible circle").count() >= 400
+    expect(learn.locator(".explanation")).to_contain_text("The answerBelow 0You predicted: Around 1.")
+    wait_for_state(learn, "ready")
+
+
+def test_a_lessons_data_have_their_truth_in_the_workbench_and_as_a_download(learn):
     name, content = downloaded(learn, lambda: press(learn, "Download the data (CSV)"))
-    assert name == "simulated-regularisation-seed-0-set-1.csv" and content.count(b"\n") == 501
+    assert name == "simulated-staggered-seed=0-set=1.csv" and content.count(b"\n") == 1201
+    after_work(learn, lambda: press(learn, "Open in the workbench"))
+    estimate(learn)
+    expect(stat(learn, "True effect")).to_have_text("1")
+    expect(text(learn, "the average effect on the treated").first).to_be_visible()
+    opened(learn, name, content)
+    choose_roles(learn, "y", "d")
+    estimate(learn)
+    expect(stat(learn, "True effect")).to_have_text("1")
 
 
 def test_the_lab_builds_its_picture_answers_while_running_and_keeps_it_when_stopped(learn):
     visit(learn, "learn=lab&replications=1000", "Simulation lab")
+    for part in (field(learn, "DML, bad control added"), button(learn, "Run the simulation")):
+        expect(part).to_be_in_viewport(ratio=1)
     press(learn, "Run the simulation")
     status(learn, re.compile(r"^\d\d+ of")).wait_for()
     learn.get_by_role("slider", name="Sample size").press("ArrowRight")
     status(learn, "settings have changed").wait_for()
-    learn.get_by_role("slider", name="Sample size").press("ArrowLeft")
+    assert "n=750" in learn.url
+    press(learn, "Undo")
+    status(learn, re.compile(r"^\d\d+ of")).wait_for()
+    learn.get_by_role("link", name="Lessons").click()
+    learn.locator(".working", has_text="Simulating").wait_for()
+    learn.go_back()
     press(learn, "Stop")
     done = int(status(learn, "Stopped after").inner_text().split()[2])
     assert 10 <= done < 1000 and f"in {done} data sets" in learn.locator(".stage:visible caption").inner_text()
-    wait_for_state(learn, "ready")
-    learn.go_back()
-    learn.get_by_role("heading", name="Regularisation bias", level=1).wait_for()
+    wait_for_state(learn, "done")
 
 
-def test_the_stepper_walks_through_the_folds_of_an_example(learn):
-    visit(learn, "learn=stepper", "Step through")
-    learn.get_by_label("Data", exact=True).select_option("401(k) plans")
+def test_the_labs_errors_stay_in_view_and_their_remedy_leaves_the_workbench_alone(learn):
+    visit(learn, "learn=lab&n=100&controls=100&learner=ols", "Simulation lab")
+    press(learn, "Partialling out")
+    press(learn, "Use the automatic learner")
+    expect(field(learn, "Learner")).to_have_value("Automatic")
+    unfold(learn, "Method and seed")
+    field(learn, "Seed").fill("abc")
+    field(learn, "Learner").focus()
+    field(learn, "Learner").select_option("Ridge")
+    press(learn, "Run the simulation")
+    expect(text(learn, "must be a whole number")).to_have_count(2)
+    press(learn, "Analysis")
+    expect(field(learn, "Learner")).to_have_value("Automatic")
+    expect(learn.get_by_role("alert").filter(visible=True)).to_have_count(0)
+    expect(learn.locator(".answer:visible")).not_to_have_class(re.compile("stale"))
+
+
+def test_the_stepper_walks_through_the_folds_and_the_workbench_gives_its_number(learn):
+    visit(learn, "learn=stepper&data=401k", "Step through")
     learn.locator(".narration", has_text="9,275 rows").wait_for()
     learn.get_by_role("button", name="Next").focus()
     for fold in range(1, 6):
@@ -71,7 +110,66 @@ def test_the_stepper_walks_through_the_folds_of_an_example(learn):
         expect(learn.locator(".side-by-side svg")).to_have_count(3)
     slope = learn.locator(".narration").inner_text().split()[-1].rstrip(".")
     learn.keyboard.press("Enter")
-    learn.locator(".narration", has_text=f"is the estimate: {slope} ").wait_for()
+    expect(learn.locator(".narration")).to_contain_text(re.compile(f"is the estimate: {slope} .*The default analysis"))
+    press(learn, "Get this number in the workbench")
+    expect(stat(learn, "Double ML")).to_have_text(slope)
+
+
+def test_an_exercise_keeps_its_question_as_text_and_its_truth_until_the_answer(learn):
+    question = "<img src=x onerror=alert(1)> **Why?** $$x$$"
+    visit(learn, "learn=teach&n=100&controls=3", "Set an exercise")
+    field(learn, "Your question").fill(question)
+    field(learn, "The students' link").focus()
+    expect(learn).to_have_url(re.compile("question="))
+    visit(learn, field(learn, "The students' link").input_value().partition("#")[2], "Exercise")
+    expect(learn.locator(".task")).to_have_text(question)
+    field(learn, "Your word").fill("Heron")
+    after_work(learn, button(learn, "Open in the workbench").click)
+    expect(learn).to_have_url(re.compile("simulated="))
+    learn.reload()
+    field(learn, "Learner").select_option("Least squares")
+    estimate(learn)
+    expect(stat(learn, "Double ML")).to_be_visible()
+    expect(stat(learn, "True effect")).to_have_count(0)
+    press(learn, "Learn")
+    field(learn, "Your answer").fill("0.5")
+    button(learn, "Commit and see the truth").click()
+    truth = f"{Exercise(Design(100, 3), question).truth('heron'):g}"
+    expect(stat(learn, "The truth")).to_have_text(typeset(truth))
+    assert learn.url.endswith("&word=heron&answer=0.5")
+    learn.get_by_role("heading", name="What the data could have told you").wait_for()
+    press(learn, "Analysis")
+    expect(stat(learn, "True effect")).to_have_text(typeset(truth))
+
+
+def test_the_planted_test_says_what_it_tested_in_the_workbenchs_data(learn):
+    field(learn, "x1").check()
+    visit(learn, "learn=planted&learners=ols&truth=ols&replications=20", "Test it on my data")
+    press(learn, "Run the test")
+    status(learn, "Finished 20").wait_for()
+    expect(learn.locator(".conclusion")).to_contain_text(re.compile("effect of d on y, in 100 rows.*covered"))
+
+
+def test_a_link_gives_the_same_numbers_in_firefox_with_tree_learners(learn, firefox, site_url):
+    link = "learn=lab&n=200&controls=3&methods=in_sample+dml&learner=forest&treatment_learner=boosting&replications=3"
+    firefox.open_app(f"{site_url}#{link}")
+    firefox.click("button", "Run the simulation")
+    visit(learn, link, "Simulation lab")
+    press(learn, "Run the simulation")
+    status(learn, "Finished 3").wait_for()
+    unfold(learn, "Copy or download")
+    firefox.text(".status", "Finished 3")
+    firefox.click("summary", "Copy or download")
+    table = saved(learn, "Download CSV")
+    assert firefox.downloaded(lambda: firefox.click("button", "Download CSV"))[1] == table
+    assert len(re.findall(rb"\d\.\d{14}", table)) >= 6
+
+
+def test_the_plot_is_wide_on_a_small_projector(learn):
+    learn.set_viewport_size({"width": 1024, "height": 768})
+    visit(learn, "learn=lab", "Simulation lab")
+    floor = "svg => Math.max(...[...svg.querySelectorAll('path')].map((each) => each.getBoundingClientRect().width))"
+    assert learn.locator(".stage:visible .plot svg").evaluate(floor) > 350
 
 
 def test_every_page_fits_a_phone_and_is_accessible_in_the_dark(learn, axe):
@@ -83,6 +181,8 @@ def test_every_page_fits_a_phone_and_is_accessible_in_the_dark(learn, axe):
         "learn=stepper": "Step through",
         "learn=lab": "Simulation lab",
         "learn=planted": "Test it on my data",
+        "learn=teach": "Set an exercise",
+        "learn=exercise": "Exercise",
     }
     for fragment, heading in headings.items():
         visit(learn, fragment, heading)

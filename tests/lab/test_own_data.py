@@ -3,10 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import orthofit
-from orthofit.lab import Design, planted_test, step_through
+from orthofit.lab import Design, StaggeredDesign, planted_test, step_through
 from orthofit.lab.planted import plant
 from orthofit.render.chart import Points
 from orthofit.render.svg import chart_svg
@@ -51,11 +52,13 @@ def test_the_stepper_ends_at_the_librarys_estimate_and_its_curves_choose_the_eng
     assert all("nan" not in chart_svg(chart) for step in steps for chart in step.charts)
 
 
-def test_the_stepper_takes_other_treatments_as_controls_and_shows_the_gap_in_time():
+def test_the_stepper_partials_out_other_treatments_and_shows_the_gap_in_time():
     data = Design(n=300, controls=4).draw()
     result = orthofit.dml_plr(data.y, np.column_stack([data.x[:, 0], data.d]), data.x[:, 1:], learner="ols", lags=12)
     walk = step_through(result, treatment=1)
-    assert walk.estimation.estimates.theta[0] == pytest.approx(result.theta[1], abs=0.05)
+    assert walk.slope(np.ones(300, bool)) == pytest.approx(walk.estimation.theta[1])
+    assert walk.estimation.theta[1] == pytest.approx(result.theta[1], abs=0.05)
+    assert walk.steps()[-1].reading.endswith("Your analysis gives another number, because it has another learner.")
     training, held_out = walk.steps()[3].charts[0].marks[4:6]
     assert np.abs(training.x[:, None] - held_out.x).min() > 12
 
@@ -76,6 +79,35 @@ def test_the_planted_test_keeps_the_confounding_and_exposes_a_learner_that_is_to
     assert abs(found["boosting"].bias) < 0.06 and found["boosting"].coverage > 0.8
     assert [each.label for each in found.values()][1:] == ["Least squares", "Boosting (built the truth)"]
     assert "favours it" in found.notes[0]
+    assert "Least squares covered the effect in only" in found.reading and "prefer Boosting," in found.reading
+
+
+@pytest.mark.parametrize("follow_up", [step_through, planted_test])
+def test_a_difference_in_differences_is_refused_too(follow_up):
+    data = StaggeredDesign().draw()
+    result = orthofit.DoubleMLDID().fit(data.y, data.d, unit=data.groups["unit"], time=data.groups["year"])
+    with pytest.raises(orthofit.SettingError, match="parallel trends"):
+        follow_up(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"model": "plr", "learner": "ols"}, "by the partially linear model. Every"),
+        ({"model": "irm", "learner": "ols"}, "by the interactive model. Every"),
+        ({"model": "irm", "learner": "ols", "scale": "ratio"}, "partially linear model. It stands in for your ratio"),
+        ({"model": "eplm"}, "partially linear model. Your analysis has no learner to test"),
+    ],
+)
+def test_the_planted_test_names_its_contrast_and_its_model(options, said):
+    rng = np.random.default_rng(0)
+    x, arm = rng.normal(size=(450, 2)), pd.Series(rng.choice(["none", "books", "tutor"], 450), name="arm")
+    y = 20 + x[:, 0] + 3 * (arm == "books").to_numpy() + rng.normal(size=450)
+    result = orthofit.DoubleML(**options).fit(y, arm, x)
+    found = planted_test(result, None, ["ols"], truth="ols", treatment=1, replications=20)
+    rows = (arm != "books").sum()
+    assert f"the effect of arm (tutor against none) on Y, in {rows} rows" in found.reading and said in found.reading
+    assert abs(found.effect) < 0.3 and abs(found["ols"].bias) < 3 * found["ols"].bias_error
 
 
 def test_the_planted_test_is_blind_to_hidden_confounding_and_says_so():

@@ -12,10 +12,14 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 
 import orthofit
-from orthofit.lab import METHODS, Design, Experiment, Performance, Simulation, simulate
+from orthofit.analysis import run
+from orthofit.data.reading import read_table
+from orthofit.lab import Design, Exercise, Experiment, Performance, Simulation, StaggeredDesign, simulate
+from orthofit.lab.further_designs import DESIGNS
 from orthofit.lab.runner import replicate
 from orthofit.render.chart import Points
 from orthofit.render.svg import chart_svg
+from orthofit.spec import DEFAULT
 from orthofit.work import complete
 
 SMALL = Design(n=200, controls=6)
@@ -34,11 +38,57 @@ def test_the_design_has_the_moments_that_it_states():
     assert sm.OLS(index, sm.add_constant(data.x)).fit().rsquared == pytest.approx(0.5, abs=0.01)
 
 
-def test_the_weighted_effect_matches_a_large_sample():
+def test_each_estimands_truth_matches_a_large_sample():
     design = Design(n=400_000, controls=3, curvature=0.4, overlap=0.6, heterogeneity=2, hidden=0.5, binary=True)
     data = design.draw()
     chance = sm.Logit(data.d, sm.add_constant(np.column_stack([data.effects, data.hidden]))).fit(disp=0).predict()
     assert design.weighted_effect == pytest.approx(np.average(data.effects, weights=chance * (1 - chance)), abs=0.015)
+    weights = {"ate": None, "att": data.d, "overlap": chance * (1 - chance), "trimmed": abs(chance - 0.5) <= 0.4}
+    for estimand, own in weights.items():
+        truth = design.truth(DEFAULT.changed(estimand=estimand))
+        assert truth.value == pytest.approx(np.average(data.effects, weights=own), abs=0.015), estimand
+    assert design.truth(DEFAULT).value == design.weighted_effect
+
+
+@pytest.mark.parametrize(
+    ("kind", "sound", "baseline"),
+    [
+        ("clusters", "jackknife", None),
+        ("panel", "within", "two_way"),
+        ("policy", "did", "two_way"),
+        ("experiment", "adjusted", None),
+    ],
+)
+def test_each_further_design_gives_the_numbers_of_an_analysis_of_its_file(kind, sound, baseline):
+    experiment = Experiment(DESIGNS[kind](), DESIGNS[kind]().methods, n_folds=4)
+    found, text = experiment.run(2, 5), experiment.design.draw(5, 1).to_csv()
+    result = run(experiment.analysis, read_table(text.encode(), "data.csv"))
+    assert [found[sound].estimates[1], found[sound].ci_lower[1]] == pytest.approx([result.theta, result.ci_lower])
+    assert not any(each.refused for each in found.values())
+    if baseline:
+        frame = pd.read_csv(io.StringIO(text))
+        terms = " + ".join(["d", *experiment.design.control_names, "C(unit) + C(year)"])
+        assert found[baseline].estimates[1] == pytest.approx(sm.OLS.from_formula(f"y ~ {terms}", frame).fit().params.d)
+
+
+@pytest.mark.parametrize("learners", [("lasso", None), ("forest", None), ("forest", "lasso")])
+def test_no_two_estimators_share_a_name(learners):
+    design = Design(binary=True)
+    for methods in (design.methods, ("dml_lasso", "dml")):
+        assert len({Experiment(design, methods, *learners).label(key) for key in methods}) == len(methods)
+
+
+def test_an_exercise_gives_each_word_its_own_data_and_truth_however_it_is_typed():
+    exercise = Exercise(StaggeredDesign(effect=2), "How large?\r\n")
+    assert exercise == Exercise(StaggeredDesign(), "How large?")
+    assert exercise.draw("Zoë  K").to_csv() == exercise.draw(" zoe\u0308 k").to_csv()
+    assert len({exercise.truth(f"student {number}") for number in range(30)}) > 25
+    assert exercise.seed("a") not in (Exercise(StaggeredDesign(), "Why?").seed("a"), exercise.seed("b"))
+    data = exercise.draw("heron")
+    assert data.effects[data.d == 1].mean() == pytest.approx(exercise.truth("heron"))
+    assert data.to_csv(blind=True).startswith("unit,year,y,d\n")
+    # Links that have been handed out must go on giving the same data.
+    assert (exercise.seed("heron"), exercise.truth("heron")) == (745606459, -1.27)
 
 
 def test_replications_match_the_library_and_statsmodels_on_the_downloaded_data():
@@ -110,6 +160,10 @@ def test_least_squares_with_more_controls_than_rows_is_refused_while_the_rest_go
         (lambda: simulate(SMALL, []), "at least one"),
         (lambda: simulate(SMALL, ["ipw"]), "must be one of"),
         (lambda: simulate(SMALL, ["ate"]), "two-valued"),
+        (lambda: simulate(StaggeredDesign(), ["lasso"]), "Its estimators are 'two_way'"),
+        (lambda: Experiment(SMALL, estimand="att"), "decide 'model'"),
+        (lambda: Exercise(SMALL, " "), "needs a question"),
+        (lambda: Exercise(SMALL, "Why?").draw(" "), "Type a word"),
         (lambda: simulate(SMALL, learner="magic"), "no learner"),
         (lambda: simulate(SMALL, replications=10**9), "replications"),
     ],
@@ -136,8 +190,7 @@ def test_bad_settings_are_named(call, message):
     st.integers(1, 2),
 )
 def test_any_design_gives_an_answer_or_a_counted_refusal(design, replications):
-    methods = [key for key, method in METHODS.items() if design.binary or not method.needs_arms]
-    found = simulate(design, methods, replications=replications)
+    found = simulate(design, design.methods, replications=replications)
     for each in found.values():
         assert np.isfinite(each.standard_errors).sum() + each.refused == replications
         assert bool(each.refusal) == bool(each.refused)

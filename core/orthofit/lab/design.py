@@ -103,7 +103,7 @@ class Design(World):
         return SimulatedData(y, d, x, hidden, y + later_noise, effects, self)
 
     @cached_property
-    def weighted_effect(self) -> float:  # type: ignore[override]
+    def weighted_effect(self) -> float:
         """What the partially linear coefficient aims at: effects weighted by the treatment's conditional variance."""
         return self._average("overlap")
 

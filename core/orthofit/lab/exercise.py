@@ -11,7 +11,7 @@ from orthofit.lab.experiment import Experiment
 from orthofit.lab.world import SimulatedData, World
 from orthofit.options import options_of
 from orthofit.render.chart import Rule
-from orthofit.render.numbers import readable
+from orthofit.render.numbers import typeset
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest
 from orthofit.work import Work
@@ -136,8 +136,10 @@ def review(exercise: Exercise, word: str, answer: float) -> Work[Exhibit]:
         "Even a sound method misses in one data set out of twenty.",
         *[f"These were refused: {'; '.join(refused)}."] * bool(refused),
     ]
-    truth = Rule("x", design.effect, dashed=False, role="ink", label=f"The truth, {readable(design.effect)}")
-    rules = truth, Rule("x", answer, role="secondary", label=f"Your answer, {answer:g}")
+    truth = Rule(
+        "x", design.effect, dashed=False, role="ink", label=f"The truth, {typeset(format(design.effect, 'g'))}"
+    )
+    rules = truth, Rule("x", answer, role="secondary", label=f"Your answer, {typeset(format(answer, 'g'))}")
     charts = [forest("Estimates from your data", "Effect of d on y", entries, rules, null=False)] if entries else []
     return Exhibit("What the data could have told you", " ".join(sentences), tuple(charts))
 

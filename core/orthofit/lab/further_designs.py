@@ -11,8 +11,6 @@ from orthofit.lab.design import Design, index_of, shared_option
 from orthofit.lab.world import SimulatedData, World
 from orthofit.options import declared
 
-FIRST_YEAR = 2001
-
 _YEARS, _STARTS = 12, (2, 5, 8)
 """Of staggered adoption: how many years are seen, and how many of them each cohort spends untreated."""
 
@@ -84,7 +82,7 @@ class PanelDesign(World):
         index = index_of(x, self.curvature)
         d = index + traits + s + v
         y = self.effect * d + self.confounding * index + self.lasting * traits + t + e
-        groups = {"unit": unit + 1, "year": year + FIRST_YEAR}
+        groups = {"unit": unit + 1, "year": year + 1}
         return SimulatedData(y, d, x, traits, y + later_noise, np.full(len(y), self.effect), self, groups)
 
 
@@ -128,7 +126,7 @@ class StaggeredDesign(World):
         level = (rng.standard_normal(self.units) - 0.2 * start)[unit]
         noise, later_noise = rng.standard_normal((2, len(unit)))
         y = effects + level + 0.1 * year + 0.5 * noise
-        groups = {"unit": unit + 1, "year": year + FIRST_YEAR}
+        groups = {"unit": unit + 1, "year": year + 1}
         return SimulatedData(y, d, np.empty((len(y), 0)), level, y + later_noise, effects, self, groups)
 
 

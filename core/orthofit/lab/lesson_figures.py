@@ -128,7 +128,7 @@ def cohorts(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
         if count == len(years):
             marks.append(Line(years, path, role="muted", dashed=True, label="Never treated"))
         else:
-            marks += [Line(years, path, role=role, label=f"From {years[count]}")]
+            marks += [Line(years, path, role=role, label=f"From year {years[count]}")]
             marks += [Points(years[count:], path[count:], role=role)]
     description = "Each cohort's mean outcome in every year. Dots mark its treated years."
     axes = Axis("Year (dots are treated years)", integer=True), Axis("Mean of y")

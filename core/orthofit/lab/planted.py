@@ -78,7 +78,8 @@ class Planted(Scenario):
 
     def _reading(self, found: Mapping[str, Performance]) -> str:
         treatment, model, own = self.sample.treatments[0], self.spec.model, self.own.model
-        change = treatment.change[0].lower() + treatment.change[1:]
+        is_plain = not treatment.is_indicator or (treatment.level, treatment.reference) == ("1", "0")
+        change = treatment.name if is_plain else f"{treatment.source} ({treatment.level} against {treatment.reference})"
         tested = (
             f"Tested: the effect of {change} on {self.sample.outcome.name}, in {self.sample.n:,} rows, by the "
             f"{model.title}."
@@ -165,7 +166,7 @@ def _one_contrast(sample: Sample, treatment: int) -> Sample:
     own = sample.treatments[treatment]
     levels = [at for at, each in enumerate(sample.treatments) if each.source == own.source and at != treatment]
     others = [at for at, each in enumerate(sample.treatments) if each.source != own.source]
-    sample = sample.dropping(sample.d[:, levels].any(axis=1), "At another level of the treatment")
+    sample = sample.dropping(sample.d[:, levels].sum(axis=1) > 0, "At another level of the treatment")
     return replace(
         sample,
         d=sample.d[:, [treatment]],

@@ -57,7 +57,7 @@ MOST_SEED, _MOST_DATA_SETS = 999_999, 1000
 
 
 def _replications(default: int) -> Any:
-    return declared(default, "Data sets", "How many to simulate.", "whole", bounds=(1, _MOST_DATA_SETS))
+    return declared(default, "Data sets to simulate", "", "whole", bounds=(1, _MOST_DATA_SETS))
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,10 @@ class Settings(Declared):
     def changed(self, **values: Any) -> Self:
         return replace(self, **values)
 
-    def texts(self) -> dict[str, str]:
-        return {name: _text(option, self.value(name)) for name, option in self.options().items()}
-
     def parts(self, usual: "Settings") -> dict[str, str]:
         """For the address: what differs from a page's usual settings."""
-        known = usual.texts()
-        return {name: text for name, text in self.texts().items() if text != known.get(name)}
+        options = self.options().items()
+        return {name: _text(at, self.value(name)) for name, at in options if self.value(name) != usual.value(name)}
 
     def read(self, parts: Mapping[str, str]) -> Self:
         """These settings, with whatever an address says of them."""
@@ -162,16 +159,9 @@ class Setup(Settings):
         return replace(self, experiment=experiment.changed(**values) if values else experiment, **own)
 
     def parts(self, usual: Settings) -> dict[str, str]:
-        assert isinstance(usual, Setup)
-        kind = {"design": self.design.key} if self.design.key != usual.design.key else {}
-        found = super().parts(usual.changed(**kind))
-        # Some options apply only with another learner, and the usual settings then have no text for them.
-        return kind | {
-            name: at for name, at in found.items() if name not in METHOD_OPTIONS or self._is_set(name, usual)
-        }
-
-    def _is_set(self, name: str, usual: "Setup") -> bool:
-        return bool(self.value(name) != usual.value(name))
+        """What is usual depends on the kind of data."""
+        kind = {"design": self.design.key} if self.design.key != usual.value("design") else {}
+        return kind | super().parts(usual.changed(**kind))
 
     def read(self, parts: Mapping[str, str]) -> Self:
         """The kind of data decides which options there are, and the learner which of its own apply."""

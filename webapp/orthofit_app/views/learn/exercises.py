@@ -15,8 +15,8 @@ from orthofit_app.state.sharing import full_address
 from orthofit_app.views.fields import field
 from orthofit_app.views.figures import exhibit_card
 from orthofit_app.views.html import Content, h, link
-from orthofit_app.views.learn.stage import copy_button, explained, refusal
-from orthofit_app.views.learn.world import world_card
+from orthofit_app.views.learn.stage import copy_button, explained, one_line_heading, refusal
+from orthofit_app.views.learn.world import world_settings
 from orthofit_app.views.question import step_heading
 from orthofit_app.views.scope import Scope, View
 
@@ -62,8 +62,8 @@ def teacher_page(ui: Scope) -> list[View]:
         ui.html(explained("What students do", _HOW, _LIMIT), "card"),
         css="sheets close",
     )
-    heading = ui.html((h("h1", "Set an exercise"), h("p.lede", _LEDE)))
-    return [heading, ui.box(world_card(ui, without=["effect"]), shown, css="split")]
+    heading = ui.html(one_line_heading("Set an exercise", _LEDE))
+    return [heading, ui.box(ui.box(*world_settings(ui, without=["effect"]), css="card settings"), shown, css="split")]
 
 
 def student_page(ui: Scope) -> list[View]:
@@ -74,11 +74,12 @@ def student_page(ui: Scope) -> list[View]:
 
     def heading() -> Content:
         exercise = attempt().exercise
-        return h("h1", "Exercise"), exercise and h("p.task", exercise.question)
+        return h("h1", "Exercise"), h("p.task", exercise.question) if exercise else None
 
     def asked() -> Content:
         exercise = attempt().exercise
-        return exercise and h("p.reading", f"Estimate the {exercise.design.effect_name} of d on y. You get one try.")
+        assert exercise
+        return h("p.reading", f"Estimate the {exercise.design.effect_name}. You get one try.")
 
     def answering(ui: Scope) -> list[View]:
         commit = ui.button("Commit and see the truth", partial(exercises.commit, store), "primary")

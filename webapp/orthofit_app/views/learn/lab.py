@@ -4,7 +4,6 @@ from functools import partial
 
 from orthofit.lab import LESSONS, METHODS
 from orthofit.lab.lesson_figures import LOOKS
-from orthofit.report.phrases import counted
 from orthofit_app.components import Chips, Notice
 from orthofit_app.learn.data_sets import look_closer
 from orthofit_app.learn.navigation import set_as_exercise
@@ -12,12 +11,21 @@ from orthofit_app.learn.settings import METHOD_OPTIONS
 from orthofit_app.learn.state import learning
 from orthofit_app.views.fields import fields, widget_for
 from orthofit_app.views.html import h
-from orthofit_app.views.learn.stage import closer_look, contenders, data_set_parts, opening, refusal, run_button, stage
-from orthofit_app.views.learn.world import world_card
+from orthofit_app.views.learn.stage import (
+    closer_look,
+    contenders,
+    data_set_parts,
+    one_line_heading,
+    opening,
+    refusal,
+    run_button,
+    stage,
+)
+from orthofit_app.views.learn.world import world_settings
 from orthofit_app.views.notices import notice
 from orthofit_app.views.scope import Scope, View
 
-_LEDE = "Build a world in which you know the effect, and see which estimators find it."
+_LEDE = "Build a world, and see which estimators find its effect."
 
 
 def lab_page(ui: Scope) -> list[View]:
@@ -43,8 +51,21 @@ def lab_page(ui: Scope) -> list[View]:
         css="sheets close",
     )
     handing = ui.button("Set as an exercise", partial(set_as_exercise, store), "quiet small")
-    heading = opening(ui, lambda: (h("h1", "Simulation lab"), h("p.lede", _LEDE)), handing)
-    return [heading, ui.box(world_card(ui), shown, css="split")]
+    heading = opening(ui, partial(one_line_heading, "Simulation lab", _LEDE), handing)
+    settings = ui.box(*world_settings(ui), css="card settings")
+    return [heading, ui.box(ui.box(settings, _further(ui), css="sheets close"), shown, css="split")]
+
+
+def _further(ui: Scope) -> View:
+    state = learning(ui.store)
+
+    def names() -> list[str]:
+        return [name for name in (*METHOD_OPTIONS[1:], "replications", "seed") if name in state.setup.options()]
+
+    def note() -> str:
+        return f"{state.setup.replications:,} sets"
+
+    return ui.box(ui.group("Method and seed", lambda ui: [fields(ui, names)], note), css="card groups further")
 
 
 def _estimators(ui: Scope) -> View:
@@ -52,9 +73,6 @@ def _estimators(ui: Scope) -> View:
 
     def choose(keys: list[str]) -> None:
         state.change(methods=[key for key in state.setup.design.methods if key in keys])
-
-    def further() -> list[str]:
-        return [name for name in (*METHOD_OPTIONS[1:], "replications", "seed") if name in state.setup.options()]
 
     methods = ui.input(
         Chips,
@@ -67,10 +85,5 @@ def _estimators(ui: Scope) -> View:
     return ui.box(
         ui.box(ui.html(h("h2", "Estimators")), learner, run_button(ui, "Run the simulation"), css="spread launching"),
         methods,
-        ui.group(
-            "More settings",
-            lambda ui: [fields(ui, further, "fields")],
-            lambda: f"{counted(state.setup.replications, 'data set')}, seed {state.setup.seed}",
-        ),
         css="card settings estimators",
     )

@@ -81,4 +81,9 @@ def lesson_page(ui: Scope) -> list[View]:
             css="sheets",
         ),
     )
-    return [opening(ui, heading), ui.box(*parts, css="split lesson-parts"), closer_look(ui), ui.html(neighbours)]
+    return [
+        opening(ui, heading),
+        ui.box(*parts, css="split lesson-parts"),
+        closer_look(ui, "lesson-look"),
+        ui.html(neighbours),
+    ]

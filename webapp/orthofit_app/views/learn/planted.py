@@ -12,7 +12,7 @@ from orthofit_app.learn.state import learning
 from orthofit_app.state.opening import open_example
 from orthofit_app.views.fields import field
 from orthofit_app.views.html import Content, h
-from orthofit_app.views.learn.stage import explained, refusal, run_button, stage
+from orthofit_app.views.learn.stage import explained, one_line_heading, refusal, run_button, stage
 from orthofit_app.views.scope import Scope, View
 
 _LEDE = "Which learners cope with controls like yours? Plant a known effect and find out."
@@ -36,7 +36,7 @@ def planted_page(ui: Scope) -> list[View]:
             css="sheets close",
         ),
     )
-    return [ui.html((h("h1", "Test it on my data"), h("p.lede", _LEDE))), ui.box(*parts, css="split")]
+    return [ui.html(one_line_heading("Test it on my data", _LEDE)), ui.box(*parts, css="split")]
 
 
 def _no_data(ui: Scope) -> list[View]:
@@ -70,5 +70,6 @@ def _settings(ui: Scope) -> list[View]:
             items=[[key, label, CATALOGUE[key].description] for key, label in TESTABLE.items()],
         ),
         field(ui, "truth"),
-        ui.box(field(ui, "effect"), field(ui, "replications"), css="pair"),
+        field(ui, "effect"),
+        field(ui, "replications"),
     ]

@@ -21,6 +21,11 @@ def page_link(page: str, style: str, *body: Content, **attributes: object) -> Co
     return link(f"a.{style}", f"{'lesson' if page in LESSONS else 'learn'}={page}", body, **attributes)
 
 
+def one_line_heading(title: str, lede: str) -> Content:
+    """For a page whose picture needs the height."""
+    return h("div.one-line", h("h1", title), h("p.lede", lede))
+
+
 def copy_button(ui: Scope, label: str = "Copy link", css: str = "quiet small") -> View:
     return ui.button(label, lambda: copy_address(ui.store, fragment_of(ui.store)), f"{css} copies")
 
@@ -75,7 +80,7 @@ def stage(ui: Scope, waiting: Callable[[], Content]) -> View:
     return ui.box(
         ui.box(ui.html(status), stop, css="spread unwrapped", when=lambda: state.run),
         ui.html(waiting, when=lambda: not (state.run and state.run.picture)),
-        ui.html(lambda: state.run and state.run.reading and h("p.conclusion", state.run.reading)),
+        ui.html(lambda: h("p.conclusion", state.run.reading) if state.run and state.run.reading else None),
         figures(ui, lambda: (state.run and state.run.picture) or ()),
         css=lambda: "card stage" + " stale" * is_stale(),
     )
@@ -99,11 +104,11 @@ def data_set_parts(ui: Scope) -> list[View]:
     ]
 
 
-def closer_look(ui: Scope) -> View:
+def closer_look(ui: Scope, css: str = "") -> View:
     state = learning(ui.store)
 
     def exhibit() -> Exhibit | None:
         made_from, found = state.looks.get(state.page, (None, None))
         return found if made_from == state.setup.arguments else None
 
-    return exhibit_card(ui, exhibit, "look")
+    return exhibit_card(ui, exhibit, f"look {css}")

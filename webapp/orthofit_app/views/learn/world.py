@@ -12,14 +12,14 @@ from orthofit_app.views.fields import field
 from orthofit_app.views.scope import Scope, View
 
 
-def world_card(ui: Scope, without: Collection[str] = ()) -> View:
+def world_settings(ui: Scope, without: Collection[str] = ()) -> list[View]:
     state = learning(ui.store)
 
     def options() -> list[tuple[str, str]]:
         design = state.setup.design
         return [(design.key, name) for name in options_of(type(design)) if name not in without]
 
-    return ui.box(field(ui, "design"), ui.each(options, _control, "dials"), css="card settings")
+    return [field(ui, "design"), ui.each(options, _control, "dials")]
 
 
 def _control(ui: Scope, key: tuple[str, str]) -> View:

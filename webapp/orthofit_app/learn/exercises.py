@@ -20,10 +20,14 @@ _FIRST_ANALYSIS = Analysis(Roles("y", ("d",)))
 """The rest is the student's to decide."""
 
 
+def being_set(store: Store) -> Exercise:
+    setup = learning(store).of("teach", Setup)
+    return Exercise(setup.design, setup.question)
+
+
 def handout(store: Store) -> str:
     """The fragment that students open."""
-    setup = learning(store).of("teach", Setup)
-    return urlencode({"learn": "exercise", "task": task_of(Exercise(setup.design, setup.question))})
+    return urlencode({"learn": "exercise", "task": task_of(being_set(store))})
 
 
 async def copy_handout(store: Store) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from orthofit.errors import SettingError, quoted
 from orthofit.lab import LESSONS
-from orthofit_app.learn.exercises import take_review
+from orthofit_app.learn.exercises import being_set, take_review
 from orthofit_app.learn.running import warm_up
 from orthofit_app.learn.settings import Attempt, Setup
 from orthofit_app.learn.state import USUAL, learning
@@ -68,3 +68,10 @@ def set_as_exercise(store: Store) -> None:
     state = learning(store)
     state.use("teach", replace(state.of("teach", Setup), experiment=state.setup.experiment))
     go(store, "teach")
+
+
+def try_exercise(store: Store) -> None:
+    """The one that is being set, as a student sees it."""
+    with learning(store).refusing():
+        learning(store).use("exercise", Attempt(being_set(store)))
+        go(store, "exercise")

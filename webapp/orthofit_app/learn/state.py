@@ -219,5 +219,4 @@ def learning(store: Store) -> Learning:
     if store.learning is None:
         store.learning = Learning(store)
         store.track(store.learning)
-        store.param.watch(store.learning.form.catch_up, "updated")
     return store.learning

@@ -21,6 +21,8 @@ class Session:
         self.form, self.history, self.address = form_for(store), History(store), Address(store)
         for follower in (self.form, self.history, self.address, Fetcher(store), Checker(store), Keeper(store)):
             store.param.watch(follower.catch_up, "updated")
+        # Here, so that it comes before the drawing: a menu fails if its value changes while it is being made.
+        store.param.watch(lambda _: store.learning and store.learning.form.catch_up(), "updated")
         page.on_file(partial(store.act, open_file, store))
         page.on_fragment(partial(store.act, self.address.follow))
         page.on_undo(lambda redo: store.act(self.history.redo if redo else self.history.undo))

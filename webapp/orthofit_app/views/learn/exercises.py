@@ -9,12 +9,13 @@ from orthofit.lab.exercise import LONGEST_QUESTION
 from orthofit.render.numbers import readable, typeset
 from orthofit.report.exhibit import Exhibit
 from orthofit_app.learn import exercises
+from orthofit_app.learn.navigation import try_exercise
 from orthofit_app.learn.settings import Attempt
 from orthofit_app.learn.state import learning
 from orthofit_app.state.sharing import full_address
 from orthofit_app.views.fields import field
 from orthofit_app.views.figures import exhibit_card
-from orthofit_app.views.html import Content, h, link
+from orthofit_app.views.html import Content, h
 from orthofit_app.views.learn.stage import copy_button, explained, one_line_heading, refusal
 from orthofit_app.views.learn.world import world_settings
 from orthofit_app.views.question import step_heading
@@ -48,7 +49,7 @@ def teacher_page(ui: Scope) -> list[View]:
     )
     buttons = (
         ui.button("Copy the students' link", partial(exercises.copy_handout, store), "primary copies"),
-        ui.html(lambda: link("a.button", exercises.handout(store), "Try it as a student"), when=has_question),
+        ui.button("Try it as a student", partial(try_exercise, store)),
     )
     handout = ui.make(
         pn.widgets.TextInput,

@@ -1,4 +1,4 @@
-"""Lessons in Chromium: seconds from pressing Run to the first picture and to the last replication.
+"""Lessons in Chromium: seconds from pressing Run to the first picture and, in lesson 2, to all 200 replications.
 
 Each round is a first visit by the lesson's link, with a pause for reading the question. The longest gap between
 frames during the run shows whether the page stayed responsive.
@@ -17,7 +17,7 @@ from orthofit_app.site.server import serving
 READING_MS = 5000
 DESIGN_LESSONS = ("clusters", "fixed-effects", "staggered", "experiment")
 
-TIMED_RUN = """(stage, button) => new Promise((resolve) => {
+TIMED_RUN = """(stage, [button, toTheEnd]) => new Promise((resolve) => {
   const inside = (selector) => [...stage.shadowRoot.children].flatMap(function within(part) {
     const scope = part.shadowRoot;
     return scope ? [...scope.querySelectorAll(selector), ...[...scope.children].flatMap(within)] : [];
@@ -29,7 +29,7 @@ TIMED_RUN = """(stage, button) => new Promise((resolve) => {
     [gap, last] = [Math.max(gap, now - last), now];
     if (inside("svg")) first ??= now;
     const status = inside(".status")?.textContent;
-    if (!status?.startsWith("Finished")) return requestAnimationFrame(watch);
+    if (toTheEnd ? !status?.startsWith("Finished") : !first) return requestAnimationFrame(watch);
     resolve({ first_picture: (first - start) / 1000, finished: (now - start) / 1000, longest_frame: gap / 1000 });
   };
   button.click();
@@ -44,7 +44,7 @@ def one_run(browser, url, lesson):
         run = button(page, "Run the simulation")
         run.wait_for(timeout=120_000)
         page.wait_for_timeout(READING_MS)
-        return page.locator(".stage").evaluate(TIMED_RUN, run.element_handle())
+        return page.locator(".stage").evaluate(TIMED_RUN, [run.element_handle(), lesson not in DESIGN_LESSONS])
 
 
 def medians(browser, url, lesson, rounds):
@@ -53,7 +53,7 @@ def medians(browser, url, lesson, rounds):
 
 
 def measure(rounds=3):
-    """Lesson 2's median seconds for "first_picture", "finished" and "longest_frame"; under "designs", the others'."""
+    """Lesson 2's median seconds for "first_picture", "finished" and "longest_frame"; "designs" has the others' first."""
     with tempfile.TemporaryDirectory() as scratch, serving(Path(scratch)) as url, chromium() as browser:
         build(Path(scratch, "site"))
         found = {key: medians(browser, f"{url}site/", key, rounds) for key in ("regularisation", *DESIGN_LESSONS)}

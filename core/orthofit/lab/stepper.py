@@ -143,7 +143,7 @@ class Walkthrough:
         if own.model.key != shown.model.key:
             reasons.append(f"fits the {own.model.title}" if own.model.cross_fitted else "does not split the rows")
         if own.repeats_as_needed:
-            reasons.append("also tries curves and trees, which catch confounding that straight lines miss")
+            reasons.append("also tries curves and trees, which can catch confounding that lines miss")
         elif (own.outcome_learner, own.treatment_learner) != (shown.outcome_learner, shown.treatment_learner):
             is_lasso = own.learners.learner == "lasso" and own.learners.treatment_learner is None
             reasons.append("chooses the lasso's penalty in another way" if is_lasso else "has another learner")

@@ -73,7 +73,7 @@ class History:
         store.dismiss()
         if store.learning:
             store.learning.restore(moment.learn)
-        if moment.has_workbench_of(self._present):
+        if moment.learn != self._present.learn and moment.has_workbench_of(self._present):
             if store.view != "learn":
                 store.go("learn")
             return

@@ -53,7 +53,7 @@ def medians(browser, url, lesson, rounds):
 
 
 def measure(rounds=3):
-    """Lesson 2's median seconds for "first_picture", "finished" and "longest_frame"; "designs" has the others' first."""
+    """Lesson 2's median seconds for "first_picture", "finished" and "longest_frame"; "designs" has the rest."""
     with tempfile.TemporaryDirectory() as scratch, serving(Path(scratch)) as url, chromium() as browser:
         build(Path(scratch, "site"))
         found = {key: medians(browser, f"{url}site/", key, rounds) for key in ("regularisation", *DESIGN_LESSONS)}

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from playwright.sync_api import expect
 import orthofit
 from app_driver import study_frame
 from browsing import open_app, wait_for_state
+from learn_in_both import simulated_tables
 from orthofit.analysis import from_json, read_path, run
 from statistical_files import written
 from workbench import (
@@ -123,7 +125,7 @@ def test_the_one_file_edition_from_disk_and_offline(new_page, one_file_url, wage
         expect(field(page, "Seed")).to_have_value("7")
 
 
-def test_in_firefox(firefox, site_url, wages, tmp_path):
+def test_in_firefox(firefox, site, site_url, wages, tmp_path):
     wages.to_csv(tmp_path / "wage1.csv", index=False)
     firefox.open_app(site_url)
     firefox.open_file(tmp_path / "wage1.csv")
@@ -138,6 +140,8 @@ def test_in_firefox(firefox, site_url, wages, tmp_path):
     firefox.wait_for_state("done")
     _, table = firefox.downloaded(lambda: firefox.click("button", "Download Typst"))
     assert table.decode() == library_fit(wages, learner="lasso").to_typst()
+    in_chromium, in_firefox = simulated_tables(site, firefox)
+    assert in_chromium == in_firefox and len(re.findall(rb"\d\.\d{14}", in_firefox)) >= 6
 
 
 def test_a_saved_analysis_replays_in_the_page_the_command_and_a_script(site, wages, tmp_path, monkeypatch):

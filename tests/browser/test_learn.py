@@ -10,7 +10,7 @@ from browsing import downloaded, open_app, wait_for_state
 from orthofit.lab import LESSONS, Design, Exercise
 from orthofit.render.numbers import typeset
 from orthofit.render.table import shown
-from workbench import after_work, choose_roles, estimate, follow, opened, saved, text, unfold
+from workbench import after_work, choose_roles, estimate, follow, opened, text, unfold
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +57,16 @@ def test_a_lessons_data_have_their_truth_in_the_workbench_and_as_a_download(lear
     estimate(learn)
     expect(stat(learn, "True effect")).to_have_text("1")
     expect(text(learn, "the average effect on the treated").first).to_be_visible()
-    opened(learn, name, content)
+    address = learn.url.partition("#")[2]
+    opened(learn, "simulated-staggered-seed=0-set=1 (1).csv", content)
+    assert "simulated" not in learn.url
     choose_roles(learn, "y", "d")
     estimate(learn)
     expect(stat(learn, "True effect")).to_have_text("1")
+    after_work(learn, lambda: follow(learn, address))
+    expect(learn.locator(".side strong").first).to_have_text(name)
+    expect(field(learn, "What kind of data is this?")).to_have_value(re.compile("policy"))
+    estimate(learn)
 
 
 def test_the_lab_builds_its_picture_answers_while_running_and_keeps_it_when_stopped(learn):
@@ -96,7 +102,7 @@ def test_the_labs_errors_stay_in_view_and_their_remedy_leaves_the_workbench_alon
     expect(learn.locator(".invalid:visible")).to_contain_text("must be a whole number")
     expect(learn.locator(".refusal:visible")).to_contain_text("must be a whole number")
     press(learn, "Analysis")
-    expect(field(learn, "Learner")).to_have_value("Automatic")
+    expect(field(learn.locator(".side"), "Learner")).to_have_value("Lasso")
     expect(learn.get_by_role("alert").filter(visible=True)).to_have_count(0)
     expect(learn.locator(".answer:visible")).not_to_have_class(re.compile("stale"))
 
@@ -118,7 +124,7 @@ def test_the_stepper_walks_through_the_folds_and_the_workbench_gives_its_number(
 
 def test_an_exercise_keeps_its_question_as_text_and_its_truth_until_the_answer(learn):
     question = "<img src=x onerror=alert(1)> **Why?** $$x$$"
-    visit(learn, "learn=teach&n=100&controls=3", "Set an exercise")
+    visit(learn, "learn=teach&n=50&controls=3", "Set an exercise")
     field(learn, "Your question").fill(question)
     button(learn, "Try it as a student").click()
     expect(learn.locator(".task")).to_have_text(question)
@@ -128,16 +134,14 @@ def test_an_exercise_keeps_its_question_as_text_and_its_truth_until_the_answer(l
     learn.go_forward()
     field(learn, "Your word").fill("Heron")
     after_work(learn, button(learn, "Open in the workbench").click)
-    expect(learn).to_have_url(re.compile("simulated="))
-    learn.reload()
-    field(learn, "Learner").select_option("Least squares")
+    field(learn.locator(".side"), "Learner").select_option("Least squares")
     estimate(learn)
     expect(stat(learn, "Double ML")).to_be_visible()
     expect(stat(learn, "True effect")).to_have_count(0)
     press(learn, "Learn")
     field(learn, "Your answer").fill("0.5")
     button(learn, "Commit and see the truth").click()
-    truth = f"{Exercise(Design(100, 3), question).truth('heron'):g}"
+    truth = f"{Exercise(Design(50, 3), question).truth('heron'):g}"
     expect(stat(learn, "The truth")).to_have_text(typeset(truth))
     assert learn.url.endswith("&word=heron&answer=0.5")
     learn.get_by_role("heading", name="What the data could have told you").wait_for()
@@ -150,27 +154,12 @@ def test_the_planted_test_says_what_it_tested_in_the_workbenchs_data(learn):
     visit(learn, "learn=planted&learners=ols&truth=ols&replications=20", "Test it on my data")
     press(learn, "Run the test")
     status(learn, "Finished 20").wait_for()
-    expect(learn.locator(".conclusion")).to_contain_text(re.compile("effect of d on y, in 100 rows.*covered"))
-
-
-def test_a_link_gives_the_same_numbers_in_firefox_with_tree_learners(learn, firefox, site_url):
-    link = "learn=lab&n=200&controls=3&methods=in_sample+dml&learner=forest&treatment_learner=boosting&replications=3"
-    firefox.open_app(f"{site_url}#{link}")
-    firefox.click("button", "Run the simulation")
-    visit(learn, link, "Simulation lab")
-    press(learn, "Run the simulation")
-    status(learn, "Finished 3").wait_for()
-    unfold(learn, "Copy or download")
-    firefox.text(".status", "Finished 3")
-    firefox.click("summary", "Copy or download")
-    table = saved(learn, "Download CSV")
-    assert firefox.downloaded(lambda: firefox.click("button", "Download CSV"))[1] == table
-    assert len(re.findall(rb"\d\.\d{14}", table)) >= 6
+    expect(learn.locator(".conclusion")).to_contain_text(re.compile("effect of d on y, in 50 rows.*covered"))
 
 
 def test_the_plot_is_wide_on_a_small_projector(learn):
     learn.set_viewport_size({"width": 1024, "height": 768})
-    visit(learn, "learn=lab", "Simulation lab")
+    visit(learn, "lesson=staggered", "Staggered adoption")
     floor = "svg => Math.max(...[...svg.querySelectorAll('path')].map((each) => each.getBoundingClientRect().width))"
     assert learn.locator(".stage:visible .plot svg").evaluate(floor) > 350
 

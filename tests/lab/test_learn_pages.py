@@ -11,7 +11,7 @@ from app_driver import Driver, driven, set_up, study_csv
 from orthofit.analysis.saving import packed, unpacked
 from orthofit.lab import LESSONS, ClusteredDesign, Design, Exercise, Experiment, simulate
 from orthofit.lab.further_designs import DESIGNS
-from orthofit.render.numbers import readable
+from orthofit.render.numbers import readable, typeset
 from orthofit_app.learn import data_sets, exercises, running, stepper
 from orthofit_app.learn.navigation import set_as_exercise, try_in_lab
 from orthofit_app.learn.settings import SLIDERS, Setup, lesson_setup
@@ -210,7 +210,7 @@ async def test_a_download_is_recognised_when_it_comes_back_unless_it_was_changed
     await app.open(name.replace(".csv", " (1).csv"), content)
     await app.set(outcome="y", treatments=["d"], learner="ols")
     await app.estimate()
-    assert truth(app)[0] == f"{effect:g}" and "simulated" not in app.browser.fragment
+    assert truth(app)[0] == typeset(f"{effect:g}") and "simulated" not in app.browser.fragment
     for other in ((name, content + content.splitlines(keepends=True)[-1]), ("simulated-n=7.csv", content)):
         await app.open(*other)
         assert (app.state, app.store.source.world) == ("ready", None)
@@ -310,7 +310,7 @@ async def test_an_exercise_hides_its_truth_until_the_student_commits():
     state = app.store.learning
     await enter(app, answer="0.25")
     await app.do(exercises.commit)
-    assert truth(app)[0] == f"{exercise.truth('heron'):g}" and "exercise" in state.looks
+    assert truth(app)[0] == typeset(f"{exercise.truth('heron'):g}") and "exercise" in state.looks
     handed_in = app.browser.fragment
     await enter(app, answer="1", word="crane")
     assert (state.settings.answer, state.settings.is_committed) == (None, False)

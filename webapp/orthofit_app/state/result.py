@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.sections import SECTIONS
+from orthofit.render.numbers import typeset
 from orthofit.report.exhibit import Exhibit
 from orthofit.spec import all_options
 from orthofit_app.values import Answer, Figure, Problem, Source
@@ -65,7 +66,7 @@ class Result:
             return None
         if source.world:
             truth = source.world.truth(self.fitted.spec)
-            return Figure("True effect", f"{truth.value:.3g}", f"the {truth.name}")
+            return Figure("True effect", typeset(f"{truth.value:.3g}"), f"the {truth.name}")
         return None if source.truth is None else Figure("True effect", f"{source.truth:g}", "built into these data")
 
     def tabs(self) -> list[str]:

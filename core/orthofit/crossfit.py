@@ -11,6 +11,7 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.sample import Role
 from orthofit.errors import NotEstimableError, counted
 from orthofit.folds import Split
+from orthofit.learners.across_arms import InArm, with_arms
 from orthofit.learners.base import Fit, Training, TrainingSet, Tuning
 from orthofit.learners.learner_spec import LearnerSpec, is_same
 from orthofit.learners.linear.moments import take_rows
@@ -47,8 +48,8 @@ class Nuisance:
     probability: bool = False
     among: Mask | None = None
     """The rows that it is learned from; it is predicted for all."""
-    counterpart: Mask | None = None
-    """Other rows with the same target, which may show where its mean changes but must not be fitted."""
+    is_arm: bool = False
+    """Whether it is one of the arms' means of a target. An adaptive learner fits those as one function."""
     offset: Floats | None = None
     """A part of the mean that is taken as known, so that only the rest is learned."""
     rows: Ints | None = None
@@ -68,9 +69,13 @@ class Nuisance:
         return self.target if self.offset is None else self.target - self.offset
 
     def shares_work(self, other: "Nuisance") -> bool:
-        """Whether the two are learned alike from the same rows, and so in one task."""
+        """Whether the two are learned in one task: alike from the same rows, or as arms of one function."""
         alike = self.learner.shares_targets and self.probability == other.probability and self.x is other.x
-        return alike and is_same(self.learner, other.learner) and np.array_equal(self.among, other.among)  # type: ignore[arg-type]
+        if not (alike and is_same(self.learner, other.learner)):
+            return False
+        if self.learner.adaptive and (self.is_arm or other.is_arm):
+            return self.is_arm == other.is_arm and np.array_equal(self.unknown, other.unknown)
+        return np.array_equal(self.among, other.among)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,17 +169,22 @@ class _Job:
 
     def learn(self, folds: range, tick: Tick) -> dict[int, FoldFits]:
         first, held_out = self.nuisances[0], self.split.held_out()
-        sets = self.split.training_sets(usable_rows(first.among, self.weights), self.stream)
-        _check_enough_rows(sets, first.label)
-        targets = np.column_stack([nuisance.unknown for nuisance in self.nuisances])
+        arms = self.nuisances if first.is_arm and first.learner.adaptive else [first]
+        for arm in arms:
+            sets = self.split.training_sets(usable_rows(arm.among, self.weights), self.stream)
+            _check_enough_rows(sets, arm.label)
+        if len(arms) > 1:
+            sets = self.split.training_sets(usable_rows(None, self.weights), self.stream)
+        targets = np.column_stack([each.unknown for each in (arms[:1] if len(arms) > 1 else self.nuisances)])
         own = [sets[fold] for fold in folds]
-        if first.counterpart is not None and first.learner.adaptive:
-            others = self.split.training_sets(usable_rows(first.counterpart, self.weights), self.stream)
-            own = [replace(sets[fold], counterpart=others[fold]) for fold in folds]
         training = Training(self.x, targets, own, self.weights, self.split.clusters, first.probability)
+        if len(arms) > 1:
+            training, codings = with_arms(training, np.array([arm.among for arm in arms]))
         members, results = first.learner.members(training), {fold: FoldFits(sets[fold].size, {}, {}) for fold in folds}
         for place, (name, learner) in enumerate(members.items()):
             fitted = learner.fit_sets(replace(training, tick=partial(_tick_member, tick, place, len(members))))
+            if len(arms) > 1:
+                fitted = [[InArm(fit, coding) for coding in codings] for (fit,) in fitted]
             for fold, fits in zip(folds, fitted, strict=True):
                 results[fold].predictions[name] = predict(fits, self.x, held_out[fold])
                 results[fold].tunings[name] = [fit.tuning for fit in fits]

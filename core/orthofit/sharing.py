@@ -56,7 +56,8 @@ class _Pool:
         return places
 
     def _place(self, nuisance: Nuisance) -> int | None:
-        return next((at for at, each in enumerate(self.nuisances) if _equal(each.unknown, nuisance.unknown)), None)
+        same = (_equal(each.unknown, nuisance.unknown) and _equal(each.among, nuisance.among) for each in self.nuisances)
+        return next((at for at, found in enumerate(same) if found), None)
 
     @property
     def task(self) -> Task:
@@ -107,7 +108,7 @@ def _alike(first: FoldTask, second: FoldTask) -> bool:
 
     def arrays(task: FoldTask) -> tuple[Any, ...]:
         job, split, own = task.job, task.job.split, task.job.nuisances[0]
-        return split.folds, split.clusters, split.times, split.cells, own.among, own.counterpart, job.weights, job.x
+        return split.folds, split.clusters, split.times, split.cells, own.among, job.weights, job.x
 
     return (
         settings(first) == settings(second)

@@ -50,7 +50,8 @@ class Estimation:
     @cached_property
     def model(self) -> Model:
         """The model as it is solved. Under any covariance but the default, it follows other packages' conventions."""
-        return self.spec.model if self.covariance.kind == "jackknife" else self.spec.model.like_peers()
+        model = self.spec.model.with_calibrated_tails() if self.spec.treatment_learner.adaptive else self.spec.model
+        return model if self.covariance.kind == "jackknife" else model.like_peers()
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:

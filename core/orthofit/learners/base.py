@@ -29,8 +29,6 @@ class TrainingSet:
 
     parts: tuple[Part, ...]
     seed: tuple[int, ...] = field(default=(0,), compare=False)
-    counterpart: "TrainingSet | None" = field(default=None, compare=False)
-    """The other arm's rows in the same folds."""
 
     @cached_property
     def rows(self) -> Ints:
@@ -70,6 +68,8 @@ class Training:
     clusters: Ints | None = None
     probability: bool = False
     """The targets are 0 or 1, and predictions must lie between them."""
+    arms: int = 0
+    """So many last columns of `x` are not controls, but 0/1 indicators of a row's arm."""
     tick: Tick = ignore
     cache: dict[Hashable, Any] = field(default_factory=dict)
 

@@ -237,6 +237,10 @@ class Model(Declared, ABC):
         """The score of an effect that is linear in the basis."""
         return score.interacted(basis)
 
+    def with_calibrated_tails(self) -> "Model":
+        """As it is when the default learner gives the propensities, whose extremes are then checked against the rows."""
+        return self
+
     def like_peers(self) -> "Model":
         """With any convention of other packages that the default departs from, so as to reproduce their numbers."""
         return self

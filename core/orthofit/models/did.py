@@ -17,7 +17,7 @@ from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models import did_exhibits
 from orthofit.models.adoption import Cell, adoption_of
 from orthofit.models.base import Family, Fitted, Model, Parameter
-from orthofit.models.propensity import near_certain
+from orthofit.models.propensity import least_credible, near_certain
 from orthofit.models.two_arms import MOST_STRANDED, TwoArms
 from orthofit.numerics.averages import effective_count, group_means, totals
 from orthofit.options import declared
@@ -69,6 +69,8 @@ class DifferenceInDifferences(Model):
         bounds=(0, 1000),
         selects_model=True,
     )
+    calibrated: bool = False
+    """Whether propensities are clipped where the compared units stop bearing them out."""
     as_peers: bool = False
     """With no correction for few units, and propensities clipped at both ends."""
 
@@ -82,6 +84,9 @@ class DifferenceInDifferences(Model):
         *("residuals", "balance", "overlap", "influence", "gap", "score_intervals"),
         *("influential_rows", "treated_in_groups", "clusters_divided", "serial_dependence"),
     )
+
+    def with_calibrated_tails(self) -> Model:
+        return replace(self, calibrated=True)
 
     def like_peers(self) -> Model:
         return replace(self, as_peers=True)
@@ -179,16 +184,18 @@ class DifferenceInDifferences(Model):
             for is_treated, rows in ((False, compared), (True, treated))[: 1 if found.is_panel else 2]
         }
 
-    def _odds(self, fitted: Fitted, cell: Cell) -> Floats:
+    def _odds(self, fitted: Fitted, cell: Cell, weights: Floats) -> Floats:
         key = _propensity_key(cell) if fitted else None
         if key is None:
             return np.ones(len(cell.rows))
         e = fitted[key].clip(TwoArms.clip if self.as_peers else 1e-12, 1 - TwoArms.clip)
+        if self.calibrated:
+            e = e.clip(max=1 - least_credible(1 - e, cell.compared, weights * (cell.treated | cell.compared)))
         return e / (1 - e)
 
     def _effect(self, sample: Sample, fitted: Fitted, cell: Cell) -> _Effect:
         found, w = adoption_of(sample), _weights(sample)[cell.rows]
-        y, odds, none = found.outcome(cell), self._odds(fitted, cell), np.zeros(len(w))
+        y, odds, none = found.outcome(cell), self._odds(fitted, cell, w), np.zeros(len(w))
         theta, terms, loadings, counts = 0.0, np.zeros((2, len(w))), none.copy(), []
         for treated, compared, sign in found.sides(cell):
             untreated, own = (

@@ -128,6 +128,14 @@ class Interactive(TwoArms):
         low, high = super().limits
         return 0.0 if self.estimand == "att" and not self.clips_both_ends else low, high
 
+    def with_calibrated_tails(self) -> Model:
+        """The other estimands already give the tails little or no weight."""
+        return super().with_calibrated_tails() if self.estimand in ("ate", "att") else self
+
+    def credible_range(self, sample: Sample, propensity: Floats) -> tuple[float, float]:
+        low, high = super().credible_range(sample, propensity)
+        return 0.0 if self.estimand == "att" else low, high
+
     def like_peers(self) -> Model:
         return replace(self, clips_both_ends=True) if self.estimand == "att" else self
 
@@ -137,13 +145,13 @@ class Interactive(TwoArms):
         return propensity if self.estimand == "att" else propensity * (1 - propensity)
 
     def kept(self, sample: Sample, fitted: Fitted) -> np.ndarray | bool:
-        return self.estimand != "trimmed" or np.abs(self.propensity(fitted) - 0.5) <= 0.5 - TRIM
+        return self.estimand != "trimmed" or np.abs(self.propensity(sample, fitted) - 0.5) <= 0.5 - TRIM
 
     def population(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         if self.estimand == "ate":
             return super().population(sample, fitted)
         trimmed = self.estimand == "trimmed"
-        expected = np.asarray(self.kept(sample, fitted), float) if trimmed else self.prevalence(self.propensity(fitted))
+        expected = np.asarray(self.kept(sample, fitted), float) if trimmed else self.prevalence(self.propensity(sample, fitted))
         weight = sample.d[:, 0] if self.estimand == "att" else expected
         if not (size := mean(weight, sample.weights)):
             raise NotEstimableError(
@@ -210,7 +218,7 @@ class Interactive(TwoArms):
     def sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
         if self.estimand == "overlap":
             return partialled_terms(self.moments(sample, fitted)[0], sample.weights, theta, treatment)
-        e, (weight, expected) = self.propensity(fitted), self.population(sample, fitted)
+        e, (weight, expected) = self.propensity(sample, fitted), self.population(sample, fitted)
         squared = self.outcome_weights(sample, fitted) ** 2
         terms = 2 * weight * expected / (e * (1 - e)) - squared
         residual = self.outcome_residual(sample, fitted)

@@ -1,6 +1,9 @@
 """What a propensity says of two arms."""
 
+import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.numerics.averages import mean
@@ -10,6 +13,12 @@ EXTREME = 0.02
 
 _BELOW_RATE = 8
 """In a lopsided experiment every propensity is small, so it must also be this many times below the arm's share."""
+
+_TAIL_ROWS = 0.5
+"""A tail holds this multiple of the square root of an arm's rows, so its share vanishes as the sample grows.
+
+Chosen on the tuning designs.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,19 @@ def stranded_share(propensity: Floats, weights: Floats | None) -> float:
     """The share of all rows with hardly any counterparts in the other arm."""
     rate = mean(propensity, weights)
     return mean((near_certain(propensity, rate) | near_certain(1 - propensity, 1 - rate)).astype(float), weights)
+
+
+def least_credible(chance: Floats, in_arm: Mask, weights: Floats | None) -> float:
+    """A floor for the chance of being in an arm, which its few least likely rows support.
+
+    A flexible fit is too sure in its tails, where one row could then carry the estimate. The floor is the arm's actual
+    share of the rows in that tail, unless the whole tail is fitted below that.
+    """
+    own = chance[in_arm if weights is None else in_arm & (weights > 0)]
+    last = math.ceil(_TAIL_ROWS * math.sqrt(len(own))) - 1
+    edge = float(np.partition(own, last)[last])
+    tail = chance <= edge + 1e-9  # Rows with the same controls stay together, whatever the rounding.
+    return min(edge, mean(in_arm[tail] * 1.0, None if weights is None else weights[tail]))
 
 
 def near_certain(propensity: Floats, rate: float) -> Mask:

@@ -16,7 +16,7 @@ from orthofit.inference.solver import Score
 from orthofit.models.arms import arms_of
 from orthofit.models.base import Family, Fitted, Parameter
 from orthofit.models.irm import Interactive
-from orthofit.models.propensity import near_certain
+from orthofit.models.propensity import least_credible, near_certain
 from orthofit.models.two_arms import LEAST_JUDGING, MOST_STRANDED, outcomes
 from orthofit.numerics.averages import effective_count, mean
 from orthofit.render import numbers
@@ -107,8 +107,11 @@ class SeveralArms(Interactive):
         return {Key("outcome", 0, arm): 1 / e.clip(2 * LEAST_JUDGING / len(chances)) for arm, e in enumerate(chances)}
 
     def arm_weights(self, sample: Sample, fitted: Fitted) -> Floats:
-        chances = _propensities(fitted).clip(max(self.limits[0], 1e-12), self.limits[1])
-        return (arms_of(sample)[0] == np.arange(len(chances))[:, None]) / chances
+        chances = _propensities(fitted)
+        members = arms_of(sample)[0] == np.arange(len(chances))[:, None]
+        for chance, own in zip(chances, members, strict=True) if self.calibrated else ():
+            chance.clip(least_credible(chance, own, sample.weights), out=chance)
+        return members / chances.clip(max(self.limits[0], 1e-12), self.limits[1])
 
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         chances = _propensities(fitted)

@@ -16,7 +16,7 @@ from orthofit.models.arms import arms_of
 from orthofit.models.base import Fitted, Model
 from orthofit.models.fixed_effects import with_group_means
 from orthofit.models.known import known
-from orthofit.models.propensity import Arms, stranded_share
+from orthofit.models.propensity import Arms, least_credible, stranded_share
 from orthofit.options import declared
 from orthofit.report.section import Section
 
@@ -47,6 +47,8 @@ class TwoArms(Model):
     )
     drawn: bool = field(default=False, kw_only=True)
     """Whether the arms were drawn at random, so that their chances are known."""
+    calibrated: bool = field(default=False, kw_only=True)
+    """Whether propensities are also clipped where the rows stop bearing them out."""
 
     assigned: ClassVar[Role] = "treatment"
     """What puts a row in arm 0 or arm 1."""
@@ -93,7 +95,7 @@ class TwoArms(Model):
         """What is learned of the outcome in each arm."""
         return {
             Key("outcome", 0, arm): self.in_arm(
-                sample, Nuisance(f"{sample.outcome.name} {where}", sample.y, learner, among=rows, counterpart=~rows)
+                sample, Nuisance(f"{sample.outcome.name} {where}", sample.y, learner, among=rows, is_arm=True)
             )
             for arm, (where, rows) in enumerate(self.rows_by_arm(sample))
         }
@@ -127,8 +129,19 @@ class TwoArms(Model):
         """What propensities are clipped to."""
         return (0.0, 1.0) if self.drawn else (self.clip, 1 - self.clip)
 
-    def propensity(self, fitted: Fitted) -> Floats:
-        return fitted[Key(self.assigned)].clip(max(self.limits[0], 1e-12), min(self.limits[1], 1 - 1e-12))
+    def with_calibrated_tails(self) -> Model:
+        return self if self.drawn else replace(self, calibrated=True)
+
+    def credible_range(self, sample: Sample, propensity: Floats) -> tuple[float, float]:
+        """The propensities that the rows of each arm bear out."""
+        arm = self.assignment(sample)[1] == 1
+        return least_credible(propensity, arm, sample.weights), 1 - least_credible(1 - propensity, ~arm, sample.weights)
+
+    def propensity(self, sample: Sample, fitted: Fitted) -> Floats:
+        """As the weights use it."""
+        e = fitted[Key(self.assigned)]
+        e = e.clip(*self.credible_range(sample, e)) if self.calibrated else e
+        return e.clip(max(self.limits[0], 1e-12), min(self.limits[1], 1 - 1e-12))
 
     def emphasis(self, fitted: Fitted) -> dict[Key, Floats]:
         e = fitted[Key(self.assigned)].clip(LEAST_JUDGING, 1 - LEAST_JUDGING)
@@ -144,7 +157,7 @@ class TwoArms(Model):
 
     def outcome_weights(self, sample: Sample, fitted: Fitted) -> Floats:
         """What each row's outcome counts for in the estimate, negative in arm 0."""
-        arm, e = self.assignment(sample)[1], self.propensity(fitted)
+        arm, e = self.assignment(sample)[1], self.propensity(sample, fitted)
         return self.population(sample, fitted)[1] * (arm / e - (1 - arm) / (1 - e))
 
     def arm_weights(self, sample: Sample, fitted: Fitted) -> Floats:
@@ -167,7 +180,8 @@ class TwoArms(Model):
         return values - means[0] - fitted[Key(self.assigned)] * (means[1] - means[0])
 
     def arms(self, sample: Sample, fitted: Fitted) -> Arms | None:
-        weights, unclipped = (np.abs(each.outcome_weights(sample, fitted)) for each in (self, replace(self, clip=0.0)))
+        raw = replace(self, clip=0.0, calibrated=False)
+        weights, unclipped = (np.abs(each.outcome_weights(sample, fitted)) for each in (self, raw))
         e = fitted[Key(self.assigned)]
         return Arms(
             self.assignment(sample)[1], e, weights, unclipped, self.n_clipped(fitted), self.stranded(e, sample.weights)
@@ -235,7 +249,8 @@ class TwoArms(Model):
     def method_sentences(self) -> list[str]:
         if self.drawn:
             return ["The score is doubly robust. Each arm's chance is its share within any blocks, and is not learned."]
-        return [f"The score is doubly robust, with propensities clipped to [{self.limits[0]:g}, {self.limits[1]:g}]."]
+        clipped = f"with propensities clipped to [{self.limits[0]:g}, {self.limits[1]:g}]"
+        return [f"The score is doubly robust, {clipped}{' and calibrated in their tails' * self.calibrated}."]
 
 
 def outcomes(fitted: Fitted) -> list[Floats]:

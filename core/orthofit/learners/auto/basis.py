@@ -1,9 +1,9 @@
 """The features that one training set calls for, in named blocks.
 
-"lines" and "terms" are what stepwise selection chose among straight lines, and among all shapes. "borrowed" are terms
-from the other arm. The rest are shrunk by a ridge: "slopes" (every control), "levels" (indicators of codes), "tilts"
-(small changes to a direction), "curves" and "surfaces" (bumps in one and two controls), "squares", "pairs" (products)
-and "bumps" (the kernel's features).
+"lines" and "terms" are what stepwise selection chose among straight lines, and among all shapes. The rest are
+shrunk by a ridge: "slopes" (every control), "levels" (indicators of codes), "tilts" (small changes to a direction),
+"curves" and "surfaces" (bumps in one and two controls), "squares", "pairs" (products), "bumps" (the kernel's features),
+and "arm terms" and "arm slopes" (how those differ between arms).
 """
 
 from collections.abc import Callable, Iterable
@@ -17,13 +17,13 @@ import numpy as np
 from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.codes import find_codes, indicators
 from orthofit.learners.auto.controls import CLIP_SD, Controls
-from orthofit.learners.auto.directions import LOADING_PRICE, Direction, bumps, find_directions
-from orthofit.learners.auto.floors import FINE_FLOOR, FLOOR
+from orthofit.learners.auto.directions import LOADING_PRICE, Direction, bumps, find_directions, hints_at_direction
+from orthofit.learners.auto.floors import COARSE_FLOOR, FINE_FLOOR, FLOOR
 from orthofit.learners.auto.kernel import ROWS_PER_CENTRE, learn_kernel
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
 from orthofit.learners.auto.screening import FEW_ROWS, index_controls, linear_slopes, missed_lines, ranked_controls
 from orthofit.learners.auto.search import MOST_FACTORS, TermSearch
-from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate
+from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate, straight_lines
 
 Block: TypeAlias = Callable[[Floats], Floats]
 
@@ -32,9 +32,6 @@ _EXPECTED = {"tilts": 0.25, "curves": 0.25, "surfaces": 0.1, "levels": 4.0}
 
 These blocks hold only what is known to bend, so some of it is bound to be left. Chosen on the tuning designs.
 """
-
-_SCARCE = 0.15
-"""A term with less than this share of its variance in the other arm belongs to a region that this arm hardly enters."""
 
 _ADDITIVE_ROUNDS, _INTERACTION_ROUNDS, _DIRECTION_ROUNDS, _MERGING_ROUNDS = 3, 7, 4, 2
 """The most rounds in each stage of the search for terms, in the order they run. They cap its time."""
@@ -88,8 +85,6 @@ class Basis:
     blocks: dict[str, Block]
     missed: float
     """Straight lines that were barely found suggest fainter ones: this much chi-squared in all."""
-    noise: float
-    """The share of the first target's variance that the terms leave."""
 
     def features(self, variables: Floats, names: Iterable[str]) -> list[Floats]:
         """The named blocks' features, from the controls' variables.
@@ -106,22 +101,23 @@ class Basis:
         return self.missed if name == "slopes" else size * _EXPECTED.get(name, 0.0)
 
 
-def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None], others: Rows | None = None) -> Basis:
+def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None]) -> Basis:
     """Search the rows for terms and directions, and build the shrunken blocks around what is found.
 
-    `others` are the other arm's rows, with the one target in the same units. `tick` is called often, to report
-    progress.
+    `tick` is called often, to report progress.
     """
-    search = TermSearch(rows, tick)
+    arms = list(controls.arms)
+    search = TermSearch(rows, tick, arms)
     search.add_lines()
     lines, (missed, weak_lines) = search.terms, missed_lines(search, controls.count)
     codes = find_codes(rows, search.span.residuals, controls.count)
     slopes, ranked = _add_bends(controls, search)
     few, loaded = rows.first(max(2 * FEW_ROWS, rows.count // 2)), index_controls(ranked, slopes)
-    additive = evaluate(search.terms, few.variables)
-    directions = find_directions(few, additive, controls.light_tailed[loaded], slopes[:, loaded])
-    start = search.terms
+    start, along = search.terms, (controls.light_tailed[loaded], slopes[:, loaded])
     search.grow(_INTERACTION_ROUNDS, MOST_FACTORS)
+    # A faint direction is worth the time where rows are few, or where several targets could share the error.
+    hinted = rows.count <= FEW_ROWS or len(rows.targets) > 1 or hints_at_direction(search.span, *along)
+    directions = find_directions(few, evaluate(start, few.variables), *along) if hinted else []
     if any(_still_helps(search.span, each) for each in directions):
         _search_with_directions(search, start, directions)
     else:
@@ -131,35 +127,31 @@ def find_basis(controls: Controls, rows: Rows, tick: Callable[[], None], others:
     blocks: dict[str, Block] = {name: partial(evaluate, terms) for name, terms in fixed.items()}
     blocks["levels"] = partial(indicators, codes)
     blocks |= _shrunken_blocks(controls, search, lines, directions, ranked, loaded)
-    blocks["borrowed"] = _borrowed(controls, search, others, tick) if others else partial(evaluate, [])
-    return Basis(controls, directions, blocks, missed, 1 / search.span.whitener[0, 0] ** 2)
+    blocks["arm terms"] = _by_arm(search.terms, arms, search.rows)
+    blocks["arm slopes"] = _by_arm(list(dict.fromkeys(lines + straight_lines(ranked))), arms, rows)
+    return Basis(controls, directions, blocks, missed)
 
 
 def _add_bends(controls: Controls, search: TermSearch) -> tuple[Floats, Ints]:
     """Let the likeliest controls bend, each alone. Returns every control's linear slopes, and those likeliest."""
     slopes = linear_slopes(controls, search.rows, search.span)
     ranked = ranked_controls(controls, search.rows, search.span, slopes)
-    for variable in dict.fromkeys([*controls.light_tailed[ranked].tolist(), *ranked.tolist()]):
+    for variable in dict.fromkeys([*controls.light_tailed[ranked].tolist(), *ranked.tolist(), *controls.arms]):
         search.allow_bends(variable)
     search.grow(_ADDITIVE_ROUNDS, 1)
     return slopes, ranked
 
 
-def _borrowed(controls: Controls, own: TermSearch, others: Rows, tick: Callable[[], None]) -> Block:
-    """The other arm's terms in regions where this arm has too few rows to have found them.
-
-    Each is scaled by its coefficient there, so that a coefficient of 1 here leaves the effect as it is elsewhere.
-    """
-    search = TermSearch(others, tick)
-    search.add_lines()
-    _add_bends(controls, search)
-    here, there = (evaluate(search.terms, rows.variables).var(axis=1) for rows in (own.rows, others))
-    scarce = np.flatnonzero(here < _SCARCE * there)
-    return partial(_scaled, [search.terms[at] for at in scarce], search.span.coefficients()[scarce, 0])
+def _by_arm(terms: list[Term], arms: list[int], rows: Rows) -> Block:
+    """How each of these terms may differ between arms, unless it already does. All are brought to one scale."""
+    common = [term for term in terms if arms and not any(factor.variable in arms for factor in term)]
+    values = evaluate(common, rows.variables)
+    return partial(_times_arms, common, values.mean(axis=1), np.maximum(values.std(axis=1), COARSE_FLOOR), arms)
 
 
-def _scaled(terms: list[Term], sizes: Floats, variables: Floats) -> Floats:
-    return evaluate(terms, variables) * sizes[:, None]
+def _times_arms(terms: list[Term], centres: Floats, scales: Floats, arms: list[int], variables: Floats) -> Floats:
+    values = (evaluate(terms, variables) - centres[:, None]) / scales[:, None]
+    return np.vstack([values[:0], *(values * variables[arm] for arm in arms)])
 
 
 def _shrunken_blocks(
@@ -177,6 +169,7 @@ def _shrunken_blocks(
     bent = [each for each in leading if relevance[each] > 0 and controls.continuous[each]]
     used = [at for at in range(len(directions)) if relevance[given + 2 * at : given + 2 * at + 2].any()]
     fitted = [directions[at] for at in used]
+    ranked = np.append(ranked, [arm for arm in controls.arms if relevance[arm] and arm not in ranked]).astype(np.intp)
     order = ranked[np.argsort(-relevance[ranked].round(_RELEVANCE_DECIMALS), kind="stable")]
     light_tailed, continuous = controls.light_tailed[order], controls.continuous[order]
     blocks: dict[str, Block] = {
@@ -196,11 +189,9 @@ def _shrunken_blocks(
 
 def _still_helps(span: OrthogonalBasis, direction: Direction) -> bool:
     """Whether the curve still helps once the search along the axes is done."""
-    curve = direction.curve(direction.index(span.rows.variables))[None]
-    left = span.residualise(curve * span.rows.root)
-    effect = span.rows.score_variances(left, span.residuals) / max((left**2).sum(), FINE_FLOOR)
+    curve = direction.curve(direction.index(span.rows.variables))
     price = _KEEP_PRICE + _KEEP_PRICE_PER_LOADING * len(direction.variables)
-    return bool(span.gains(curve)[0] > max(effect[0], 1) * price)
+    return bool(span.gains(curve[None])[0] > span.design_effect(curve) * price)
 
 
 def _search_with_directions(search: TermSearch, start: list[Term], directions: list[Direction]) -> None:

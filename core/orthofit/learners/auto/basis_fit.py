@@ -1,7 +1,9 @@
 """One training set's basis, and the mixed models that are fitted on it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,11 +19,14 @@ from orthofit.learners.linear.moments import Moments, pooled
 from orthofit.numerics.products import gram, mix
 
 MODELS = {
-    "linear": ("lines", "slopes"),
-    "splines": ("terms", "levels", "slopes", "tilts", "curves", "surfaces", "squares", "pairs", "bumps"),
-    "kernel": ("lines", "levels", "bumps", "slopes", "curves", "surfaces", "squares", "pairs"),
+    "linear": ("lines", "slopes", "arm slopes"),
+    "splines": (
+        *("terms", "arm terms", "levels", "slopes", "arm slopes"),
+        *("tilts", "curves", "surfaces", "squares", "pairs", "bumps"),
+    ),
+    "kernel": ("lines", "levels", "bumps", "slopes", "arm slopes", "curves", "surfaces", "squares", "pairs"),
 }
-"""The blocks of each model. The first is not penalised, and nor are terms borrowed from the other arm."""
+"""The blocks of each model. The first is not penalised."""
 
 RELAXATION = 6.0
 """Penalties are this much below the best for prediction: shrinkage that both nuisances share biases the effect."""
@@ -35,30 +40,25 @@ _MOST_CELLS, _LEAST_HELD_ROWS = 8_000_000, 2000
 CHUNK_ROWS = 4096
 """Features are built for this many rows at a time, to bound the memory."""
 
-_FEWEST_LENDING = 50
-"""The other arm's terms are not searched for among fewer rows."""
-
 _PROBED_FEATURES = 12
 """A block's design effect is measured on about this many of its features, to save time."""
 
 _SHUFFLE_STREAM = 2
 """Keeps the random numbers that shuffle the rows apart from the training set's others."""
 
+Features: TypeAlias = Callable[[Iterable[str]], list[Floats]]
+"""From the names of blocks to their features in some rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A fitted regression function. Called on raw rows × controls, it gives standardised targets × rows."""
+    """A fitted regression function. From some rows' features, it gives standardised targets × rows."""
 
-    basis: Basis
     coefs: dict[str, Floats]
     intercepts: Floats
 
-    def __call__(self, x: Floats) -> Floats:
-        values = np.empty((len(self.intercepts), len(x)))
-        for first in range(0, len(x), CHUNK_ROWS):
-            blocks = self.basis.features(self.basis.controls.variables(x[first : first + CHUNK_ROWS]), self.coefs)
-            values[:, first : first + CHUNK_ROWS] = sum(map(mix, self.coefs.values(), blocks), self.intercepts[:, None])
-        return values
+    def __call__(self, features: Features) -> Floats:
+        return sum(map(mix, self.coefs.values(), features(self.coefs)), self.intercepts[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,20 +88,22 @@ class TrainingSample:
         """The weights of these rows, or ones if there are none."""
         return np.ones(len(taken)) if self.training.weights is None else self.training.weights[taken]
 
+    @cached_property
     def two_valued(self) -> dict[int, tuple[float, float]]:
         """For each target with just two values, the lower and the higher, standardised."""
         ends = ((at, y, y.min(), y.max()) for at, y in enumerate(self.targets(self.shuffled)))
         return {at: (low, high) for at, y, low, high in ends if low < high and np.all((y == low) | (y == high))}
 
     def searched(self) -> Rows:
-        """The sample on which terms are searched for."""
-        return self.rows_of(self.shuffled[: min(SEARCHED_ROWS, rows_in_memory(self.controls.count))])
-
-    def rows_of(self, taken: Ints) -> Rows:
-        """The variables, targets, weights and clusters of these rows."""
+        """The sample on which terms are searched for, with any arms' means taken out of the target."""
+        taken = self.shuffled[: min(SEARCHED_ROWS, rows_in_memory(self.controls.count))]
         weights, clusters = self.weights(taken), self.training.clusters
         variables, root = self.controls.of_rows(self.training, taken), np.sqrt(weights / weights.mean())
-        return Rows(variables, self.targets(taken), root, None if clusters is None else clusters[taken])
+        rows = Rows(variables, self.targets(taken), root, None if clusters is None else clusters[taken])
+        if not self.controls.arms:
+            return rows
+        left = OrthogonalBasis(rows, variables[list(self.controls.arms)]).residualise(rows.targets * root) / root
+        return replace(rows, targets=left / max(float(left.std()), COARSE_FLOOR))
 
 
 class BasisFit(TrainingSample):
@@ -114,41 +116,42 @@ class BasisFit(TrainingSample):
     def __init__(self, training: Training, own: TrainingSet, tick: Callable[[], None]) -> None:
         super().__init__(training, own)
         rows = self.searched()
-        others = None
-        if (other := own.counterpart) and other.size >= _FEWEST_LENDING:
-            others = self.rows_of(other.rng(_SHUFFLE_STREAM).permutation(other.rows)[:FEW_ROWS])
-        self.basis = find_basis(self.controls, rows, tick, others)
-        sizes = [len(block) for block in self.features(self.shuffled[:1], self.basis.blocks)]
+        self.basis = find_basis(self.controls, rows, tick)
+        # Every step of the fit reads the first chunk's features, so they are kept.
+        self._head: dict[str, Floats] = {}
+        self._head = dict(zip(self.basis.blocks, self.features(0, self.basis.blocks), strict=True))
+        sizes = [len(block) for block in self._head.values()]
         places = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         self.columns: dict[str, Ints] = dict(zip(self.basis.blocks, places, strict=True))
-        self.moments = self._moments(self.shuffled[:CHUNK_ROWS])
+        self.moments = self._moments(0)
         for first in range(CHUNK_ROWS, min(own.size, FITTED_ROWS), CHUNK_ROWS):
-            self.moments = pooled([self.moments, self._moments(self.shuffled[first : first + CHUNK_ROWS])])
+            self.moments = pooled([self.moments, self._moments(first)])
             tick()
         self.scatter = self.moments.scatter * (self.moments.count / self.moments.weight)
-        for column in self.columns["borrowed"]:
-            # One made-up row says that the coefficient is 1, give or take 1. A real row or two can overrule it.
-            self.scatter[np.ix_([column, -1], [column, -1])] += self.basis.noise
-        self._design_effects = _design_effects(self.basis, rows, self.moments.count)
+        self._design_effects = self._measured_design_effects(rows)
         self._ridges: dict[str, tuple[Floats, Floats]] = {}
         self._coefs: dict[str, Floats] = {}
 
-    def features(self, taken: Ints, names: Iterable[str]) -> list[Floats]:
-        """The named blocks' features in these rows."""
-        return self.basis.features(self.controls.of_rows(self.training, taken), names)
+    def features(self, first: int, names: Iterable[str]) -> list[Floats]:
+        """The named blocks' features in the chunk of shuffled rows that starts at `first`."""
+        if self._head and not first:
+            return [self._head[name] for name in names]
+        return self.basis.features(self.controls.of_rows(self.training, self.shuffled[first : first + CHUNK_ROWS]), names)
 
-    def _moments(self, taken: Ints) -> Moments:
-        weights, values = self.weights(taken), np.vstack([*self.features(taken, self.columns), self.targets(taken)])
+    def _moments(self, first: int) -> Moments:
+        taken = self.shuffled[first : first + CHUNK_ROWS]
+        weights, values = self.weights(taken), np.vstack([*self.features(first, self.columns), self.targets(taken)])
         mean = values @ weights / weights.sum()
         values -= mean[:, None]
-        values *= np.sqrt(weights)
+        if self.training.weights is not None:
+            values *= np.sqrt(weights)
         return Moments(len(taken), weights.sum(), mean, gram(values.T))
 
     def ridges(self, model: str) -> tuple[Floats, Floats]:
         """For each feature, the best penalty for prediction and the relaxed one."""
         if model not in self._ridges:
             first, *others = (name for name in MODELS[model] if len(self.columns[name]) or name == MODELS[model][0])
-            fixed = np.append(self.columns[first], self.columns["borrowed"])
+            fixed = self.columns[first]
             blocks, q = [self.columns[name] for name in others], len(self.scaling.scale)
             likelihood = MarginalLikelihood(self.scatter, self.moments.count, q, fixed, blocks)
             ridges = np.full((2, len(self.scatter) - q), np.inf)
@@ -180,28 +183,33 @@ class BasisFit(TrainingSample):
     def surface_of(self, ridges: Floats, coefs: Floats, intercepts: Floats) -> Surface:
         """The regression function with these coefficients, without the blocks whose penalty is infinite."""
         used = {name: coefs[:, own] for name, own in self.columns.items() if np.isfinite(ridges[own]).any()}
-        return Surface(self.basis, used, intercepts)
+        return Surface(used, intercepts)
 
     def residual_scatter(self, model: str) -> Floats:
         """The sums of products of the model's residuals, as targets × targets."""
         loadings = np.hstack([-self.coefs(model), np.eye(len(self.scaling.scale))])
         return loadings @ self.scatter @ loadings.T
 
+    def _measured_design_effects(self, rows: Rows) -> dict[str, float]:
+        """How far clusters, weights and unequal noise overstate the evidence for each block."""
+        rows = rows.first(CHUNK_ROWS if rows.clusters is None else 2 * CHUNK_ROWS)
+        chunks = [self.features(first, self.columns) for first in range(0, rows.count, CHUNK_ROWS)]
+
+        def values(block: int, step: int) -> Floats:
+            return np.hstack([chunk[block][::step] for chunk in chunks])[:, : rows.count]
+
+        span, effects = OrthogonalBasis(rows, values(list(self.columns).index("terms"), 1)), {}
+        for block, (name, own) in enumerate(self.columns.items()):
+            if name in ("lines", "terms") or not len(own):
+                continue
+            some = span.residualise(rows.weighted(values(block, max(1, len(own) // _PROBED_FEATURES))))
+            robust = rows.score_variances(some, span.residuals).sum() / ((some**2).sum() + COARSE_FLOOR)
+            # A sample of the rows holds only a like share of each cluster.
+            clustered = 1 + (span.cluster_effects(some).max(initial=1.0) - 1) * self.moments.count / rows.count
+            effects[name] = max(robust, clustered)
+        return effects
+
 
 def rows_in_memory(width: int) -> int:
     """How many rows of `width` features may be held at once."""
     return max(_MOST_CELLS // max(width, 1), _LEAST_HELD_ROWS)
-
-
-def _design_effects(basis: Basis, rows: Rows, count: int) -> dict[str, float]:
-    """How far clusters, weights and unequal noise overstate the evidence for each block, among `count` rows."""
-    rows = rows.first(CHUNK_ROWS if rows.clusters is None else 2 * CHUNK_ROWS)
-    blocks = dict(zip(basis.blocks, basis.features(rows.variables, basis.blocks), strict=True))
-    span, effects = OrthogonalBasis(rows, blocks.pop("terms")), {}
-    for name, block in blocks.items():
-        some = span.residualise(block[:: max(1, len(block) // _PROBED_FEATURES)] * rows.root)
-        robust = rows.score_variances(some, span.residuals).sum() / ((some**2).sum() + COARSE_FLOOR)
-        # A sample of the rows holds only a like share of each cluster.
-        clustered = 1 + (span.cluster_effects(some).max(initial=1.0) - 1) * count / rows.count
-        effects[name] = max(robust, clustered)
-    return effects

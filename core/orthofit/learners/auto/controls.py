@@ -61,6 +61,8 @@ class Controls:
     """For each distinct control: whether it has more than two values."""
     normal_scores: dict[int, tuple[Floats, Floats]]
     """For each skewed or heavy-tailed control, some quantiles and their normal scores."""
+    arms: tuple[int, ...] = ()
+    """The variables that are not controls, but +1 in an arm and −1 outside it. They count among the distinct ones."""
     rotation: Floats | None = None
     """With far more controls than rows, the directions that the rows span."""
 
@@ -103,7 +105,7 @@ class Controls:
 
 def shared_controls(training: Training) -> Controls:
     """Describe the controls, once for all training sets. That leaks nothing, because no target is read."""
-    return training.shared(Controls, lambda: _rotated(_describe(training.x), training.x))
+    return training.shared(Controls, lambda: _rotated(_describe(training.x, training.arms), training.x))
 
 
 def _rotated(controls: Controls, x: Floats) -> Controls:
@@ -115,11 +117,11 @@ def _rotated(controls: Controls, x: Floats) -> Controls:
     return replace(controls, rotation=mix((vectors[:, real] / np.sqrt(sizes[real])).T, np.ascontiguousarray(values.T)))
 
 
-def _describe(x: Floats) -> Controls:
+def _describe(x: Floats, arms: int) -> Controls:
     # Two random projections are a column's fingerprint: they order the columns by content, and reveal copies.
     probes = np.random.default_rng(0).standard_normal((2, len(x))) / math.sqrt(len(x))
     found = []
-    for position in range(x.shape[1]):
+    for position in range(x.shape[1] - arms):
         column = x[:, position] - x[0, position]
         spread = column.std()
         if spread > _CONSTANT_WITHIN * abs(x[0, position]):
@@ -130,9 +132,11 @@ def _describe(x: Floats) -> Controls:
             found.append((fingerprint, position, x[0, position] + column.mean(), scale, *_normal_score_table(values)))
     found.sort(key=lambda each: each[0][0])
     kept = [each for at, each in enumerate(found) if not at or np.abs(each[0] - found[at - 1][0]).max() > COARSE_FLOOR]
+    indicators = tuple(range(len(kept), len(kept) + arms))
+    kept += [(probes[0], position, 0.5, 0.5, False, None) for position in range(x.shape[1] - arms, x.shape[1])]
     positions, centres, scales, continuous = (np.array([each[field] for each in kept]) for field in range(1, 5))
     normal_scores = {control: each[5] for control, each in enumerate(kept) if each[5] is not None}
-    return Controls(positions.astype(np.intp), centres, scales, continuous.astype(bool), normal_scores)
+    return Controls(positions.astype(np.intp), centres, scales, continuous.astype(bool), normal_scores, indicators)
 
 
 def _normal_score_table(values: Floats) -> tuple[bool, tuple[Floats, Floats] | None]:

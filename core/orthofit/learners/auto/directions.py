@@ -39,6 +39,9 @@ _LEAST_LOADING_GAIN = 5
 _WORTH_REFINING = 26
 """The gain that a starting direction must show before time is spent on it. Chosen on the tuning designs."""
 
+_WORTH_SEEKING = 36
+"""The same, once every term is in. Chance seldom gives so much."""
+
 _DIRECTION_PRICE, LOADING_PRICE, _JUMP_PRICE = 28, 3.0, 10
 """The gain that a direction must show, with more for each loading and for a jump. Chosen on the tuning designs."""
 
@@ -150,6 +153,20 @@ class _CurveFit:
         return max(trial, trial.gauss_newton_step(sparse=False), key=lambda each: each.gain)
 
 
+def _best_start(span: OrthogonalBasis, variables: Ints, slopes: Floats) -> _CurveFit:
+    starts = [*(each for each in slopes if each.any()), *_periodogram_peaks(span, variables)]
+    trials = [_CurveFit(span, variables, start) for start in starts]
+    return trials[top_indices(np.array([each.gain for each in trials]), 1)[0]]
+
+
+def hints_at_direction(span: OrthogonalBasis, variables: Ints, slopes: Floats) -> bool:
+    """Whether a rough curve explains enough of the span's residuals to repay the search for directions."""
+    if len(variables) < 2:
+        return False
+    start = _best_start(span, variables, slopes)
+    return start.gain > _WORTH_SEEKING * span.design_effect(start.direction.curve(start.index))
+
+
 def find_directions(rows: Rows, features: Floats, variables: Ints, slopes: Floats) -> list[Direction]:
     """Find, one at a time, the ridge functions of `variables` that explain what `features` leave.
 
@@ -159,9 +176,7 @@ def find_directions(rows: Rows, features: Floats, variables: Ints, slopes: Float
     found: list[Direction] = []
     while len(variables) > 1 and len(found) < _MOST_DIRECTIONS and len(features) + _SPARE_FEATURES < rows.count / 2:
         span = OrthogonalBasis(rows, features)
-        starts = [*(each for each in slopes if each.any()), *_periodogram_peaks(span, variables)]
-        trials = [_CurveFit(span, variables, start) for start in starts]
-        trial = trials[top_indices(np.array([each.gain for each in trials]), 1)[0]]
+        trial = _best_start(span, variables, slopes)
         if trial.gain < _WORTH_REFINING:
             break
         trial = trial.refined()
@@ -169,7 +184,7 @@ def find_directions(rows: Rows, features: Floats, variables: Ints, slopes: Float
         if with_jump.gain > trial.gain + _JUMP_PRICE:
             trial = with_jump.refined()
         curve = trial.direction.curve(trial.index)[None]
-        clustered = 1 + _CLUSTER_MARKUP * (span.cluster_effects(curve)[0] - 1)
+        clustered = 1 + _CLUSTER_MARKUP * (span.cluster_effects(rows.centred(curve))[0] - 1)
         effect = max(OrthogonalBasis(rows, np.vstack([features, curve])).design_effects()[-1], clustered)
         if trial.gain < effect * (_DIRECTION_PRICE + LOADING_PRICE * len(trial.direction.variables)):
             break

@@ -1,4 +1,4 @@
-"""The best step or hinge in one variable, times a given term, at every knot at once."""
+"""The best step, hinge, bump or ramp in one variable, times a given term, at every knot at once."""
 
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from orthofit.learners.auto.floors import COARSE_FLOOR
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, is_new, top_indices
 from orthofit.learners.auto.terms import BUMP, RAMP, STEP_UP, Factor, evaluate
 from orthofit.learners.trees.binning import EDGE_POSITION
+from orthofit.numerics.products import mix
 
 _CENTRES = np.linspace(-2, 2, 9)
 """Where bumps and ramps are tried, in standard deviations. They are wide, so a coarse grid serves."""
@@ -30,7 +31,7 @@ class Knots:
     """A variable's rows in order, cut into bins between distinct values. `places` are the cuts: its possible knots."""
 
     def __init__(self, variable: int, values: Floats) -> None:
-        self.variable, self.order = variable, np.argsort(values, kind="stable")
+        self.variable, self.order = variable, np.argsort(values)
         self.values = values[self.order]
         n = len(values)
         rises = np.flatnonzero(np.diff(self.values) > COARSE_FLOOR) + 1
@@ -38,6 +39,7 @@ class Knots:
         if len(rises) > bins:
             rises = rises[np.diff(rises * bins // n, prepend=0) > 0]
         self.starts = np.append(0, rises)
+        self._middles = np.add.reduceat(self.values, self.starts) / np.diff(self.starts, append=n)
         below, above = self.values[rises - 1], self.values[rises]
         self.places = below + EDGE_POSITION * (above - below)
 
@@ -54,34 +56,36 @@ class Knots:
         inside = (self.values[0] < _CENTRES) & (self.values[-1] > _CENTRES)
         centres = _CENTRES[inside] if len(self.places) >= _LEAST_SMOOTH_KNOTS else []
         factors = [Factor(self.variable, shape, float(centre)) for shape in (RAMP, BUMP) for centre in centres]
-        features = np.empty((len(factors), len(self.values)))
-        features[:, self.order] = evaluate([(each._replace(variable=0),) for each in factors], self.values[None])
-        return factors, features
+        return factors, evaluate([(each._replace(variable=0),) for each in factors], self._middles[None])
 
-    def best_smooth(self, span: OrthogonalBasis, parent: Floats, count: int) -> list[Factor]:
-        """The `count` bumps and ramps that gain most when multiplied by the values of the term `parent`."""
-        factors, features = self._smooth_factors
-        if not factors:
-            return []
-        return [factors[place] for place in top_indices(span.gains(features * parent), count + 1)[:count]]
+    def scan(self, span: OrthogonalBasis, known: Floats, parent: Floats, smooth: int = 0) -> list[Factor]:
+        """The best step and hinge each way, and so many `smooth` factors, to multiply the values of the term `parent`.
 
-    def scan(self, span: OrthogonalBasis, known: Floats, parent: Floats) -> list[Factor]:
-        """The best step and hinge each way, to multiply the values of the term `parent`.
-
-        Running sums give every knot's gain in one pass. `known` is rows × (the span's basis, then its residuals).
+        `known` is rows × (the span's basis, then its residuals). The rows are read once, into sums for each bin, and
+        the variable is taken to be constant within a bin.
         """
         if not len(self.places):
             return []
-        size, weighted = len(span.basis), (parent * span.rows.root)[self.order]
-        products = np.zeros((len(weighted), known.shape[1] + 3))
-        products[:, :-3] = known.take(self.order, axis=0)
-        products[:, -3], products[:, -2] = weighted, weighted * self.values
+        weighted = span.rows.weighted(parent)[self.order]
+        products = known.take(self.order, axis=0)
         products *= weighted[:, None]
-        products[:, -1] = weighted != 0
+        squares, counts = (np.add.reduceat(each, self.starts) for each in (weighted**2, (weighted != 0) * 1.0))
         # The last three columns are the parent's square, that times the value, and a count.
-        plain = np.add.reduceat(products, self.starts).cumsum(axis=0)
-        products *= self.values[:, None]
-        sloped = np.add.reduceat(products, self.starts).cumsum(axis=0)
+        binned = np.column_stack([np.add.reduceat(products, self.starts), squares, squares * self._middles, counts])
+        return self._best_knots(binned, len(span.basis)) + self._best_smooth(binned, len(span.basis), smooth)
+
+    def _best_smooth(self, binned: Floats, size: int, count: int) -> list[Factor]:
+        factors, features = self._smooth_factors
+        if not (factors and count):
+            return []
+        along, squares = mix(features, binned[:, :-3]), features**2 @ binned[:, -3]
+        left = squares - (along[:, :size] ** 2).sum(axis=1)
+        gains = (along[:, size:] ** 2).sum(axis=1) / np.where(is_new(left, squares), left, np.inf)
+        return [factors[place] for place in top_indices(gains, count + 1)[:count]]
+
+    def _best_knots(self, binned: Floats, size: int) -> list[Factor]:
+        """Running sums give every knot's gain in one pass."""
+        plain, sloped = binned.cumsum(axis=0), (binned * self._middles[:, None]).cumsum(axis=0)
         steps = np.array([plain[-1] - plain[:-1], plain[:-1]])
         hinges = np.array([sloped[-1] - sloped[:-1], sloped[:-1]]) - self.places[:, None] * steps
         hinges[..., -3] = hinges[..., -2] - self.places * hinges[..., -3]

@@ -7,35 +7,23 @@ fit reappears in the outcome's, times the effect, and cancels from the estimate.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 
-from orthofit.arrays import Floats
-from orthofit.learners.auto.basis_fit import FITTED_ROWS, BasisFit, Scaling, Surface
-from orthofit.learners.auto.floors import COARSE_FLOOR
-from orthofit.learners.auto.odds import log_odds
-from orthofit.learners.auto.orthogonal_basis import whitener
+from orthofit.arrays import Floats, Ints
+from orthofit.learners.auto.basis_fit import Scaling
+from orthofit.learners.auto.smooth import BOOSTED, SmoothFits
 from orthofit.learners.base import Fit, Learner, Part, Training, TrainingSet, Tuning
-from orthofit.learners.linear.moments import take_rows
 from orthofit.learners.trees.boosting import Boosting, BoostingFit
-from orthofit.learners.trees.rounds import logistic
-
-Predictor: TypeAlias = Callable[[Floats], Floats]
-"""From controls to standardised targets × rows."""
-
-_SATURATED = 0.35
-"""A two-valued target with less than this share of its variance left is often near its ends, and needs log odds."""
-
-_THINNING_STREAM = 3
-"""Keeps the random numbers that thin the rows apart from the training set's others."""
 
 
 @dataclass(frozen=True, eq=False)
 class _OneTarget:
     """One target's share of a joint fit, back in its own units."""
 
-    predictor: Predictor
+    predictor: Callable[[Floats], Floats]
+    """From controls to standardised targets × rows."""
     scaling: Scaling
     target: int
     tuning: Tuning
@@ -44,9 +32,14 @@ class _OneTarget:
         return self.scaling.centre[self.target] + self.scaling.scale[self.target] * self.predictor(x)[self.target]
 
 
-def _shared_basis_fit(training: Training, rows: TrainingSet, place: int) -> BasisFit:
-    tick = partial(training.tick, place / len(training.sets))
-    return training.shared((BasisFit, rows), lambda: BasisFit(training, rows, tick))
+def _smooth_fits(training: Training) -> list[SmoothFits]:
+    """One for each training set, made for the first member that asks."""
+
+    def fit() -> list[SmoothFits]:
+        ticks = (partial(training.tick, place / len(training.sets)) for place in range(len(training.sets)))
+        return [SmoothFits(training, rows, tick) for rows, tick in zip(training.sets, ticks, strict=True)]
+
+    return training.shared(SmoothFits, fit)
 
 
 @dataclass(frozen=True)
@@ -56,38 +49,14 @@ class Smooth(Learner):
     model: str
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
-        """The fits, by training set and then by target. All models share each set's basis."""
-        fits: list[list[Fit]] = []
-        for rows in training.sets:
-            fitted = _shared_basis_fit(training, rows, len(fits))
-            predictor = training.shared((self, rows), partial(self._predictor, fitted, training.probability))
-            tuning = fitted.tuning(self.model)
-            fits.append([_OneTarget(predictor, fitted.scaling, at, tuning) for at in range(training.targets.shape[1])])
-            training.tick(len(fits) / len(training.sets))
-        return fits
-
-    def _predictor(self, fitted: BasisFit, probability: bool) -> Predictor:
-        surface, ends = fitted.surface(self.model), fitted.two_valued()
-        noise = fitted.residual_scatter(self.model)
-        always = probability or self.model == "linear"
-        own = [target for target in ends if always or noise[target, target] < _SATURATED * fitted.moments.count]
-        if not own:
-            return surface
-        own_noise = noise[np.ix_(own, own)] + COARSE_FLOOR * np.eye(len(own))
-        slopes: Floats = np.linalg.solve(own_noise, noise[own]).T.astype(float)
-        odds = {target: (log_odds(fitted, self.model, target), *ends[target]) for target in own}
-        return partial(_with_odds, surface, odds, slopes)
-
-
-def _with_odds(surface: Surface, odds: dict[int, tuple[Surface, float, float]], slopes: Floats, x: Floats) -> Floats:
-    """Two-valued targets come from their log odds. The others move with them, by their residuals' slopes on them."""
-    means = np.array([low + (high - low) * logistic(score(x)[0]) for score, low, high in odds.values()])
-    if len(odds) == len(slopes):
-        return means
-    values = surface(x)
-    values += slopes @ (means - values[list(odds)])
-    values[list(odds)] = means
-    return values
+        """The fits, by training set and then by target."""
+        return [
+            [
+                _OneTarget(partial(each.predict, self.model), each.scaling, target, each.tunings[self.model])
+                for target in range(training.targets.shape[1])
+            ]
+            for each in _smooth_fits(training)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,41 +72,47 @@ class _KnownStart:
 
 @dataclass(frozen=True)
 class Boosted(Learner):
-    """Boosted trees on what the smooth `model` leaves."""
-
-    model: str
+    """Boosted trees on what a smooth model leaves."""
 
     def fit_sets(self, training: Training) -> list[list[Fit]]:
         """The fits, by training set and then by target. For means, the trees learn the whitened residuals."""
-        smooth = Smooth(self.model).fit_sets(replace(training, tick=lambda _: None))
-        if training.probability:
-            return Boosting().fit_from(training, smooth)
-        basis_fits = [_shared_basis_fit(training, rows, place) for place, rows in enumerate(training.sets)]
-        surfaces = [cast(_OneTarget, own[0]).predictor for own in smooth]
-        whiteners = [whitener(fitted.residual_scatter(self.model), fitted.moments.count) for fitted in basis_fits]
-        sets, starts = [_thinned(rows) for rows in training.sets], []
-        for fitted, rows, surface, white in zip(basis_fits, sets, surfaces, whiteners, strict=True):
-            excess = np.zeros(training.targets.shape[::-1])
-            excess[:, rows.rows] = surface(take_rows(training.x, rows.rows)) - fitted.targets(rows.rows)
-            starts.append([_KnownStart(each) for each in white @ excess])
-        boosted = Boosting().fit_from(replace(training, targets=np.zeros_like(training.targets), sets=sets), starts)
+        smooth = _smooth_fits(training)
+        sets = [_within(own, each.rows) for own, each in zip(training.sets, smooth, strict=True)]
+        targets = training.targets if training.probability else np.zeros_like(training.targets)
+        starts = [_starts(training, each) for each in smooth]
+        boosted = Boosting().fit_from(replace(training, targets=targets, sets=sets), starts)
         fits: list[list[Fit]] = []
-        for fitted, surface, white, own in zip(basis_fits, surfaces, whiteners, boosted, strict=True):
-            trees = [replace(fit, start=replace(fit.start, source=0.0)) for fit in cast(list[BoostingFit], own)]
-            predictor = partial(_with_trees, surface, np.linalg.inv(white).astype(float), trees)
-            tunings = (replace(fit.tuning, penalty=fitted.tuning(self.model).penalty) for fit in own)
-            fits.append([_OneTarget(predictor, fitted.scaling, at, tuning) for at, tuning in enumerate(tunings)])
+        for each, plain, own in zip(smooth, Smooth(BOOSTED).fit_sets(training), boosted, strict=True):
+            sources = plain if training.probability else [0.0] * len(plain)
+            trees = [
+                replace(fit, start=replace(fit.start, source=source))
+                for fit, source in zip(cast(list[BoostingFit], own), sources, strict=True)
+            ]
+            if training.probability:
+                fits.append([*trees])
+                continue
+            tunings = (replace(fit.tuning, penalty=each.tunings[BOOSTED].penalty) for fit in own)
+            predictor = partial(_with_trees, each, trees)
+            fits.append([_OneTarget(predictor, each.scaling, at, tuning) for at, tuning in enumerate(tunings)])
         return fits
 
 
-def _thinned(rows: TrainingSet) -> TrainingSet:
-    """A random sample of a training set that is too large to fit whole."""
-    if rows.size <= FITTED_ROWS:
-        return rows
-    rng = rows.rng(_THINNING_STREAM)
-    parts = [part.rows[rng.random(len(part.rows)) < FITTED_ROWS / rows.size] for part in rows.parts]
-    return TrainingSet(tuple(Part(part) for part in parts if len(part)), rows.seed)
+def _starts(training: Training, smooth: SmoothFits) -> list[_KnownStart]:
+    """For each target, its fitted probability; or for means, the whitened excess of the fit over the target."""
+    scale, values = smooth.scaling.scale[:, None], np.zeros(training.targets.shape[::-1])
+    fitted = smooth.scaling.centre[:, None] + scale * smooth.start
+    excess = smooth.whitener @ ((fitted - training.targets[smooth.rows].T) / scale)
+    values[:, smooth.rows] = fitted if training.probability else excess
+    return [_KnownStart(each) for each in values]
 
 
-def _with_trees(surface: Predictor, unwhitener: Floats, trees: list[BoostingFit], x: Floats) -> Floats:
-    return surface(x) + unwhitener @ np.array([fit.predict(x) for fit in trees])
+def _within(own: TrainingSet, rows: Ints) -> TrainingSet:
+    """A training set that is too large to fit whole, cut down to some of its rows."""
+    if own.size == len(rows):
+        return own
+    parts = [part.rows[np.isin(part.rows, rows)] for part in own.parts]
+    return TrainingSet(tuple(Part(part) for part in parts if len(part)), own.seed)
+
+
+def _with_trees(smooth: SmoothFits, trees: list[BoostingFit], x: Floats) -> Floats:
+    return smooth.predict(BOOSTED, x) + np.linalg.inv(smooth.whitener) @ np.array([fit.predict(x) for fit in trees])

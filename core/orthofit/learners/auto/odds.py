@@ -38,7 +38,7 @@ def log_odds(fitted: BasisFit, model: str, target: int) -> Surface:
         return fitted.surface_of(ridges, coefs, np.array([np.copysign(np.log(2 * len(y)), y[0] - 0.5)]))
     features, means = np.empty((len(kept), len(taken))), fitted.moments.mean[kept]
     for first in range(0, len(taken) if names else 0, CHUNK_ROWS):
-        block = np.vstack(fitted.features(taken[first : first + CHUNK_ROWS], names))
+        block = np.vstack(fitted.features(first, names))[:, : len(taken) - first]
         features[:, first : first + CHUNK_ROWS] = block - means[:, None]
     covariance = fitted.scatter[np.ix_(kept, kept)] / fitted.moments.count
     weak_prior = (_WEAK_RIDGE + _RARE_EVENT_RIDGE / (len(y) * y.var())) * covariance.diagonal() + FLOOR

@@ -47,10 +47,11 @@ class Rows:
 
     def centred(self, features: Floats) -> Floats:
         """Features less their weighted means, times the weights' roots, so that plain sums of products are weighted."""
-        centred = features - dots(features, self.root[None] ** 2) / self.count
-        if self._weighted:
-            centred *= self.root
-        return centred
+        return self.weighted(features - dots(features, self.root[None] ** 2) / self.count)
+
+    def weighted(self, features: Floats) -> Floats:
+        """Features times the weights' roots. With equal weights, that is the same array."""
+        return features * self.root if self._weighted else features
 
     @cached_property
     def _weighted(self) -> bool:
@@ -96,6 +97,11 @@ def whitener(scatter: Floats, freedom: float) -> Floats:
     return np.linalg.inv(np.linalg.cholesky(covariance))[::-1, ::-1]
 
 
+def inverse_root(products: Floats) -> Floats:
+    """Turns features with these sums of products into orthonormal ones."""
+    return np.linalg.inv(np.linalg.cholesky(products + np.diag(_JITTER * products.diagonal() + FINE_FLOOR)))
+
+
 class OrthogonalBasis:
     """Weighted least squares of the targets on a constant and some features, by an orthonormal basis of their span.
 
@@ -104,13 +110,14 @@ class OrthogonalBasis:
     Gaussian log likelihood, up to a constant.
     """
 
-    def __init__(self, rows: Rows, features: Floats) -> None:
+    def __init__(self, rows: Rows, features: Floats, products: Floats | None = None) -> None:
+        """Whoever has centred the features already gives their sums of `products` too."""
         self.rows = rows
-        centred = rows.centred(features)
-        products = gram(centred.T)
-        products[np.diag_indices_from(products)] += _JITTER * products.diagonal() + FINE_FLOOR
-        self.inverse_root = np.linalg.inv(np.linalg.cholesky(products))
-        self.basis = np.vstack([rows.root / np.sqrt(rows.count), mix(self.inverse_root, centred)])
+        self.centred = rows.centred(features) if products is None else features
+        self.products = gram(self.centred.T) if products is None else products
+        self.inverse_root = inverse_root(self.products)
+        self.basis = np.empty((len(features) + 1, rows.count))
+        self.basis[0], self.basis[1:] = rows.root / np.sqrt(rows.count), mix(self.inverse_root, self.centred)
         left = self.residualise(rows.targets * rows.root)
         scatter = gram(left.T)
         self.whitener = whitener(scatter, rows.count - len(self.basis))
@@ -121,11 +128,11 @@ class OrthogonalBasis:
         """What least squares on the basis leaves of features that are already multiplied by the weights' roots."""
         return weighted - mix(dots(weighted, self.basis), self.basis)
 
-    def cluster_effects(self, features: Floats) -> Floats:
-        """Moulton's factor for each feature: how far noise that a cluster shares overstates its evidence."""
+    def cluster_effects(self, centred: Floats | list[Floats]) -> Floats:
+        """Moulton's factor for each centred feature: how far noise that a cluster shares overstates its evidence."""
         rows = self.rows
         if rows.clusters is None:
-            return np.ones(len(features))
+            return np.ones(len(centred))
 
         def within(values: Floats) -> Floats:
             return (rows.cluster_sums(values) ** 2).sum(axis=1) / np.maximum((values**2).sum(axis=1), FLOOR) - 1
@@ -133,12 +140,12 @@ class OrthogonalBasis:
         correlation = within(self.residuals).max() / max(within(rows.root[None])[0], FLOOR)
         # Features fitted so far have absorbed some of it.
         correlation /= max(1 - len(self.basis) / rows.cluster_count, _LEAST_UNABSORBED)
-        return 1 + np.clip(correlation, 0, 1) * np.maximum(within(rows.centred(features)), 0)
+        return 1 + np.clip(correlation, 0, 1) * np.maximum(within(np.reshape(centred, (-1, rows.count))), 0)
 
     def gains(self, features: Floats) -> Floats:
         """The chi-squared statistic for adding each feature alone."""
-        weighted = features * self.rows.root
-        squares = (weighted**2).sum(axis=1)
+        weighted = self.rows.weighted(features)
+        squares = np.einsum("ij,ij->i", weighted, weighted)
         left = squares - (dots(weighted, self.basis) ** 2).sum(axis=1)
         return (dots(weighted, self.residuals) ** 2).sum(axis=1) / np.where(is_new(left, squares), left, np.inf)
 
@@ -147,16 +154,17 @@ class OrthogonalBasis:
         along = dots(self.basis[1:], mix(self.whitener, self.rows.targets * self.rows.root))
         return (mix(self.inverse_root.T, along) ** 2).sum(axis=1) / (self.inverse_root**2).sum(axis=0)
 
-    def coefficients(self) -> Floats:
-        """The least-squares coefficients, as features × targets."""
-        return mix(self.inverse_root.T, dots(self.basis[1:], self.rows.targets * self.rows.root))
+    def design_effect(self, feature: Floats) -> float:
+        """How far clusters and unequal noise overstate the gain of a feature that is not yet in."""
+        left = self.residualise(self.rows.weighted(feature[None]))
+        return max(float(self.rows.score_variances(left, self.residuals)[0] / max((left**2).sum(), FINE_FLOOR)), 1.0)
 
     def design_effects(self) -> Floats:
         """For each feature, how far the jackknife variance of its coefficient exceeds the textbook one."""
         own = mix(self.inverse_root.T, self.basis[1:])
-        leverage = (self.basis**2).sum(axis=0)
+        leverage = np.einsum("ij,ij->j", self.basis, self.basis)
         robust = self.rows.score_variances(own, self.residuals / np.maximum(1 - leverage, _LEAST_UNFITTED))
-        return np.maximum(robust / np.maximum((own**2).sum(axis=1), NEARLY_ZERO), 1.0)
+        return np.maximum(robust / np.maximum(np.einsum("ij,ij->i", own, own), NEARLY_ZERO), 1.0)
 
 
 def is_new(left: Floats, squares: Floats) -> Mask:

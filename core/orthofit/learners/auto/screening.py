@@ -76,6 +76,7 @@ def linear_slopes(controls: Controls, rows: Rows, span: OrthogonalBasis) -> Floa
     kept = top_indices((cross**2).sum(axis=0), min(_MOST_SLOPES, rows.count // _ROWS_PER_SLOPE))
     slopes = np.zeros_like(cross)
     slopes[:, kept] = np.linalg.solve(gram(values[kept].T) + _SLOPE_RIDGE * np.eye(len(kept)), cross[:, kept].T).T
+    slopes[:, list(controls.arms)] = 0.0
     return slopes
 
 

@@ -1,6 +1,6 @@
 """A greedy search for the terms that any of the targets needs, in the manner of MARS (Friedman 1991)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import log
@@ -11,9 +11,10 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.learners.auto.floors import FLOOR
 from orthofit.learners.auto.knots import Knots
-from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
-from orthofit.learners.auto.terms import LINE, Factor, Term, evaluate, stepwise, straight_lines, times
-from orthofit.numerics.products import dots
+from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, inverse_root, top_indices
+from orthofit.learners.auto.stepwise import stepwise
+from orthofit.learners.auto.terms import LINE, STEP_DOWN, STEP_UP, Factor, Term, evaluate, straight_lines, times
+from orthofit.numerics.products import dots, gram, mix
 
 Branch: TypeAlias = tuple[Term, int]
 """A term, and a variable by some function of which to multiply it."""
@@ -26,6 +27,9 @@ _TARGET_PRICE, _BEND_PRICE, _FACTOR_PRICE, _THREE_WAY_PRICE = 1.5, 2, 4, 4
 
 Chosen on the tuning designs.
 """
+
+_ARM_PRICE = 2
+"""Added for a term that differs between arms. The arms' own means are free, and so always stay."""
 
 _KNOT_PRICES = (0, 8, 8, 4, 4, 2, 2)
 """Added for each knot, by shape. A step has the most ways to fit noise. Chosen on the tuning designs."""
@@ -74,24 +78,25 @@ class TermSearch:
     that chance gives among terms of its kind.
     """
 
-    def __init__(self, rows: Rows, tick: Callable[[], None]) -> None:
+    def __init__(self, rows: Rows, tick: Callable[[], None], arms: Sequence[int] = ()) -> None:
         self.rows, self._tick = rows, tick
-        self.terms: list[Term] = []
-        self.span = OrthogonalBasis(rows, evaluate([], rows.variables))
+        self._arms = arms
+        self._known: dict[Factor, Floats] = {}
+        self.restart(straight_lines(arms))
         self.knots: dict[int, Knots] = {}
         """Of the variables that may enter otherwise than as a straight line."""
         self._given = len(rows.variables)
         self._surcharges: dict[int, float] = {}
-        self._coarse = np.empty((0, rows.count))
+        self._coarse: list[Floats] = []
+        self._stacked = np.empty((0, rows.count))
         self._most = min(rows.count // _ROWS_PER_TERM, _MOST_TERMS + rows.count // _ROWS_PER_EXTRA_TERM)
 
     def allow_bends(self, variable: int) -> None:
         """Let a variable bend and interact."""
         knots = self.knots[variable] = Knots(variable, self.rows.variables[variable])
         terms = [(factor,) for factor in (Factor(variable), *knots.steps(_COARSE - 1))]
-        coarse = np.zeros((_COARSE, self.rows.count))
-        coarse[: len(terms)] = OrthogonalBasis(self.rows, evaluate(terms, self.rows.variables)).basis[1:]
-        self._coarse = np.vstack([self._coarse, coarse])
+        centred = self.rows.centred(evaluate(terms, self.rows.variables))
+        self._coarse.append(mix(inverse_root(gram(centred.T)), centred))
 
     def add_derived(self, values: Floats, surcharge: float) -> int:
         """Add a variable that was itself fitted, so that its terms must gain `surcharge` more. Returns its number."""
@@ -120,10 +125,10 @@ class TermSearch:
             fresh = self._promising(factors, spent)
             moves = [(term[:at] + term[at + 1 :], term[at].variable) for term in newest for at in range(len(term))]
             moves = [branch for branch in dict.fromkeys(moves) if branch[1] in self.knots and branch not in fresh]
-            if not (branches := fresh + moves[:_BRANCHES]):
+            if not (branches := fresh + moves[:_BRANCHES]) and not self._arms:
                 return
             triples = self._triples() if factors > 2 and round_ < _TRIPLE_ROUNDS else []
-            newest = self.offer(self._candidates(branches) + triples)
+            newest = self.offer(self._candidates(branches) + triples + self._in_arms())
             idle += self.cost() > before - _IDLE_GAIN - self.rows.count / _IDLE_ROWS_PER_GAIN
             if idle == _MOST_IDLE:
                 return
@@ -132,7 +137,7 @@ class TermSearch:
 
     def restart(self, terms: list[Term]) -> None:
         """Go on from these terms, in place of those chosen so far."""
-        self.terms, self.span = terms, OrthogonalBasis(self.rows, evaluate(terms, self.rows.variables))
+        self.terms, self.span = terms, OrthogonalBasis(self.rows, self._values(terms))
 
     def cost(self) -> float:
         """The information criterion that the search lowers: the fit's loss plus the terms' prices."""
@@ -142,11 +147,14 @@ class TermSearch:
         """Select stepwise among the present terms and the candidates. Returns the candidates that were taken."""
         self._tick()
         pool = list(dict.fromkeys([*self.terms, *filter(None, candidates)]))
-        features, held = evaluate(pool, self.rows.variables), len(self.terms)
-        chosen = stepwise(self.span, features, self._prices(pool), self._most)
-        self.terms = [term for term, kept in zip(pool, chosen, strict=True) if kept]
-        self.span = OrthogonalBasis(self.rows, features[chosen])
-        return self.terms[chosen[:held].sum() :]
+        held = len(self.terms)
+        kept, self.span = stepwise(self.span, self._values(pool[held:]), self._prices(pool), self._most)
+        self.terms = [pool[at] for at in kept]
+        self._known = {factor: self._known[factor] for term in self.terms for factor in term}
+        return self.terms[np.count_nonzero(kept < held) :]
+
+    def _values(self, terms: list[Term]) -> Floats:
+        return evaluate(terms, self.rows.variables, self._known)
 
     def _prices(self, terms: list[Term]) -> Floats:
         """About the largest chi-squared statistic that chance gives among terms of the same kind."""
@@ -155,6 +163,11 @@ class TermSearch:
         base = _TARGET_PRICE * len(self.rows.targets) + entry
 
         def price(term: Term) -> float:
+            if common := tuple(factor for factor in term if factor.variable not in self._arms):
+                return price_in_all_arms(common) + _ARM_PRICE * (len(common) < len(term))
+            return 0.0 if term[0].shape == LINE and len(term) == 1 else base
+
+        def price_in_all_arms(term: Term) -> float:
             knots = sum(_KNOT_PRICES[factor.shape] for factor in term if self._bends(factor))
             surcharge = max(self._surcharges.get(factor.variable, 0.0) for factor in term)
             three_way = len({each.variable for each in term}) > 2
@@ -172,15 +185,17 @@ class TermSearch:
         if factors > 1:
             parts = [part for term in self.terms for size in range(1, factors) for part in combinations(term, size)]
             parents = list(dict.fromkeys([(), *parts, *straight_lines(self.knots)]))
-        values = evaluate(parents, self.rows.variables)
+        values = self._values(parents)
         values[1:] -= values[1:].mean(axis=1, keepdims=True)
         residuals, variables = self.span.residuals, list(self.knots)
-        cross = sum(dots(values * each, self._coarse) ** 2 for each in residuals)
+        firsts = np.cumsum([0, *map(len, self._coarse)])
+        if len(self._stacked) < firsts[-1]:
+            self._stacked = np.vstack(self._coarse)
+        cross = sum(dots(values * each, self._stacked) ** 2 for each in residuals)
         row_noise = np.maximum((residuals**2).mean(axis=0), _LEAST_ROW_NOISE)
-        noise = dots(values**2 * row_noise, self._coarse**2) / _SCREEN_LENIENCY
+        noise = dots(values**2 * row_noise, self._stacked**2) / _SCREEN_LENIENCY
         excess = np.where(noise > FLOOR, cross / np.maximum(noise, FLOOR) - len(residuals), 0.0)
-        excess = excess.reshape(len(parents), len(variables), _COARSE)
-        scores = np.maximum(excess[..., 0], excess.sum(axis=2) - _SCREEN_STEPS_PRICE)
+        scores = np.maximum(excess[:, firsts[:-1]], np.add.reduceat(excess, firsts[:-1], axis=1) - _SCREEN_STEPS_PRICE)
         scores[0] += _MAIN_EFFECT_BONUS
         places = [divmod(place, len(variables)) for place in top_indices(scores, len(spent) + _BRANCHES).tolist()]
         branches = [(parents[row], variables[at]) for row, at in places if scores[row, at] > _WORTH_SCANNING]
@@ -192,15 +207,25 @@ class TermSearch:
         candidates = straight_lines(self.knots)
         for parent, variable in branches:
             line, knots = Factor(variable), self.knots[variable]
-            values = evaluate([parent], self.rows.variables)[0]
-            found = knots.scan(self.span, known, values)
-            found += knots.best_smooth(self.span, values, _SMOOTH_IN_PRODUCT if parent else _SMOOTH_ALONE)
+            values = self._values([parent])[0]
+            found = knots.scan(self.span, known, values, _SMOOTH_IN_PRODUCT if parent else _SMOOTH_ALONE)
             candidates += [parent, *(times(parent, factor) for factor in (line, *found))]
             if parent:
                 candidates += [(factor,) for factor in found[::2]]
             elif len(knots.places) > 1:
                 candidates += [(line, line), (line, line, line)]
         return candidates
+
+    def _in_arms(self) -> list[Term]:
+        """The likeliest of the chosen terms to differ between arms, or to hold in only one."""
+        common = [term for term in self.terms if not any(factor.variable in self._arms for factor in term)]
+        sides = [Factor(arm, shape) for arm in self._arms for shape in (STEP_UP, STEP_DOWN)[: 1 + (len(self._arms) == 1)]]
+        if not (common and sides):
+            return []
+        values = self._values(common)
+        gains = np.array([self.span.gains(values * side.of(self.rows.variables)) for side in sides[: len(self._arms)]])
+        best = [divmod(place, len(common)) for place in top_indices(gains, _BRANCHES).tolist()]
+        return [times(common[at], side) for arm, at in best for side in sides if side.variable == self._arms[arm]]
 
     def _triples(self) -> list[Term]:
         """A product of three lines can hide from every pair of them."""

@@ -22,6 +22,6 @@ class Auto(LearnerSpec):
     """Weights on clearly worse members only fit noise, and bring in their bias. Chosen on the tuning designs."""
 
     def members(self, training: Training) -> dict[str, Learner]:
-        if not shared_controls(training).count:
+        if shared_controls(training).count == training.arms:
             return {"linear": LeastSquares()}
-        return {**{name: Smooth(name) for name in MODELS}, "boosting": Boosted("splines")}
+        return {**{name: Smooth(name) for name in MODELS}, "boosting": Boosted()}

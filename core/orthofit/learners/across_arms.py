@@ -1,0 +1,34 @@
+"""Learning every arm's mean as one function of the controls and the arm, so that the arms share what they can."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orthofit.arrays import Floats, Mask
+from orthofit.learners.base import Fit, Training, Tuning
+
+
+def with_arms(training: Training, members: Mask) -> tuple[Training, Floats]:
+    """The training data with indicators of the arms after the controls, and each arm's values of those indicators.
+
+    `members` is arms × rows. The indicators go in order of first appearance, so that the arms' names cannot matter.
+    """
+    order = np.argsort(members.argmax(axis=1))
+    shown = order if len(order) > 2 else order[1:]
+    wider = replace(training, x=np.column_stack([training.x, members[shown].T]), arms=len(shown))
+    return wider, np.eye(len(order))[:, shown]
+
+
+@dataclass(frozen=True, eq=False)
+class InArm:
+    """What a fit across the arms predicts, had every row been in one of them."""
+
+    fit: Fit
+    indicators: Floats
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.fit.tuning
+
+    def predict(self, x: Floats) -> Floats:
+        return self.fit.predict(np.column_stack([x, np.tile(self.indicators, (len(x), 1))]))

@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from orthofit import DoubleMLIRM, DoubleMLLATE, NotEstimableError, dml_plr
-from orthofit.crossfit import TREATMENT, Nuisance, cross_fit
+from orthofit.crossfit import OUTCOME, TREATMENT, Nuisance, cross_fit
 from orthofit.folds import Split
 from orthofit.learners.auto import Auto
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
 from orthofit.learners.auto.terms import Factor, evaluate
 from orthofit.learners.stacking import stack_weights
+from orthofit.models.propensity import least_credible
+from orthofit.models.two_arms import OUTCOME_IN_ARMS
 from orthofit.work import complete
 
 SHAPES = {
@@ -78,8 +80,58 @@ def test_units_shifts_order_and_copies_change_nothing(seed, shape, power):
 
 def test_a_large_effect_is_estimated_as_well_as_a_small_one():
     y, d, x, _ = draw(SHAPES["radial"], 500)
-    plain = dml_plr(y, d, x)
-    assert dml_plr(y + 100 * d, d, x).theta - 100 == pytest.approx(plain.theta, abs=0.3 * plain.se)
+    plain = dml_plr(y, d, x, n_repeats=1)
+    assert dml_plr(y + 100 * d, d, x, n_repeats=1).theta - 100 == pytest.approx(plain.theta, abs=0.3 * plain.se)
+
+
+def test_shared_error_cancels_when_the_effect_hides_the_confounder_in_the_outcome():
+    _, d, x, _ = draw(lambda x: 1.2 * np.tanh(x[0] * x[1]) + np.minimum(x[2], x[3]))
+    y, v = draw(lambda x: 0 * x[0])[:2]
+    # Given the controls the outcome's mean is flat, though they confound it strongly.
+    result = dml_plr(y - 1.5 * v, d, x, n_repeats=1)
+    assert abs(result.theta - (y - 1.5 * v) @ v / (v @ v)) < 0.6 * result.se
+
+
+def test_the_variance_grows_by_the_product_of_the_members_disagreements():
+    y, d, x, _ = draw(SHAPES["corner"], 300)
+    result = dml_plr(y, d, x, n_repeats=1)
+    outcome, treatment = (result.predictions[0][key] for key in (OUTCOME, TREATMENT))
+    shares = np.array([member.weight for member in outcome.members])
+    of_y, of_d = (np.array([one.prediction for one in each.members]) - each.prediction for each in (outcome, treatment))
+    u, v = y - outcome.prediction, d - treatment.prediction
+    left_out = (u @ v - u * v) / (v @ v - v * v)
+    added = 2 * (shares @ of_d**2).sum() * (shares @ (of_y - result.theta * of_d) ** 2).sum() / (v @ v) ** 2
+    assert added > 0
+    assert result.se**2 == pytest.approx(((left_out - result.theta) ** 2).sum() + added, rel=1e-6)
+
+
+def test_a_small_arm_borrows_the_shape_of_the_outcome_from_the_other():
+    rng = np.random.default_rng(0)
+    x, d = rng.standard_normal((600, 3)), np.arange(600) < 30
+    shape = 3 * np.abs(x[:, 0]) + 2 * x[:, 1] * x[:, 2]
+    result = DoubleMLIRM(n_repeats=1).fit(shape + 5 * d + rng.standard_normal(600), d, x)
+    assert np.std(result.fitted[0][OUTCOME_IN_ARMS[1]] - shape) < 0.25 * shape.std()
+
+
+def test_arms_with_nothing_in_common_are_each_learned_whatever_they_are_called():
+    rng = np.random.default_rng(0)
+    x, d = rng.standard_normal((800, 3)), rng.random(800) < 0.5
+    means = 2 * np.sin(2 * x[:, 0]), 2 * x[:, 1] * x[:, 2]
+    y = np.where(d, means[1], means[0]) + 0.5 * rng.standard_normal(800)
+    result, swapped = (DoubleMLIRM(n_repeats=1).fit(*each, x) for each in ((y, d), (y + 1000 * d, ~d)))
+    for key, truth in zip(OUTCOME_IN_ARMS, means, strict=True):
+        assert np.std(result.fitted[0][key] - truth) < 0.25 * truth.std()
+    assert -swapped.theta - 1000 == pytest.approx(result.theta, abs=1e-3 * result.se)
+
+
+def test_a_propensity_that_is_too_sure_is_held_to_what_the_rows_bear_out():
+    rng = np.random.default_rng(0)
+    score = rng.standard_normal(40_000)
+    arm = rng.random(len(score)) < expit(score.clip(-1.5, 1.5))
+    assert least_credible(expit(score), arm, None) > 4 * expit(score)[arm].min()
+    # A true propensity is hardly touched: its weights still add up to the number of rows.
+    arm = rng.random(len(score)) < expit(score)
+    assert np.mean(arm / expit(score).clip(least_credible(expit(score), arm, None))) == pytest.approx(1, abs=0.02)
 
 
 @pytest.mark.parametrize("probability", [False, True])
@@ -120,8 +172,8 @@ def test_the_knot_scan_agrees_with_trying_every_knot():
 
 def test_a_far_worse_member_gets_no_weight_under_a_tolerance():
     errors = np.random.default_rng(0).standard_normal((2, 5000)) * [[1], [2]]
-    assert stack_weights(errors, None) == pytest.approx([0.8, 0.2], abs=0.02)
-    assert stack_weights(errors, None, tolerance=1.1).tolist() == [1, 0]
+    assert stack_weights(errors) == pytest.approx([0.8, 0.2], abs=0.02)
+    assert stack_weights(errors, tolerance=1.1).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def _terms(rng, x, count, jumps):
     """Curves in single controls, and products of two or three of them."""
     shapes = [_shape(rng, x[:, at], jumps) for at in rng.choice(CONTROLS, count, replace=False)]
     orders = rng.choice([2, 2, 3], count // 2)
-    products = [np.prod([shapes[at] + rng.normal(0, 0.5) for at in rng.choice(count, each, False)], 0) for each in orders]
+    products = [
+        np.prod([shapes[at] + rng.normal(0, 0.5) for at in rng.choice(count, each, False)], 0) for each in orders
+    ]
     return np.array([*shapes, *(0.7 * _standardised(each).clip(-8, 8) for each in products)])
 
 
@@ -60,7 +62,9 @@ def random_surfaces(rng):
         e[corner] = 0
     untreated = rng.standard_t(5, len(terms)) @ terms
     if rng.random() < 0.4:
-        untreated += untreated.std() * 0.6 * _standardised(np.exp(0.5 * terms[rng.choice(len(terms), 3)].sum(0).clip(-4, 4)))
+        untreated += (
+            untreated.std() * 0.6 * _standardised(np.exp(0.5 * terms[rng.choice(len(terms), 3)].sum(0).clip(-4, 4)))
+        )
     untreated = 4.5 * _standardised(untreated)
     modifiers = terms[rng.choice(len(terms), rng.choice([0, 3, 6], p=[0.1, 0.45, 0.45]), replace=False)]
     effect = 4 + rng.uniform(1, 3.5) * _standardised(rng.standard_normal(len(modifiers)) @ modifiers)

@@ -1,6 +1,6 @@
 """Cross-fitting: the only loop over folds."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -15,7 +15,7 @@ from orthofit.learners.across_arms import InArm, with_arms
 from orthofit.learners.base import Fit, Training, TrainingSet, Tuning
 from orthofit.learners.learner_spec import LearnerSpec, is_same
 from orthofit.learners.linear.moments import take_rows
-from orthofit.learners.stacking import stack_weights
+from orthofit.learners.stacking import pooled_errors, stack_weights
 from orthofit.numerics.products import row_chunks
 from orthofit.work import Batch, Tick, Work
 
@@ -109,9 +109,9 @@ def cross_fit(
 ) -> Work[list[Predictions]]:
     """Every nuisance on every split. `on_split` is told each split's predictions as they arrive."""
     groups = _groups(nuisances)
-    # A lone costly task is cut in two by folds, so that a second core has something to do.
-    lone = len(groups) == len(splits) == 1 and splits[0].n_folds > 1
-    halves = 2 if lone and all(nuisance.learner.costly for nuisance in nuisances.values()) else 1
+    # One or three costly tasks are each cut in two by folds, so that a second core is never left idle.
+    odd = len(groups) * len(splits) in (1, 3) and splits[0].n_folds > 1
+    halves = 2 if odd and all(nuisance.learner.costly for nuisance in nuisances.values()) else 1
     jobs = [
         _Job(x if first.x is None else first.x, first.own(weights), [first, *others], first.own_split(split), stream)
         for split in splits
@@ -167,48 +167,57 @@ class _Job:
     split: Split
     stream: int
 
+    @property
+    def _across_arms(self) -> bool:
+        first = self.nuisances[0]
+        return first.is_arm and first.learner.adaptive and len(self.nuisances) > 1
+
     def learn(self, folds: range, tick: Tick) -> dict[int, FoldFits]:
         first, held_out = self.nuisances[0], self.split.held_out()
-        arms = self.nuisances if first.is_arm and first.learner.adaptive else [first]
-        for arm in arms:
-            sets = self.split.training_sets(usable_rows(arm.among, self.weights), self.stream)
-            _check_enough_rows(sets, arm.label)
-        if len(arms) > 1:
+        for each in self.nuisances if self._across_arms else [first]:
+            sets = self.split.training_sets(usable_rows(each.among, self.weights), self.stream)
+            _check_enough_rows(sets, each.label)
+        if self._across_arms:
             sets = self.split.training_sets(usable_rows(None, self.weights), self.stream)
-        targets = np.column_stack([each.unknown for each in (arms[:1] if len(arms) > 1 else self.nuisances)])
+        targets = np.column_stack([each.unknown for each in ([first] if self._across_arms else self.nuisances)])
         own = [sets[fold] for fold in folds]
         training = Training(self.x, targets, own, self.weights, self.split.clusters, first.probability)
-        if len(arms) > 1:
-            training, codings = with_arms(training, np.array([arm.among for arm in arms]))
+        if self._across_arms:
+            training, codings = with_arms(training, np.array([arm.among for arm in self.nuisances]))
         members, results = first.learner.members(training), {fold: FoldFits(sets[fold].size, {}, {}) for fold in folds}
         for place, (name, learner) in enumerate(members.items()):
             fitted = learner.fit_sets(replace(training, tick=partial(_tick_member, tick, place, len(members))))
-            if len(arms) > 1:
+            if self._across_arms:
                 fitted = [[InArm(fit, coding) for coding in codings] for (fit,) in fitted]
             for fold, fits in zip(folds, fitted, strict=True):
                 results[fold].predictions[name] = predict(fits, self.x, held_out[fold])
                 results[fold].tunings[name] = [fit.tuning for fit in fits]
         return results
 
-    def assemble(self, by_fold: dict[int, FoldFits]) -> Iterator[NuisanceFit]:
+    def assemble(self, by_fold: dict[int, FoldFits]) -> list[NuisanceFit]:
         folds, held_out = [by_fold[fold] for fold in range(len(by_fold))], self.split.held_out()
-        names = list(folds[0].predictions)
-        for target, nuisance in enumerate(self.nuisances):
-            each = np.empty((len(names), len(self.x)))
-            for rows, fold in zip(held_out, folds, strict=True):
-                for place, name in enumerate(names):
-                    each[place][rows] = fold.predictions[name][target]
-            if nuisance.probability:
-                each.clip(0.0, 1.0, out=each)
-            elif nuisance.learner.adaptive:
-                each.clip(*_plausible(nuisance, self.weights), out=each)
-            if nuisance.offset is not None:
-                each += nuisance.offset
-            members = [
-                Member(name, each[place], 1.0, [fold.tunings[name][target] for fold in folds])
-                for place, name in enumerate(names)
-            ]
-            yield stacked(members, [fold.rows_trained for fold in folds], nuisance, self.weights)
+        members = {each: self._members(folds, held_out, target) for target, each in enumerate(self.nuisances)}
+        # Targets that one search served get one set of weights, or the errors that they share would not cancel.
+        joint = self.nuisances[0].learner.adaptive and not self._across_arms
+        groups = [members] if joint else [{each: own} for each, own in members.items()]
+        return [fit for group in groups for fit in stacked(group, [fold.rows_trained for fold in folds], self.weights)]
+
+    def _members(self, folds: list[FoldFits], held_out: list[Ints], target: int) -> list[Member]:
+        nuisance, names = self.nuisances[target], list(folds[0].predictions)
+        each = np.empty((len(names), len(self.x)))
+        for rows, fold in zip(held_out, folds, strict=True):
+            for place, name in enumerate(names):
+                each[place][rows] = fold.predictions[name][target]
+        if nuisance.probability:
+            each.clip(0.0, 1.0, out=each)
+        elif nuisance.learner.adaptive:
+            each.clip(*_plausible(nuisance, self.weights), out=each)
+        if nuisance.offset is not None:
+            each += nuisance.offset
+        return [
+            Member(name, each[place], 1.0, [fold.tunings[name][target] for fold in folds])
+            for place, name in enumerate(names)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,16 +248,23 @@ def predict(fits: Sequence[Fit], x: Floats, rows: Ints) -> Floats:
     return values
 
 
-def stacked(members: list[Member], rows_trained: list[int], nuisance: Nuisance, weights: Floats | None) -> NuisanceFit:
-    """The mixture of the members with the least weighted error."""
-    if len(members) == 1:
-        return NuisanceFit(members[0].prediction, members, rows_trained)
-    each, usable = np.array([member.prediction for member in members]), usable_rows(nuisance.among, weights)
+def stacked(
+    members: dict[Nuisance, list[Member]], rows_trained: list[int], weights: Floats | None
+) -> list[NuisanceFit]:
+    """For nuisances with the same rows, the one mixture of their members with the least weighted error."""
+    first = next(iter(members))
+    if len(members[first]) == 1:
+        return [NuisanceFit(own[0].prediction, own, rows_trained) for own in members.values()]
+    usable = usable_rows(first.among, weights)
     rows = slice(None) if usable is None else usable
-    errors = (each - nuisance.target)[:, rows]
-    shares = stack_weights(errors, None if weights is None else weights[rows], nuisance.learner.tolerance)
-    weighted = [replace(member, weight=float(share)) for member, share in zip(members, shares, strict=True)]
-    return NuisanceFit(shares @ each, weighted, rows_trained)
+    errors = np.array([[(member.prediction - each.target)[rows] for member in own] for each, own in members.items()])
+    if weights is not None:
+        errors *= np.sqrt(weights[rows])
+    shares = stack_weights(pooled_errors(errors), first.learner.tolerance).tolist()
+    weighted = (
+        [replace(each, weight=share) for each, share in zip(own, shares, strict=True)] for own in members.values()
+    )
+    return [NuisanceFit(np.dot(shares, [each.prediction for each in own]), own, rows_trained) for own in weighted]
 
 
 def _plausible(nuisance: Nuisance, weights: Floats | None) -> tuple[float, float]:

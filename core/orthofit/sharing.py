@@ -56,7 +56,9 @@ class _Pool:
         return places
 
     def _place(self, nuisance: Nuisance) -> int | None:
-        same = (_equal(each.unknown, nuisance.unknown) and _equal(each.among, nuisance.among) for each in self.nuisances)
+        same = (
+            _equal(each.unknown, nuisance.unknown) and _equal(each.among, nuisance.among) for each in self.nuisances
+        )
         return next((at for at, found in enumerate(same) if found), None)
 
     @property

@@ -76,7 +76,7 @@ def _judged_where_used(
     emphasis = spec.model.emphasis({key: learned.prediction for key, learned in predictions.items()})
     base = 1.0 if sample.weights is None else sample.weights
     return {
-        key: stacked(predictions[key].members, predictions[key].rows_trained, nuisances[key], base * weights)
+        key: stacked({nuisances[key]: predictions[key].members}, predictions[key].rows_trained, base * weights)[0]
         for key, weights in emphasis.items()
         if nuisances[key].learner.adaptive
     }

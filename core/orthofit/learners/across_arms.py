@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orthofit.arrays import Floats, Mask
+from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.base import Fit, Training, Tuning
 
 
@@ -17,6 +17,16 @@ def with_arms(training: Training, members: Mask) -> tuple[Training, Floats]:
     shown = order if len(order) > 2 else order[1:]
     wider = replace(training, x=np.column_stack([training.x, members[shown].T]), arms=len(shown))
     return wider, np.eye(len(order))[:, shown]
+
+
+def taking_turns(training: Training, rows: Ints) -> Ints:
+    """The rows with any arms taking turns, so that a step which reads only the first of them sees enough of each."""
+    if not training.arms:
+        return rows
+    arm = training.x[rows, -training.arms :] @ np.arange(1, training.arms + 1)
+    order, turns = np.argsort(arm, kind="stable"), np.empty(len(rows), np.intp)
+    turns[order] = np.arange(len(rows)) - np.searchsorted(arm[order], arm[order])
+    return rows[np.argsort(turns, kind="stable")]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,12 +3,26 @@
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.numerics.products import gram
+from orthofit.numerics.products import gram, mix
 
 
-def stack_weights(errors: Floats, weights: Floats | None, tolerance: float = np.inf) -> Floats:
+def pooled_errors(errors: Floats) -> Floats:
+    """From targets × members × rows to members × rows: every target's errors, net of the others' and on one scale.
+
+    The scale is that of the best member. So adding a multiple of one target to another changes no sum of squares.
+    """
+    if len(errors) == 1:
+        return errors[0]
+    errors = errors / np.maximum(np.abs(errors).max(axis=(1, 2), keepdims=True), 1e-300)
+    products = np.array([gram(own.T) for own in errors.swapaxes(0, 1)]) + 1e-12 * errors.shape[2] * np.eye(len(errors))
+    best = products[np.linalg.slogdet(products)[1].argmin()]
+    whitener = np.linalg.inv(np.linalg.cholesky(best))
+    return np.array([mix(whitener, own).ravel() for own in errors.swapaxes(0, 1)])
+
+
+def stack_weights(errors: Floats, tolerance: float = np.inf) -> Floats:
     """Non-negative weights, summing to one, that minimise the squared error. `errors` is members × rows."""
-    products = gram((errors if weights is None else errors * np.sqrt(weights)).T)
+    products = gram(errors.T)
     size = np.sqrt(products.diagonal())
     if size.min() == 0:
         return np.eye(len(size))[size.argmin()]

@@ -121,6 +121,8 @@ class Model(Declared, ABC):
     """If not, each nuisance is fitted once on all rows, and the default covariance is HC1."""
     fixed_learner: ClassVar[str] = ""
     """An alias, if the model leaves no choice of learner."""
+    shares_errors: ClassVar[bool] = False
+    """Whether it solves one score in residuals that the default learner fits together, so that they may err alike."""
     weighs_by_propensity: ClassVar[bool] = False
     """Whether a row counts for more the less likely its arm was."""
 
@@ -238,7 +240,7 @@ class Model(Declared, ABC):
         return score.interacted(basis)
 
     def with_calibrated_tails(self) -> "Model":
-        """As it is when the default learner gives the propensities, whose extremes are then checked against the rows."""
+        """As it is under the default learner, whose most extreme propensities are checked against the rows."""
         return self
 
     def like_peers(self) -> "Model":

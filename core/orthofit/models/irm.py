@@ -151,7 +151,11 @@ class Interactive(TwoArms):
         if self.estimand == "ate":
             return super().population(sample, fitted)
         trimmed = self.estimand == "trimmed"
-        expected = np.asarray(self.kept(sample, fitted), float) if trimmed else self.prevalence(self.propensity(sample, fitted))
+        expected = (
+            np.asarray(self.kept(sample, fitted), float)
+            if trimmed
+            else self.prevalence(self.propensity(sample, fitted))
+        )
         weight = sample.d[:, 0] if self.estimand == "att" else expected
         if not (size := mean(weight, sample.weights)):
             raise NotEstimableError(

@@ -52,7 +52,7 @@ def least_credible(chance: Floats, in_arm: Mask, weights: Floats | None) -> floa
     last = math.ceil(_TAIL_ROWS * math.sqrt(len(own))) - 1
     edge = float(np.partition(own, last)[last])
     tail = chance <= edge + 1e-9  # Rows with the same controls stay together, whatever the rounding.
-    return min(edge, mean(in_arm[tail] * 1.0, None if weights is None else weights[tail]))
+    return min(edge, mean(in_arm[tail].astype(float), None if weights is None else weights[tail]))
 
 
 def near_certain(propensity: Floats, rate: float) -> Mask:

@@ -18,7 +18,7 @@ from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.codes import find_codes, indicators
 from orthofit.learners.auto.controls import CLIP_SD, Controls
 from orthofit.learners.auto.directions import LOADING_PRICE, Direction, bumps, find_directions, hints_at_direction
-from orthofit.learners.auto.floors import COARSE_FLOOR, FINE_FLOOR, FLOOR
+from orthofit.learners.auto.floors import COARSE_FLOOR, FLOOR
 from orthofit.learners.auto.kernel import ROWS_PER_CENTRE, learn_kernel
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows, top_indices
 from orthofit.learners.auto.screening import FEW_ROWS, index_controls, linear_slopes, missed_lines, ranked_controls
@@ -68,6 +68,9 @@ _BUMP_CLIP = 3
 
 _KERNEL_CENTRES, _ROWS_PER_EXTRA_CENTRE = 80, 250
 """The kernel's centres, and the rows that earn it one more. Chosen on the tuning designs."""
+
+_KERNEL_ROWS = 1200
+"""The rows on which the kernel's metric is tuned. It caps the time."""
 
 _LEAST_KERNEL_WEIGHT = 0.03
 """Added to each control's weight in the first metric. A control with none could never gain any."""
@@ -180,7 +183,7 @@ def _shrunken_blocks(
         "squares": partial(_products, [(each, each) for each in light_tailed[continuous].tolist()]),
         "pairs": partial(_products, list(combinations(light_tailed[:_MOST_JOINT].tolist(), 2))),
     }
-    few = rows.first(FEW_ROWS)
+    few = rows.first(_KERNEL_ROWS)
     weights = np.sqrt(relevance[order[:_MOST_JOINT]] / max(relevance[order].max(), FLOOR)) + _LEAST_KERNEL_WEIGHT
     centres = min(max(rows.count // ROWS_PER_CENTRE, 1), _KERNEL_CENTRES + rows.count // _ROWS_PER_EXTRA_CENTRE)
     blocks["bumps"] = learn_kernel(few, evaluate(lines, few.variables), light_tailed[:_MOST_JOINT], weights, centres)

@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.learners.auto.basis import Basis, find_basis
+from orthofit.learners.across_arms import taking_turns
+from orthofit.learners.auto.basis import find_basis
 from orthofit.learners.auto.controls import shared_controls
 from orthofit.learners.auto.floors import COARSE_FLOOR
 from orthofit.learners.auto.mixed import MarginalLikelihood, ridge_solution
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
-from orthofit.learners.auto.screening import FEW_ROWS
 from orthofit.learners.base import Training, TrainingSet, Tuning
 from orthofit.learners.linear.moments import Moments, pooled
 from orthofit.numerics.products import gram, mix
@@ -74,7 +74,7 @@ class TrainingSample:
 
     def __init__(self, training: Training, own: TrainingSet) -> None:
         self.training, self.controls = training, shared_controls(training)
-        self.shuffled = own.rng(_SHUFFLE_STREAM).permutation(own.rows)
+        self.shuffled = taking_turns(training, own.rng(_SHUFFLE_STREAM).permutation(own.rows))
         origin = training.targets[own.rows[0]]
         targets = training.targets[own.rows] - origin
         spread = targets.std(axis=0)
@@ -136,7 +136,9 @@ class BasisFit(TrainingSample):
         """The named blocks' features in the chunk of shuffled rows that starts at `first`."""
         if self._head and not first:
             return [self._head[name] for name in names]
-        return self.basis.features(self.controls.of_rows(self.training, self.shuffled[first : first + CHUNK_ROWS]), names)
+        return self.basis.features(
+            self.controls.of_rows(self.training, self.shuffled[first : first + CHUNK_ROWS]), names
+        )
 
     def _moments(self, first: int) -> Moments:
         taken = self.shuffled[first : first + CHUNK_ROWS]
@@ -183,7 +185,8 @@ class BasisFit(TrainingSample):
     def surface_of(self, ridges: Floats, coefs: Floats, intercepts: Floats) -> Surface:
         """The regression function with these coefficients, without the blocks whose penalty is infinite."""
         used = {name: coefs[:, own] for name, own in self.columns.items() if np.isfinite(ridges[own]).any()}
-        return Surface(used, intercepts)
+        # Even a constant needs some block, to tell how many rows there are.
+        return Surface(used or {"lines": coefs[:, self.columns["lines"]]}, intercepts)
 
     def residual_scatter(self, model: str) -> Floats:
         """The sums of products of the model's residuals, as targets × targets."""

@@ -83,7 +83,7 @@ class Boosted(Learner):
         boosted = Boosting().fit_from(replace(training, targets=targets, sets=sets), starts)
         fits: list[list[Fit]] = []
         for each, plain, own in zip(smooth, Smooth(BOOSTED).fit_sets(training), boosted, strict=True):
-            sources = plain if training.probability else [0.0] * len(plain)
+            sources: list[Fit | float] = [fit if training.probability else 0.0 for fit in plain]
             trees = [
                 replace(fit, start=replace(fit.start, source=source))
                 for fit, source in zip(cast(list[BoostingFit], own), sources, strict=True)

@@ -81,6 +81,7 @@ class TermSearch:
     def __init__(self, rows: Rows, tick: Callable[[], None], arms: Sequence[int] = ()) -> None:
         self.rows, self._tick = rows, tick
         self._arms = arms
+        self._price_parts: dict[Term, tuple[float, float]] = {}
         self._known: dict[Factor, Floats] = {}
         self.restart(straight_lines(arms))
         self.knots: dict[int, Knots] = {}
@@ -88,7 +89,7 @@ class TermSearch:
         self._given = len(rows.variables)
         self._surcharges: dict[int, float] = {}
         self._coarse: list[Floats] = []
-        self._stacked = np.empty((0, rows.count))
+        self._stacked = self._squared = np.empty((0, rows.count))
         self._most = min(rows.count // _ROWS_PER_TERM, _MOST_TERMS + rows.count // _ROWS_PER_EXTRA_TERM)
 
     def allow_bends(self, variable: int) -> None:
@@ -160,21 +161,21 @@ class TermSearch:
         """About the largest chi-squared statistic that chance gives among terms of the same kind."""
         used = {factor.variable for term in self.terms for factor in term}
         entry = 2 * log(1 + self._given / (1 + len(used)))
-        base = _TARGET_PRICE * len(self.rows.targets) + entry
+        for term in terms:
+            if term not in self._price_parts:
+                self._price_parts[term] = self._price(term)
+        return np.reshape([self._price_parts[term] for term in terms], (-1, 2)) @ [1.0, entry]
 
-        def price(term: Term) -> float:
-            if common := tuple(factor for factor in term if factor.variable not in self._arms):
-                return price_in_all_arms(common) + _ARM_PRICE * (len(common) < len(term))
-            return 0.0 if term[0].shape == LINE and len(term) == 1 else base
-
-        def price_in_all_arms(term: Term) -> float:
-            knots = sum(_KNOT_PRICES[factor.shape] for factor in term if self._bends(factor))
-            surcharge = max(self._surcharges.get(factor.variable, 0.0) for factor in term)
-            three_way = len({each.variable for each in term}) > 2
-            interaction = (_FACTOR_PRICE + entry / 2) * (len(term) - 1) + _THREE_WAY_PRICE * three_way
-            return base + _BEND_PRICE * (knots > 0) + knots + interaction + surcharge
-
-        return np.array([price(term) for term in terms])
+    def _price(self, term: Term) -> tuple[float, float]:
+        """The part that is fixed, and the multiple of what it costs to pick one of the variables."""
+        common = [factor for factor in term if factor.variable not in self._arms]
+        if not common and term == (Factor(term[0].variable),):
+            return 0.0, 0.0
+        knots = sum(_KNOT_PRICES[factor.shape] for factor in common if self._bends(factor))
+        further, three_way = max(len(common) - 1, 0), len({factor.variable for factor in common}) > 2
+        fixed = _TARGET_PRICE * len(self.rows.targets) + max(self._surcharges.get(each.variable, 0.0) for each in term)
+        fixed += _BEND_PRICE * (knots > 0) + knots + _FACTOR_PRICE * further + _THREE_WAY_PRICE * three_way
+        return fixed + _ARM_PRICE * (len(common) < len(term)), 1 + further / 2
 
     def _bends(self, factor: Factor) -> bool:
         return factor.shape != LINE and len(self.knots[factor.variable].places) > 1
@@ -191,9 +192,10 @@ class TermSearch:
         firsts = np.cumsum([0, *map(len, self._coarse)])
         if len(self._stacked) < firsts[-1]:
             self._stacked = np.vstack(self._coarse)
+            self._squared = self._stacked**2
         cross = sum(dots(values * each, self._stacked) ** 2 for each in residuals)
         row_noise = np.maximum((residuals**2).mean(axis=0), _LEAST_ROW_NOISE)
-        noise = dots(values**2 * row_noise, self._stacked**2) / _SCREEN_LENIENCY
+        noise = dots(values**2 * row_noise, self._squared) / _SCREEN_LENIENCY
         excess = np.where(noise > FLOOR, cross / np.maximum(noise, FLOOR) - len(residuals), 0.0)
         scores = np.maximum(excess[:, firsts[:-1]], np.add.reduceat(excess, firsts[:-1], axis=1) - _SCREEN_STEPS_PRICE)
         scores[0] += _MAIN_EFFECT_BONUS
@@ -219,7 +221,9 @@ class TermSearch:
     def _in_arms(self) -> list[Term]:
         """The likeliest of the chosen terms to differ between arms, or to hold in only one."""
         common = [term for term in self.terms if not any(factor.variable in self._arms for factor in term)]
-        sides = [Factor(arm, shape) for arm in self._arms for shape in (STEP_UP, STEP_DOWN)[: 1 + (len(self._arms) == 1)]]
+        sides = [
+            Factor(arm, shape) for arm in self._arms for shape in (STEP_UP, STEP_DOWN)[: 1 + (len(self._arms) == 1)]
+        ]
         if not (common and sides):
             return []
         values = self._values(common)

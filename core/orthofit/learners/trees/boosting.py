@@ -1,7 +1,7 @@
 """Gradient boosting that stops by itself."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -113,6 +113,8 @@ class Boosting(Learner):
         sets, targets = range(len(training.sets)), range(training.targets.shape[1])
         folds = [self._folds(own, training.clusters) for own in training.sets]
         plans = [self._plan(training.sets[at].size, len(codes), folds[at], training.probability) for at in sets]
+        if starts is not None:  # Most starts leave nothing to find, which shows in the first few rounds.
+            plans = [replace(plan, patience=plan.patience and plan.patience // 2) for plan in plans]
         fits: dict[tuple[int, int], Fit] = {}
         for plan, batch in _batches(plans, training):
             begun = [_start(training, at, target, starts, weights) for at, target in batch]

@@ -1,0 +1,107 @@
+"""The default ATT on the ACIC 2016 competition, beside its entrants and grf. It rewrites a table in docs/coverage.md.
+
+python benchmarks/acic.py FOLDER [--grf]
+
+FOLDER holds controls.csv, entrants.csv (method, setting, estimate, lower, upper) and draws.npz (z, y and satt, with a
+row for each setting), as made by the R package aciccomp2016. grf's fits need Rscript with that package, and about an
+hour; without --grf, those in acic_results.csv are kept.
+"""
+
+import argparse
+import io
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tables import markdown
+
+import orthofit
+
+RESULTS = Path(__file__).with_name("acic_results.csv")
+MANUAL = Path(__file__).parent.parent / "docs" / "coverage.md"
+
+GRF = """
+files <- commandArgs(TRUE)
+x <- model.matrix(~ . - 1, read.csv(files[1]))
+draw <- read.csv(files[2])
+spent <- system.time({
+  forest <- grf::causal_forest(x, draw$y, draw$z, num.threads = 1, seed = 1)
+  found <- grf::average_treatment_effect(forest, target.sample = "treated")
+})
+cat(found, sum(spent[1:2]))
+"""
+
+
+def ours(folder, y, z):
+    """The default's estimate, and that of its first split with the CPU time until then."""
+    controls, began = pd.read_csv(folder / "controls.csv"), time.process_time()
+    result = orthofit.DoubleMLIRM(estimand="att").fit(y, z, controls)
+    seconds = time.process_time() - began
+    first = replace(result, splits=result.splits[:1], predictions=result.predictions[:1])
+    yield "Orthofit", result.theta, result.ci_lower, result.ci_upper, seconds
+    yield "Orthofit, first split", first.theta, first.ci_lower, first.ci_upper, seconds / result.n_repeats
+
+
+def grf(folder, y, z):
+    with tempfile.TemporaryDirectory() as scratch:
+        script, draw = Path(scratch, "fit.R"), Path(scratch, "draw.csv")
+        script.write_text(GRF)
+        pd.DataFrame({"y": y, "z": z}).to_csv(draw)
+        printed = subprocess.check_output(["Rscript", script, folder / "controls.csv", draw], text=True)
+    estimate, se, seconds = np.loadtxt(io.StringIO(printed))
+    yield "grf", estimate, estimate - 1.96 * se, estimate + 1.96 * se, seconds
+
+
+def fitted(method, folder, draws, settings):
+    rows = [(setting, *each) for setting in settings for each in method(folder, *draws[setting])]
+    return pd.DataFrame(rows, columns=["setting", "method", "estimate", "lower", "upper", "seconds"])
+
+
+def scored(fits, truth, spread):
+    """Errors and lengths are in standard deviations of the outcome."""
+    effect, scale = truth[fits.setting - 1], spread[fits.setting - 1]
+    return fits.assign(
+        error=(fits.estimate - effect) / scale,
+        covered=(fits.lower <= effect) & (effect <= fits.upper),
+        length=(fits.upper - fits.lower) / scale,
+    )
+
+
+def table(fits):
+    """Ours and grf, and the three entrants with the least RMSE."""
+    rmse = fits.groupby("method").error.apply(lambda errors: np.sqrt(np.mean(errors**2))).sort_values()
+    timed = set(fits.dropna(subset="seconds").method)
+    entrants = [name for name in rmse.index if name not in timed][:3]
+
+    def cells(name):
+        own = fits[fits.method == name]
+        figures = (rmse[name], own.error.abs().median(), own.error.abs().max(), own.length.mean())
+        label = name if name in timed else f"`{name}`"
+        return [label, str(len(own)), *(f"{each:.4f}" for each in figures), f"{own.covered.mean():.2f}"]
+
+    heads = ["Method", "Draws", "RMSE", "Median error", "Largest error", "Interval's length", "Coverage"]
+    return markdown(heads, [cells(name) for name in rmse.index if name in {*timed, *entrants}])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--grf", action="store_true")
+    options = parser.parse_args()
+    file = np.load(options.folder / "draws.npz")
+    draws = dict(enumerate(zip(file["y"].astype(float), file["z"].astype(int), strict=True), 1))
+    peer = fitted(grf, options.folder, draws, draws) if options.grf else pd.read_csv(RESULTS).query("method == 'grf'")
+    fits = pd.concat([fitted(ours, options.folder, draws, draws), peer])
+    fits.to_csv(RESULTS, index=False, float_format="%.4f")
+    fits = pd.concat([fits, pd.read_csv(options.folder / "entrants.csv")], ignore_index=True)
+    before, mark, rest = MANUAL.read_text(encoding="utf-8").partition("<!-- acic -->")
+    text = table(scored(fits, file["satt"], file["y"].std(axis=1)))
+    MANUAL.write_text(f"{before}{mark}\n\n{text}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -78,18 +78,13 @@ def test_units_shifts_order_and_copies_change_nothing(seed, shape, power):
     assert np.array([changed.theta, changed.se]) / 100.0**power == pytest.approx([plain.theta, plain.se], rel=1e-6)
 
 
-def test_a_large_effect_is_estimated_as_well_as_a_small_one():
+def test_the_size_of_the_effect_does_not_change_the_error():
     y, d, x, _ = draw(SHAPES["radial"], 500)
     plain = dml_plr(y, d, x, n_repeats=1)
-    assert dml_plr(y + 100 * d, d, x, n_repeats=1).theta - 100 == pytest.approx(plain.theta, abs=0.3 * plain.se)
-
-
-def test_shared_error_cancels_when_the_effect_hides_the_confounder_in_the_outcome():
-    _, d, x, _ = draw(lambda x: 1.2 * np.tanh(x[0] * x[1]) + np.minimum(x[2], x[3]))
-    y, v = draw(lambda x: 0 * x[0])[:2]
-    # Given the controls the outcome's mean is flat, though they confound it strongly.
-    result = dml_plr(y - 1.5 * v, d, x, n_repeats=1)
-    assert abs(result.theta - (y - 1.5 * v) @ v / (v @ v)) < 0.6 * result.se
+    # The second effect cancels the confounder out of the outcome's mean, which then looks flat.
+    for added in (100, -1.5):
+        shifted = dml_plr(y + added * d, d, x, n_repeats=1)
+        assert shifted.theta - added == pytest.approx(plain.theta, abs=0.3 * plain.se)
 
 
 def test_the_variance_grows_by_the_product_of_the_members_disagreements():

@@ -36,7 +36,7 @@ def test_a_wild_treatment_is_refused_with_the_estimate_without_it(learner):
     [
         lambda: orthofit.dml_plr(Y, with_cell(D, 9999, 9999), X, learner="ols"),
         lambda: orthofit.dml_plr(Y, D, with_cell(X, 1000), learner="lasso", vcov="hc0"),
-        lambda: orthofit.DoubleMLIRM().fit(*two_arms()[:2], with_cell(two_arms()[2], 12)),
+        lambda: orthofit.DoubleMLIRM(learner="ols").fit(*two_arms()[:2], with_cell(two_arms()[2], 12)),
         lambda: orthofit.dml_plr(0.01 * D + X[:, 3], with_cell(D, 9999), (ROW // 5).astype(str), learner="ols"),
         lambda: orthofit.EPLM().fit(Y, D, with_cell(X, 1000)),
         lambda: orthofit.MetaLearner("r", "ols").fit(Y, with_cell(D, 9999), X),
@@ -53,6 +53,13 @@ def test_every_entry_point_names_the_row(fit):
 def test_the_default_is_not_carried_away_by_a_wild_control(cell):
     result = orthofit.dml_plr(Y, D, with_cell(X, cell))
     assert result.ci_lower < 0.5 < result.ci_upper < result.ci_lower + 0.5
+
+
+@pytest.mark.parametrize("cell", [12, 1000])
+def test_nor_is_its_average_effect(cell):
+    y, d, x = two_arms()
+    clean, wild = (orthofit.DoubleMLIRM(n_repeats=1).fit(y, d, each) for each in (x, with_cell(x, cell)))
+    assert abs(wild.theta - clean.theta) < 0.7 * clean.se < wild.se < 1.3 * clean.se
 
 
 def test_a_far_row_that_fits_the_rest_is_answered():

@@ -11,6 +11,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.checks.roles import check_roles
+from orthofit.checks.variation import check_variation_left
 from orthofit.data.sample import Clustering, Sample
 from orthofit.data.steps import LeftOut, RowFilter
 from orthofit.engine.estimation import Estimation
@@ -206,9 +207,15 @@ def _without(estimation: Estimation, dropped: Mask) -> Work[Estimates | None]:
         return None
     try:
         check_roles(sample)
-        return (yield from fit_nuisances(sample, estimation.spec, [split])).by_default.estimates
+        rest = yield from fit_nuisances(sample, estimation.spec, [split])
+        found = rest.by_default.estimates
     except NotEstimableError:
         return None
+    try:
+        check_variation_left(rest)
+    except NotEstimableError:
+        check_variation_left(estimation)  # If that is so with these rows too, they are not the cause.
+    return found
 
 
 def _differs(estimation: Estimation, rest: Estimates, count: int) -> bool:

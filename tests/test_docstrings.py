@@ -5,22 +5,11 @@ import inspect
 import re
 
 import pytest
+from reference_page import members, public_names
 
-import orthofit
-import orthofit.analysis
-import orthofit.lab
 from orthofit.options import Declared
 
-PUBLIC = {
-    name: value
-    for package in (orthofit, orthofit.analysis, orthofit.lab)
-    for name in package.__all__
-    if callable(value := getattr(package, name))
-}
-
-
-def ours(value):
-    return getattr(getattr(value, "fget", getattr(value, "func", value)), "__module__", "") or ""
+PUBLIC = {value.__name__: value for _, value in public_names()}
 
 
 def lacks(name, value):
@@ -38,10 +27,7 @@ def lacks(name, value):
 
 @pytest.mark.parametrize(("name", "value"), PUBLIC.items(), ids=PUBLIC)
 def test_it_is_documented(name, value):
-    """What a result inherits from the engine is not for users."""
-    members = inspect.getmembers(value) if inspect.isclass(value) else []
-    own = [(key, each) for key, each in members if key[0] != "_" and re.match(r"orthofit\.(?!engine)", ours(each))]
-    methods = [(key, each) for key, each in own if inspect.isroutine(each) or inspect.isdatadescriptor(each)]
+    methods = members(value).items() if inspect.isclass(value) else []
     lacking = [lack for pair in [(name, value), *methods] for lack in lacks(*pair)]
     assert not lacking, ", ".join(lacking)
 

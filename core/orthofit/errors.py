@@ -51,7 +51,7 @@ class Finding:
     Attributes
     ----------
     code : str
-        Names the kind of concern, such as "few_clusters", for programs to test.
+        Names the kind of concern, such as "few_clusters", for programs to test. docs/findings.md explains each.
     severity : {"note", "warning"}
         A warning means that the number may mislead.
     message : str
@@ -78,6 +78,12 @@ class Finding:
     def headed(self) -> str:
         """The whole text, after "Note" or "Warning"."""
         return f"{self.severity.capitalize()}: {self}"
+
+
+def where_explained(findings: Iterable[Finding]) -> str:
+    """A pointer to the manual, for text that cannot link to it. Empty if there are no findings."""
+    codes = ", ".join(dict.fromkeys(finding.code for finding in findings))
+    return codes and f"In the manual, see 'Warnings and notes' under: {codes}."
 
 
 def removal(*controls: str) -> Fix:

@@ -156,6 +156,7 @@ class WithFollowUps(Estimation):
         -------
         LinearEffect
             Its `theta`, `se`, `ci_lower` and `ci_upper` hold the intercept, then a slope for each modifier.
+            `effect(rows)` evaluates it.
         """
         encoded = aligned_matrix(modifiers, self.sample, "modifiers")
         self._check_no_outcome([variable.source for variable in encoded.variables])
@@ -192,7 +193,8 @@ class WithFollowUps(Estimation):
         Returns
         -------
         Heterogeneity
-            With `methods`, the `best` of them, and the `p_value` of no heterogeneity.
+            With `methods`, the `best` of them, and the `p_value` of no heterogeneity. `methods` holds each by
+            its key, with its `effects`, `loss` and `p_value`.
         """
         return complete(compare_methods(self, None if learner is None else learner_spec(learner)), executor)
 
@@ -314,7 +316,8 @@ class WithFollowUps(Estimation):
         Returns
         -------
         Sensitivity
-            With `theta_lower`, `theta_upper`, `ci_lower`, `ci_upper`, and the robustness values `rv` and `rva`.
+            With `theta_lower`, `theta_upper`, `ci_lower`, `ci_upper`, and the robustness values `rv`, `rva` and
+            `rv_interval`.
 
         Examples
         --------
@@ -335,7 +338,7 @@ class WithFollowUps(Estimation):
         Returns
         -------
         Benchmark
-            With their `cf_y`, `cf_d` and `rho`, which `sensitivity` takes.
+            With their `cf_y`, `cf_d` and `rho`, which `sensitivity` takes, and the estimate's change, `delta_theta`.
         """
         group = [controls] if isinstance(controls, str) else controls
         return complete(benchmarks(self, [group], self.place_of(treatment)))[0]
@@ -346,7 +349,7 @@ class WithFollowUps(Estimation):
         Returns
         -------
         dict of Estimates
-            By label, such as "Unadjusted" and "OLS".
+            By label, such as "Unadjusted", "OLS" and "2SLS".
         """
         return like(self, complete(self.remembered(baselines)))
 

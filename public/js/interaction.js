@@ -26,8 +26,8 @@ function onDrag(event) {
 function onPaste(event) {
   const text = event.clipboardData.getData("text/plain");
   const isTable = text.includes("\t") && text.trim().includes("\n");
-  const link = text.trim().match(/^\S*(#(?:analysis|example|learn|lesson)=\S+)$/);
-  if (closest(event, TYPED_IN) || !(link || isTable || event.clipboardData.files.length)) return;
+  const link = text.trim().match(/^\S*(#(?:analysis|example|learn|lesson|manual)=\S+)$/);
+  if (manualIsOpen || closest(event, TYPED_IN) || !(link || isTable || event.clipboardData.files.length)) return;
   event.preventDefault();
   if (link) location.hash = link[1];
   else offerFiles(isTable ? [new File([text], "Pasted table.tsv")] : event.clipboardData.files);
@@ -35,7 +35,7 @@ function onPaste(event) {
 
 function onKey(event) {
   const key = (event.ctrlKey || event.metaKey) && !event.altKey && event.key?.toLowerCase();
-  if ((key !== "z" && key !== "y") || closest(event, TYPED_IN)) return;
+  if ((key !== "z" && key !== "y") || manualIsOpen || closest(event, TYPED_IN)) return;
   event.preventDefault();
   notify("ui", "undo", key === "y" || event.shiftKey);
 }

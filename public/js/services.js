@@ -56,7 +56,13 @@ async function copy(text, html) {
 
 const OWN_ENTRY = "orthofit";
 
+// While the manual is open the address is the manual's, and the app's own is only noted.
+let appFragment = location.hash.slice(1);
+let manualIsOpen = false;
+
 function setFragment(text, asNewEntry) {
+  appFragment = text;
+  if (manualIsOpen) return;
   const address = location.href.split("#")[0] + (text && `#${text}`);
   try {
     history[asNewEntry ? "pushState" : "replaceState"](OWN_ENTRY, "", address);
@@ -93,7 +99,7 @@ function reveal(selector) {
 
 const pageFacts = () => ({
   address: location.href.split("#")[0],
-  fragment: location.hash.slice(1),
+  fragment: appFragment,
   theme: root.dataset.theme,
   width: innerWidth,
 });

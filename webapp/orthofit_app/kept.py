@@ -60,6 +60,8 @@ class KeptRun:
     notes: Sequence[str]
     findings: Sequence[tuple[str, str]]
     """The severity and text of each."""
+    finding_codes: Sequence[str] = ()
+    """In the same order, for links to the manual."""
     example: str = ""
     source: Source | None = field(default=None, repr=False)
     """Only during the visit in which it was kept."""

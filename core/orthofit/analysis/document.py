@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from orthofit.analysis.sections import SECTIONS, exhibit, sections_of
-from orthofit.errors import OrthofitError
+from orthofit.errors import OrthofitError, where_explained
 from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.report import outcomes, policy, prose
@@ -32,6 +32,7 @@ def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
         *([Paragraph(robustness_text(result.bounds))] if result.bounds else []),
         Heading("Findings"),
         Bullets(tuple(map(str, findings)) or ("The automatic checks raised no concern.",)),
+        *([Paragraph(where_explained(result.findings))] if result.findings else []),
         Heading("Sample"),
         Bullets(sample.steps),
         ledger_table(sample),

@@ -1,6 +1,7 @@
 """A result in words and tables, as the command and an exported script print it."""
 
 from orthofit.analysis.sections import asked_exhibits
+from orthofit.errors import where_explained
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
@@ -36,7 +37,7 @@ def printed(result: DMLResult, exhibits: dict[str, Exhibit], form: str = "text")
         parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
         parts += [robustness_text(result.bounds)] if result.bounds and "sensitivity" not in exhibits else []
         parts += [result.replay.message] if result.replay and result.replay.reproduced else []
-        parts += [finding.headed for finding in result.findings]
+        parts += [*(finding.headed for finding in result.findings), where_explained(result.findings)]
     for each in (each for key, each in exhibits.items() if key != "outcomes"):  # That table is the first.
         parts += [f"{each.title}. {each.reading}"] if form == "text" else []
         parts += map(render, (*each.tables, *each.row_tables))

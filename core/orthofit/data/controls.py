@@ -15,7 +15,7 @@ from orthofit.data.column import Column
 from orthofit.data.design_matrix import FEWEST_SHOWN, Block, control_block, pooled
 from orthofit.data.identifiers import id_findings
 from orthofit.data.sample import Clustering, FixedEffect
-from orthofit.errors import Finding, Fix, removal
+from orthofit.errors import Finding, Fix, counted, removal
 from orthofit.numerics.averages import effective_count
 
 LEAST_CLUSTERS_IN_LEVEL = 3
@@ -164,11 +164,7 @@ def _implied_clusters(groupings: Sequence[_Category]) -> Clustering | None:
 
 def _absorption(category: _Category, clustering: Clustering | None) -> Finding:
     name, thin = category.column.name, int(np.count_nonzero(~category.learnable))
-    why = (
-        f"{len(category.counts):,} levels"
-        if category.grouping
-        else f"{thin:,} level{'s' * (thin > 1)} too thin to learn"
-    )
+    why = counted(len(category.counts), "level") if category.grouping else f"{counted(thin, 'level')} too thin to learn"
     message = f"'{name}' has {why}, so it is absorbed as a fixed effect: rows are compared within each level."
     if clustering and clustering.implied and clustering.name == name:
         message += " Standard errors are clustered by it."

@@ -17,7 +17,7 @@ from orthofit.data.frames import as_array, column_from, frame_names, is_frame, o
 from orthofit.data.identifiers import id_findings, may_be_ids
 from orthofit.data.sample import HEAVY_LOSS, Clustering, Sample, Variable, row_name
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
-from orthofit.errors import DataError, Finding, SettingError, quoted
+from orthofit.errors import DataError, Finding, SettingError, counted, quoted
 
 _ROLES = {
     "Y": "outcome",
@@ -58,7 +58,7 @@ class _Rows:
 
     def refuse_gaps(self, name: str, gaps: Ints, what: str = "a missing value (NaN)") -> None:
         if len(gaps):
-            others = f", and {len(gaps) - 1:,} more rows lack a finite value" if len(gaps) > 1 else ""
+            others = f", and no finite value in {counted(len(gaps) - 1, 'more row')}" if len(gaps) > 1 else ""
             raise DataError(
                 f"'{name}' has {what} in {self.name(gaps[0])}{others}. "
                 "Rows are never dropped silently: remove or fill them first."
@@ -148,9 +148,8 @@ def _without_gaps(sample: Sample, gaps: Mask) -> Sample:
     if not gaps.any():
         return sample
     name = sample.outcome.source
-    message = (
-        f"'{name}' is missing in {np.count_nonzero(gaps):,} rows ({gaps.mean():.1%}), which its estimate leaves out."
-    )
+    rows = counted(int(gaps.sum()), "row")
+    message = f"'{name}' is missing in {rows} ({gaps.mean():.1%}), which its estimate leaves out."
     remedy = "The estimate describes the other rows, which may differ from these."
     finding = Finding("outcome_missing", "warning" if gaps.mean() > HEAVY_LOSS else "note", message, remedy)
     return replace(sample, findings=(*sample.findings, finding)).dropping(gaps, f"'{name}' is missing")
@@ -175,7 +174,8 @@ def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | No
             raise DataError(f"X lacks {quoted(lacking)}, which the learner was fitted on.")
         parts = [(source, given[source]) for source in sources]
     if len(parts) != len(sources):
-        raise DataError(f"X has {len(parts):,} columns, but the learner was fitted on {len(sources):,} columns.")
+        has, needs = counted(len(parts), "column"), counted(len(sources), "column")
+        raise DataError(f"X has {has}, but the learner was fitted on {needs}.")
     rows, made = _Rows(len(parts[0][1]) if parts else len(X), index_of(X), "X"), defaultdict(list)
     for variable in variables:
         made[variable.source].append(variable)

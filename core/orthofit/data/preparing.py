@@ -19,7 +19,7 @@ from orthofit.data.steps import NO_PREPARATION, Code, Preparation, Roles, RowFil
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.data.transforms import not_left_out, passing, with_derived
-from orthofit.errors import DataError, Finding, Fix, SettingError, quoted, removal
+from orthofit.errors import DataError, Finding, Fix, SettingError, counted, quoted, removal
 
 MISSING_LEVEL = "(missing)"
 _MEANINGS: dict[str, Literal["missing", "real"]] = {"Treat {} as missing": "missing", "Keep {} as real": "real"}
@@ -264,7 +264,7 @@ def _losses(gaps: Mapping[str, int], left: int, controls: Sequence[Column]) -> l
         return []
     worst = max(gaps, key=gaps.__getitem__)
     imputable = any(column.name in gaps for column in controls)
-    message = f"Missing values cost {lost:,} rows ({lost / (lost + left):.0%}), most of all in '{worst}'."
+    message = f"Missing values cost {counted(lost, 'row')} ({lost / (lost + left):.0%}), most of all in '{worst}'."
     remedy = "The estimate describes the complete rows, which may differ from the rest."
     fix = Fix("Impute missing controls", settings=(("preparation.missing", "impute"),))
     return [Finding("many_rows_dropped", "warning", message, remedy, (fix,) if imputable else ())]
@@ -294,14 +294,16 @@ def _filled(column: Column) -> tuple[list[Column], list[Finding]]:
     if gaps.all():
         raise DataError(f"The control '{name}' has no values in the rows analysed.", [removal(name)])
     if column.kind == "category":
-        filling, columns = "a level of their own", [_with_missing_level(column)]
+        filling, columns = "a separate level", [_with_missing_level(column)]
     else:
         filling = "the median, and marked by an indicator"
         columns = [
             replace(column, values=np.where(gaps, np.median(column.values[~gaps]), column.values)),
             Column(f"{name} is missing", "number", gaps.astype(float), origins=(name,)),
         ]
-    message = f"{np.count_nonzero(gaps):,} missing values of '{name}' ({gaps.mean():.1%}) were given {filling}."
+    count = int(gaps.sum())
+    verb = "was" if count == 1 else "were"
+    message = f"{counted(count, 'missing value')} of '{name}' ({gaps.mean():.1%}) {verb} given {filling}."
     return columns, [Finding("imputed_control", "note", message, "In those rows, its true value is not adjusted for.")]
 
 
@@ -323,7 +325,7 @@ def _check_size(selection: Selection, limits: Limits) -> None:
     widest = max(selection.controls.blocks, key=lambda block: len(block.variables)).variables
     culprit = f" '{widest[0].source}' alone becomes {len(widest):,}." if len(widest) > 1 else ""
     raise DataError(
-        f"The controls expand to {width:,} columns of {rows:,} rows, above the limit of "
+        f"The controls expand to {counted(width, 'column')} of {counted(rows, 'row')}, above the limit of "
         f"{limits.expanded_columns:,} columns and {limits.cells:,} cells.{culprit} {limits.advice}",
         [removal(widest[0].source)] if culprit else [],
     )

@@ -7,7 +7,7 @@ import numpy as np
 from orthofit import folds as rules
 from orthofit.arrays import Ints
 from orthofit.data.sample import Sample
-from orthofit.errors import Fix, NotEstimableError, SettingError
+from orthofit.errors import Fix, NotEstimableError, SettingError, counted
 from orthofit.folds import Split
 from orthofit.spec import Specification
 
@@ -21,8 +21,8 @@ def splits_for(sample: Sample, spec: Specification, given: Ints | None = None) -
         _check_given(given, spec)
         return [Split(column, (spec.crossfit.seed, repeat), sample.clusters) for repeat, column in enumerate(given.T)]
     whole = sample.clustering if spec.model.fold_groups(sample)[0] is not None else None
-    units, name = (len(whole.labels), f"clusters in '{whole.name}'") if whole else (sample.n, "rows")
-    _check_enough(units, name, spec.crossfit.n_folds)
+    units, noun, where = (len(whole.labels), "cluster", f" in '{whole.name}'") if whole else (sample.n, "row", "")
+    _check_enough(units, noun, spec.crossfit.n_folds, where)
     return [drawn_split(sample, spec, repeat) for repeat in range(spec.crossfit.n_repeats or 1)]
 
 
@@ -38,7 +38,7 @@ def drawn_split(sample: Sample, spec: Specification, repeat: int) -> Split:
     if rule == "blocks" or (rule == "auto" and covariance.kind == "newey_west"):
         times = np.arange(n) if sample.time is None else sample.time.index
         periods, reach = len(np.unique(times)), 0 if sample.leads is None else sample.leads.shape[1] - 1
-        _check_enough(periods, "periods", count)
+        _check_enough(periods, "period", count)
         gap = min(max(covariance.lags, reach), periods // (4 * count))
         folds = rules.time_folds(times, count, int(rng.integers(periods)) if repeat else 0)
         kind = f"blocks of consecutive periods, with a gap of {gap} on each side"
@@ -57,10 +57,10 @@ def drawn_split(sample: Sample, spec: Specification, repeat: int) -> Split:
     return split(rules.permutation_folds(n, count, rng), kind="random folds")
 
 
-def _check_enough(units: int, name: str, n_folds: int) -> None:
+def _check_enough(units: int, noun: str, n_folds: int, where: str = "") -> None:
     if units < n_folds:
         raise NotEstimableError(
-            f"There are {n_folds:,} folds but only {units:,} {name}. Use fewer folds or more data.",
+            f"There are {n_folds:,} folds but only {counted(units, noun)}{where}. Use fewer folds or more data.",
             [Fix(f"Use {units} folds", settings=(("n_folds", units),))] if units > 1 else [],
         )
 

@@ -11,7 +11,7 @@ from orthofit.arrays import Floats, Mask
 from orthofit.crossfit import OUTCOME, TREATMENT, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.data.steps import Roles
-from orthofit.errors import Finding, Fix, NotEstimableError, SettingError
+from orthofit.errors import Finding, Fix, NotEstimableError, SettingError, counted
 from orthofit.inference.estimates import WaldTest
 from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.parameters import Parameters
@@ -115,8 +115,8 @@ def doses_of(sample: Sample) -> Doses:
         knots = np.unique(quantiles(values, [0.005, *inner, 0.995], mass))
         if len(knots) < 3 or len(given) < 5 * _FEWEST_NEAR:
             raise NotEstimableError(
-                f"'{sample.treatments[0].name}' has {len(values):,} values in {len(given):,} rows, and a curve needs "
-                f"at least 3 values and {5 * _FEWEST_NEAR} rows. Use the partially linear model.",
+                f"'{sample.treatments[0].name}' has {counted(len(values), 'value')} in {counted(len(given), 'row')}, "
+                f"and a curve needs at least 3 values and {5 * _FEWEST_NEAR} rows. Use the partially linear model.",
                 [Fix("Use the partially linear model", settings=(("model", "plr"),))],
             )
         spline, (low, high) = Spline.of(given, knots), quantiles(values, [0.05, 0.95], mass).tolist()

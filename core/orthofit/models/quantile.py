@@ -12,7 +12,7 @@ from orthofit.arrays import Floats
 from orthofit.crossfit import TREATMENT, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.data.steps import Roles
-from orthofit.errors import Finding, Fix, NotEstimableError, SettingError
+from orthofit.errors import Finding, Fix, NotEstimableError, SettingError, counted
 from orthofit.inference.estimates import WaldTest
 from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.solver import Score, linearised
@@ -113,8 +113,8 @@ class QuantileEffects(TwoArms):
         fine = tuple(at for at in self.quantile_levels if round(fewest * min(at, 1 - at), 9) >= _FEWEST_BEYOND)
         if far := [f"{at:g}" for at in self.quantile_levels if at not in fine]:
             raise NotEstimableError(
-                f"The smaller arm has {fewest:,} rows, so fewer than {_FEWEST_BEYOND} lie beyond the quantile at "
-                f"{' or '.join(far)}. Choose levels nearer 0.5.",
+                f"The smaller arm has {counted(fewest, 'row')}, so fewer than {_FEWEST_BEYOND} lie beyond the "
+                f"quantile at {' or '.join(far)}. Choose levels nearer 0.5.",
                 [Fix("Leave out those levels", settings=(("quantile_levels", fine or (0.5,)),))],
             )
         return sample

@@ -141,6 +141,7 @@ def _kept(name: str, analysis: Analysis, fitted: DMLResult, digest: str) -> Kept
         covariance=run.covariance,
         notes=run.notes,
         findings=[(each.severity, each.discreet or each.message) for each in fitted.findings],
+        finding_codes=[each.code for each in fitted.findings],
     )
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from orthofit_app.site import contents
 from orthofit_app.site.cache import cached, digest
 from orthofit_app.site.downloads import Files, npm_package, read_zip, wheel, write_files
+from orthofit_app.site.manual import manual_html, manual_sources
 from orthofit_app.site.notices import licence_notices
 from orthofit_app.site.packs import compiled, pack, stored_zip, without
 from orthofit_app.site.tools import announce
@@ -29,6 +30,13 @@ def assets(overlay: Files, tuned: bool) -> Files:
         f"{tuned}{key}",
         lambda: {"orthofit.pack": pack(compiled(sources, strip=True) if tuned else sources)},
     )
+
+
+def manual_asset() -> Files:
+    """The manual, gzipped. The page loads it only when it is opened."""
+    sources = manual_sources()
+    key = digest(pack(sources), *((HERE / name).read_bytes() for name in ["manual.py", "markdown.py"]))
+    return _gzipped("manual", key, lambda: {"manual.html": manual_html(sources).encode()})
 
 
 def _gzipped(kind: str, key: str, make: Callable[[], Files]) -> Files:

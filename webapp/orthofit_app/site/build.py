@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path, PurePosixPath
 
-from orthofit_app.site.assets import assets
+from orthofit_app.site.assets import assets, manual_asset
 from orthofit_app.site.cache import digest
 from orthofit_app.site.contents import FETCHED_WHEN_NEEDED
 from orthofit_app.site.downloads import Files, write_files
@@ -33,6 +33,7 @@ def build(folder: Path, *, overlay: Files | None = None, tuned: bool = True) -> 
 
 def _site_files(overlay: Files, tuned: bool) -> Files:
     named = assets(overlay, tuned) | {"worker.js": gzip.compress((PUBLIC / "js/worker.js").read_bytes(), mtime=0)}
+    named |= manual_asset()
     # Named by content, so that files of two builds never mix. Some hosts would unzip a ".gz" on the way.
     paths = {name: f"assets/{PurePosixPath(name).name}.{digest(data)}.bin" for name, data in named.items()}
     listing = {name: {"url": paths[name], "size": len(data)} for name, data in named.items()}

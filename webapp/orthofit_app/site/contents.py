@@ -67,6 +67,6 @@ UNUSED_IN_STANDARD_LIBRARY = """
 
 UNUSED_OF_OURS = """
     */__pycache__/* */.* orthofit/cli/* orthofit/__main__.py
-    orthofit_app/site/* orthofit_app/public/*
+    orthofit_app/site/* orthofit_app/public/* orthofit_app/docs/*
     orthofit_app/develop.py orthofit_app/runtime/bridge.py orthofit_app/runtime/local_engine.py
 """

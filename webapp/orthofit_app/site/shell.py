@@ -9,10 +9,11 @@ from pathlib import Path
 from orthofit_app.site.downloads import Files, npm_package
 
 PACKAGE = Path(__file__).parents[1]
-# A wheel carries public/ inside the package; a checkout has it at the top.
-PUBLIC = PACKAGE / "public" if (PACKAGE / "public").is_dir() else PACKAGE.parents[1] / "public"
+# A wheel carries public/ and docs/ inside the package; a checkout has them at the top.
+_TOP = PACKAGE if (PACKAGE / "public").is_dir() else PACKAGE.parents[1]
+PUBLIC, DOCS = _TOP / "public", _TOP / "docs"
 
-SCRIPTS = ["support", "assets", "storage", "services", "interaction", "workers", "view", "main"]
+SCRIPTS = ["support", "assets", "storage", "services", "manual", "interaction", "workers", "view", "main"]
 """The files of public/js that are joined, in this order, into the page's one script."""
 
 

@@ -1,6 +1,7 @@
 """Kept runs, side by side."""
 
 from functools import lru_cache, partial
+from itertools import zip_longest
 
 import panel as pn
 
@@ -11,7 +12,7 @@ from orthofit_app.state import comparing
 from orthofit_app.state.differences import comparison
 from orthofit_app.views.figures import exhibit_card
 from orthofit_app.views.html import h
-from orthofit_app.views.notices import notice
+from orthofit_app.views.notices import explanation, notice
 from orthofit_app.views.scope import Scope, View
 
 _LEDE = "Keep runs with different controls, learners or samples, and get one table that shows what differs."
@@ -65,6 +66,10 @@ def _run(ui: Scope, key: str) -> View:
         )
         return [Notice("spread", h("p.muted", f"{values} · {run().origin}"), offers)]
 
+    def findings() -> list[Notice]:
+        pairs = zip_longest(run().findings, run().finding_codes, fillvalue="")
+        return [notice(each[0], f"{each[0].capitalize()}.", each[1], explanation(code)) for each, code in pairs]
+
     return ui.box(
         ui.input(
             pn.widgets.TextInput,
@@ -74,6 +79,6 @@ def _run(ui: Scope, key: str) -> View:
             width=None,
         ),
         ui.notices(about),
-        ui.notices(lambda: [notice(kind, f"{kind.capitalize()}.", text) for kind, text in run().findings], "whole-row"),
+        ui.notices(findings, "whole-row"),
         css="kept",
     )

@@ -16,7 +16,7 @@ from orthofit_app.state.store import Store
 from orthofit_app.views.columns import column_cards
 from orthofit_app.views.fields import fields_at, widget_for, with_hint
 from orthofit_app.views.html import Content, h
-from orthofit_app.views.notices import fix_offers, notice, problem_notice, setting_notices
+from orthofit_app.views.notices import explanation, fix_offers, notice, problem_notice, setting_notices
 from orthofit_app.views.question import named, sheet_menu
 from orthofit_app.views.scope import Scope, View
 from orthofit_app.views.share import replay
@@ -84,9 +84,13 @@ def _assumptions(store: Store) -> list[Notice]:
     routine = [each for each in shown if not (each.severity or each.fixes)]
     line = " ".join([*(each.message for each in routine), *[f"{more:,} more are not shown."] * (more > 0)])
     others = (each for each in shown if each not in routine)
+    explained = explanation("reading_assumption")
     return [
         *[Notice("hint", h("p", line))] * bool(line),
-        *(notice(each.severity or "note", "", each.message, offers=fix_offers(store, each.fixes)) for each in others),
+        *(
+            notice(each.severity or "note", "", each.message, explained, offers=fix_offers(store, each.fixes))
+            for each in others
+        ),
     ]
 
 

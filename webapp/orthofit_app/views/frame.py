@@ -95,6 +95,7 @@ def _header(ui: Scope) -> View:
             css="views",
         ),
         ui.when(lambda: store.data or history.past or history.future, tools, "row tools"),
+        ui.html(link("a.to-manual", "manual", "Manual"), "help"),
         ui.select("Theme", lambda: _THEMES, store.page.theme, store.page.set_theme, css="inline theme"),
         css="masthead",
     )

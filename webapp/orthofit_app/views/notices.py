@@ -10,11 +10,17 @@ from orthofit_app.state.in_force import settings_in_force
 from orthofit_app.state.opening import change_settings
 from orthofit_app.state.store import Store
 from orthofit_app.values import Problem
-from orthofit_app.views.html import Content, h
+from orthofit_app.views.html import Content, h, link
 
 
 def notice(kind: str, heading: str, *body: Content, offers: Iterable[Offer] = (), alert: bool = False) -> Notice:
     return Notice(f"notice {kind}", h("p", heading and h("strong", heading, " "), body), tuple(offers), alert)
+
+
+def explanation(code: str) -> Content:
+    """A link to the manual's entry for one kind of finding, to end a notice with."""
+    about = h("span.unseen", f" ({code.replace('_', ' ')})")
+    return code and (" ", link("a.explains", f"manual=findings:{code}", "What does this mean?", about))
 
 
 def file_offer(label: str) -> Offer:
@@ -40,7 +46,7 @@ def finding_notices(store: Store, findings: Iterable[Finding]) -> list[Notice]:
         notice(
             each.severity,
             f"{each.severity.capitalize()}.",
-            *(each.message, " ", h("span.muted", each.remedy)),
+            *(each.message, " ", h("span.muted", each.remedy), explanation(each.code)),
             offers=fix_offers(store, each.fixes),
         )
         for each in findings

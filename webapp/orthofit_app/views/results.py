@@ -16,7 +16,7 @@ from orthofit_app.values import Effect, Figure, Problem
 from orthofit_app.views.fields import fields
 from orthofit_app.views.figures import contents_of, exhibit_card, figures
 from orthofit_app.views.html import Content, h
-from orthofit_app.views.notices import file_offer, finding_notices, notice, problem_notice
+from orthofit_app.views.notices import explanation, file_offer, finding_notices, notice, problem_notice
 from orthofit_app.views.scope import Scope, View
 from orthofit_app.views.share import share
 
@@ -65,7 +65,7 @@ def _changed_data(store: Store) -> Notice | None:
         Offer("Start afresh", partial(start_afresh, store), "quiet"),
     )
     heading = "These are not the data that the analysis was saved with."
-    return notice("warning", heading, " ".join(store.checked.changes), offers=offers)
+    return notice("warning", heading, " ".join(store.checked.changes), explanation("data_changed"), offers=offers)
 
 
 def _staleness(store: Store) -> Notice | None:

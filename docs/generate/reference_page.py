@@ -100,23 +100,21 @@ class Reference:
         return None if owner == name else owner
 
     def _items(self, title, text, name):
-        rows, elsewhere = [], {}
+        by_owner = {}
         for entry in entries(text):
-            owner = self._earlier((title, entry), name)
-            elsewhere.setdefault(owner, []).append(entry)
-        # A link in place of one or two rows would save nothing.
-        linked = {owner: shared for owner, shared in elsewhere.items() if owner and len(shared) > 3}
-        for entry in entries(text):
-            if not any(entry in shared for shared in linked.values()):
-                rows.append([f"`{entry[0]}`", entry[1], entry[2]])
+            by_owner.setdefault(self._earlier((title, entry), name), []).append(entry)
+        # A link in place of a few rows would save nothing.
+        linked = {owner: shared for owner, shared in by_owner.items() if owner and len(shared) > 3}
+        own = [entry for entry in entries(text) if not any(entry in shared for shared in linked.values())]
+        if own:
+            yield table([title.removesuffix("s"), "Type", "Meaning"], ([f"`{head}`", *rest] for head, *rest in own))
         for owner, shared in linked.items():
-            rows.append([", ".join(f"`{entry[0]}`" for entry in shared), "", f"As in {link(owner)}."])
-        return table([title.removesuffix("s"), "Type", "Meaning"], rows)
+            yield f"As in {link(owner)}: {', '.join(f'`{entry[0]}`' for entry in shared)}."
 
     def _docstring(self, name, value):
         for title, text in sections(value).items():
             if title in ("Parameters", "Attributes"):
-                yield self._items(title, text, name)
+                yield from self._items(title, text, name)
             elif title in ("Returns", "Raises"):
                 for head, kind, meaning in entries(text):
                     yield f"**{title}** `{head}`{f' ({kind})' * bool(kind)}. {meaning}".rstrip()

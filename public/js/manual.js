@@ -40,6 +40,7 @@ function showManualPage(name, anchor) {
   for (const link of manual.querySelectorAll(".manual-pages a")) {
     link.ariaCurrent = link.hash === `#manual=${page.dataset.page}` ? "page" : null;
   }
+  manual.querySelector("[aria-current]")?.parentNode.scrollIntoView({ block: "nearest" });
   const headings = [...article.querySelectorAll("[data-anchor]")];
   const target = headings.find((heading) => encodeURI(heading.dataset.anchor) === anchor);
   target?.classList.toggle("manual-target", target.matches("h3, h4"));
@@ -94,8 +95,15 @@ function searchManual(query) {
   byId("manual-count").textContent = words ? count : "";
 }
 
-manual.addEventListener("click", ({ target }) => {
-  if (target.closest("a")) noteReadingPlace();
+manual.addEventListener("click", (event) => {
+  const { target } = event;
+  const link = target.closest("a");
+  if (link?.href === location.href) {
+    // Browsers differ in whether they report a move to where one already is.
+    event.preventDefault();
+    history.replaceState(null, "");
+    showManual();
+  } else if (link) noteReadingPlace();
   if (target.dataset.manual === "close") leaveManual();
   if (target.dataset.manual === "contents") target.ariaExpanded = target.ariaExpanded !== "true";
 });

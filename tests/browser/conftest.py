@@ -61,12 +61,13 @@ def axe():
     """`axe(page)` lists the serious and critical violations of accessibility rules."""
     source = (npm_package("axe-core") / "axe.min.js").read_text(encoding="utf-8")
 
-    def violations(page):
+    def violations(page, within="html"):
         if not page.evaluate("Boolean(window.axe)"):
             page.evaluate(f"() => {{ {source} }}")
+        run = "within => axe.run(within, {preload: false, resultTypes: ['violations']})"
         return [
             f"{found['id']}: {node['html'][:200]}\n{node['failureSummary']}"
-            for found in page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
+            for found in page.evaluate(run, within)["violations"]
             if found["impact"] in ("serious", "critical")
             for node in found["nodes"]
         ]

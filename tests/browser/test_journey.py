@@ -26,6 +26,7 @@ from workbench import (
     estimate,
     opened,
     paste,
+    read_the_manual,
     saved,
     shown_estimates,
     text,
@@ -114,6 +115,7 @@ def test_every_format_gives_the_librarys_estimate(site):
 def test_the_one_file_edition_from_disk_and_offline(new_page, one_file_url, wages):
     with new_page(offline=True) as page:
         main_journey(open_app(page, one_file_url), wages)
+        read_the_manual(page)
         button(page, "Report and replay").click()
         button(page, "Copy a link").click()
         link = field(page, "Link").input_value()
@@ -136,6 +138,9 @@ def test_in_firefox(firefox, site_url, wages, tmp_path):
     firefox.choose("Learner", "Lasso")
     firefox.click("button", "Estimate")
     firefox.wait_for_state("done")
+    firefox.click("a.to-manual")
+    firefox.text("h1", "The Orthofit manual")
+    firefox.click("button", "Back to the app")
     _, table = firefox.downloaded(lambda: firefox.click("button", "Download Typst"))
     assert table.decode() == library_fit(wages, learner="lasso").to_typst()
 
@@ -248,6 +253,7 @@ def test_from_a_csv_to_the_librarys_numbers_and_then_offline(site, wages):
     page.context.set_offline(True)
     page.reload()
     expect(text(page, "Open wage1.csv again")).to_be_visible()
+    read_the_manual(page)
     upload(page, "wage1.csv", wages.to_csv(index=False))
     expect(field(page, "Seed")).to_have_value("7")
     estimate(page)

@@ -71,6 +71,9 @@ def test_the_shell_speaks_before_python_and_explains_a_failed_download(new_page,
         assert page.get_attribute("html", "data-state") == "loading"
         assert page.get_by_role("heading", name="causal effect").is_visible()
         assert not axe(page)
+        page.get_by_role("link", name="Read the manual").click()
+        page.get_by_role("heading", name="The Orthofit manual").wait_for()
+        page.get_by_role("button", name="Back to the app").click()
         held[0].fulfill(status=503)
         wait_for_state(page, "error")
         assert "pyodide.asm.wasm could not be downloaded" in page.get_by_role("alert").inner_text()

@@ -143,4 +143,4 @@ def test_a_generated_page_is_current(name, generator):
 
 def test_the_page_of_options_leaves_none_out():
     text = (DOCS / "options.md").read_text(encoding="utf-8")
-    assert not [name for name, option in all_options().items() if f"`{name}` `{option.flag_text}`" not in text]
+    assert not [name for name, option in all_options().items() if f"`{name}`<br>`{option.flag_text}`" not in text]

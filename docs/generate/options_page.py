@@ -27,7 +27,7 @@ def values(option):
         names = {shown.get(value, value): label for value, label in option.choices.items()}
         if all(name == label.lower() for name, label in names.items()):
             return ", ".join(f"`{name}`" for name in names)
-        return "; ".join(f"`{name}`: {label}" for name, label in names.items())
+        return "<br>".join(f"`{name}`: {label}" for name, label in names.items())
     low, high = option.bounds
     limits = f" from {low:.12g}" * (low > float("-inf")) + f" to {high:.12g}" * (high < float("inf"))
     return {"whole": "whole number", "texts": "texts", "switch": "on or off"}.get(option.kind, option.kind) + limits
@@ -41,7 +41,7 @@ def default(option):
 
 def option_table(options):
     rows = (
-        [f"`{name}` `{each.flag_text}`", f"**{each.label}** — {each.help}", values(each), default(each)]
+        [f"`{name}`<br>`{each.flag_text}`", f"**{each.label}**<br>{each.help}", values(each), default(each)]
         for name, each in options.items()
     )
     return table(["Name and flag", "Meaning", "Values", "Default"], rows)

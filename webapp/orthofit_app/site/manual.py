@@ -37,9 +37,9 @@ def _contents(home: str, pages: dict[str, Page]) -> Iterator[str]:
         if token.type == "heading_open":
             title = plain_text(tokens[place + 1])
         elif token.type == "list_item_open":
-            opening, *rest = tokens[place + 2].children or ()
-            if (path := str(opening.attrs.get("href"))) in pages:
-                groups.setdefault(title, []).append(_entry(path, rest[0].content, pages[path]))
+            item = tokens[place + 2].children or []  # A link's opening, and then its text.
+            if item and (path := str(item[0].attrs.get("href"))) in pages:
+                groups.setdefault(title, []).append(_entry(path, item[1].content, pages[path]))
     for title, entries in groups.items():
         yield f"<p>{escape(title)}</p><ul>{''.join(entries)}</ul>"
 

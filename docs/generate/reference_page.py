@@ -82,7 +82,7 @@ def signature(name, value):
         if len(lines[-1]) + len(word) > 88:
             lines.append("    ")
         lines[-1] += f"{word}, "
-    return "```py\n" + "\n".join(line.rstrip() for line in lines).removesuffix(",") + ")\n```"
+    return "```text\n" + "\n".join(line.rstrip() for line in lines).removesuffix(",") + ")\n```"
 
 
 def link(name):
@@ -119,7 +119,7 @@ class Reference:
                 for head, kind, meaning in entries(text):
                     yield f"**{title}** `{head}`{f' ({kind})' * bool(kind)}. {meaning}".rstrip()
             elif title == "Examples":
-                yield f"```py\n{re.sub(r' *# doctest:.*', '', text)}\n```"
+                yield f"```text\n{re.sub(r' *# doctest:.*', '', text)}\n```"
             else:
                 yield f"**{title}.** {text}" if title else text
 

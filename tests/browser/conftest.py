@@ -61,13 +61,12 @@ def axe():
     """`axe(page)` lists the serious and critical violations of accessibility rules."""
     source = (npm_package("axe-core") / "axe.min.js").read_text(encoding="utf-8")
 
-    def violations(page, within="html"):
+    def violations(page):
         if not page.evaluate("Boolean(window.axe)"):
             page.evaluate(f"() => {{ {source} }}")
-        run = "within => axe.run(within, {preload: false, resultTypes: ['violations']})"
         return [
             f"{found['id']}: {node['html'][:200]}\n{node['failureSummary']}"
-            for found in page.evaluate(run, within)["violations"]
+            for found in page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
             if found["impact"] in ("serious", "critical")
             for node in found["nodes"]
         ]

@@ -61,6 +61,19 @@ def who_reaches(browser, url):
     return [name for name, reached in answers if reached]
 
 
+def check_the_manual(page, axe, on_a_phone):
+    page.get_by_role("link", name="Read the manual").click()
+    if on_a_phone:
+        page.set_viewport_size({"width": 360, "height": 740})
+        page.get_by_role("button", name="Contents").click()
+    page.get_by_label("Search the manual").fill("enterprise zones")
+    page.locator("#manual-found a").filter(has_text="A policy change").first.click()
+    assert page.locator("#manual h1", has_text="A policy change").inner_text() == "A policy change"
+    assert page.eval_on_selector("#manual-reader", "reader => reader.scrollWidth == reader.clientWidth")
+    assert not axe(page)
+    page.get_by_role("button", name="Back to the app").click()
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_the_shell_speaks_before_python_and_explains_a_failed_download(new_page, site_url, axe, scheme):
     with new_page(color_scheme=scheme) as page:
@@ -71,9 +84,7 @@ def test_the_shell_speaks_before_python_and_explains_a_failed_download(new_page,
         assert page.get_attribute("html", "data-state") == "loading"
         assert page.get_by_role("heading", name="causal effect").is_visible()
         assert not axe(page)
-        page.get_by_role("link", name="Read the manual").click()
-        page.get_by_role("heading", name="The Orthofit manual").wait_for()
-        page.get_by_role("button", name="Back to the app").click()
+        check_the_manual(page, axe, on_a_phone=scheme == "dark")
         held[0].fulfill(status=503)
         wait_for_state(page, "error")
         assert "pyodide.asm.wasm could not be downloaded" in page.get_by_role("alert").inner_text()

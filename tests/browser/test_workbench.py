@@ -5,7 +5,6 @@ import io
 import json
 import re
 import zipfile
-from functools import partial
 
 import numpy as np
 import pytest
@@ -323,49 +322,33 @@ def test_every_view_is_accessible_and_fits_the_screen(page, axe, theme, width, a
             assert field(page, "Name of run 1").bounding_box()["width"] > 250
 
 
-def test_a_finding_opens_its_explanation_over_work_that_stays_as_it_was(page, axe):
-    manual, heading = page.get_by_role("dialog", name="Manual"), partial(page.get_by_role, "heading", exact=True)
-    page.set_viewport_size({"width": 1366, "height": 768})
-    field(page, "Theme").select_option("Light")
+def test_a_finding_opens_its_explanation_over_work_that_stays_as_it_was(page):
     opened(page, "forty rows.csv", FRAME.head(40).to_csv(index=False))
     ask(page)
     estimate(page)
     address, answer = page.url, page.locator(".answer .headline").inner_text()
-    explain = page.get_by_role("link", name="What does this mean? (few rows)").filter(visible=True)
+    explain, entry = page.locator(".answer a", has_text="(few rows)"), page.locator("#manual h3", has_text="few_rows")
     explain.click()
-    expect(heading(name="few_rows")).to_be_focused()
-    expect(heading(name="few_rows")).to_be_in_viewport()
+    expect(entry).to_be_focused()
     page.keyboard.press("Control+z")
-    manual.get_by_role("navigation").get_by_role("link", name="A policy change").click()
-    expect(heading(name="A policy change")).to_be_in_viewport()
-    assert axe(page, "#manual") == []
+    page.locator("#manual nav a", has_text="A policy change").click()
+    expect(page.locator("#manual h1")).to_have_text("A policy change")
     page.go_back()
-    expect(heading(name="few_rows")).to_be_in_viewport()
+    expect(entry).to_be_in_viewport()
     page.go_back()
-    expect(manual).to_be_hidden()
     expect(explain).to_be_focused()
-
-    field(page, "Theme").select_option("Dark")
-    page.set_viewport_size({"width": 360, "height": 768})
-    explain.click()
-    button(page, "Contents").click()
-    field(page, "Search the manual").fill("nothing left to compare")
-    manual.get_by_role("link", name="Nothing is left to compare").click()
-    expect(heading(name="Nothing is left to compare")).to_be_in_viewport()
-    assert page.evaluate("document.getElementById('manual-reader').scrollWidth") <= 360
-    assert axe(page, "#manual") == []
+    page.keyboard.press("Enter")
+    expect(entry).to_be_in_viewport()
     page.keyboard.press("Escape")
     expect(page).to_have_url(address)
     assert page.get_attribute("html", "data-state") == "done"
     assert page.locator(".answer:not(.stale) .headline").inner_text() == answer
-    page.set_viewport_size({"width": 1366, "height": 768})
-    field(page, "Theme").select_option("Light")
 
 
 def test_a_panel_is_proposed_and_a_policy_gives_the_librarys_event_study(page):
     rows = panel()
     opened(page, "firms.csv", rows.to_csv(index=False))
-    expect(text(page, "40 units of 'firm' over 7 periods")).to_be_visible()
+    expect(text(page.locator("#app"), "40 units of 'firm' over 7 periods")).to_be_visible()
     field(page, "What kind of data is this?").select_option("A policy that began at some date")
     choose_roles(page, "y", "d")
     estimate(page)

@@ -1,10 +1,10 @@
 """The default ATT on the ACIC 2016 competition, beside its entrants and grf. It rewrites a table in docs/coverage.md.
 
-python benchmarks/acic.py FOLDER [--grf]
+python benchmarks/acic.py FOLDER [--methods orthofit grf] [--settings N ...]
 
 FOLDER holds controls.csv, entrants.csv (method, setting, estimate, lower, upper) and draws.npz (z, y and satt, with a
-row for each setting), as made by the R package aciccomp2016. grf's fits need Rscript with that package, and about an
-hour; without --grf, those in acic_results.csv are kept.
+row for each setting), as made by the R package aciccomp2016. grf needs Rscript with that package, and most of a
+minute for each setting. Fits that are not asked for again are kept in acic_results.csv.
 """
 
 import argparse
@@ -56,9 +56,15 @@ def grf(folder, y, z):
     yield "grf", estimate, estimate - 1.96 * se, estimate + 1.96 * se, seconds
 
 
-def fitted(method, folder, draws, settings):
-    rows = [(setting, *each) for setting in settings for each in method(folder, *draws[setting])]
-    return pd.DataFrame(rows, columns=["setting", "method", "estimate", "lower", "upper", "seconds"])
+METHODS = {"orthofit": ours, "grf": grf}
+COLUMNS = ["setting", "method", "estimate", "lower", "upper", "seconds"]
+
+
+def store(setting, found):
+    fits = pd.DataFrame([(setting, *each) for each in found], columns=COLUMNS)
+    fits = pd.concat([pd.read_csv(RESULTS), fits]) if RESULTS.exists() else fits
+    fits = fits.drop_duplicates(COLUMNS[:2], keep="last").sort_values(["method", "setting"])
+    fits.to_csv(RESULTS, index=False, float_format="%.4f")
 
 
 def scored(fits, truth, spread):
@@ -90,14 +96,15 @@ def table(fits):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--grf", action="store_true")
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=["orthofit"])
+    parser.add_argument("--settings", nargs="*", type=int, default=range(1, 78))
     options = parser.parse_args()
     file = np.load(options.folder / "draws.npz")
-    draws = dict(enumerate(zip(file["y"].astype(float), file["z"].astype(int), strict=True), 1))
-    peer = fitted(grf, options.folder, draws, draws) if options.grf else pd.read_csv(RESULTS).query("method == 'grf'")
-    fits = pd.concat([fitted(ours, options.folder, draws, draws), peer])
-    fits.to_csv(RESULTS, index=False, float_format="%.4f")
-    fits = pd.concat([fits, pd.read_csv(options.folder / "entrants.csv")], ignore_index=True)
+    for setting in options.settings:
+        for name in options.methods:
+            y, z = file["y"][setting - 1].astype(float), file["z"][setting - 1].astype(int)
+            store(setting, METHODS[name](options.folder, y, z))
+    fits = pd.concat(map(pd.read_csv, (RESULTS, options.folder / "entrants.csv")), ignore_index=True)
     before, mark, rest = MANUAL.read_text(encoding="utf-8").partition("<!-- acic -->")
     text = table(scored(fits, file["satt"], file["y"].std(axis=1)))
     MANUAL.write_text(f"{before}{mark}\n\n{text}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")

@@ -87,17 +87,18 @@ def test_the_size_of_the_effect_does_not_change_the_error():
         assert shifted.theta - added == pytest.approx(plain.theta, abs=0.3 * plain.se)
 
 
-def test_the_variance_grows_by_the_product_of_the_members_disagreements():
+def test_the_variance_is_the_jackknifes_plus_the_spread_of_the_members_estimates():
     y, d, x, _ = draw(SHAPES["corner"], 300)
     result = dml_plr(y, d, x, n_repeats=1)
     outcome, treatment = (result.predictions[0][key] for key in (OUTCOME, TREATMENT))
-    shares = np.array([member.weight for member in outcome.members])
-    of_y, of_d = (np.array([one.prediction for one in each.members]) - each.prediction for each in (outcome, treatment))
+    spread = 0.0
+    for of_y, of_d in zip(outcome.members, treatment.members, strict=True):
+        u, v = y - of_y.prediction, d - of_d.prediction
+        spread += of_y.weight * (u @ v / (v @ v) - result.theta) ** 2
     u, v = y - outcome.prediction, d - treatment.prediction
     left_out = (u @ v - u * v) / (v @ v - v * v)
-    added = 2 * (shares @ of_d**2).sum() * (shares @ (of_y - result.theta * of_d) ** 2).sum() / (v @ v) ** 2
-    assert added > 0
-    assert result.se**2 == pytest.approx(((left_out - result.theta) ** 2).sum() + added, rel=1e-6)
+    assert spread > 1e-4 * result.se**2
+    assert result.se**2 == pytest.approx(((left_out - result.theta) ** 2).sum() + spread, rel=1e-6)
 
 
 def test_a_small_arm_borrows_the_shape_of_the_outcome_from_the_other():

@@ -18,7 +18,6 @@ from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates, pool_repeats
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.rare_events import Events, events_of, with_score_intervals
-from orthofit.inference.shared_error import squared_bias
 from orthofit.inference.solver import Score, solve
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, instrument_bias
 from orthofit.learners.learner_spec import Single
@@ -112,8 +111,8 @@ class Estimation:
     def as_solved(self) -> list[Estimates]:
         """The same on the scale where they are pooled, which for ratios is the logarithm."""
         each = [self.inferred(parameters, self.names) for parameters in self.solved]
-        if self.allows_for_shared_error:
-            each = [self._with_shared_error(found, place) for place, found in enumerate(each)]
+        if self.allows_for_disagreement:
+            each = [self._with_disagreement(found, place) for place, found in enumerate(each)]
         if not (self.sample.instruments and self.covariance.kind == "jackknife"):
             return each
         for place, found in enumerate(each):
@@ -123,30 +122,19 @@ class Estimation:
         return each
 
     @property
-    def allows_for_shared_error(self) -> bool:
+    def allows_for_disagreement(self) -> bool:
         """Whether the variance has an allowance for how far the default learner's members disagree."""
         learners = self.spec.outcome_learner, self.spec.treatment_learner
         stacked = all(each.adaptive for each in learners) and len(self.member_names) > 1
-        return stacked and self.model.shares_errors and self.covariance.kind == "jackknife"
+        return stacked and self.model.blends_as_one and self.covariance.kind == "jackknife"
 
-    def _with_shared_error(self, found: Estimates, split: int) -> Estimates:
-        """At most, the variance is doubled: beyond that the bound is far too cautious."""
-        predictions = self.predictions[split]
-        members = [
-            (member.weight, self.model.scores(self.sample, self._member_fitted(member.name, predictions))[0])
-            for member in predictions[OUTCOME].members
-            if member.weight
-        ]
-        added = squared_bias(self.solved[split].solutions[0], members, self.sample.weights)
-        return replace(found, vcov=found.vcov + np.diag(np.minimum(added, found.se**2)))
-
-    def _member_fitted(self, name: str, predictions: Predictions) -> Fitted:
-        return self.completed(
-            {
-                key: next((member for member in learned.members if member.name == name), learned).prediction
-                for key, learned in predictions.items()
-            }
-        )
+    def _with_disagreement(self, found: Estimates, split: int) -> Estimates:
+        """The variance of a model average (Buckland, Burnham and Augustin 1997), which adds its members' spread."""
+        vcov, predictions = found.vcov.copy(), self.predictions[split]
+        for member in predictions[OUTCOME].members:
+            for alone in self.member_solutions(member.name, [predictions]) if 0 < member.weight < 1 else ():
+                vcov += member.weight * np.outer(alone.theta - found.theta, alone.theta - found.theta)
+        return replace(found, vcov=vcov)
 
     def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:
         """Any parameters of one split, with this analysis's kind of interval."""
@@ -242,8 +230,12 @@ class Estimation:
         """For each of those splits in which that learner alone gives an estimate."""
         solutions = []
         for predictions in splits:
+            predicted = {
+                key: next((member for member in learned.members if member.name == name), learned).prediction
+                for key, learned in predictions.items()
+            }
             with suppress(NotEstimableError):
-                solutions.append(self._solve(self._member_fitted(name, predictions)))
+                solutions.append(self._solve(self.completed(predicted)))
         return solutions
 
     @cached_property

@@ -121,8 +121,8 @@ class Model(Declared, ABC):
     """If not, each nuisance is fitted once on all rows, and the default covariance is HC1."""
     fixed_learner: ClassVar[str] = ""
     """An alias, if the model leaves no choice of learner."""
-    shares_errors: ClassVar[bool] = False
-    """Whether it solves one score in residuals that the default learner fits together, so that they may err alike."""
+    blends_as_one: ClassVar[bool] = False
+    """Whether the default learner gives all its nuisances the same weights, so that it averages whole estimators."""
     weighs_by_propensity: ClassVar[bool] = False
     """Whether a row counts for more the less likely its arm was."""
 

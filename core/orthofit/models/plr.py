@@ -24,7 +24,7 @@ class PartiallyLinear(Model):
     question = "The effect per unit of treatment"
     description = "Partially linear. Where effects differ, a variance-weighted average."
     effect_name, short_name = "partially linear coefficient", "PLR"
-    several_treatments = shares_errors = True
+    several_treatments = blends_as_one = True
     follow_ups = tuple(FOLLOW_UPS)
 
     def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:

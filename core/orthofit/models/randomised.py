@@ -234,7 +234,7 @@ def precision(result: "DMLResult", focus: int) -> Exhibit:
     )
     heads = columns("Effect", "Without controls", "Std. error", "With controls", "Std. error", "Narrower by")
     entries = [Entry("Without controls", plain, focus, "muted"), Entry("With controls", own, focus)]
-    chart = forest("With and without the controls", own.names[focus], entries)
+    chart = forest("With and without the controls", f"Estimate for {own.names[focus]}", entries)
     return Exhibit("What the controls add", reading, (chart,), (Table("What the controls add", heads, rows),))
 
 

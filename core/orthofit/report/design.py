@@ -49,6 +49,8 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         reading += (
             ", so the arms overlap well." if found.worth > 0.5 else ", so the comparison leans on a minority of them."
         )
+    if found.stranded > _FEW_STRANDED and not estimation.model.weighs_by_propensity:
+        reading += " This model gives such rows little weight, so its estimate describes the others."
     axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
     chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
     return Exhibit(

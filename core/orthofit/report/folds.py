@@ -19,6 +19,7 @@ from orthofit.learners.linear.ridge import Ridge, RidgeCV
 from orthofit.learners.logistic.newton import Logit
 from orthofit.learners.post_lasso import PostLasso
 from orthofit.learners.trees import Boosting, Forest
+from orthofit.models.known import KNOWN
 from orthofit.postestimation.learning import FoldRow, fold_rows
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Table, columns
@@ -72,6 +73,8 @@ def _meaning(spec: LearnerSpec, member: str) -> _Meaning:
         own = member.partition(" #")[0]
         named = [each for each in spec.learners if each.name == own]
         return _meaning(next(iter(named or [each for each in spec.learners if each.adaptive]), spec.learners[0]), own)
+    if spec.name == KNOWN.name:
+        return _Meaning("nothing is fitted, since the design gives the values")
     if isinstance(spec, Auto):
         return _BOOSTED if member == "boosting" else _SMOOTH
     learner = spec.for_means if isinstance(spec, Single) else spec

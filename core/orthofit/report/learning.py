@@ -50,9 +50,11 @@ def _fit_reading(estimation: Estimation, stacked: bool) -> str:
     if not shares_left(estimation):
         return "Each row is predicted by models that were trained on other folds."
     key, share = min(shares_left(estimation).items(), key=lambda item: item[1])
+    absorbed = bool(estimation.sample.fixed_effects)
     reading = (
-        f"{where} the controls explain {fits}. The estimate rests on the {min(share, 1):.0%} of the variance of "
-        f"{estimation.nuisances[key].label} that is left; in an experiment that is nearly all of it."
+        f"{where} the controls{' and fixed effects' * absorbed} explain {fits}. The estimate rests on the "
+        f"{min(share, 1):.0%} of the variance of {estimation.nuisances[key].label}"
+        f"{' within the fixed effects' * absorbed} that is left; in an experiment that is nearly all of it."
     )
     return reading + " Where learners disagree, trust those that predict best." * stacked
 

@@ -104,8 +104,8 @@ def methods_paragraph(estimation: Estimation) -> str:
         sentences.append(f"Fixed effects of {names} are taken out of the residuals.")
     source = " (Bell and McCaffrey 2002)" if estimation.covariance.kind == "jackknife" else ""
     sentences.append(f"Standard errors are {covariance_text(estimation)}{source}.")
-    if estimation.allows_for_shared_error:
-        sentences.append("They also allow for bias, by how far the stacked learners disagree.")
+    if estimation.allows_for_disagreement:
+        sentences.append("They include the spread of the stacked learners' own estimates.")
     sentences += widening_notes([estimation.estimates])
     if isinstance(estimation.estimates, WeakEstimates):
         sentences.append("Since the instrument is weak, the interval inverts the test of Anderson and Rubin (1949).")

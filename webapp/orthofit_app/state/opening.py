@@ -7,7 +7,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import MOST_BYTES, from_json
 from orthofit.data.options import PAGE_LIMITS, ReadOptions
 from orthofit.data.type_inference import FORGET_TYPES
-from orthofit.errors import OrthofitError, SettingError, quoted
+from orthofit.errors import OrthofitError, SettingError, counted, quoted
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.runtime.messages import PickedFile
 from orthofit_app.state.carrying import has_columns, laid_out, without_repairs, without_stray_references
@@ -120,7 +120,9 @@ async def _adopt(store: Store, source: Source, analysis: Analysis, data: Dataset
     store.by_sheet, store.in_engine = {}, None
     _use(store, analysis, data)
     store.go(view)
-    store.page.announce(f"Opened {data.name}: {data.n_rows:,} rows and {len(data.columns):,} columns.")
+    store.page.announce(
+        f"Opened {data.name}: {counted(data.n_rows, 'row')} and {counted(len(data.columns), 'column')}."
+    )
     await store.engine.call("forget_fits")
 
 

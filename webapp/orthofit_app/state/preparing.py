@@ -19,7 +19,7 @@ from orthofit.data.steps import (
     needs_other,
     needs_value,
 )
-from orthofit.errors import OrthofitError, SettingError
+from orthofit.errors import OrthofitError, SettingError, counted
 from orthofit_app.state.form import items_of, typed_number
 from orthofit_app.state.opening import change_settings
 from orthofit_app.state.store import Store
@@ -107,7 +107,7 @@ class StepForm(param.Parameterized):
             return
         _prepare(store, **changes)
         self.param.update({name: each.default for name, each in self.param.objects(False).items() if name != "name"})
-        store.page.announce(f"Added. {rows:,} rows are kept.")
+        store.page.announce(f"Added. That leaves {counted(rows, 'row')}.")
 
 
 class FilterForm(StepForm):

@@ -94,7 +94,7 @@ def test_the_variance_is_the_jackknifes_plus_the_spread_of_the_members_estimates
     spread = 0.0
     for of_y, of_d in zip(outcome.members, treatment.members, strict=True):
         u, v = y - of_y.prediction, d - of_d.prediction
-        spread += of_y.weight * (u @ v / (v @ v) - result.theta) ** 2
+        spread += 2 * of_y.weight**2 * (u @ v / (v @ v) - result.theta) ** 2
     u, v = y - outcome.prediction, d - treatment.prediction
     left_out = (u @ v - u * v) / (v @ v - v * v)
     assert spread > 1e-4 * result.se**2

@@ -129,11 +129,15 @@ class Estimation:
         return stacked and self.model.blends_as_one and self.covariance.kind == "jackknife"
 
     def _with_disagreement(self, found: Estimates, split: int) -> Estimates:
-        """The variance of a model average (Buckland, Burnham and Augustin 1997), which adds its members' spread."""
+        """Adds the spread of the members' own estimates.
+
+        Squared weights keep a slight member, such as straight lines on curved data, from counting for much. Two
+        members with half each add their plain variance.
+        """
         vcov, predictions = found.vcov.copy(), self.predictions[split]
         for member in predictions[OUTCOME].members:
             for alone in self.member_solutions(member.name, [predictions]) if 0 < member.weight < 1 else ():
-                vcov += member.weight * np.outer(alone.theta - found.theta, alone.theta - found.theta)
+                vcov += 2 * member.weight**2 * np.outer(alone.theta - found.theta, alone.theta - found.theta)
         return replace(found, vcov=vcov)
 
     def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:

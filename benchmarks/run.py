@@ -10,6 +10,7 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import beyond_the_tab
+import default
 import formats
 import page
 import peers
@@ -31,6 +32,7 @@ def reading_table():
 SECTIONS = {
     "peers": lambda: tables.peers(peers.measure()),
     "page": lambda: tables.page(startup.measure(), page.measure(), lab.measure()),
+    "default": lambda: tables.default(default.measure()),
     "reading": reading_table,
     "formats": lambda: tables.formats(formats.measure()),
     "beyond": lambda: tables.beyond(beyond_the_tab.measure()),

@@ -41,6 +41,23 @@ def peers(rows):
     return f"{markdown(heads, map(cells, rows))}\n\n{note}"
 
 
+def default(figures):
+    def late(seconds, goal):
+        return f"{seconds:.1f}" if seconds <= goal else f"**{seconds:.1f}**"
+
+    def cells(name, own, larger):
+        return [
+            name,
+            f"{own['rows']:,}",
+            *(f"{own[key]:{style}} / {larger[key]:{style}}" for key, style in natively.items()),
+            *(f"{late(own[key], goal)} / {larger[key]:.1f}" for key, goal in (("first", 3), ("final", 10))),
+        ]
+
+    natively = {"splits": "d", "library": ".1f", "command": ".1f"}
+    heads = ["Question", "Rows", "Splits", "Library", "Command", "Page, first result", "Page, final result"]
+    return markdown(heads, [cells(name, *sizes) for name, sizes in figures.items()])
+
+
 def page(startup, use, lesson):
     quick, pool, runs = use["responsiveness"], use["pool"], use["fifty_runs_mb"]
     shipped, plain = startup["shipped"], startup["plain"]

@@ -1,4 +1,4 @@
-"""Partially linear designs written after the default learner was frozen. It was not tuned on them."""
+"""Partially linear designs on which the default learner's search for terms was not tuned."""
 
 import numpy as np
 from draws import correlated, expit, partially_linear, two_arms

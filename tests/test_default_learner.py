@@ -120,6 +120,15 @@ def test_arms_with_nothing_in_common_are_each_learned_whatever_they_are_called()
     assert -swapped.theta - 1000 == pytest.approx(result.theta, abs=1e-3 * result.se)
 
 
+def test_a_noisy_arm_does_not_drown_the_pattern_in_the_quiet_ones():
+    rng = np.random.default_rng(0)
+    x, arm = rng.standard_normal((900, 8)), rng.integers(3, size=900)
+    shape = 2 * np.abs(x[:, 0])
+    y = shape + np.where(arm == 2, 100, 0.3) * rng.standard_normal(900)
+    result = DoubleMLIRM(n_repeats=1).fit(y, np.array(list("abc"))[arm], x)
+    assert np.std(result.fitted[0][OUTCOME_IN_ARMS[0]] - shape) < 0.25 * shape.std()
+
+
 def test_a_propensity_that_is_too_sure_is_held_to_what_the_rows_bear_out():
     rng = np.random.default_rng(0)
     score = rng.standard_normal(40_000)

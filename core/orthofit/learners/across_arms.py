@@ -7,6 +7,9 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.base import Fit, Training, Tuning
 
+_NOISIER, _MOST_DISCOUNT = 9.0, 1e4
+"""An arm counts for less once its variance is this many times the least. The cap keeps it above rounding error."""
+
 
 def with_arms(training: Training, members: Mask) -> tuple[Training, Floats]:
     """The training data with indicators of the arms after the controls, and each arm's values of those indicators.
@@ -19,11 +22,26 @@ def with_arms(training: Training, members: Mask) -> tuple[Training, Floats]:
     return wider, np.eye(len(order))[:, shown]
 
 
+def arm_of(training: Training, rows: Ints) -> Ints:
+    """A number for each row's arm."""
+    return (training.x[rows, -training.arms :] @ np.arange(1, training.arms + 1)).astype(np.intp)
+
+
+def arm_weights(training: Training, rows: Ints) -> Floats:
+    """For each arm's number, a weight that keeps a far noisier arm from drowning the pattern in the others."""
+    arm, target = arm_of(training, rows), training.targets[rows, 0]
+    spreads = np.array(
+        [np.var(own - own[0]) if len(own := target[arm == at]) else 0.0 for at in range(training.arms + 1)]
+    )
+    quietest = spreads[spreads > 0].min(initial=np.inf)
+    return 1 / np.clip(spreads / (_NOISIER * quietest), 1, _MOST_DISCOUNT)
+
+
 def taking_turns(training: Training, rows: Ints) -> Ints:
     """The rows with any arms taking turns, so that a step which reads only the first of them sees enough of each."""
     if not training.arms:
         return rows
-    arm = training.x[rows, -training.arms :] @ np.arange(1, training.arms + 1)
+    arm = arm_of(training, rows)
     order, turns = np.argsort(arm, kind="stable"), np.empty(len(rows), np.intp)
     turns[order] = np.arange(len(rows)) - np.searchsorted(arm[order], arm[order])
     return rows[np.argsort(turns, kind="stable")]

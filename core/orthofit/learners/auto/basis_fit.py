@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.learners.across_arms import taking_turns
+from orthofit.learners.across_arms import arm_of, arm_weights, taking_turns
 from orthofit.learners.auto.basis import find_basis
 from orthofit.learners.auto.controls import shared_controls
 from orthofit.learners.auto.floors import COARSE_FLOOR
@@ -85,8 +85,13 @@ class TrainingSample:
         return np.ascontiguousarray(((self.training.targets[taken] - self.scaling.centre) / self.scaling.scale).T)
 
     def weights(self, taken: Ints) -> Floats:
-        """The weights of these rows, or ones if there are none."""
-        return np.ones(len(taken)) if self.training.weights is None else self.training.weights[taken]
+        """The weights of these rows, or ones if there are none. A far noisier arm counts for less."""
+        weights = np.ones(len(taken)) if self.training.weights is None else self.training.weights[taken]
+        return weights * self._arm_weights[arm_of(self.training, taken)] if self.training.arms else weights
+
+    @cached_property
+    def _arm_weights(self) -> Floats:
+        return arm_weights(self.training, self.shuffled)
 
     @cached_property
     def two_valued(self) -> dict[int, tuple[float, float]]:
@@ -145,7 +150,7 @@ class BasisFit(TrainingSample):
         weights, values = self.weights(taken), np.vstack([*self.features(first, self.columns), self.targets(taken)])
         mean = values @ weights / weights.sum()
         values -= mean[:, None]
-        if self.training.weights is not None:
+        if (weights != 1).any():
             values *= np.sqrt(weights)
         return Moments(len(taken), weights.sum(), mean, gram(values.T))
 

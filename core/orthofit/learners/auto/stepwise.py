@@ -73,7 +73,7 @@ def stepwise(span: OrthogonalBasis, candidates: Floats, prices: Floats, most: in
     """
     held, places = len(span.centred), np.arange(len(prices))
     if len(candidates) > _SHORTLIST:
-        best = np.sort(top_indices(span.gains(candidates) / prices[held:], _SHORTLIST))
+        best = np.sort(top_indices(span.gains(candidates) / np.maximum(prices[held:], 1), _SHORTLIST))
         candidates, places = candidates[best], np.append(places[:held], held + best)
     sweeps = _Sweeps(span, candidates)
     effects = span.cluster_effects(sweeps.centred[: sweeps.size])

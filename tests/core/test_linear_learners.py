@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Lasso as ScikitLasso
-from sklearn.linear_model import LassoCV, Ridge, lasso_path
+from sklearn.linear_model import LassoCV, Ridge, lars_path, lasso_path
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
 import orthofit
 from orthofit.folds import Split, no_split
@@ -14,7 +15,7 @@ from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.lasso_path import LassoPaths, polish
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.linear.ridge import RidgeCV
-from orthofit.numerics import products
+from orthofit.numerics import positive_definite, products
 
 QUICK = settings(max_examples=40, derandomize=True, deadline=None)
 
@@ -48,6 +49,19 @@ def test_every_point_of_a_path_meets_the_optimality_conditions(seed, n, p, rho, 
         pull, active = covariance - gram @ coef, np.abs(coef) > 1e-12
         assert np.abs(pull).max() <= penalty * (1 + 1e-6) + 1e-12
         np.testing.assert_allclose(pull[active], penalty * np.sign(coef[active]), rtol=1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize("p", [40, 230])
+def test_paths_traced_together_are_scikit_learns_through_joins_and_departures(p):
+    x, y = correlated(9, 260, p, 0.9, decay=0.3)
+    z, targets = standardised(x), standardised(np.column_stack([y, x[:, 0] + 0.01 * y]))
+    paths = LassoPaths((z.T @ z / 260)[None], np.array([0, 0]), targets.T @ z / 260, np.array([p, p]))
+    penalties = paths.reached[:, None] * np.geomspace(1, 1e-4, 12)
+    paths.descend(penalties[:, -1])
+    for target, grid, coefs in zip(targets.T, penalties, paths.at(np.arange(2), penalties), strict=True):
+        knots, _, exact = lars_path(z, target, method="lasso", alpha_min=grid[-1], max_iter=5000)
+        expected = [np.interp(grid, knots[::-1], each[::-1]) for each in exact]
+        np.testing.assert_allclose(coefs.T, expected, atol=1e-6)
 
 
 def test_polishing_alone_reaches_scikit_learns_lasso():
@@ -135,6 +149,50 @@ def test_raw_ridge_is_accurate_when_scales_differ_widely():
     )
 
 
+@pytest.mark.parametrize("has_blas", [True, False])
+@pytest.mark.parametrize(("size", "rank"), [(1, 1), (16, 16), (17, 17), (50, 9), (307, 307)])
+def test_wide_solvers_agree_with_numpys(monkeypatch, has_blas, size, rank):
+    monkeypatch.setattr(products, "HAS_BLAS", has_blas)
+    rng = np.random.default_rng(size)
+    root, sides, shifts = rng.normal(size=(rank, size)), rng.normal(size=(3, size)), np.array([0.01, 1.0, 100.0])
+    root[:, 1:2] = 0.0
+    matrix = root.T @ root
+    for shift, together in zip(
+        shifts, positive_definite.solve_shifted(matrix, sides, shifts).swapaxes(0, 1), strict=True
+    ):
+        shifted = matrix + shift * np.eye(size)
+        expected = np.linalg.solve(shifted, sides.T).T
+        np.testing.assert_allclose([together, positive_definite.solve(shifted, sides)], [expected] * 2, atol=1e-7)
+
+
+def test_a_matrix_without_a_cholesky_factor_is_still_solved():
+    diagonal = np.append(np.ones(400), -1.0)
+    np.testing.assert_allclose(positive_definite.solve(np.diag(diagonal), np.ones((1, 401))), [diagonal])
+
+
+@pytest.mark.parametrize(("n", "least"), [(500, 1.0), (150, 1.0), (150, 1e-12)])
+def test_a_wide_ridge_grid_chooses_and_fits_as_scikit_learn_does(n, least):
+    x, y = correlated(10, n, 200, 0.5)
+    x[:, 7], x[:, 8] = 3.0, 2 * x[:, 9]
+    grid, folds = [least, 30.0, 100.0, 300.0, 1e4], PredefinedSplit(np.arange(n) % 5)
+    search = GridSearchCV(Ridge(solver="svd"), {"alpha": grid}, cv=folds, scoring="neg_mean_squared_error").fit(x, y)
+    fit = fit_all(RidgeCV(grid), x, y)
+    assert fit.tuning.penalty == search.best_params_["alpha"]
+    np.testing.assert_allclose(fit.predict(x), search.predict(x), atol=1e-8)
+
+
+@pytest.mark.parametrize("learner", [Lasso(criterion="cv"), RidgeCV([1.0, 10.0, 100.0, 1000.0])], ids=repr)
+def test_held_out_rows_do_not_affect_even_the_rounding_of_a_wide_fit(learner):
+    x, y = correlated(11, 300, 210, 0.3, decay=0.5)
+    folds = np.arange(300) % 3
+    sets = Split(folds, (0,)).training_sets()
+    before, after = (
+        learner.fit_sets(Training(x, each[:, None], sets)) for each in (y, y + 9 * x[:, 50] * (folds == 0))
+    )
+    np.testing.assert_array_equal(before[0][0].coef, after[0][0].coef)
+    assert not np.allclose(before[1][0].coef, after[1][0].coef)
+
+
 @pytest.mark.parametrize("learner", [LeastSquares(), Lasso(alpha=0.05), RidgeCV(0.0)], ids=repr)
 def test_whole_weights_act_as_repeated_rows(learner):
     x, y = correlated(6, 90, 5)
@@ -152,7 +210,7 @@ def test_wide_problems_give_the_same_fits_a_set_at_a_time(monkeypatch):
         np.testing.assert_allclose(one.coef, other.coef, atol=1e-12)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (50, 7), (300, 41)])
+@pytest.mark.parametrize("shape", [(1, 1), (4, 20), (50, 7), (300, 41)])
 def test_products_without_blas_agree_with_matmul(monkeypatch, shape):
     monkeypatch.setattr(products, "HAS_BLAS", False)
     block = np.random.default_rng(0).normal(size=shape)

@@ -19,13 +19,16 @@ def gram(block: Floats) -> Floats:
     """block.T @ block."""
     if HAS_BLAS:
         return block.T @ block
+    if len(block) <= _BAND:
+        return mix(block.T, np.ascontiguousarray(block))
     # Without BLAS, einsum's contiguous dot product is the quickest kernel; symmetry halves the work.
     columns = np.ascontiguousarray(block.T)
-    lower = np.zeros((len(columns), len(columns)))
+    products = np.empty((len(columns), len(columns)))
     for start in range(0, len(columns), _BAND):
         stop = start + _BAND
-        lower[start:stop, :stop] = np.einsum("ik,jk->ij", columns[start:stop], columns[:stop])
-    return np.tril(lower) + np.tril(lower, -1).T
+        band = np.einsum("ik,jk->ij", columns[start:stop], columns[:stop])
+        products[start:stop, :stop], products[:stop, start:stop] = band, band.T
+    return products
 
 
 def dots(left: Floats, right: Floats) -> Floats:

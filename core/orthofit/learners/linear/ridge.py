@@ -5,16 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Ints
 from orthofit.folds import dealt_in_turn
 from orthofit.learners.base import Fit, Learner, Training, TrainingSet
 from orthofit.learners.linear.least_squares import least_squares
 from orthofit.learners.linear.moments import moments_of, pooled, set_moments
 from orthofit.learners.linear.system import System
+from orthofit.numerics.positive_definite import solve_shifted
 from orthofit.numerics.products import dots
 from orthofit.options import check_whole, penalty_grid
 
 DEFAULT_GRID = np.logspace(-4, 6, 100)
+
+
+def _penalised(system: System, raw: bool) -> tuple[Ints, Floats, Floats]:
+    """The controls that take part, the scales on which their coefficients are penalised, and their Gram matrix."""
+    kept = np.flatnonzero(system.inverse_scale if raw else system.distinct)
+    scale = 1 / system.inverse_scale[kept] if raw else np.ones(len(kept))
+    matrix = system.gram if len(kept) == system.p else system.gram[np.ix_(kept, kept)]
+    return kept, scale, matrix * np.outer(scale, scale) if raw else matrix
 
 
 class Spectrum:
@@ -25,9 +34,7 @@ class Spectrum:
 
     def __init__(self, system: System, raw: bool = False) -> None:
         self.system = system
-        self.kept = np.flatnonzero(system.inverse_scale if raw else system.distinct)
-        self.scale = 1 / system.inverse_scale[self.kept] if raw else np.ones(len(self.kept))
-        matrix = system.gram[np.ix_(self.kept, self.kept)] * np.outer(self.scale, self.scale)
+        self.kept, self.scale, matrix = _penalised(system, raw)
         variances, self.vectors = np.linalg.eigh(matrix)
         self.variances = np.where(variances > 1e-15 * variances.max(initial=0.0), variances, np.inf)
         self.loadings = dots(system.covariance[:, self.kept] * self.scale, self.vectors.T)
@@ -127,6 +134,15 @@ class RidgeCV(Learner):
         if raw and (len(penalties) < 4 or scales.max(initial=0.0) > 1e3 * scales.min(initial=np.inf)):
             ridges = penalties[:, None] * system.inverse_scale**2 / system.count
             return np.stack([system.solve(ridge) for ridge in ridges], axis=1)
+        # With many controls for each penalty, solving is quicker than a whole decomposition.
+        if system.p > 150 + 8 * len(penalties):
+            kept, scale, matrix = _penalised(system, raw)
+            # Only a decomposition can leave out the directions that a vanishing penalty does not pin down.
+            if len(kept) and penalties.min() / system.count > 1e-12 * matrix.trace():
+                coefs = np.zeros((len(system.variance), len(penalties), system.p))
+                sides = system.covariance[:, kept] * scale
+                coefs[..., kept] = solve_shifted(matrix, sides, penalties / system.count) * scale
+                return coefs
         spectrum = Spectrum(system, raw)
         return np.array([spectrum.coefs(penalties, target) for target in range(len(system.variance))])
 

@@ -8,6 +8,7 @@ import numpy as np
 from orthofit.arrays import Floats, Mask
 from orthofit.learners.base import Tuning
 from orthofit.learners.linear.moments import Moments
+from orthofit.numerics import positive_definite
 from orthofit.numerics.products import dots
 
 EPSILON = float(np.finfo(float).eps)
@@ -69,7 +70,7 @@ class System:
         diagonal = self.gram.diagonal()
         matrix = self.gram.copy()
         np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal + np.maximum(ridge, 1e-13 * diagonal), 1.0))
-        return np.asarray(np.linalg.solve(matrix, self.covariance.T).T, dtype=float)
+        return positive_definite.solve(matrix, self.covariance)
 
     def fit(self, coef: Floats, target: int, penalty: float | None = None, at_edge: bool = False) -> LinearFit:
         slopes = coef * self.inverse_scale

@@ -70,14 +70,16 @@ async function startApp() {
     loading.stage = stage;
     showLoading();
   };
-  await Promise.all([
+  const parts = [
     downloadAll(),
     startWorker("ui", { module: "ui_worker", packs: UI_PACKS, onStage, onDeath: showFailure }),
-    startEngine(),
     loadBokeh().then(canDraw.resolve),
     rendered.promise,
-  ]);
-  await drawing;
+  ];
+  if (location.hash) wantEngine(); // A link may have work for it at once.
+  for (const sign of SIGNS_OF_USE) addEventListener(sign, reportUse, { capture: true, passive: true });
+  await Promise.all(parts);
+  await Promise.all([drawing, firstEngine]);
   byId("splash").hidden = true;
   byId("app").inert = false;
   root.dataset.state = latestState;

@@ -12,6 +12,13 @@ async function makeWorkerUrl() {
   return oneFile ? `data:text/javascript,${encodeURIComponent(await source.text())}` : scriptUrl(source);
 }
 
+// Compiled once, for every worker.
+let interpreter;
+async function compileInterpreter() {
+  const headers = { "Content-Type": "application/wasm" };
+  return WebAssembly.compileStreaming(new Response(await asset("pyodide.asm.wasm"), { headers }));
+}
+
 // Resolves when the worker is ready. Messages sent to it before then are held.
 function startWorker(name, { module, packs = COMPUTE_PACKS, onStage = () => {}, onDeath }) {
   const worker = { held: [] };
@@ -55,6 +62,7 @@ function stopWorker(name) {
 }
 
 function post(name, message) {
+  if (name === "engine") wantEngine();
   const worker = workers.get(name);
   const parts = message.args.flat().filter(ArrayBuffer.isView);
   if (worker?.held) worker.held.push(message);
@@ -78,8 +86,26 @@ function startEngine() {
   return startWorker("engine", { module: "engine_worker", onDeath: () => notify("ui", "died", "engine") });
 }
 
+// The engine starts at the first sign of a person, who then needs a few seconds to choose their data.
+let firstEngine;
+function wantEngine() {
+  if (!firstEngine) (firstEngine = startEngine()).catch(showFailure);
+}
+
+// The engine also keeps its pool only while somebody is there.
+const SIGNS_OF_USE = ["pointermove", "pointerdown", "wheel", "keydown", "dragenter", "focusin"];
+const USE_REPORTED_EVERY_MS = 2000;
+let useReported = -Infinity;
+
+function reportUse({ timeStamp }) {
+  if (timeStamp - useReported < USE_REPORTED_EVERY_MS) return;
+  useReported = timeStamp;
+  notify("engine", "use");
+}
+
 Object.assign(services, {
   asset,
+  interpreter: () => (interpreter ??= compileInterpreter()),
   stopWorker,
   replaceEngine: () => startEngine().catch(showFailure),
   startPoolWorker: (name) => startWorker(name, { module: "pool_worker", onDeath: () => notify("engine", "died", name) }),

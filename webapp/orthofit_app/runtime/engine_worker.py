@@ -15,14 +15,19 @@ from orthofit_app.runtime.driver import drive
 from orthofit_app.runtime.messages import Asset, PickedFile, portable
 from orthofit_app.runtime.pool import Pool
 
+REST_SECONDS = 60.0
+"""With no call and no sign of a person for this long, the pool ends and gives its memory back."""
 _QUIET_SECONDS = 0.3
 
 pool = Pool(channel.startup()["cores"])
 _calls: dict[int, asyncio.Task[None]] = {}
+_tending: asyncio.Task[None] | None = None
+"""Looks after the pool, from the end of the first call."""
 
 
 def start() -> None:
     channel.handlers.update(call=_begin, cancel=_cancel, ping=lambda *_: channel.send("ui", "pong", 0))
+    channel.handlers["use"] = lambda: _tending and _keep_pool()
 
 
 def _begin(number: int, parcel: channel.Parcel) -> None:
@@ -32,16 +37,28 @@ def _begin(number: int, parcel: channel.Parcel) -> None:
 
 def _end(number: int) -> None:
     del _calls[number]
-    # The pool starts while the person reads the answer and decides what to run.
+    _keep_pool()
+
+
+def _keep_pool() -> None:
+    """The pool starts while the person reads an answer, or comes back, and decides what to run."""
+    global _tending
+    if _calls:
+        return  # The work may have ended workers to make room, and the last call to end comes here again.
+    if _tending:
+        _tending.cancel()
     pool.warm_up()
-    channel.spawn(_rehearse_if_quiet())
+    _tending = channel.spawn(_tend_pool())
 
 
-async def _rehearse_if_quiet() -> None:
+async def _tend_pool() -> None:
     await pool.started()
     await asyncio.sleep(_QUIET_SECONDS)
     if not _calls:
         pool.rehearse()
+    await asyncio.sleep(REST_SECONDS)
+    if not _calls:
+        pool.stop_idle()
 
 
 def _cancel(number: int, _: channel.Parcel) -> None:

@@ -74,8 +74,7 @@ class Pool:
         worker.largest_task = max(worker.largest_task, shipment.size)
         if shipment.size > COPY_BUDGET / 2:
             # Only one such task runs at a time, and it needs the memory that the idle workers take.
-            for idle in self._idle():
-                self._stop(idle)
+            self.stop_idle()
         try:
             new = {key: array for key, array in shipment.arrays.items() if key not in worker.holds}
             channel.send(worker.name, "task", worker.number, (shipment.task, set(shipment.arrays), new))
@@ -89,6 +88,10 @@ class Pool:
         worker.reply, worker.tick = None, ignore
         self._changed.set()
         return result, error
+
+    def stop_idle(self) -> None:
+        for worker in self._idle():
+            self._stop(worker)
 
     def distrust_copies(self) -> None:
         """Send every array afresh: between two batches the engine may have changed one in place."""

@@ -1,7 +1,7 @@
 """Wheels that the site carries but installs only when they are first imported."""
 
 import asyncio
-import importlib
+import importlib.util
 import tempfile
 from pathlib import Path
 
@@ -36,8 +36,9 @@ async def settled() -> None:
 
 
 async def _install(asset: str) -> None:
-    await js.unpack(await channel.ask_page("asset", "micropip.pack"))
-    importlib.invalidate_caches()
+    if not importlib.util.find_spec("micropip"):
+        await js.unpack(await channel.ask_page("asset", "micropip.pack"))
+        importlib.invalidate_caches()
     import micropip
 
     with tempfile.TemporaryDirectory() as folder:

@@ -74,7 +74,8 @@ def install_project() -> None:
     if not succeeds(PYTHON, "-m", "pip", "--version"):
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.run([*pip, "--editable", ".[dev]"], cwd=ROOT).returncode:
+    # Most of what is installed is never imported, so bytecode is left to the first import.
+    if subprocess.run([*pip, "--no-compile", "--editable", ".[dev]"], cwd=ROOT).returncode:
         sys.exit("The installation failed; pip's message is above.")
     record.write_bytes(wanted)
 
@@ -84,6 +85,7 @@ def main() -> int:
     install_project()
     # The tests' matrices are small, so that BLAS threads only get in each other's way.
     environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", **os.environ}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     return subprocess.run([PYTHON, "-m", "pytest", *sys.argv[1:]], cwd=ROOT, env=environment).returncode
 
 

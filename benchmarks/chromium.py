@@ -19,6 +19,11 @@ def chromium(*flags):
             yield browser
 
 
+def pretend_cores(page, cores):
+    """The app starts a pool worker for each."""
+    page.add_init_script(f"Object.defineProperty(navigator, 'hardwareConcurrency', {{value: {cores}}})")
+
+
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 

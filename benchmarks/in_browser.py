@@ -5,7 +5,7 @@
 
 The value of the snippet's last expression comes back as JSON. Keywords are pickled and become its
 variables, and names last from one snippet to the next. The snippet may `await`; `await drive(work)` runs
-an `orthofit.work.Work` as the app does, on the pool of workers.
+an `orthofit.work.Work` as the app does, on a pool of one worker.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ import pickle
 import tempfile
 from pathlib import Path
 
-from chromium import chromium
+from chromium import chromium, pretend_cores
 
 from orthofit_app.site.build import build
 from orthofit_app.site.server import serving
@@ -68,6 +68,7 @@ def browser_python(*modules: Path):
         chromium() as browser,
     ):
         page = browser.new_page()
+        pretend_cores(page, 1)
         page.goto(url)
         page.wait_for_selector("html:not([data-state=loading])", timeout=120_000)
         if page.get_attribute("html", "data-state") == "error":

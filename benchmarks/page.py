@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from chromium import button, chromium, field
+from chromium import button, chromium, field, pretend_cores
 
 from orthofit_app.site.build import build
 from orthofit_app.site.server import serving
@@ -43,7 +43,7 @@ def visit(url, cores=None):
         page.set_default_timeout(300_000)
         page.add_init_script(STOPWATCH)
         if cores:
-            page.add_init_script(f"Object.defineProperty(navigator, 'hardwareConcurrency', {{value: {cores}}})")
+            pretend_cores(page, cores)
         page.goto(url)
         page.wait_for_selector("html[data-state=ready]")
         yield page

@@ -3,6 +3,8 @@
 import contextlib
 from urllib.parse import urlsplit
 
+from chromium import pretend_cores
+
 PATIENCE_MS = 90_000
 """Generous, for a busy machine: speed is the business of the benchmarks."""
 
@@ -27,10 +29,11 @@ def downloaded(page, act):
 
 
 @contextlib.contextmanager
-def watched_page(browser, **context_options):
+def watched_page(browser, cores=1, **context_options):
     """A page in a new profile, which fails on leaving if it logged an error or asked another origin.
 
-    A test that expects errors checks the list `page.problems`, then clears it.
+    A test that expects errors checks the list `page.problems`, then clears it. Every pool worker is one
+    more Python to start, so tests ask for more `cores` only where they share work out.
     """
     problems, origins = [], []
 
@@ -51,6 +54,7 @@ def watched_page(browser, **context_options):
         context.on("console", note_message)
         context.on("weberror", lambda event: problems.append(str(event.error)))
         page = context.new_page()
+        pretend_cores(page, cores)
         page.problems = problems
         try:
             yield page

@@ -126,6 +126,7 @@ def running_firefox(profile):
         "browser.download.folderList": 2,
         "browser.download.dir": str(downloads),
         "browser.download.alwaysOpenPanel": False,
+        "dom.maxHardwareConcurrency": 1,  # One pool worker is quicker to start than several.
     }
     lines = [f"user_pref({json.dumps(name)}, {json.dumps(value)});" for name, value in preferences.items()]
     (profile / "user.js").write_text("\n".join(lines))

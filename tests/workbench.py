@@ -44,7 +44,8 @@ def ask(page, treatment="d", controls=("x1",)):
 
 
 def text(page, words):
-    return page.get_by_text(words).filter(visible=True)
+    """On the screen, and not in the copy that screen readers are given."""
+    return page.get_by_text(words).and_(page.locator(":not(#announcer)")).filter(visible=True)
 
 
 def unfold(page, title):

@@ -13,6 +13,12 @@ from orthofit_app.site.downloads import npm_package
 from orthofit_app.site.server import serving
 
 
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that parallel processes end together, on short ones."""
+    tests = Path(__file__).parents[1]
+    items.sort(key=lambda item: item.path.parent not in (tests, tests / "browser", tests / "site"))
+
+
 @pytest.fixture(scope="session")
 def site_folder(tmp_path_factory):
     """A fresh build, or a copy of the one that ORTHOFIT_SITE names."""

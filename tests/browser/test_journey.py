@@ -44,7 +44,7 @@ def wages():
 @pytest.fixture(scope="module")
 def site(new_page, site_url):
     """One visit, which begins at an example. The last test here takes it offline."""
-    with new_page() as page:
+    with new_page(cores=2) as page:
         yield open_app(page, f"{site_url}#example=401k")
 
 

@@ -12,7 +12,7 @@ TABLE = "await call('recall', 'table')"
 
 @pytest.fixture(scope="module")
 def page(new_page, tmp_path_factory):
-    with serving(build_probe(tmp_path_factory.mktemp("probe"))) as url, new_page() as page:
+    with serving(build_probe(tmp_path_factory.mktemp("probe"))) as url, new_page(cores=2) as page:
         open_app(page, url)
         run(page, "client.on_restart(lambda: call('keep', table='restored'))")
         yield page
@@ -45,7 +45,7 @@ def test_slow_tasks_share_the_pool_and_report_in_order(page):
     workers, reports, positions = run(page, snippet)
     shares = [share for share, _ in reports]
     assert all(name.startswith("pool-") for name in workers)
-    assert len(set(workers)) >= min(2, page.evaluate("navigator.hardwareConcurrency"))
+    assert len(set(workers)) == 2
     assert positions == [0, 1, 2, 3]
     assert {label for _, label in reports} == {"Spinning"}
     assert shares == sorted(shares)

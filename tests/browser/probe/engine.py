@@ -73,9 +73,13 @@ def here(task, *arguments):
     return globals()[task](*arguments, lambda _: None)
 
 
+def leave_the_engine(tick):
+    """A task that is slow in the engine moves its batch to the pool, even a cold one."""
+    spin(0.9 if js.name == "engine" else 0, tick)
+
+
 def on_pool(task, *arguments):
-    # A slow first task moves the batch to the pool, even a cold one.
-    results = yield Batch("Working", [partial(spin, 0.9), partial(globals()[task], *arguments)])
+    results = yield Batch("Working", [leave_the_engine, partial(globals()[task], *arguments)])
     return results[1]
 
 

@@ -154,6 +154,26 @@ def memory_over_runs(url, runs=50, rounds=3):
     return {"before": sizes[-2], "after": sizes[-1], "after_each_round": sizes}
 
 
+def idle_memory(url):
+    """Megabytes at each stage of a visit, and seconds for a first fit and for one soon after a long pause."""
+    with visit(url) as page:
+        figures = {"landing": tab_megabytes()}
+        page.mouse.move(5, 5)
+        page.wait_for_timeout(10_000)
+        figures["engine_started"] = tab_megabytes()
+        page.get_by_role("link", name="Do 401(k) plans raise savings?").click()
+        page.wait_for_timeout(10_000)
+        figures["first_fit_seconds"] = estimate(page)
+        page.wait_for_timeout(10_000)
+        figures["fitted"] = tab_megabytes()
+        page.wait_for_timeout(60_000)
+        figures["left_alone"] = tab_megabytes()
+        field(page, "Seed").click()
+        field(page, "Seed").fill("1")
+        page.wait_for_timeout(2000)
+        return figures | {"fit_on_return_seconds": estimate(page)}
+
+
 def large_table(rows):
     values = np.random.default_rng(0).standard_normal((rows, 12))
     values[:, 1] += values[:, 2]
@@ -173,7 +193,10 @@ def large_file(url, folder, rows):
 def drop_to_estimate(url, path):
     """From the drop of a file to a lasso estimate, with the roles chosen as fast as a script can."""
     with visit(url) as page, sampled_memory() as samples:
-        idle, began = tab_megabytes(), time.perf_counter()
+        idle = tab_megabytes()
+        page.mouse.move(5, 5)
+        page.wait_for_timeout(5000)  # A person finds the file while the engine starts.
+        began = time.perf_counter()
         page.set_input_files("input[type=file]", path)
         field(page, "Outcome").select_option("y")
         reading = time.perf_counter() - began
@@ -191,6 +214,7 @@ def measure():
         return {
             "responsiveness": responsiveness(url),
             "pool": pool_speed_up(url),
+            "idle": idle_memory(url),
             "fifty_runs_mb": memory_over_runs(url),
             "small_file": large_file(url, scratch, 100_000),
             "large_file": large_file(url, scratch, 1_000_000),

@@ -12,12 +12,15 @@ MODULES = ("linear", "pension", "trees")
 IN_BROWSER = "import comparison, {0}; comparison.timed({0}.COMPARISONS[place].ours, data)"
 
 
-def measure():
+def measure(containing=""):
+    """The comparisons whose names contain that text."""
     warnings.simplefilter("ignore")
     rows = []
     with browser_python(*(Path(__file__).with_name(f"{name}.py") for name in ("comparison", *MODULES))) as run:
         for name in MODULES:
             for place, comparison in enumerate(import_module(name).COMPARISONS):
+                if containing not in comparison.name:
+                    continue
                 print(comparison.name, file=sys.stderr)
                 data = comparison.data()
                 row = {

@@ -1,4 +1,7 @@
-"""Measure every speed figure, and rewrite the tables of docs/benchmarks.md. Arguments choose sections."""
+"""Measure every speed figure, and rewrite the tables of docs/benchmarks.md.
+
+An argument names a section, or else picks the rows of the peers' table that contain it, such as "× 500".
+"""
 
 import os
 import sys
@@ -36,9 +39,24 @@ SECTIONS = {
     "beyond": lambda: tables.beyond(beyond_the_tab.measure()),
 }
 
+
+def rewrite_section(name):
+    table = SECTIONS[name]()
+    print(table, end="\n\n", flush=True)
+    before, mark, rest = MANUAL.read_text(encoding="utf-8").partition(f"<!-- {name} -->")
+    MANUAL.write_text(f"{before}{mark}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")
+
+
+def rewrite_rows(containing):
+    if not (rows := peers.measure(containing)):
+        sys.exit(f"{containing!r} is neither a section ({', '.join(SECTIONS)}) nor part of a row's name.")
+    table = tables.peers(rows)
+    print(table, end="\n\n", flush=True)
+    new = {line.split(" | ")[0]: line for line in table.splitlines()[2 : 2 + len(rows)]}
+    lines = MANUAL.read_text(encoding="utf-8").split("\n")
+    MANUAL.write_text("\n".join(new.get(line.split(" | ")[0], line) for line in lines), encoding="utf-8")
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
-        table = SECTIONS[name]()
-        print(table, end="\n\n", flush=True)
-        before, mark, rest = MANUAL.read_text(encoding="utf-8").partition(f"<!-- {name} -->")
-        MANUAL.write_text(f"{before}{mark}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")
+        (rewrite_section if name in SECTIONS else rewrite_rows)(name)

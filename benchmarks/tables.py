@@ -43,7 +43,7 @@ def peers(rows):
 
 def page(startup, use, lesson):
     quick, pool, runs = use["responsiveness"], use["pool"], use["fifty_runs_mb"]
-    shipped, plain = startup["shipped"], startup["plain"]
+    shipped, plain, idle = startup["shipped"], startup["plain"], use["idle"]
 
     def times(*keys):
         return ", ".join(duration(quick[key]) for key in keys)
@@ -70,6 +70,14 @@ def page(startup, use, lesson):
         ["Drawing the diagnostics", times("draw_diagnostics"), "The fit's time"],
         ["Export of LaTeX, PNG, report, rows", times("latex_table", "png_chart", "report", "rows"), "The fit's time"],
         ["Four repeats, two workers against one", speed_up, "1.6×"],
+        ["The tab's memory on the landing page, untouched", f"{idle['landing']:,.0f} MB", "300 MB"],
+        ["The same, once a pointer has moved", f"{idle['engine_started']:,.0f} MB", ""],
+        ["The same, 10 s and 70 s after a fit", f"{idle['fitted']:,.0f} MB, {idle['left_alone']:,.0f} MB", ""],
+        [
+            "Default fit before that pause, and 2 s after it",
+            f"{duration(idle['first_fit_seconds'])}, {duration(idle['fit_on_return_seconds'])}",
+            "",
+        ],
         [
             "The tab's memory, from run 100 to run 150",
             f"{runs['before']:,.0f} MB to {runs['after']:,.0f} MB",

@@ -76,7 +76,8 @@ async function startApp() {
     loadBokeh().then(canDraw.resolve),
     rendered.promise,
   ];
-  if (location.hash) wantEngine(); // A link may have work for it at once.
+  // A link may have work for the engine at once, and a touch screen gives no warning of the first tap.
+  if (location.hash || matchMedia("(hover: none)").matches) wantEngine();
   for (const sign of SIGNS_OF_USE) addEventListener(sign, reportUse, { capture: true, passive: true });
   await Promise.all(parts);
   await Promise.all([drawing, firstEngine]);

@@ -10,12 +10,37 @@ KEEP_A_TABLE = "await call('keep', table='original')\n"
 TABLE = "await call('recall', 'table')"
 
 
+def worker_names(page):
+    return page.evaluate("[...liveWorkers].map((name) => name.split('-')[0])")
+
+
+NOTE_WORKERS = """
+self.liveWorkers = new Set();
+self.Worker = class extends Worker {
+  constructor(url, options) {
+    super(url, options);
+    liveWorkers.add((this.name = options.name));
+  }
+  terminate() {
+    super.terminate();
+    liveWorkers.delete(this.name);
+  }
+};
+"""
+
+
 @pytest.fixture(scope="module")
 def page(new_page, tmp_path_factory):
     with serving(build_probe(tmp_path_factory.mktemp("probe"))) as url, new_page(cores=2) as page:
+        page.add_init_script(NOTE_WORKERS)
         open_app(page, url)
+        page.workers_at_first = worker_names(page)
         run(page, "client.on_restart(lambda: call('keep', table='restored'))")
         yield page
+
+
+def test_an_untouched_page_has_no_engine(page):
+    assert page.workers_at_first == ["ui"]
 
 
 def test_a_quick_batch_does_not_wait_for_a_cold_pool(page):
@@ -100,6 +125,14 @@ def test_cancelling_pool_work_keeps_the_table_and_quick_calls_get_through(page):
     before = set(page.workers)
     assert run(page, snippet) == ["original", "CallCancelled", "original", 2]
     assert before - set(page.workers)
+
+
+def test_the_pool_ends_when_left_alone_and_returns_with_the_pointer(page):
+    run(page, KEEP_A_TABLE + "await call('rest_after', 0.2)")
+    page.wait_for_function("liveWorkers.size === 2")
+    assert worker_names(page) == ["ui", "engine"]
+    page.wait_for_function("dispatchEvent(new PointerEvent('pointermove')) && liveWorkers.size > 2", polling=100)
+    assert run(page, f"await call('rest_after', 60), {TABLE}") == [None, "original"]
 
 
 def test_cancelling_a_stuck_engine_replaces_and_restores_it(page):

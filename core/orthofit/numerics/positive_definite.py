@@ -17,7 +17,7 @@ def solve(matrix: Floats, sides: Floats) -> Floats:
     if len(matrix) >= _LEAST_FOR_BLOCKS:
         # Rounding can leave a nearly singular matrix without a Cholesky factor.
         with suppress(np.linalg.LinAlgError):
-            return _substituted(np.linalg.cholesky(matrix), sides)
+            return _substituted(np.asarray(np.linalg.cholesky(matrix), dtype=float), sides)
     return np.asarray(np.linalg.solve(matrix, sides.T).T, dtype=float)
 
 

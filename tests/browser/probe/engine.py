@@ -57,6 +57,12 @@ def heap_bytes(tick):
     return pyodide_js._module.HEAPU8.length
 
 
+def rest_after(seconds):
+    from orthofit_app.runtime import engine_worker
+
+    engine_worker.REST_SECONDS = seconds
+
+
 def reaches(url, tick):
     try:
         return pyxhr.get(url).ok

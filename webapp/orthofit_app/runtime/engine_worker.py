@@ -27,7 +27,7 @@ _tending: asyncio.Task[None] | None = None
 
 def start() -> None:
     channel.handlers.update(call=_begin, cancel=_cancel, ping=lambda *_: channel.send("ui", "pong", 0))
-    channel.handlers["use"] = lambda: _tending and _keep_pool()
+    channel.handlers["use"] = lambda: _keep_pool() if _tending else None
 
 
 def _begin(number: int, parcel: channel.Parcel) -> None:

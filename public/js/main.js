@@ -70,14 +70,17 @@ async function startApp() {
     loading.stage = stage;
     showLoading();
   };
-  await Promise.all([
+  const parts = [
     downloadAll(),
     startWorker("ui", { module: "ui_worker", packs: UI_PACKS, onStage, onDeath: showFailure }),
-    startEngine(),
     loadBokeh().then(canDraw.resolve),
     rendered.promise,
-  ]);
-  await drawing;
+  ];
+  // A link may have work for the engine at once, and a touch screen gives no warning of the first tap.
+  if (location.hash || matchMedia("(hover: none)").matches) wantEngine();
+  for (const sign of SIGNS_OF_USE) addEventListener(sign, reportUse, { capture: true, passive: true });
+  await Promise.all(parts);
+  await Promise.all([drawing, firstEngine]);
   byId("splash").hidden = true;
   byId("app").inert = false;
   root.dataset.state = latestState;

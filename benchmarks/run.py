@@ -1,4 +1,7 @@
-"""Measure every speed figure, and rewrite the tables of docs/benchmarks.md. Arguments choose sections."""
+"""Measure every speed figure, and rewrite the tables of docs/benchmarks.md.
+
+An argument names a section, or else picks the rows of the peers' table that contain it, such as "× 500".
+"""
 
 import os
 import sys
@@ -10,6 +13,7 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import beyond_the_tab
+import default
 import formats
 import page
 import peers
@@ -31,14 +35,30 @@ def reading_table():
 SECTIONS = {
     "peers": lambda: tables.peers(peers.measure()),
     "page": lambda: tables.page(startup.measure(), page.measure(), lab.measure()),
+    "default": lambda: tables.default(default.measure()),
     "reading": reading_table,
     "formats": lambda: tables.formats(formats.measure()),
     "beyond": lambda: tables.beyond(beyond_the_tab.measure()),
 }
 
+
+def rewrite_section(name):
+    table = SECTIONS[name]()
+    print(table, end="\n\n", flush=True)
+    before, mark, rest = MANUAL.read_text(encoding="utf-8").partition(f"<!-- {name} -->")
+    MANUAL.write_text(f"{before}{mark}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")
+
+
+def rewrite_rows(containing):
+    if not (rows := peers.measure(containing)):
+        sys.exit(f"{containing!r} is neither a section ({', '.join(SECTIONS)}) nor part of a row's name.")
+    table = tables.peers(rows)
+    print(table, end="\n\n", flush=True)
+    new = {line.split(" | ")[0]: line for line in table.splitlines()[2 : 2 + len(rows)]}
+    lines = MANUAL.read_text(encoding="utf-8").split("\n")
+    MANUAL.write_text("\n".join(new.get(line.split(" | ")[0], line) for line in lines), encoding="utf-8")
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
-        table = SECTIONS[name]()
-        print(table, end="\n\n", flush=True)
-        before, mark, rest = MANUAL.read_text(encoding="utf-8").partition(f"<!-- {name} -->")
-        MANUAL.write_text(f"{before}{mark}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8")
+        (rewrite_section if name in SECTIONS else rewrite_rows)(name)

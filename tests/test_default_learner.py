@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from orthofit import DoubleMLIRM, DoubleMLLATE, NotEstimableError, dml_plr
-from orthofit.crossfit import TREATMENT, Nuisance, cross_fit
+from orthofit.crossfit import OUTCOME, TREATMENT, Nuisance, cross_fit
 from orthofit.folds import Split
 from orthofit.learners.auto import Auto
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
 from orthofit.learners.auto.terms import Factor, evaluate
 from orthofit.learners.stacking import stack_weights
+from orthofit.models.propensity import least_credible
+from orthofit.models.two_arms import OUTCOME_IN_ARMS
 from orthofit.work import complete
 
 SHAPES = {
@@ -76,10 +78,65 @@ def test_units_shifts_order_and_copies_change_nothing(seed, shape, power):
     assert np.array([changed.theta, changed.se]) / 100.0**power == pytest.approx([plain.theta, plain.se], rel=1e-6)
 
 
-def test_a_large_effect_is_estimated_as_well_as_a_small_one():
+def test_the_size_of_the_effect_does_not_change_the_error():
     y, d, x, _ = draw(SHAPES["radial"], 500)
-    plain = dml_plr(y, d, x)
-    assert dml_plr(y + 100 * d, d, x).theta - 100 == pytest.approx(plain.theta, abs=0.3 * plain.se)
+    plain = dml_plr(y, d, x, n_repeats=1)
+    # The second effect cancels the confounder out of the outcome's mean, which then looks flat.
+    for added in (100, -1.5):
+        shifted = dml_plr(y + added * d, d, x, n_repeats=1)
+        assert shifted.theta - added == pytest.approx(plain.theta, abs=0.3 * plain.se)
+
+
+def test_the_variance_is_the_jackknifes_plus_the_spread_of_the_members_estimates():
+    y, d, x, _ = draw(SHAPES["corner"], 300)
+    result = dml_plr(y, d, x, n_repeats=1)
+    outcome, treatment = (result.predictions[0][key] for key in (OUTCOME, TREATMENT))
+    spread = 0.0
+    for of_y, of_d in zip(outcome.members, treatment.members, strict=True):
+        u, v = y - of_y.prediction, d - of_d.prediction
+        spread += 2 * of_y.weight**2 * (u @ v / (v @ v) - result.theta) ** 2
+    u, v = y - outcome.prediction, d - treatment.prediction
+    left_out = (u @ v - u * v) / (v @ v - v * v)
+    assert spread > 1e-4 * result.se**2
+    assert result.se**2 == pytest.approx(((left_out - result.theta) ** 2).sum() + spread, rel=1e-6)
+
+
+def test_a_small_arm_borrows_the_shape_of_the_outcome_from_the_other():
+    rng = np.random.default_rng(0)
+    x, d = rng.standard_normal((600, 3)), np.arange(600) < 30
+    shape = 3 * np.abs(x[:, 0]) + 2 * x[:, 1] * x[:, 2]
+    result = DoubleMLIRM(n_repeats=1).fit(shape + 5 * d + rng.standard_normal(600), d, x)
+    assert np.std(result.fitted[0][OUTCOME_IN_ARMS[1]] - shape) < 0.25 * shape.std()
+
+
+def test_arms_with_nothing_in_common_are_each_learned_whatever_they_are_called():
+    rng = np.random.default_rng(0)
+    x, d = rng.standard_normal((800, 3)), rng.random(800) < 0.5
+    means = 2 * np.sin(2 * x[:, 0]), 2 * x[:, 1] * x[:, 2]
+    y = np.where(d, means[1], means[0]) + 0.5 * rng.standard_normal(800)
+    result, swapped = (DoubleMLIRM(n_repeats=1).fit(*each, x) for each in ((y, d), (y + 1000 * d, ~d)))
+    for key, truth in zip(OUTCOME_IN_ARMS, means, strict=True):
+        assert np.std(result.fitted[0][key] - truth) < 0.25 * truth.std()
+    assert -swapped.theta - 1000 == pytest.approx(result.theta, abs=1e-3 * result.se)
+
+
+def test_a_noisy_arm_does_not_drown_the_pattern_in_the_quiet_ones():
+    rng = np.random.default_rng(0)
+    x, arm = rng.standard_normal((900, 8)), rng.integers(3, size=900)
+    shape = 2 * np.abs(x[:, 0])
+    y = shape + np.where(arm == 2, 100, 0.3) * rng.standard_normal(900)
+    result = DoubleMLIRM(n_repeats=1).fit(y, np.array(list("abc"))[arm], x)
+    assert np.std(result.fitted[0][OUTCOME_IN_ARMS[0]] - shape) < 0.25 * shape.std()
+
+
+def test_a_propensity_that_is_too_sure_is_held_to_what_the_rows_bear_out():
+    rng = np.random.default_rng(0)
+    score = rng.standard_normal(40_000)
+    arm = rng.random(len(score)) < expit(score.clip(-1.5, 1.5))
+    assert least_credible(expit(score), arm, None) > 4 * expit(score)[arm].min()
+    # A true propensity is hardly touched: its weights still add up to the number of rows.
+    arm = rng.random(len(score)) < expit(score)
+    assert np.mean(arm / expit(score).clip(least_credible(expit(score), arm, None))) == pytest.approx(1, abs=0.02)
 
 
 @pytest.mark.parametrize("probability", [False, True])
@@ -120,8 +177,8 @@ def test_the_knot_scan_agrees_with_trying_every_knot():
 
 def test_a_far_worse_member_gets_no_weight_under_a_tolerance():
     errors = np.random.default_rng(0).standard_normal((2, 5000)) * [[1], [2]]
-    assert stack_weights(errors, None) == pytest.approx([0.8, 0.2], abs=0.02)
-    assert stack_weights(errors, None, tolerance=1.1).tolist() == [1, 0]
+    assert stack_weights(errors) == pytest.approx([0.8, 0.2], abs=0.02)
+    assert stack_weights(errors, tolerance=1.1).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,8 @@ def ask(page, treatment="d", controls=("x1",)):
 
 
 def text(page, words):
-    return page.get_by_text(words).filter(visible=True)
+    """On the screen, and not in the copy that screen readers are given."""
+    return page.get_by_text(words).and_(page.locator(":not(#announcer)")).filter(visible=True)
 
 
 def unfold(page, title):
@@ -65,6 +66,14 @@ def paste(page, content):
 
 def follow(page, fragment):
     page.evaluate("fragment => { location.hash = fragment }", fragment)
+
+
+def read_the_manual(page):
+    """Open it from the header, go to a page with a picture, and return."""
+    page.get_by_role("link", name="Manual", exact=True).click()
+    page.get_by_role("article").get_by_role("link", name="A policy change").click()
+    expect(page.get_by_role("img", name="Estimates by years since the zone began")).to_be_visible()
+    button(page, "Back to the app").click()
 
 
 def after_work(page, act):

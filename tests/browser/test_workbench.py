@@ -92,7 +92,7 @@ def test_cheap_changes_apply_at_once_and_downloads_describe_the_stale_result(fit
 
 def test_cancel_a_crash_and_bad_input_lose_nothing(fitted, axe):
     before = shown_estimates(fitted)
-    field(fitted, "Repeats").fill("9000")
+    field(fitted, "Repeats").fill("3000")
     button(fitted, "Estimate").click()
     expect(fitted.locator(".so-far")).to_contain_text("Provisional")
     expect(fitted.get_by_role("progressbar", name="Progress")).to_be_visible()
@@ -322,10 +322,33 @@ def test_every_view_is_accessible_and_fits_the_screen(page, axe, theme, width, a
             assert field(page, "Name of run 1").bounding_box()["width"] > 250
 
 
+def test_a_finding_opens_its_explanation_over_work_that_stays_as_it_was(page):
+    opened(page, "forty rows.csv", FRAME.head(40).to_csv(index=False))
+    ask(page)
+    estimate(page)
+    address, answer = page.url, page.locator(".answer .headline").inner_text()
+    explain, entry = page.locator(".answer a", has_text="(few rows)"), page.locator("#manual h3", has_text="few_rows")
+    explain.click()
+    expect(entry).to_be_focused()
+    page.keyboard.press("Control+z")
+    page.locator("#manual nav a", has_text="A policy change").click()
+    expect(page.locator("#manual h1")).to_have_text("A policy change")
+    page.go_back()
+    expect(entry).to_be_in_viewport()
+    page.go_back()
+    expect(explain).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(entry).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(page).to_have_url(address)
+    assert page.get_attribute("html", "data-state") == "done"
+    assert page.locator(".answer:not(.stale) .headline").inner_text() == answer
+
+
 def test_a_panel_is_proposed_and_a_policy_gives_the_librarys_event_study(page):
     rows = panel()
     opened(page, "firms.csv", rows.to_csv(index=False))
-    expect(text(page, "40 units of 'firm' over 7 periods")).to_be_visible()
+    expect(text(page.locator("#app"), "40 units of 'firm' over 7 periods")).to_be_visible()
     field(page, "What kind of data is this?").select_option("A policy that began at some date")
     choose_roles(page, "y", "d")
     estimate(page)

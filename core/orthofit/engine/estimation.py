@@ -50,7 +50,8 @@ class Estimation:
     @cached_property
     def model(self) -> Model:
         """The model as it is solved. Under any covariance but the default, it follows other packages' conventions."""
-        return self.spec.model if self.covariance.kind == "jackknife" else self.spec.model.like_peers()
+        model = self.spec.model.with_calibrated_tails() if self.spec.treatment_learner.adaptive else self.spec.model
+        return model if self.covariance.kind == "jackknife" else model.like_peers()
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -110,6 +111,8 @@ class Estimation:
     def as_solved(self) -> list[Estimates]:
         """The same on the scale where they are pooled, which for ratios is the logarithm."""
         each = [self.inferred(parameters, self.names) for parameters in self.solved]
+        if self.allows_for_disagreement:
+            each = [self._with_disagreement(found, place) for place, found in enumerate(each)]
         if not (self.sample.instruments and self.covariance.kind == "jackknife"):
             return each
         for place, found in enumerate(each):
@@ -117,6 +120,25 @@ class Estimation:
                 if bias := instrument_bias(moments, self.sample.weights, self.covariance, found.take([row])):
                     each[place] = replace(each[place], widenings=[*each[place].widenings, (row, bias)])
         return each
+
+    @property
+    def allows_for_disagreement(self) -> bool:
+        """Whether the variance has an allowance for how far the default learner's members disagree."""
+        learners = self.spec.outcome_learner, self.spec.treatment_learner
+        stacked = all(each.adaptive for each in learners) and len(self.member_names) > 1
+        return stacked and self.model.blends_as_one and self.covariance.kind == "jackknife"
+
+    def _with_disagreement(self, found: Estimates, split: int) -> Estimates:
+        """Adds the spread of the members' own estimates.
+
+        Squared weights keep a slight member, such as straight lines on curved data, from counting for much. Two
+        members with half each add their plain variance.
+        """
+        vcov, predictions = found.vcov.copy(), self.predictions[split]
+        for member in predictions[OUTCOME].members:
+            for alone in self.member_solutions(member.name, [predictions]) if 0 < member.weight < 1 else ():
+                vcov += 2 * member.weight**2 * np.outer(alone.theta - found.theta, alone.theta - found.theta)
+        return replace(found, vcov=vcov)
 
     def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:
         """Any parameters of one split, with this analysis's kind of interval."""

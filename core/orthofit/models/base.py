@@ -121,6 +121,8 @@ class Model(Declared, ABC):
     """If not, each nuisance is fitted once on all rows, and the default covariance is HC1."""
     fixed_learner: ClassVar[str] = ""
     """An alias, if the model leaves no choice of learner."""
+    blends_as_one: ClassVar[bool] = False
+    """Whether the default learner gives all its nuisances the same weights, so that it averages whole estimators."""
     weighs_by_propensity: ClassVar[bool] = False
     """Whether a row counts for more the less likely its arm was."""
 
@@ -236,6 +238,10 @@ class Model(Declared, ABC):
     def interacted(self, sample: Sample, score: Score, basis: Floats) -> Score:
         """The score of an effect that is linear in the basis."""
         return score.interacted(basis)
+
+    def with_calibrated_tails(self) -> "Model":
+        """As it is under the default learner, whose most extreme propensities are checked against the rows."""
+        return self
 
     def like_peers(self) -> "Model":
         """With any convention of other packages that the default departs from, so as to reproduce their numbers."""

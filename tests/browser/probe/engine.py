@@ -57,6 +57,12 @@ def heap_bytes(tick):
     return pyodide_js._module.HEAPU8.length
 
 
+def rest_after(seconds):
+    from orthofit_app.runtime import engine_worker
+
+    engine_worker.REST_SECONDS = seconds
+
+
 def reaches(url, tick):
     try:
         return pyxhr.get(url).ok
@@ -73,9 +79,13 @@ def here(task, *arguments):
     return globals()[task](*arguments, lambda _: None)
 
 
+def leave_the_engine(tick):
+    """A task that is slow in the engine moves its batch to the pool, even a cold one."""
+    spin(0.9 if js.name == "engine" else 0, tick)
+
+
 def on_pool(task, *arguments):
-    # A slow first task moves the batch to the pool, even a cold one.
-    results = yield Batch("Working", [partial(spin, 0.9), partial(globals()[task], *arguments)])
+    results = yield Batch("Working", [leave_the_engine, partial(globals()[task], *arguments)])
     return results[1]
 
 

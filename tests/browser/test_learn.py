@@ -7,6 +7,7 @@ from chromium import button, field
 from playwright.sync_api import expect
 
 from browsing import downloaded, open_app, wait_for_state
+from firefox import until
 from orthofit.lab import LESSONS, Design, Exercise
 from orthofit.render.numbers import typeset
 from orthofit.render.table import shown
@@ -161,7 +162,7 @@ def test_the_plot_is_wide_on_a_small_projector(learn):
     learn.set_viewport_size({"width": 1024, "height": 768})
     visit(learn, "lesson=staggered", "Staggered adoption")
     floor = "svg => Math.max(...[...svg.querySelectorAll('path')].map((each) => each.getBoundingClientRect().width))"
-    assert learn.locator(".stage:visible .plot svg").evaluate(floor) > 350
+    until(lambda: learn.locator(".stage:visible .plot svg").evaluate(floor) > 350, "a wide plot")
 
 
 def test_every_page_fits_a_phone_and_is_accessible_in_the_dark(learn, axe):

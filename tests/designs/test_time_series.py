@@ -74,6 +74,18 @@ def test_an_instrument_recovers_the_response_when_the_shock_is_confounded():
     assert (np.abs(found.theta - 0.8 * 0.6 ** np.arange(4)) < 2.5 * found.se).all()
 
 
+def test_the_interval_covers_when_one_shock_dwarfs_the_rest():
+    rng, time = np.random.default_rng(0), np.arange(150)
+    covered = []
+    for _ in range(100):
+        x, d, noise = rng.normal(size=(3, 150))
+        d[70] = 14
+        result = orthofit.DoubleML("lp", learner="ols", horizons=0, control_lags=0).fit(d + noise, d, x, time=time)
+        plain = result.with_inference(vcov="newey_west")
+        covered.append([each.estimates.ci_lower[0] < 1 < each.estimates.ci_upper[0] for each in (result, plain)])
+    assert np.mean(covered, axis=0)[0] >= 0.93 > np.mean(covered, axis=0)[1] + 0.05
+
+
 def test_a_repeated_time_is_refused():
     rows = series()
     with pytest.raises(orthofit.DataError, match="'year' is 1800 in several rows"):

@@ -16,6 +16,7 @@ from orthofit.errors import NotEstimableError
 from orthofit.folds import Split
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates, pool_repeats
+from orthofit.inference.leverage import with_few_shocks
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.rare_events import Events, events_of, with_score_intervals
 from orthofit.inference.solver import Score, solve
@@ -143,6 +144,8 @@ class Estimation:
     def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:
         """Any parameters of one split, with this analysis's kind of interval."""
         found = parameters.estimates(names, self.covariance, self.spec.inference.level)
+        if self.covariance.kind == "newey_west" and self.spec.inference.vcov is None:
+            return with_few_shocks(found, parameters, self.covariance.n)
         return with_score_intervals(found, parameters, self._events) if self._events else found
 
     @cached_property

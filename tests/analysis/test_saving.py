@@ -42,11 +42,21 @@ def test_each_format_still_opens_and_gives_its_numbers(version, numbers):
 
 
 # Each estimate and standard error is what format 1's own release gave on these rows.
-@pytest.mark.parametrize(("changes", "expected"), RELEASED, ids=str)
+@pytest.mark.parametrize(("changes", "expected"), RELEASED[1:], ids=str)
 def test_format_1_keeps_the_covariance_repeats_and_pooling_that_it_meant(changes, expected):
     result = run(from_json(json.dumps(format_1(**changes))), table_from(with_rare_levels()))
     assert (result.theta, result.se) == pytest.approx(expected, rel=1e-7)
     assert result.df == float("inf")
+
+
+def test_format_1_with_the_default_learner_keeps_its_settings_and_comes_close_to_its_number():
+    # That learner is not the release's, as the changelog says, so only the settings can be the same exactly.
+    (changes, (theta, se)), table = RELEASED[0], table_from(with_rare_levels())
+    saved = from_json(json.dumps(format_1(**changes)))
+    assert (saved.learner, saved.vcov, saved.n_repeats, saved.preparation.pool_below) == ("auto", "hc0", 1, 5)
+    result = run(saved, table)
+    assert abs(result.theta - theta) < 0.2 * se
+    assert (result.se, result.df) == (pytest.approx(se, rel=0.03), float("inf"))
 
 
 def test_a_changed_file_is_noticed_and_explained(analysis, survey, tmp_path):

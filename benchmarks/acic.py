@@ -37,7 +37,7 @@ cat(found, sum(spent[1:2]))
 
 
 def ours(folder, y, z):
-    """The default's estimate, and that of its first split with the CPU time until then."""
+    """The default's estimate, and that of its first split with the mean CPU time of a split."""
     controls, began = pd.read_csv(folder / "controls.csv"), time.process_time()
     result = orthofit.DoubleMLIRM(estimand="att").fit(y, z, controls)
     seconds = time.process_time() - began
@@ -79,6 +79,10 @@ def scored(fits, truth, spread):
 
 def table(fits):
     """Ours and grf, and the three entrants with the least RMSE."""
+    shared = fits[fits.setting.isin(fits.setting[fits.method == "grf"])]
+    seconds = shared.groupby("method").seconds.mean()
+    if len(shared) < len(fits):
+        fits = pd.concat([fits, shared[shared.method == "Orthofit"].assign(method="Orthofit, on grf's draws")])
     rmse = fits.groupby("method").error.apply(lambda errors: np.sqrt(np.mean(errors**2))).sort_values()
     timed = set(fits.dropna(subset="seconds").method)
     entrants = [name for name in rmse.index if name not in timed][:3]
@@ -90,7 +94,12 @@ def table(fits):
         return [label, str(len(own)), *(f"{each:.4f}" for each in figures), f"{own.covered.mean():.2f}"]
 
     heads = ["Method", "Draws", "RMSE", "Median error", "Largest error", "Interval's length", "Coverage"]
-    return markdown(heads, [cells(name) for name in rmse.index if name in {*timed, *entrants}])
+    split, peer = seconds["Orthofit, first split"], seconds["grf"]
+    speed = (
+        f"On grf's draws and one thread, its forest takes {peer:.0f} s of CPU time and one of our splits {split:.1f} s: "
+        f"{peer / split:.0f}× as fast.\nThe default, with all its splits, takes {seconds['Orthofit']:.0f} s."
+    )
+    return f"{markdown(heads, [cells(name) for name in rmse.index if name in {*timed, *entrants}])}\n\n{speed}"
 
 
 def main():

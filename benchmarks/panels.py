@@ -4,7 +4,9 @@ python benchmarks/panels.py
 """
 
 import os
+import tempfile
 import time
+from pathlib import Path
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1", RAYON_NUM_THREADS="1")
 
@@ -12,10 +14,15 @@ import doubleml
 import numpy as np
 import pandas as pd
 import pyfixest
+from default import in_page
+from questions import Question
 from simulations.panel_designs import trends_by_controls
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import orthofit
+from orthofit.analysis import Analysis, Roles
+from orthofit_app.site.build import build
+from orthofit_app.site.server import serving
 
 
 def quickest(run, times=2):
@@ -70,8 +77,18 @@ def staggered(units):
     report(f"Staggered adoption, least squares and logit, {units:,} × 10 periods; `DoubleMLDIDMulti`", ours, peer)
 
 
+def staggered_in_page(units=3000):
+    """With the default learner, from the click on Estimate."""
+    rows = trends_by_controls(np.random.default_rng(0), units, periods=10).rows.drop(columns="cohort")
+    with tempfile.TemporaryDirectory() as scratch, serving(build(Path(scratch, "site"))) as url:
+        for controls in ((), ("x1", "x2", "x3")):
+            analysis = Analysis(Roles("y", ("d",), controls, unit="unit", time="time"), model="did")
+            print(f"{len(controls)} controls:", in_page(url, Question("", rows, analysis)), flush=True)
+
+
 if __name__ == "__main__":
     for count in (10, 30):
         fixed_effects(count)
     for size in (3000, 30_000):
         staggered(size)
+    staggered_in_page()

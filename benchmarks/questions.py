@@ -19,15 +19,20 @@ class Question:
     analysis: Analysis
 
     def enlarged(self, copies=10):
-        """Copies of the rows, with units and dates of their own. Numbers get noise, so that no row repeats."""
+        """Copies of the rows, with units and dates of their own.
+
+        A learner would memorise exact copies, so in each the controls are dealt afresh among rows with a like outlook.
+        """
         rng, roles, parts = np.random.default_rng(0), self.analysis.roles, []
+        whole, controls = self.rows.dropna().reset_index(drop=True), list(roles.controls)
+        x = whole[controls].assign(constant=1.0).pipe(pd.get_dummies).to_numpy(float)
+        order = np.argsort(x @ np.linalg.lstsq(x, whole[roles.outcome])[0])
         for copy in range(copies):
-            rows = self.rows.copy()
+            rows, dealt = whole.copy(), np.empty_like(order)
+            dealt[order] = np.concatenate([rng.permutation(each) for each in np.array_split(order, 10)])
+            rows[controls] = whole[controls].iloc[dealt].reset_index(drop=True)
             if key := roles.unit or roles.time:
-                rows[key] += copy * (np.ptp(rows[key]) + 1)
-            for name in rows.select_dtypes("number").columns.difference([roles.unit, roles.time]):
-                if rows[name].nunique() > 10:
-                    rows[name] += rng.normal(0, 0.2 * rows[name].std(), len(rows))
+                rows[key] = rows[key].astype(float) + copy * (float(np.ptp(rows[key])) + 1)
             parts.append(rows)
         return Question(self.name, pd.concat(parts), self.analysis)
 

@@ -14,8 +14,10 @@ expect.set_options(timeout=PATIENCE_MS)
 _WATCH_STATES = """() => {
   const root = document.documentElement;
   window.states = [];
-  window.watcher ??= new MutationObserver(() => states.push(root.dataset.state));
-  watcher.observe(root, { attributeFilter: ["data-state"] });
+  window.watcher ??= new MutationObserver((changes) => {
+    states.push(...changes.map((change) => change.oldValue), root.dataset.state);
+  });
+  watcher.observe(root, { attributeFilter: ["data-state"], attributeOldValue: true });
 }"""
 
 
@@ -78,6 +80,7 @@ def read_the_manual(page):
 
 def after_work(page, act):
     """The state that the page comes to once the work that `act()` starts is over."""
+    page.wait_for_selector("html:not([data-state=busy])")  # Earlier work would hide the start of this.
     page.evaluate(_WATCH_STATES)
     act()
     page.wait_for_function("() => states.includes('busy') && states.at(-1) !== 'busy'")

@@ -63,7 +63,12 @@ def in_page(url, question):
 
 def measure():
     with tempfile.TemporaryDirectory() as scratch, serving(build(Path(scratch, "site"))) as url:
+
+        def timed(question):
+            return natively(question) | in_page(url, question)
+
+        # Ten times a series takes minutes in each of the three ways.
         return {
-            question.name: [natively(each) | in_page(url, each) for each in (question, question.enlarged())]
-            for question in questions()
+            each.name: [timed(each), {} if each.analysis.model == "lp" else timed(each.enlarged())]
+            for each in questions()
         }

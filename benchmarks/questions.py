@@ -19,7 +19,7 @@ class Question:
     analysis: Analysis
 
     def enlarged(self, copies=10):
-        """Copies of the rows, with units and dates of their own.
+        """Copies of the rows, with units of their own.
 
         A learner would memorise exact copies, so in each the controls are dealt afresh among rows with a like outlook.
         """
@@ -31,7 +31,7 @@ class Question:
             rows, dealt = whole.copy(), np.empty_like(order)
             dealt[order] = np.concatenate([rng.permutation(each) for each in np.array_split(order, 10)])
             rows[controls] = whole[controls].iloc[dealt].reset_index(drop=True)
-            if key := roles.unit or roles.time:
+            if key := roles.unit:
                 rows[key] = rows[key].astype(float) + copy * (float(np.ptp(rows[key])) + 1)
             parts.append(rows)
         return Question(self.name, pd.concat(parts), self.analysis)

@@ -45,12 +45,15 @@ def default(figures):
     def late(seconds, goal):
         return f"{seconds:.1f}" if seconds <= goal else f"**{seconds:.1f}**"
 
+    def shown(measured, key, style):
+        return format(measured[key], style) if key in measured else "–"
+
     def cells(name, own, larger):
         return [
             name,
             f"{own['rows']:,}",
-            *(f"{own[key]:{style}} / {larger[key]:{style}}" for key, style in natively.items()),
-            *(f"{late(own[key], goal)} / {larger[key]:.1f}" for key, goal in (("first", 3), ("final", 10))),
+            *(f"{own[key]:{style}} / {shown(larger, key, style)}" for key, style in natively.items()),
+            *(f"{late(own[key], goal)} / {shown(larger, key, '.1f')}" for key, goal in (("first", 3), ("final", 10))),
         ]
 
     natively = {"splits": "d", "library": ".1f", "command": ".1f"}

@@ -76,7 +76,7 @@ def table(results):
     answered = Counter(sum(map(bool, each["seeds"])) for each in results)
     splits = [fit["splits"] for each in results for fit in each["seeds"] if fit]
     rows = [
-        ["", "Coverage", "Spread over seeds, median", "90th percentile", "Tables with disjoint intervals"],
+        ["Estimate", "Coverage", "Spread over seeds, median", "90th percentile", "Tables with disjoint intervals"],
         ["---"] * 5,
         ["Default", *figures(results, "default")],
         ["Its first split, with HC0", *figures(results, "one_split")],

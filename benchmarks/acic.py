@@ -96,8 +96,9 @@ def table(fits):
     heads = ["Method", "Draws", "RMSE", "Median error", "Largest error", "Interval's length", "Coverage"]
     split, peer = seconds["Orthofit, first split"], seconds["grf"]
     speed = (
-        f"On grf's draws and one thread, its forest takes {peer:.0f} s of CPU time and one of our splits {split:.1f} s: "
-        f"{peer / split:.0f}× as fast.\nThe default, with all its splits, takes {seconds['Orthofit']:.0f} s."
+        f"On grf's draws and one thread, its forest takes {peer:.0f} s of CPU time and one of our splits "
+        f"{split:.1f} s: {peer / split:.0f}× as fast.\n"
+        f"The default, with all its splits, takes {seconds['Orthofit']:.0f} s."
     )
     return f"{markdown(heads, [cells(name) for name in rmse.index if name in {*timed, *entrants}])}\n\n{speed}"
 

@@ -9,15 +9,16 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from orthofit import DoubleMLIRM, DoubleMLLATE, NotEstimableError, dml_plr
-from orthofit.crossfit import OUTCOME, TREATMENT, Nuisance, cross_fit
-from orthofit.folds import Split
+from orthofit.crossfit.fitting import cross_fit
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Nuisance
+from orthofit.inference.propensity import least_credible
 from orthofit.learners.auto import Auto
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
 from orthofit.learners.auto.terms import Factor, evaluate
 from orthofit.learners.stacking import stack_weights
-from orthofit.models.propensity import least_credible
-from orthofit.models.two_arms import OUTCOME_IN_ARMS
+from orthofit.models.arms.model import OUTCOME_IN_ARMS
+from orthofit.sampling.folds import Split
 from orthofit.work import complete
 
 SHAPES = {

@@ -16,7 +16,7 @@ from page_code import DOCS, examples, run_examples
 from orthofit.analysis import Analysis, Roles, describe, run, table_from
 from orthofit.cli.arguments import analysis_from, parser
 from orthofit.render.numbers import number
-from orthofit.spec import all_options
+from orthofit.spec.specification import all_options
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.site.manual import manual_html, manual_sources
 from synthetic import two_arms

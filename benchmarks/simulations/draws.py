@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from orthofit.crossfit import OUTCOME, TREATMENT, Key
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Key
 
 
 @dataclass(frozen=True)

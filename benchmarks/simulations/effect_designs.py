@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from draws import Draw, expit
 
-from orthofit.crossfit import INSTRUMENT, OUTCOME, TREATMENT, Key
+from orthofit.crossfit.nuisances import INSTRUMENT, OUTCOME, TREATMENT, Key
 
 MEAN_BEND = np.sqrt(2 / np.pi)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import orthofit
-from orthofit.crossfit import NuisanceFit
+from orthofit.crossfit.nuisances import NuisanceFit
 from orthofit.inference.estimates import Estimates
 
 ESTIMATORS = {

@@ -7,8 +7,8 @@ import effect_designs
 from methods import default
 
 from orthofit import NotEstimableError
-from orthofit.models.irm import Interactive
-from orthofit.models.late import LocalAverage
+from orthofit.models.irm.model import Interactive
+from orthofit.models.late.model import LocalAverage
 
 SETTINGS = {
     **{f"strength {strength:g}": partial(effect_designs.ate, strength=strength) for strength in (2, 2.75, 4, 6)},

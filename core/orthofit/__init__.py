@@ -1,8 +1,7 @@
 """Double/debiased machine learning in NumPy."""
 
-from orthofit.compat import EPLM, PartiallyLinearDML
 from orthofit.errors import DataError, Finding, NotEstimableError, OrthofitError, SettingError
-from orthofit.estimators import (
+from orthofit.estimators.classes import (
     DoubleML,
     DoubleMLDID,
     DoubleMLDose,
@@ -13,8 +12,9 @@ from orthofit.estimators import (
     DoubleMLQuantile,
     dml_plr,
 )
+from orthofit.estimators.metalearner import MetaLearner
+from orthofit.estimators.with_dict_summary import EPLM, PartiallyLinearDML
 from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
-from orthofit.metalearner import MetaLearner
 from orthofit.result import DMLResult
 from orthofit.version import __version__
 

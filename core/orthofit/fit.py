@@ -9,6 +9,7 @@ from orthofit.checks.magnitudes import check_magnitudes
 from orthofit.checks.roles import check_roles
 from orthofit.checks.support import check_clusters_vary, check_support, dominant_cluster, far_rows
 from orthofit.checks.variation import check_variation_left
+from orthofit.crossfit.pooled_tasks import sharing
 from orthofit.data.persistence import with_past
 from orthofit.data.repeated_rows import with_strays_settled
 from orthofit.data.sample import Sample
@@ -18,10 +19,9 @@ from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
 from orthofit.engine.splitting import splits_for
 from orthofit.errors import NotEstimableError, OrthofitError
-from orthofit.folds import Split
 from orthofit.result import DMLResult
-from orthofit.sharing import sharing
-from orthofit.spec import Specification
+from orthofit.sampling.folds import Split
+from orthofit.spec.specification import Specification
 from orthofit.work import Work
 
 

@@ -23,7 +23,7 @@ from orthofit.postestimation.overlap import Balance, Overlap, balance, overlap
 from orthofit.postestimation.policy import Policy, check_rule, effect_scores, learn_policy
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity, benchmarks
-from orthofit.spec_parts import FollowUps
+from orthofit.spec.settings import FollowUps
 from orthofit.work import Work, complete
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class WithFollowUps(Estimation):
         samples = [each.sample for each in self._outcomes] or [self._plain or self.sample]
         return tuple(sample.outcome.source for sample in samples)
 
-    def remembered(self, refit: Callable[..., Work[T]], *arguments: Hashable) -> Work[T]:
+    def cached(self, refit: Callable[..., Work[T]], *arguments: Hashable) -> Work[T]:
         """Do a follow-up that fits again only once, however the level or the labels change afterwards.
 
         Parameters
@@ -318,7 +318,7 @@ class WithFollowUps(Estimation):
         self._check_no_outcome([column.name for column in columns])
         check_rule(self.unlabelled, columns, options)
         fit, added = yield from self.adjusted_for(columns)
-        found = learn_policy(fit, (yield from fit.remembered(effect_scores)), columns, options)
+        found = learn_policy(fit, (yield from fit.cached(effect_scores)), columns, options)
         return replace(found, added_controls=added)
 
     def column(self, name: str, as_groups: bool | None = False) -> Column:
@@ -412,7 +412,7 @@ class WithFollowUps(Estimation):
         dict of Estimates
             By label, such as "Unadjusted", "OLS" and "2SLS".
         """
-        return like(self, complete(self.remembered(baselines)))
+        return like(self, complete(self.cached(baselines)))
 
     def overlap(self) -> Overlap | None:
         """Describe the propensities in the two arms.

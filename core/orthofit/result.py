@@ -23,8 +23,8 @@ from orthofit.render.table import Table
 from orthofit.report import design, learning, residuals, robustness
 from orthofit.report.estimate import estimate_table, forest_chart
 from orthofit.report.outcomes import outcomes_chart, outcomes_table
-from orthofit.spec import level_of
-from orthofit.spec_parts import FollowUps
+from orthofit.spec.settings import FollowUps
+from orthofit.spec.specification import level_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,8 +8,8 @@ from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Preparation, Roles
 from orthofit.models import MODELS
 from orthofit.options import options_of
-from orthofit.spec import all_options
-from orthofit.spec_parts import CrossFit, Design, FollowUps, Inference, Learners
+from orthofit.spec.settings import CrossFit, Design, FollowUps, Inference, Learners
+from orthofit.spec.specification import all_options
 
 INTRODUCTION = """# Options
 

@@ -17,10 +17,10 @@ Every public class, method and function, as `help()` describes it. [Using the li
 """
 PACKAGES = orthofit, orthofit.analysis, orthofit.lab
 CHAPTERS = {
-    "orthofit.estimators": "Estimators",
+    "orthofit.estimators.classes": "Estimators",
     "orthofit.result": "Results",
-    "orthofit.metalearner": "Further estimators",
-    "orthofit.compat": "Further estimators",
+    "orthofit.estimators.metalearner": "Further estimators",
+    "orthofit.estimators.with_dict_summary": "Further estimators",
     "orthofit.learners": "Learners on their own",
     "orthofit.errors": "Errors and findings",
     "orthofit.analysis": "Saved analyses",

@@ -21,7 +21,7 @@ from orthofit.analysis.running import stamped
 from orthofit.analysis.saving import from_link, to_link
 from orthofit.cli import main
 from orthofit.models import MODELS
-from orthofit.spec import DEFAULT, all_options
+from orthofit.spec.specification import DEFAULT, all_options
 from synthetic import encouraged
 
 VALUES = {

@@ -20,7 +20,7 @@ from orthofit.render.formats import TABLE_FORMATS
 from orthofit.report import prose
 from orthofit.report.comparison import comparison_exhibit, run_of
 from orthofit.report.headline import headline
-from orthofit.spec import PRESETS
+from orthofit.spec.specification import PRESETS
 from orthofit.work import complete
 from synthetic import confounded, instrumented, two_arms
 

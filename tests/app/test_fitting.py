@@ -63,7 +63,7 @@ async def test_the_simulated_example_finds_its_effect_where_ols_does_not():
 
 
 @driven
-async def test_every_follow_up_can_be_worked_out_by_other_workers():
+async def test_every_follow_up_can_be_cache_by_other_workers():
     app = await set_up(study_csv(120))
     await app.set(model="irm", n_folds="2", subgroups="group", row_effects=True, stability=True, placebo=True)
     await app.estimate()
@@ -79,7 +79,7 @@ async def test_every_follow_up_can_be_worked_out_by_other_workers():
 
 
 @driven
-async def test_only_what_is_on_screen_is_worked_out():
+async def test_only_what_is_on_screen_is_cache():
     app = await fitted()
     await app.set(placebo=True)
     assert set(app.store.result.parts) == {"answer", *app.store.result.sections("Result")} >= {"estimate", "residuals"}

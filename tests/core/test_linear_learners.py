@@ -9,13 +9,13 @@ from sklearn.linear_model import LassoCV, Ridge, lars_path, lasso_path
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
 import orthofit
-from orthofit.folds import Split, no_split
 from orthofit.learners.base import Training
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.lasso_path import LassoPaths, polish
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.linear.ridge import RidgeCV
 from orthofit.numerics import positive_definite, products
+from orthofit.sampling.folds import Split, no_split
 
 QUICK = settings(max_examples=40, derandomize=True, deadline=None)
 

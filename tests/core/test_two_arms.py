@@ -9,8 +9,8 @@ import orthofit
 from orthofit.analysis import Analysis, Roles, table_from
 from orthofit.analysis.running import result_of
 from orthofit.analysis.sections import exhibit
-from orthofit.crossfit import TREATMENT
-from orthofit.models.two_arms import OUTCOME_IN_ARMS
+from orthofit.crossfit.nuisances import TREATMENT
+from orthofit.models.arms.model import OUTCOME_IN_ARMS
 from orthofit.report.design import overlap_exhibit
 from orthofit.report.robustness import robustness_text
 from orthofit.work import complete

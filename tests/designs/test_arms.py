@@ -15,7 +15,7 @@ from orthofit.analysis.running import stamped
 from orthofit.analysis.sections import exhibit
 from orthofit.cli import main
 from orthofit.models import MODELS
-from orthofit.models.scales import e_value
+from orthofit.models.irm.scales import e_value
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.work import complete
 

@@ -7,7 +7,7 @@ import pytest
 
 from design_cases import cases
 from orthofit import DoubleMLDose, DoubleMLPLR, DoubleMLQuantile, NotEstimableError, SettingError
-from orthofit.models.dose import straight_line
+from orthofit.models.dose.model import straight_line
 
 
 def dosed(response, n=1500, seed=0):

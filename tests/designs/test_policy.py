@@ -12,7 +12,7 @@ from orthofit.cli import main
 from orthofit.data.column import Column
 from orthofit.postestimation.policy import effect_scores, learn_policy
 from orthofit.postestimation.policy_tree import Binned, best_tree, cut_points
-from orthofit.spec_parts import FollowUps
+from orthofit.spec.settings import FollowUps
 from orthofit.work import complete
 
 

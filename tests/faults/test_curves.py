@@ -9,7 +9,7 @@ from statsmodels.stats.multitest import multipletests
 from commanding import fit_frame
 from orthofit import DoubleMLDose, DoubleMLIRM, DoubleMLQuantile
 from orthofit.analysis import describe
-from orthofit.models.scales import e_values
+from orthofit.models.irm.scales import e_values
 
 FLAT_ON_AVERAGE = {
     "slope": lambda d, x: 0.5 * x[:, 0] * d,

@@ -18,7 +18,7 @@ from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.steps import Code, LeftOut, Merged
 from orthofit.errors import SettingError
 from orthofit.options import options_of
-from orthofit.spec import all_options
+from orthofit.spec.specification import all_options
 
 ROLES = "--outcome y --treatment d --learner ols"
 N = 1200

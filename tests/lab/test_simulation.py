@@ -19,7 +19,7 @@ from orthofit.lab.further_designs import DESIGNS
 from orthofit.lab.runner import replicate
 from orthofit.render.chart import Points
 from orthofit.render.svg import chart_svg
-from orthofit.spec import DEFAULT
+from orthofit.spec.specification import DEFAULT
 from orthofit.work import complete
 
 SMALL = Design(n=200, controls=6)

@@ -10,10 +10,10 @@ from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
 from orthofit import DoubleMLIRM, LogisticCoordinateDescent, SettingError, dml_plr
-from orthofit.crossfit import TREATMENT
-from orthofit.folds import no_split
+from orthofit.crossfit.nuisances import TREATMENT
 from orthofit.learners.base import Training
 from orthofit.learners.catalogue import CATALOGUE, learner_spec
+from orthofit.sampling.folds import no_split
 
 LINEAR = ["lasso", "post_lasso", "flexible_lasso", "ridge", "ridge_cv", "ols"]
 

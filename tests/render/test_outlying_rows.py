@@ -7,7 +7,7 @@ from orthofit.render.chart import Cells, Points
 from orthofit.render.numbers import exact
 from orthofit.render.scene import compose
 from orthofit.report.residuals import residuals_exhibit
-from orthofit.spec import DEFAULT
+from orthofit.spec.specification import DEFAULT
 
 
 def named(chart):

@@ -10,7 +10,7 @@ from orthofit.data.options import DEFAULT_OPTIONS, ReadOptions
 from orthofit.data.steps import NO_PREPARATION, Preparation, Roles, design_for
 from orthofit.errors import Fix, SettingError
 from orthofit.options import options_of
-from orthofit.spec import DEFAULT, Specification, all_options, model_for
+from orthofit.spec.specification import DEFAULT, Specification, all_options, model_for
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from orthofit.analysis.plan import Analysis
 from orthofit.errors import SettingError, quoted
-from orthofit.spec import DEFAULT, all_options
+from orthofit.spec.specification import DEFAULT, all_options
 
 FORMAT = 3
 MOST_BYTES = 2_000_000

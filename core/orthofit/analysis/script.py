@@ -4,7 +4,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from orthofit.analysis.plan import Analysis
-from orthofit.spec import DEFAULT
+from orthofit.spec.specification import DEFAULT
 from orthofit.version import __version__
 
 _ALWAYS_SHOWN = ("model", "learner", "n_folds", "seed", "n_repeats", "level")

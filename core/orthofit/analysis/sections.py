@@ -42,15 +42,15 @@ def modifier(result: DMLResult, name: str, as_groups: bool | None = False) -> Co
 
 
 def _has_gap(result: DMLResult) -> bool:
-    return has_gap(result, complete(result.remembered(baselines)), result.focus)
+    return has_gap(result, complete(result.cached(baselines)), result.focus)
 
 
 def _accounted(result: DMLResult, focus: int) -> Work[Gap]:
-    return gap(result, (yield from result.remembered(baselines)), focus)
+    return gap(result, (yield from result.cached(baselines)), focus)
 
 
 def _gap(result: DMLResult, focus: int) -> Work[Exhibit]:
-    return gap_exhibit(result, (yield from result.remembered(_accounted, focus)), result.labels, focus)
+    return gap_exhibit(result, (yield from result.cached(_accounted, focus)), result.labels, focus)
 
 
 def _varying(
@@ -89,7 +89,7 @@ def _curve(result: DMLResult, focus: int) -> Work[Exhibit]:
 
 
 def row_effects(result: DMLResult) -> Work[Heterogeneity]:
-    return replace((yield from result.remembered(compare_methods)), estimation=result)
+    return replace((yield from result.cached(compare_methods)), estimation=result)
 
 
 def _row_effects(result: DMLResult, _: int) -> Work[Exhibit]:
@@ -115,7 +115,7 @@ def _sensitivity(result: DMLResult, focus: int) -> Work[Exhibit]:
     found = []
     for name in result.spec.follow_ups.benchmarks:
         source = result.sample.table.column(name).name
-        (each,) = yield from result.remembered(benchmarks, ((source,),), focus)
+        (each,) = yield from result.cached(benchmarks, ((source,),), focus)
         found.append(replace(each, name=result.labels.get(source, source)))
     return robustness.sensitivity_exhibit(result.bias, result.bias.bounds(result.spec.follow_ups), found)
 
@@ -126,7 +126,7 @@ def _refitted(
     result: DMLResult,
     focus: int,
 ) -> Work[Exhibit]:
-    found = yield from result.remembered(refit)
+    found = yield from result.cached(refit)
     return show(result, {name: replace(each, level=result.ci_level) for name, each in found.items()}, focus)
 
 

@@ -22,7 +22,7 @@ from orthofit.data.rare_levels import RARE_LEVEL, Level, Names, RareLevels, Stan
 from orthofit.data.steps import Preparation, Roles
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError
-from orthofit.spec import Specification
+from orthofit.spec.specification import Specification
 
 STAND_IN = re.compile(r"\(rare level (?P<place>[1-9]\d{0,11}):(?P<tag>[0-9a-f]{12})\)")
 

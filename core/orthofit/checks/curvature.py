@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from orthofit.crossfit import INSTRUMENT, TREATMENT
+from orthofit.crossfit.nuisances import INSTRUMENT, TREATMENT
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix
 from orthofit.learners.linear.moments import take_rows

@@ -14,7 +14,7 @@ from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
 from orthofit.numerics.averages import effective_count, share_unexplained
 from orthofit.options import options_of
 from orthofit.render.numbers import readable
-from orthofit.spec_parts import FollowUps
+from orthofit.spec.settings import FollowUps
 
 _FEW_DEGREES = 5
 """Below this, t's critical value is a third above the normal's."""

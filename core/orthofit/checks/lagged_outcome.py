@@ -12,7 +12,7 @@ from orthofit.arrays import Floats, Ints
 from orthofit.data.column import first_appearance_codes
 from orthofit.data.sample import FixedEffect, Sample, Variable
 from orthofit.errors import Fix, NotEstimableError
-from orthofit.models.nickell_bias import FEWEST_PERIODS, lasting_effect, periods_each, selects_on_outcome
+from orthofit.models.lp.nickell_bias import FEWEST_PERIODS, lasting_effect, periods_each, selects_on_outcome
 from orthofit.numerics.absorption import within
 from orthofit.numerics.least_squares import Regression
 from orthofit.numerics.products import dots

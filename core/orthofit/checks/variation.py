@@ -4,11 +4,11 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.checks.dependence import treated_in_groups
-from orthofit.crossfit import Key
+from orthofit.crossfit.nuisances import Key
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Fix, NotEstimableError, quoted
-from orthofit.models.interactions import interacting
+from orthofit.models.plr.interactions import interacting
 from orthofit.numerics.averages import mean, variance
 
 LEAST_SHARE_LEFT = 5e-4

@@ -27,7 +27,7 @@ from orthofit.data.steps import (
 )
 from orthofit.errors import SettingError
 from orthofit.options import Option, check_choice, options_of
-from orthofit.spec import all_options
+from orthofit.spec.specification import all_options
 
 _FORMATS = ("text", "json", "markdown", "latex", "typst", "csv", "word")
 _PLACEHOLDERS = {"whole": "N", "number": "X", "column": "COLUMN", "text": "TEXT"}

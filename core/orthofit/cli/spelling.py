@@ -11,7 +11,7 @@ from orthofit.data.column import number_label
 from orthofit.data.steps import Roles, needs_other
 from orthofit.errors import SettingError
 from orthofit.options import Option, options_of
-from orthofit.spec import all_options
+from orthofit.spec.specification import all_options
 
 Flag: TypeAlias = tuple[str, ...]
 """A flag, and then its values."""

@@ -17,7 +17,7 @@ _RECENT_PAST = "the recent past"
 def rows_at(sample: Sample, by: int) -> Ints:
     """For each row, the row of the same unit `by` periods later; −1 where there is none."""
     assert sample.time is not None
-    if by not in (known := sample.worked_out.setdefault("shifted rows", {})):
+    if by not in (known := sample.cache.setdefault("shifted rows", {})):
         if not known:
             check_no_strays(sample)
         known[by] = shifted_rows(sample.time, sample.unit.codes if sample.unit else None, by)

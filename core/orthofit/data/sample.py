@@ -231,7 +231,7 @@ class Sample:
         return tuple(effect for effect in self.fixed_effects if not effect.sources)
 
     @cached_property
-    def worked_out(self) -> dict[Any, Any]:
+    def cache(self) -> dict[Any, Any]:
         """Where a model keeps what it derives from the sample alone."""
         return {}
 

@@ -9,26 +9,26 @@ from typing import Any, Self
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.crossfit import OUTCOME, Key, Nuisance, Predictions
+from orthofit.crossfit.known import KNOWN
+from orthofit.crossfit.nuisances import OUTCOME, Key, Nuisance, Predictions
 from orthofit.data.sample import Sample
 from orthofit.engine.series_intervals import series_estimates, series_leverages
 from orthofit.engine.straight_lines import has_straight_lines, on_straight_lines
 from orthofit.errors import NotEstimableError
-from orthofit.folds import Split
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates, pool_repeats
 from orthofit.inference.parameters import Parameters
+from orthofit.inference.propensity import Arms
 from orthofit.inference.rare_events import Events, events_of, with_score_intervals
 from orthofit.inference.solver import Score, solve
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, instrument_bias
 from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
-from orthofit.models.base import Family, Fitted, Model, Parameter
-from orthofit.models.known import KNOWN
-from orthofit.models.propensity import Arms
+from orthofit.models.base import Fitted, Model, Parameter, ParameterSet
 from orthofit.options import check_choice
-from orthofit.spec import Specification
-from orthofit.spec_parts import Inference
+from orthofit.sampling.folds import Split
+from orthofit.spec.settings import Inference
+from orthofit.spec.specification import Specification
 
 _PER_SPLIT = ("fitted", "solved")
 
@@ -127,7 +127,7 @@ class Estimation:
         """Whether the variance has an allowance for how far the default learner's members disagree."""
         learners = self.spec.outcome_learner, self.spec.treatment_learner
         stacked = all(each.adaptive for each in learners) and len(self.member_names) > 1
-        return stacked and self.model.blends_as_one and self.covariance.kind == "jackknife"
+        return stacked and self.model.shares_stack_weights and self.covariance.kind == "jackknife"
 
     def _with_disagreement(self, found: Estimates, split: int) -> Estimates:
         """Adds the spread of the members' own estimates.
@@ -226,7 +226,7 @@ class Estimation:
         return self.model.reported(self.inferred(self._solve(self.completed({**own, **predictions})), self.names))
 
     @cached_property
-    def families(self) -> dict[str, Family]:
+    def families(self) -> dict[str, ParameterSet]:
         """The model's further sets of parameters, by the key that `family` takes."""
         return self.model.families(self.sample)
 

@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit import Key, Nuisance, Predictions, cross_fit, stacked
+from orthofit.crossfit.fitting import cross_fit, stacked
+from orthofit.crossfit.known import known
+from orthofit.crossfit.nuisances import Key, Nuisance, Predictions
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.splitting import drawn_split, splits_for
 from orthofit.engine.straight_lines import needs_no_learner
-from orthofit.folds import Split
 from orthofit.models.fixed_effects import pilot_effects, varying_within
-from orthofit.models.known import known
-from orthofit.spec import Specification
+from orthofit.sampling.folds import Split
+from orthofit.spec.specification import Specification
 from orthofit.work import Work
 
 _SMALL_UNITS = 10

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from orthofit import folds as rules
 from orthofit.arrays import Ints
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError, counted
-from orthofit.folds import Split
 from orthofit.inference.covariance import covariance_for
-from orthofit.spec import Specification
+from orthofit.sampling import folds as rules
+from orthofit.sampling.folds import Split
+from orthofit.spec.specification import Specification
 
 
 def splits_for(sample: Sample, spec: Specification, given: Ints | None = None) -> list[Split]:

@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit import Key, Nuisance
+from orthofit.crossfit.nuisances import Key, Nuisance
 from orthofit.data.sample import Sample
-from orthofit.folds import Split
 from orthofit.numerics.least_squares import Regression
+from orthofit.sampling.folds import Split
 
 _ROWS_PER_SLOPE = 5
 """With fewer, the slopes themselves would overfit, and the learners are left to it."""

@@ -11,9 +11,9 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.lab.world import SimulatedData, Truth, World
 from orthofit.learners.trees.rounds import logistic
-from orthofit.models.irm import TRIM
+from orthofit.models.irm.model import TRIM
 from orthofit.options import declared
-from orthofit.spec import Specification
+from orthofit.spec.specification import Specification
 
 CONFOUNDERS = 3
 """The first controls drive the treatment and the outcome; the rest are noise."""

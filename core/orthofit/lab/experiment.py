@@ -15,7 +15,7 @@ from orthofit.lab.world import SimulatedData, World
 from orthofit.learners.catalogue import learner_spec
 from orthofit.options import check_choice, options_of
 from orthofit.result import DMLResult
-from orthofit.spec import DEFAULT, Specification
+from orthofit.spec.specification import DEFAULT, Specification
 from orthofit.work import Work
 
 USUAL_SPEC = DEFAULT.changed(learner="lasso", n_repeats=1)

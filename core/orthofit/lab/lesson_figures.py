@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit import OUTCOME
+from orthofit.crossfit.nuisances import OUTCOME
 from orthofit.engine.fitting import fit_nuisances
 from orthofit.fit import fit
 from orthofit.lab.design import Design
@@ -15,7 +15,8 @@ from orthofit.lab.experiment import Experiment
 from orthofit.lab.further_designs import ClusteredDesign, PanelDesign, StaggeredDesign, TrialDesign
 from orthofit.lab.methods import InSample, Trial, unadjusted
 from orthofit.lab.world import SimulatedData, World
-from orthofit.models import did_exhibits, trial_exhibits
+from orthofit.models.arms import exhibits as trial_exhibits
+from orthofit.models.did import exhibits as did_exhibits
 from orthofit.numerics.averages import group_means, share_unexplained
 from orthofit.postestimation.residuals import binned_means
 from orthofit.postestimation.row_effects import RowEffects, compare_methods

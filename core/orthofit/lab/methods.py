@@ -21,8 +21,8 @@ from orthofit.learners.base import Fit, Training
 from orthofit.learners.catalogue import CATALOGUE
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.learners.linear.lasso import Lasso
-from orthofit.models.plr import PartiallyLinear
-from orthofit.spec import Specification
+from orthofit.models.plr.model import PartiallyLinear
+from orthofit.spec.specification import Specification
 from orthofit.work import Batch, Tick, Work
 
 

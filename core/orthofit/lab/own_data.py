@@ -2,7 +2,7 @@
 
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError
-from orthofit.spec import Specification
+from orthofit.spec.specification import Specification
 
 
 def check_partialled(spec: Specification, sample: Sample, purpose: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.crossfit import OUTCOME, TREATMENT
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError
 from orthofit.fit import checked
@@ -21,13 +21,13 @@ from orthofit.lab.runner import Contender, Contest, Scenario
 from orthofit.lab.world import replication_rng
 from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.arms.randomised import chances
 from orthofit.models.base import as_indicator
-from orthofit.models.randomised import chances
 from orthofit.options import check_between
 from orthofit.postestimation.metalearners import EffectLearning
 from orthofit.render.numbers import readable
 from orthofit.report.phrases import level_text
-from orthofit.spec import Specification
+from orthofit.spec.specification import Specification
 from orthofit.work import Work, together
 
 LEARNERS = ("ols", "lasso", "boosting", "auto")

@@ -7,10 +7,10 @@ import numpy as np
 
 from orthofit.analysis.plan import Analysis
 from orthofit.arrays import Floats, Mask
-from orthofit.crossfit import OUTCOME, Key, usable_rows
+from orthofit.crossfit.fitting import usable_rows
+from orthofit.crossfit.nuisances import OUTCOME, Key
 from orthofit.data.sample import Sample
 from orthofit.fit import fit
-from orthofit.folds import Split
 from orthofit.lab.own_data import check_partialled
 from orthofit.learners.base import Training, TrainingSet
 from orthofit.learners.linear.lasso import Lasso, LassoSearch
@@ -25,7 +25,8 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted, level_text, set_text
 from orthofit.report.residuals import central_range, residuals_exhibit
 from orthofit.result import DMLResult
-from orthofit.spec import Specification
+from orthofit.sampling.folds import Split
+from orthofit.spec.specification import Specification
 from orthofit.work import Batch, Tick, Work
 
 MOST_FOLDS = 10

@@ -17,7 +17,7 @@ from orthofit.data.sample import Clustering, Sample, Variable
 from orthofit.data.steps import Roles
 from orthofit.data.structure import with_structure
 from orthofit.options import Declared, check_whole
-from orthofit.spec import Specification
+from orthofit.spec.specification import Specification
 
 BEHIND_THE_SCENES = ("hidden", "later", "true_effect")
 """The columns that an analyst could not have, or should not use."""

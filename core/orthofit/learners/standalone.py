@@ -9,11 +9,11 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.data.frames import split_columns
 from orthofit.data.inputs import encoded_like, regression_inputs
-from orthofit.folds import no_split
 from orthofit.learners.base import Learner, Training
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.ridge import Ridge
 from orthofit.learners.logistic.penalised import LogisticLasso
+from orthofit.sampling.folds import no_split
 
 
 @dataclass(eq=False)

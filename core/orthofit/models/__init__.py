@@ -8,4 +8,5 @@ from orthofit.models.base import MODELS
 __all__ = ["MODELS"]
 
 for _module in iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
+    if _module.ispkg:
+        import_module(f"{__name__}.{_module.name}.model")

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.crossfit import OUTCOME, TREATMENT, Key, Nuisance
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Key, Nuisance
 from orthofit.data.sample import Role, Sample
 from orthofit.data.steps import Roles
 from orthofit.errors import Finding, SettingError, quoted
+from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Estimates
+from orthofit.inference.propensity import Arms, stranded_share
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.fixed_effects import with_group_means
-from orthofit.models.propensity import Arms, stranded_share
 from orthofit.options import Declared
 from orthofit.report.section import Section
 
@@ -40,25 +41,8 @@ FOLLOW_UPS = {
 }
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """One reported quantity."""
-
-    name: str
-    title: str = ""
-    """What a table calls it, if not its name."""
-    treatment: int = 0
-    """The place of the treatment that it is about."""
-    change: str = ""
-    """For an effect in the outcome's units, the subject of its headline, such as "A one-unit rise in age"."""
-    at: float | None = None
-    """Its place along a curve: a horizon, a dose or a quantile level."""
-    levels: tuple[str, str | None] | None = None
-    """The arm that it is about and any that it is compared with, if those are not its treatment's."""
-
-
 @dataclass(frozen=True, eq=False)
-class Family:
+class ParameterSet:
     """Further parameters of the same fit, such as the effects in each period. They are solved when first asked for."""
 
     parameters: tuple[Parameter, ...]
@@ -121,7 +105,7 @@ class Model(Declared, ABC):
     """If not, each nuisance is fitted once on all rows, and the default covariance is HC1."""
     fixed_learner: ClassVar[str] = ""
     """An alias, if the model leaves no choice of learner."""
-    blends_as_one: ClassVar[bool] = False
+    shares_stack_weights: ClassVar[bool] = False
     """Whether the default learner gives all its nuisances the same weights, so that it averages whole estimators."""
     weighs_by_propensity: ClassVar[bool] = False
     """Whether a row counts for more the less likely its arm was."""
@@ -215,7 +199,7 @@ class Model(Declared, ABC):
         """What each of the values of `combine` is."""
         return tuple(Parameter(each.name, each.title, at, each.change) for at, each in enumerate(sample.treatments))
 
-    def families(self, sample: Sample) -> dict[str, Family]:
+    def families(self, sample: Sample) -> dict[str, ParameterSet]:
         """By the key under which JSON and `DMLResult.family` give them."""
         return {}
 

@@ -23,7 +23,7 @@ from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.numerics.averages import is_nested
 from orthofit.postestimation.projection import quantile_groups
-from orthofit.spec_parts import MOST_GROUPS
+from orthofit.spec.settings import MOST_GROUPS
 from orthofit.work import Work
 
 _MOST_TURNS, _VALUES_PER_TURN = 8, 20

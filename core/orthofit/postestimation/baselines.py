@@ -7,7 +7,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import NotEstimableError
 from orthofit.inference.estimates import Estimates, side_by_side
-from orthofit.models.eplm import RobinsNewey
+from orthofit.models.eplm.model import RobinsNewey
 from orthofit.work import Work
 
 

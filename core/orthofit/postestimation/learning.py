@@ -5,7 +5,8 @@ from typing import TypedDict
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit import Key, Nuisance, usable_rows
+from orthofit.crossfit.fitting import usable_rows
+from orthofit.crossfit.nuisances import Key, Nuisance
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean, share_unexplained

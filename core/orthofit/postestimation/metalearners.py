@@ -7,20 +7,21 @@ from functools import cached_property, partial
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.crossfit import OUTCOME, TREATMENT, Key, Nuisance, NuisanceFit, cross_fit
+from orthofit.crossfit.fitting import cross_fit
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Key, Nuisance, NuisanceFit
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import with_offsets
-from orthofit.folds import Split, no_split
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.learners.trees import CausalForest
+from orthofit.models.arms.model import OUTCOME_IN_ARMS, outcomes
 from orthofit.models.base import as_indicator
 from orthofit.models.fixed_effects import pilot_effects
-from orthofit.models.irm import Interactive
-from orthofit.models.plr import PartiallyLinear
-from orthofit.models.two_arms import OUTCOME_IN_ARMS, outcomes
-from orthofit.spec import Specification
-from orthofit.spec_parts import Learners
+from orthofit.models.irm.model import Interactive
+from orthofit.models.plr.model import PartiallyLinear
+from orthofit.sampling.folds import Split, no_split
+from orthofit.spec.settings import Learners
+from orthofit.spec.specification import Specification
 from orthofit.work import Batch, Tick, Work, together
 
 

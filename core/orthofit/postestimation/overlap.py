@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit import INSTRUMENT, Key
+from orthofit.crossfit.nuisances import INSTRUMENT, Key
 from orthofit.engine.estimation import Estimation
 from orthofit.numerics.averages import effective_count
 from orthofit.numerics.products import dots, row_chunks

@@ -10,23 +10,23 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.checks.modifiers import check_modifier
 from orthofit.checks.roles import LEAST_IN_ARM
-from orthofit.crossfit import TREATMENT
+from orthofit.crossfit.nuisances import TREATMENT
 from orthofit.data.column import Column
 from orthofit.data.inputs import named_columns
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import DataError, NotEstimableError, SettingError, quoted
-from orthofit.folds import cluster_folds, stratified_folds, time_folds
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates, side_by_side
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
-from orthofit.models.treated_level import check_treated_level_known
-from orthofit.models.two_arms import OUTCOME_IN_ARMS
+from orthofit.models.arms.model import OUTCOME_IN_ARMS
+from orthofit.models.arms.treated_level import check_treated_level_known
 from orthofit.numerics.averages import mean
 from orthofit.postestimation.metalearners import EffectLearning
 from orthofit.postestimation.policy_tree import Binned, best_tree
-from orthofit.spec_parts import MOST_GROUPS, FollowUps
+from orthofit.sampling.folds import cluster_folds, stratified_folds, time_folds
+from orthofit.spec.settings import MOST_GROUPS, FollowUps
 from orthofit.work import Work
 
 LEAST_IN_LEAF = 20

@@ -20,7 +20,7 @@ from orthofit.numerics.averages import totals
 from orthofit.numerics.products import gram
 from orthofit.numerics.splines import natural_spline
 from orthofit.render.numbers import readable
-from orthofit.spec_parts import MOST_GROUPS
+from orthofit.spec.settings import MOST_GROUPS
 
 _LEAST_CLUSTERS = 5
 _LEAST_FIRST_STAGE_F = 10

@@ -8,7 +8,7 @@ from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
 from orthofit.inference.estimates import Estimates
-from orthofit.spec import Specification
+from orthofit.spec.specification import Specification
 from orthofit.work import Work, together
 
 _OTHER_SEEDS = 4

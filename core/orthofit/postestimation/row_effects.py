@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit import OUTCOME, TREATMENT
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError, SettingError
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.models.two_arms import OUTCOME_IN_ARMS
+from orthofit.models.arms.model import OUTCOME_IN_ARMS
 from orthofit.numerics.averages import mean, variance
 from orthofit.numerics.distributions import two_sided_p
 from orthofit.postestimation.metalearners import METHODS, EffectLearning

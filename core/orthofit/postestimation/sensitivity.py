@@ -12,7 +12,7 @@ from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import SettingError, quoted
 from orthofit.numerics.averages import mean
 from orthofit.numerics.distributions import boundary, critical_value
-from orthofit.spec_parts import STRONGEST_CONFOUNDER, FollowUps
+from orthofit.spec.settings import STRONGEST_CONFOUNDER, FollowUps
 from orthofit.work import Work, together
 
 

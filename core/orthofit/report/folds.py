@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orthofit.crossfit.known import KNOWN
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import counted
 from orthofit.learners.auto import Auto
@@ -19,7 +20,6 @@ from orthofit.learners.linear.ridge import Ridge, RidgeCV
 from orthofit.learners.logistic.newton import Logit
 from orthofit.learners.post_lasso import PostLasso
 from orthofit.learners.trees import Boosting, Forest
-from orthofit.models.known import KNOWN
 from orthofit.postestimation.learning import FoldRow, fold_rows
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Table, columns

@@ -1,19 +1,17 @@
 """The table and the forest plot of any set of estimates."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Chart, Intervals, Line, Mark, Points, Role, Rule
 from orthofit.render.table import Cell, Table, columns
 from orthofit.report.phrases import level_text, set_text
-
-if TYPE_CHECKING:
-    from orthofit.models.base import Parameter
 
 
 class Entry(NamedTuple):
@@ -33,7 +31,7 @@ def labelled_entries(fits: dict[str, Estimates], row: int = 0, role: Role = "pri
     return [Entry(label, estimates, row, role) for label, estimates in fits.items()]
 
 
-def baseline_entries(parameter: "Parameter", baselines: dict[str, Estimates]) -> list[Entry]:
+def baseline_entries(parameter: Parameter, baselines: dict[str, Estimates]) -> list[Entry]:
     """What regressions say of the same treatment, if the parameter is an effect in the outcome's units."""
     return labelled_entries(baselines, parameter.treatment, "muted") if parameter.change else []
 

@@ -9,7 +9,7 @@ from orthofit.work import Work
 
 if TYPE_CHECKING:
     from orthofit.result import DMLResult
-    from orthofit.spec import Specification
+    from orthofit.spec.specification import Specification
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from orthofit.report.over_time import time_text
 from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.robustness import robustness_text
 from orthofit.result import DMLResult
-from orthofit.spec_parts import Learners
+from orthofit.spec.settings import Learners
 from orthofit.work import Work
 from orthofit_app.engine.cache import result_for, results, tables
 from orthofit_app.kept import KeptEffect, KeptRun, key_of

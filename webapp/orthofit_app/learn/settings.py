@@ -18,7 +18,7 @@ from orthofit.lab.planted import LEARNERS
 from orthofit.lab.world import World
 from orthofit.learners.catalogue import CATALOGUE
 from orthofit.options import Declared, Option, check_choice, declared, options_of
-from orthofit.spec import all_options
+from orthofit.spec.specification import all_options
 from orthofit_app.state.form import parsed, written
 
 

@@ -14,7 +14,7 @@ from orthofit.options import options_of
 from orthofit.render.chart import Chart
 from orthofit.render.table import Table
 from orthofit.report.exhibit import Exhibit
-from orthofit.spec import all_options
+from orthofit.spec.specification import all_options
 from orthofit_app.learn.settings import (
     KIND,
     METHOD_OPTIONS,

@@ -12,8 +12,8 @@ from orthofit.data.steps import Roles
 from orthofit.errors import Fix, OrthofitError, SettingError
 from orthofit.models import MODELS
 from orthofit.options import options_of
-from orthofit.spec import PRESETS, model_for
-from orthofit.spec_parts import FollowUps
+from orthofit.spec.settings import FollowUps
+from orthofit.spec.specification import PRESETS, model_for
 from orthofit_app.state.carrying import laid_out
 from orthofit_app.state.opening import change_settings, reread
 from orthofit_app.state.placement import FOCUSES, option_named, part_of, placed

@@ -9,7 +9,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.data.options import ColumnType
 from orthofit.data.steps import Derived
 from orthofit.options import Option, options_of
-from orthofit.spec_parts import FollowUps
+from orthofit.spec.settings import FollowUps
 from orthofit_app.state.form import written
 from orthofit_app.state.placement import PARTS, value_of
 

@@ -8,8 +8,8 @@ from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Preparation, Roles
 from orthofit.models import MODELS
 from orthofit.options import Option, options_of
-from orthofit.spec import DEFAULT, all_options
-from orthofit.spec_parts import CrossFit, FollowUps, Inference, Learners
+from orthofit.spec.settings import CrossFit, FollowUps, Inference, Learners
+from orthofit.spec.specification import DEFAULT, all_options
 
 PARTS = {"roles": Roles, "read": ReadOptions, "preparation": Preparation}
 """The fields of `Analysis` that declare options, besides its specification."""

@@ -6,7 +6,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.sections import SECTIONS
 from orthofit.render.numbers import typeset
 from orthofit.report.exhibit import Exhibit
-from orthofit.spec import all_options
+from orthofit.spec.specification import all_options
 from orthofit_app.values import Answer, Figure, Problem, Source
 
 ANSWER = "answer"

@@ -3,7 +3,7 @@
 from functools import partial
 
 from orthofit.report.phrases import counted, level_text
-from orthofit.spec import PRESETS
+from orthofit.spec.specification import PRESETS
 from orthofit_app.components import Choice
 from orthofit_app.state.editing import presets, use_preset
 from orthofit_app.state.fitting import estimate

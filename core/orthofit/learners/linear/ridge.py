@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.folds import dealt_in_turn
 from orthofit.learners.base import Fit, Learner, Training, TrainingSet
 from orthofit.learners.linear.least_squares import least_squares
 from orthofit.learners.linear.moments import moments_of, pooled, set_moments
@@ -14,6 +13,7 @@ from orthofit.learners.linear.system import System
 from orthofit.numerics.positive_definite import solve_shifted
 from orthofit.numerics.products import dots
 from orthofit.options import check_whole, penalty_grid
+from orthofit.sampling.folds import dealt_in_turn
 
 DEFAULT_GRID = np.logspace(-4, 6, 100)
 

@@ -1,0 +1,1 @@
+"""Learning conditional means on some folds, and predicting them on the others."""

@@ -1,0 +1,1 @@
+"""The estimator classes, which take arrays. Each is a thin front on `fit`."""

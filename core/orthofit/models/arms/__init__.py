@@ -1,0 +1,1 @@
+"""What the models that compare arms share: propensities, doubly robust scores and randomised trials."""

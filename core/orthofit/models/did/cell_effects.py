@@ -1,0 +1,213 @@
+"""The doubly robust effect of one cohort in one period: what is learned for it, and how its rows are weighted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from orthofit.arrays import Floats, Mask
+from orthofit.crossfit.nuisances import Key, Nuisance
+from orthofit.inference.propensity import least_credible
+from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.arms.model import TwoArms
+from orthofit.models.base import Fitted
+from orthofit.models.did.adoption import Adoption, Cell
+from orthofit.models.did.control_slopes import ControlSlopes
+from orthofit.numerics.averages import effective_count, group_means, totals
+
+FEWEST_TO_LEARN_FROM = 5
+"""Rows from which an outcome's trend is learned. With fewer, some training set would hold next to none."""
+
+_FEWEST_FOR_PROPENSITY = 10
+"""On each side. A smaller cohort is adjusted for by the outcome's trend alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class CellEffect:
+    """One cell's estimate. Its influence terms, times the rows' weights, sum to its error."""
+
+    cell: Cell
+    theta: float
+    from_treated: Floats
+    from_compared: Floats
+    outcome_weights: Floats
+    n_compared: float
+    """Their effective number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tilt:
+    """A propensity whose odds weight some rows to resemble others."""
+
+    key: Key
+    target: Mask
+    rows: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class CellDesign:
+    """The nuisances of one cell."""
+
+    found: Adoption
+    cell: Cell
+    slopes: ControlSlopes | None
+    """None unless the controls' changes are adjusted for."""
+
+    @property
+    def _learns_changes(self) -> bool:
+        return self.slopes is not None and len(self.slopes.places) < len(self.found.changing_controls)
+
+    @property
+    def _features(self) -> Floats:
+        found, cell, x = self.found, self.cell, self.found.controls(self.cell)
+        if self.slopes is None:
+            return x
+        # A value that only treated units have is adjusted for by its slope, and would leave them no like units.
+        if alike := [place for place in self.slopes.places if not np.ptp(x[cell.compared, place])]:
+            x = np.where(np.isin(np.arange(x.shape[1]), alike), 0.0, x)
+        learned = ~np.isin(found.changing_controls, self.slopes.places)
+        before, now = (found.changing_values(cell, period)[:, learned] for period in (cell.base, cell.period))
+        return np.column_stack([x, now, now - before]) if learned.any() else x
+
+    def nuisances(self, outcome: LearnerSpec, treatment: LearnerSpec) -> Iterator[tuple[Key, Nuisance]]:
+        found, cell, y = self.found, self.cell, self.outcome
+        learn = partial(Nuisance, rows=cell.rows, x=self._features)
+        what = f"{found.sample.outcome.name}, {found.labels[cell.base]} to {found.labels[cell.period]}"
+        for treated, compared, sign in found.sides(cell):
+            # The treated's own means serve only to carry their effect over to the treated rows of the base period.
+            learns_own = found.is_pooled and not found.make_up_changes and self._enough(treated, FEWEST_TO_LEARN_FROM)
+            for is_treated, among in ((False, compared), (True, treated))[: 1 + learns_own]:
+                label = f"change in {what}" if found.is_panel else what
+                yield self.outcome_key(sign, is_treated), learn(label, y, outcome, among=among)
+        for tilt in self.tilts:
+            among = tilt.target | tilt.rows
+            label = f"being in cohort {found.labels[cell.cohort]}, of {among.sum():,}"
+            yield tilt.key, learn(label, tilt.target.astype(float), treatment, True, among)
+
+    def outcome_key(self, sign: float, is_treated: bool) -> Key:
+        return Key("outcome", 0, (self.cell.cohort, self.cell.period, sign, is_treated))
+
+    @property
+    def outcome(self) -> Floats:
+        """What is learned. Units' levels would only distract a learner, and they cancel in the end."""
+        found, cell = self.found, self.cell
+        y = found.values(cell, found.sample.y if self.slopes is None else self.slopes.outcome)
+        if found.is_panel or found.is_pooled or not found.sample.controls:
+            return y
+        return y - found.unit_levels[found.row_at[found.unit.codes[cell.rows], cell.base]]
+
+    @cached_property
+    def tilts(self) -> list[Tilt]:
+        """The first is that of the compared rows in the cell's own period, if it is learned.
+
+        Where the make-up changes, each of the other three means is weighted to resemble the treated rows of that
+        period (Sant'Anna and Xu 2023). Otherwise one propensity serves both periods, and every cell with those rows.
+        """
+        found, cell = self.found, self.cell
+        if not found.sample.controls:
+            return []
+        group = cell.cohort, cell.signature, cell.period if self._learns_changes else None
+        pairs = [(cell.treated, cell.compared)]
+        if found.make_up_changes:
+            (target, compared, _), (treated_before, compared_before, _) = found.sides(cell)
+            pairs = [(target, rows) for rows in (compared, compared_before, treated_before)]
+        if not all(self._enough(rows, _FEWEST_FOR_PROPENSITY) for pair in pairs for rows in pair):
+            return []
+        return [Tilt(Key("treatment", 0, (*group, place)), *pair) for place, pair in enumerate(pairs)]
+
+    def _enough(self, rows: Mask, least: int) -> bool:
+        """Folds that keep units whole need several of them, however many rows each has."""
+        found, own = self.found, self.cell.rows[rows]
+        whole = not found.is_panel and found.folds_keep_units_whole
+        return len(own) >= least and not (whole and found.independent(own) < FEWEST_TO_LEARN_FROM)
+
+
+@dataclass(frozen=True, eq=False)
+class CellFit:
+    """A cell with its nuisances' predictions."""
+
+    design: CellDesign
+    fitted: Fitted
+    calibrated: bool
+    as_peers: bool
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.design.found.weights[self.design.cell.rows]
+
+    @cached_property
+    def _odds(self) -> Floats:
+        odds = np.ones(len(self.weights))
+        for tilt in self.design.tilts:
+            e = self.fitted[tilt.key].clip(TwoArms.clip if self.as_peers else 1e-12, 1 - TwoArms.clip)
+            if self.calibrated:
+                e = e.clip(max=1 - least_credible(1 - e, tilt.rows, self.weights * (tilt.target | tilt.rows)))
+            odds = np.where(tilt.rows, e / (1 - e), odds)
+        return odds
+
+    @cached_property
+    def shares(self) -> list[tuple[Floats, Floats, float]]:
+        """For each mean that is differenced: what the treated and the compared rows count for in it, and its sign."""
+        found, cell, w, tilt = self.design.found, self.design.cell, self.weights, self._odds
+        if not (found.is_panel or found.is_pooled):
+            # Each unit counts for as much in the base as in the cell's own period, so its level cancels exactly.
+            units, own = found.unit.codes[cell.rows], found.in_period(cell)
+            now, before = (totals(units, w * tilt * rows)[units] for rows in (own, ~own))
+            tilt = np.where(own, tilt, tilt * now / before)
+        return [
+            (treated * tilt / (w @ (treated * tilt)), compared * tilt / (w @ (compared * tilt)), sign)
+            for treated, compared, sign in found.sides(cell)
+        ]
+
+    @cached_property
+    def modelled(self) -> tuple[Floats, Floats]:
+        """For each row: what its group's mean leaves of its outcome, and the effect that the means imply for it."""
+        design = self.design
+        residual, gap = design.outcome, np.zeros(len(self.weights))
+        for treated, compared, sign in design.found.sides(design.cell) if self.fitted else ():
+            untreated = self.fitted[design.outcome_key(sign, False)]
+            own = self.fitted.get(design.outcome_key(sign, True), untreated)
+            residual, gap = residual - treated * own - compared * untreated, gap + sign * (own - untreated)
+        return residual, gap
+
+    def from_base(self, values: Floats) -> Floats:
+        """The values less their unit's mean in the base period, unless they are changes already or are pooled."""
+        found = self.design.found
+        if found.is_panel or found.is_pooled:
+            return values
+        treated, compared, _ = self.shares[1]
+        return values - group_means(
+            found.unit.codes[self.design.cell.rows], values, self.weights * (treated + compared)
+        )
+
+    def difference(self, values: Floats, gap: Floats | None = None) -> CellEffect:
+        """The weighted difference in differences of any values, plus the treated's mean of a modelled gap."""
+        cell, clusters, w = self.design.cell, self.design.found.sample.clusters, self.weights
+        theta, terms, loadings, counts = 0.0, np.zeros((2, len(w))), np.zeros(len(w)), []
+        values, parts = self.from_base(values), []
+        for treated, compared, sign in self.shares:
+            parts += [(treated, values, 0, sign), (compared, values, 1, -sign)]
+            loadings += sign * (treated - compared)
+            counts.append(
+                effective_count(w * compared if clusters is None else totals(clusters[cell.rows], w * compared))
+            )
+        if gap is not None and gap.any():
+            # Other packages average it over the treated of both periods, which presumes that their make-up is steady.
+            parts.append((cell.treated / (w @ cell.treated) if self.as_peers else self.shares[0][0], gap, 0, 1.0))
+        for share, each, side, direction in parts:
+            centre = (w * share) @ each
+            theta += direction * centre
+            terms[side] += direction * share * (each - centre)
+        return CellEffect(cell, theta, terms[0], terms[1], loadings, min(counts))
+
+    @property
+    def imbalance(self) -> Floats:
+        """How far the effect falls for a unit rise in each of the design's slopes."""
+        found, slopes = self.design.found, self.design.slopes
+        columns = (found.sample.x[:, place] for place in (slopes.places if slopes else ()))
+        return np.array([self.difference(found.values(self.design.cell, each)).theta for each in columns])
+
+    @property
+    def effect(self) -> CellEffect:
+        return self.difference(*self.modelled)

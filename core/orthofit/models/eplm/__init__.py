@@ -1,0 +1,1 @@
+"""Least squares with no sample splitting."""

@@ -1,0 +1,1 @@
+"""The interactive model: average effects and ratios between arms."""

@@ -1,0 +1,245 @@
+"""Local projections: the partially linear effect on the outcome now, and in each of the next periods."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.crossfit.nuisances import Key, Nuisance
+from orthofit.data.past import changing_columns, lacking_lags, rows_at, with_lags, with_trend
+from orthofit.data.paths import Path, persists
+from orthofit.data.periods import shifted
+from orthofit.data.persistence import follows_from_past
+from orthofit.data.sample import Sample
+from orthofit.data.shared_patterns import with_shared_patterns
+from orthofit.data.time_columns import time_question
+from orthofit.errors import Finding, Fix, NotEstimableError
+from orthofit.inference.solver import Score, solve
+from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.base import Fitted, Model, Parameter
+from orthofit.models.lp.nickell_bias import (
+    FEWEST_PERIODS,
+    corrections,
+    enough_lags,
+    lasting_effect,
+    periods_each,
+    selects_on_outcome,
+    stays_on,
+)
+from orthofit.models.pliv.model import PartiallyLinearIV
+from orthofit.models.plr.model import PartiallyLinear
+from orthofit.options import declared
+from orthofit.render.numbers import readable
+from orthofit.report.phrases import counted, level_text, set_text, wald_text
+
+if TYPE_CHECKING:
+    from orthofit.engine.estimation import Estimation
+
+_FEWEST_ROWS = 30
+"""At the longest horizon."""
+
+
+@dataclass(frozen=True)
+class LocalProjections(Model):
+    """Each horizon is a partially linear model of its own, on the rows whose later outcome is known (Jordà 2005)."""
+
+    horizons: int = declared(
+        8, "Horizons", "The effect is traced for this many periods.", "whole", bounds=(0, 120), selects_model=True
+    )
+    control_lags: int = declared(
+        2,
+        "Lags as controls",
+        "This many earlier values of the outcome, the treatment and the controls are adjusted for. A panel with "
+        "unit effects gets more if it needs them.",
+        "whole",
+        bounds=(0, 60),
+        selects_model=True,
+    )
+
+    key, rank, label, title = "lp", 6, "Local projections", "local-projection model"
+    question = "The response over the following periods"
+    description = "Local projections: the effect of a shock now, at each horizon."
+    effect_name, short_name, axis = "impulse response", "LP", "Periods after the shock"
+    designs, optional_roles, follow_ups = ("series", "panel"), ("instruments",), ("stability",)
+    omits = ("gap", "score_intervals", "instruments_disagree")
+
+    def arranged(self, sample: Sample) -> Sample:
+        """With the leads, and with the lags and any trend as further controls."""
+        if sample.leads is not None:
+            return sample
+        if sample.time is None:
+            raise time_question(sample, "Local projections need")
+        self.prepared(sample)  # Refuses several treatments, before any are lagged.
+        corrected = bool(sample.past and lasting_effect(sample))
+        if corrected:
+            self._check_correctable(sample)
+        lags = enough_lags(sample, max(self.control_lags, 1)) if corrected else self.control_lags
+        self._check_length(sample, lags, corrected)
+        is_series = sample.past and sample.unit is None
+        sample = with_shared_patterns(sample) if is_series else sample
+        path = Path(sample) if is_series else None
+        if path and not lags and path.outcome_persists and persists(path.assigned):
+            raise NotEstimableError(
+                "The outcome and the treatment are both persistent, so without their lags as controls, any drift that "
+                "they happen to share would pass for an effect.",
+                [Fix("Adjust for two lags", settings=(("control_lags", 2),))],
+            )
+        instruments = bool(sample.past) and (path is None or persists(path.assigned[:, 1:]))
+        leads = np.column_stack([shifted(sample.y, rows_at(sample, by)) for by in range(self.horizons + 1)])
+        past = sample.past and replace(sample.past, corrected=corrected)
+        sample = with_lags(replace(sample, leads=leads, past=past), lags, changing_columns(sample, instruments))
+        sample = with_trend(sample) if path and path.both_trend else sample
+        if follows_from_past(sample):
+            raise NotEstimableError(
+                f"'{sample.listed('instrument' if sample.instruments else 'treatment')}' follows exactly from the "
+                "fixed effects, the trend and the earlier periods, so it holds no shock whose response could be traced."
+            )
+        return sample
+
+    def _check_correctable(self, sample: Sample) -> None:
+        """The correction for unit effects needs an autoregression, and none describes a treatment that stays on."""
+        name = sample.treatments[0].source
+        if selects_on_outcome(sample):
+            raise NotEstimableError(
+                f"'{name}' starts once and stays on, and its start follows a rise or fall in the outcome. Beside unit "
+                "effects, the outcome's return to its usual level would pass for an effect, and for such a treatment "
+                "that bias (Nickell 1981) cannot be corrected here. Use a dynamic-panel method such as Arellano–Bond."
+            )
+        if self.horizons and stays_on(sample):
+            policy = Fix("Analyse it as a policy change", settings=(("design", "policy"), ("model", "did")))
+            # That model takes no instrument, and no effects but those of the unit and the time.
+            suits = not sample.instruments and len(sample.declared_effects) <= 2
+            raise NotEstimableError(
+                f"'{name}' starts once and stays on. Beside unit effects, local projections of such a treatment show "
+                "a fade that is not there. The event study of a difference in differences traces its effect instead.",
+                [policy] if suits else [],
+            )
+
+    def _check_length(self, sample: Sample, lags: int, corrected: bool) -> None:
+        """Refuse the horizons that the data cannot answer, and offer those before them."""
+        complete = ~lacking_lags(sample, lags)
+        for horizon in range(self.horizons + 1):
+            rows = complete & (rows_at(sample, horizon) >= 0)
+            having = f"{counted(lags, 'lag')} and an outcome {counted(horizon, 'period')} later"
+            if rows.sum() < _FEWEST_ROWS:
+                problem = f"Only {counted(int(rows.sum()), 'row')} would have {having}, and {_FEWEST_ROWS} are needed."
+            elif corrected and sample.unit and (each := periods_each(sample.unit.codes[rows])) < FEWEST_PERIODS:
+                problem = (
+                    f"A unit has only about {counted(int(each), 'period')} with {having}. With under {FEWEST_PERIODS}, "
+                    "the bias that unit effects cause beside lags (Nickell 1981) cannot be corrected."
+                )
+            else:
+                continue
+            if not horizon:
+                assert sample.time is not None
+                advice = "Use fewer lags, or data with more periods and fewer gaps."
+                raise NotEstimableError(f"{problem} The time is read as {sample.time.summary}. {advice}")
+            fix = Fix(f"Stop at horizon {horizon - 1}", settings=(("horizons", horizon - 1),))
+            raise NotEstimableError(f"{problem} Horizons up to {horizon - 1} can be estimated.", [fix])
+
+    def _horizons(self, sample: Sample) -> Iterator[tuple[int, Sample, Floats]]:
+        """Each one's sample, in which a row with no later outcome has no weight, and which rows have one."""
+        assert sample.leads is not None
+        for horizon, lead in enumerate(sample.leads.T):
+            known = ~np.isnan(lead)
+            weights = known * (1.0 if sample.weights is None else sample.weights)
+            yield horizon, replace(sample, y=np.where(known, lead, sample.y), weights=weights), known * 1.0
+
+    def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
+        return {
+            _at(key, horizon): replace(each, label=f"{each.label}, horizon {horizon}", among=known > 0)
+            if horizon
+            else each
+            for horizon, own, known in self._horizons(sample)
+            for key, each in Model.nuisances(self, own, outcome, treatment).items()
+        }
+
+    def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
+        return {
+            _at(key, horizon): values
+            for horizon, own, _ in self._horizons(sample)
+            for key, values in Model.with_fixed_effects(self, own, _of(fitted, horizon)).items()
+        }
+
+    def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        return self._each_horizon(sample, fitted, _one_horizon(sample).scores)
+
+    def moments(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        return self._each_horizon(sample, fitted, _one_horizon(sample).moments)
+
+    def _each_horizon(self, sample: Sample, fitted: Fitted, of: Callable[[Sample, Fitted], list[Score]]) -> list[Score]:
+        found, needed = [], corrections(sample)
+        for horizon, own, known in self._horizons(sample):
+            (score,) = of(own, _of(fitted, horizon))
+            if needed:
+                (theta,) = solve(_one_horizon(sample).scores(own, _of(fitted, horizon))[0], own.weights).theta
+                score = needed[horizon].applied(score, theta)
+            found.append(_among(score, known))
+        return found
+
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        (treatment,) = sample.treatments
+        return tuple(
+            Parameter(f"{treatment.name}, horizon {at}", str(at), 0, treatment.change, at)
+            for at in range(self.horizons + 1)
+        )
+
+    def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
+        parts = [replace(own, weights=sample.weights).dropping(known == 0) for _, own, known in self._horizons(sample)]
+        label = [*super().baselines(sample)][-1]
+        return {label: parts}
+
+    def findings(self, sample: Sample, fitted: Fitted) -> Iterator[Finding]:
+        if sample.past is None and lasting_effect(sample):
+            yield Finding(
+                "short_panel",
+                "warning",
+                "Beside unit effects, responses are biased towards zero, the more so at long horizons and in short "
+                "panels, and that has not been corrected.",
+                "Let the recent past be adjusted for.",
+                (Fix("Correct the bias", settings=(("past", "adjust"),)),),
+            )
+
+    def headline(self, result: "Estimation", place: int) -> str:
+        found, outcome = result.estimates, result.sample.outcome.name
+        peak = int(np.abs(found.theta).argmax())
+
+        def told(row: int) -> str:
+            return f"{readable(found.theta[row])} ({level_text(found.level)} interval: {set_text(found, row)})"
+
+        sentence = f"{result.parameters[0].change} is estimated to change {outcome} by {told(0)} in the same period"
+        if peak:
+            sentence += f", and most of all by {told(peak)} after {counted(peak, 'period')}"
+        test = result.estimates.joint_test()
+        unclear = self.horizons and not result.sample.instruments and test.p_value > 1 - found.level
+        return sentence + "." + f" The data are also consistent with no response ({wald_text(test)})." * bool(unclear)
+
+    def assumption(self, sample: Sample) -> str:
+        shock = sample.listed("instrument" if sample.instruments else "treatment")
+        only = f", and acts only through {sample.listed('treatment')}" * bool(sample.instruments)
+        return f", given the controls and the recent past, {shock} is unrelated to other shocks, past or future{only}"
+
+    def method_sentences(self) -> list[str]:
+        return [
+            f"Each of horizons 0 to {self.horizons} is a local projection (Jordà 2005), with at least "
+            f"{counted(self.control_lags, 'lag')} of the outcome, the treatment and the controls."
+        ]
+
+
+def _one_horizon(sample: Sample) -> Model:
+    return PartiallyLinearIV() if sample.instruments else PartiallyLinear()
+
+
+def _at(key: Key, horizon: int) -> Key:
+    """At horizon 0 every row counts, and the keys are the usual ones."""
+    return key._replace(group=horizon or None)
+
+
+def _of(fitted: Fitted, horizon: int) -> Fitted:
+    return {_at(key, 0): values for key, values in fitted.items() if key.group == (horizon or None)}
+
+
+def _among(score: Score, known: Floats) -> Score:
+    return Score(score.instrument * known[:, None], score.regressor * known[:, None], score.response * known)

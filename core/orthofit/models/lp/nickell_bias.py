@@ -1,0 +1,217 @@
+"""The correction of a panel's local projections for the bias that its unit effects cause."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.data.past import changing_columns, lacking_lags, present_values, rows_at, with_lags
+from orthofit.data.paths import related
+from orthofit.data.sample import FixedEffect, Past, Sample
+from orthofit.inference.solver import Score
+from orthofit.numerics.absorption import within
+from orthofit.numerics.averages import lagged_products, totals
+from orthofit.numerics.least_squares import Regression, inverse_of
+from orthofit.numerics.panel_var import Autoregression, lags_needed, lost_products
+from orthofit.numerics.products import dots, gram
+
+FEWEST_PERIODS = 3
+"""Of one unit, at any horizon."""
+
+_MOST_CONTROLS = 3
+"""More enter the autoregression only as what they predict of the outcome, the treatment and any instruments."""
+
+_MOST_LAGS, _GROUPS, _HALVES, _MOST_APART = 8, 200, 120, 400
+_DOUBTED = 0.25
+"""The share of a correction that counts as further error, since the autoregression is only an approximation."""
+
+_MEAN_OF_TAIL = 1.9
+"""A normal distribution's highest twentieth has a mean of 2.06. Near a unit root, halves understate the tail."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    shift: float
+    """What is added to least squares' estimate."""
+    stretch: float
+    """What its standard error is multiplied by, since the shift is estimated too."""
+    plain_se: float
+    """Least squares' own, roughly."""
+
+    def applied(self, score: Score, theta: float) -> Score:
+        """A score whose root was `theta`, with the root shifted and the errors stretched."""
+        errors = score.errors(np.array([theta]))
+        return replace(score, response=score.regressor[:, 0] * (theta + self.shift) + self.stretch * errors)
+
+
+def lasting_effect(sample: Sample) -> FixedEffect | None:
+    """The fixed effect whose levels hold the most of one unit's rows, as a share: the unit's own, if it has one."""
+    if sample.unit is None:
+        return None
+
+    def share(effect: FixedEffect) -> float:
+        cells = _cells(sample, effect)
+        return float(np.mean((np.bincount(cells)[cells] - 1) / np.bincount(effect.codes)[effect.codes]))
+
+    shares = [share(effect) for effect in sample.fixed_effects]
+    return sample.fixed_effects[int(np.argmax(shares))] if max(shares, default=0) > 0.05 else None
+
+
+def _cells(sample: Sample, effect: FixedEffect) -> Ints:
+    """Rows of one unit in one level."""
+    assert sample.unit is not None
+    keys = sample.unit.codes.astype(np.int64) * (effect.codes.max() + 1) + effect.codes
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def periods_each(units: Ints) -> float:
+    """How many rows a unit has, on average over the rows."""
+    counts = np.bincount(units)
+    return float(counts @ counts / max(counts.sum(), 1))
+
+
+def stays_on(sample: Sample) -> bool:
+    """Whether a two-valued treatment changes only one way, but for a few units."""
+    d, before = sample.d[:, 0], rows_at(sample, -1)
+    changes = (d - d[before])[before >= 0]
+    one_way = min(np.sum(changes > 0), np.sum(changes < 0)) <= np.sum(changes != 0) / 10
+    return sample.treatments[0].level is not None and bool(changes.any() and one_way)
+
+
+def selects_on_outcome(sample: Sample) -> bool:
+    """Whether the treatment starts once and stays on, and a rise or fall in the outcome foretells its start.
+
+    Such a treatment stops responding to the outcome once it has started, which no autoregression describes.
+    """
+    if not stays_on(sample):
+        return False
+    d, before, earlier = sample.d[:, 0], rows_at(sample, -1), rows_at(sample, -2)
+    changes = (d - d[before])[before >= 0]
+    assert sample.time is not None
+    rows = np.flatnonzero((before >= 0) & (earlier >= 0) & (d[before] == (d.min() if changes.sum() > 0 else d.max())))
+    if len(rows) < 4:
+        return False
+    recent = np.column_stack([d[rows], sample.y[before[rows]] - sample.y[earlier[rows]]])
+    starts, movement = within(recent, [sample.time.index[rows]], None).T
+    return related(starts[:, None], movement)
+
+
+def enough_lags(sample: Sample, least: int) -> int:
+    """The correction needs an autoregression that holds. That may take more lags than were asked for."""
+    some = sample.dropping(~sample.some_units)
+    assert some.unit is not None
+    most = min(_MOST_LAGS, int(periods_each(some.unit.codes)) // 3)
+    while most > least and lacking_lags(some, most).mean() > 0.6:
+        most -= 1
+    if most <= least:
+        return least
+    panel = _Panel(with_lags(replace(some, past=Past()), most, changing_columns(some)))
+    products = panel.products(panel.columns, panel.weights)[:1]
+    return max(least, lags_needed(products, panel.autoregression(products), panel.sample.n))
+
+
+def corrections(sample: Sample) -> list[Correction]:
+    """One for each horizon of a sample that has its lags and leads; none if no fixed effect follows the units."""
+    if "corrections" not in sample.cache:
+        needed = sample.past and sample.past.corrected and lasting_effect(sample)
+        sample.cache["corrections"] = _Panel(sample).corrections() if needed else []
+    return sample.cache["corrections"]
+
+
+class _Panel:
+    """A sample's columns with their lags, and their cross products in all units and in random halves of them."""
+
+    def __init__(self, sample: Sample) -> None:
+        effect = lasting_effect(sample)
+        assert sample.past and sample.unit and sample.time and effect
+        self.sample, self.levels, self.cells = sample, effect.codes, _cells(sample, effect)
+        self.weights = np.ones(sample.n) if sample.weights is None else sample.weights
+        starts = np.full(self.cells.max() + 1, sample.time.index.max())
+        np.minimum.at(starts, self.cells, sample.time.index)
+        self.elapsed = sample.time.index - starts[self.cells]
+        groups = sample.unit.codes % _GROUPS
+        self.groups = [np.flatnonzero(groups == each) for each in range(groups.max() + 1)]
+        self.observed = 2 + len(sample.instruments)
+        self.columns = self._system(sample.past)
+        self.k = self.columns.shape[1] // (sample.past.lags + 1)
+
+    def _system(self, past: Past) -> Floats:
+        """The outcome, the treatment, any instruments and the controls, then their lags, with a scale of 1."""
+        sample, now = self.sample, present_values(self.sample)
+        lags = sample.x[:, [each.from_past for each in sample.controls]][:, : past.lags * len(past.lagged)]
+        blocks = np.repeat(now[None], past.lags + 1, axis=0)
+        blocks[1:, :, past.lagged] = lags.reshape(sample.n, past.lags, -1).swapaxes(0, 1)
+        left = sample.centred(now)
+        mix = np.diag(1 / np.where(left.any(axis=0), left.std(axis=0), np.inf))
+        controls = [at for at in past.lagged if at >= self.observed and mix[at, at]]
+        if len(controls) > _MOST_CONTROLS:
+            lines = Regression(np.hstack([left[:, controls], sample.centred(lags)]), sample.weights)
+            slopes = lines.slopes(left[:, : self.observed] * mix.diagonal()[: self.observed])[: len(controls)]
+            indexes = np.zeros((len(mix), self.observed))
+            indexes[controls] = slopes
+            mix = np.hstack([mix[:, : self.observed], indexes])
+        else:
+            mix = mix[:, [*range(self.observed), *controls]]
+        self.outcome_scale, self.scale = mix[0, 0], mix[1, 1] / (mix[0, 0] or np.inf)
+        return np.hstack([dots(block - now[0], mix.T) for block in blocks])
+
+    def products(self, columns: Floats, weights: Floats) -> Floats:
+        """Mean cross products within the fixed effects: of all rows, then of each half of the units."""
+        left = replace(self.sample, weights=weights).centred(columns) * np.sqrt(weights)[:, None]
+        each = np.array([gram(left[rows]) for rows in self.groups])
+        sizes = np.array([weights[rows].sum() for rows in self.groups])
+        chosen = _halves(len(sizes))
+        counted = chosen @ sizes
+        return np.einsum("sg,gab->sab", chosen / np.where(counted > 0, counted, np.inf)[:, None], each)
+
+    def pairs(self, weights: Floats) -> Floats:
+        """By how far apart they are, the weight that the levels' means give to pairs of one unit's rows."""
+        sizes = totals(self.levels, weights)
+        grid = np.zeros((self.cells.max() + 1, self.elapsed.max() + 1))
+        grid[self.cells, self.elapsed] = weights / np.sqrt(np.where(sizes > 0, sizes, np.inf))[self.levels]
+        return lagged_products(grid).sum(axis=0)[:_MOST_APART] / weights.sum()
+
+    def autoregression(self, products: Floats) -> Autoregression:
+        pairs = self.pairs(self.weights)
+        return Autoregression.fitted(products, self.k, pairs, 1 - pairs[0])
+
+    def corrections(self) -> list[Correction]:
+        assert self.sample.leads is not None
+        system = self.autoregression(self.products(self.columns, self.weights))
+        responses = system.responses(max(min(self.elapsed.max() + 1, _MOST_APART), self.sample.leads.shape[1]))
+        shocks = np.arange(2, self.observed) if self.sample.instruments else np.array([1])
+        given = np.concatenate([shocks, np.arange(self.observed, self.k)])
+        used = np.concatenate([given, np.arange(self.k, self.columns.shape[1])])
+        found = []
+        for horizon, lead in enumerate(self.sample.leads.T):
+            weights = self.weights * ~np.isnan(lead)
+            later = np.nan_to_num(lead - self.sample.y[0]) * self.outcome_scale
+            products = self.products(np.column_stack([self.columns[:, used], later, self.columns[:, 1]]), weights)
+            pairs = self.pairs(weights)
+            lost = [lost_products(system, responses, pairs, given, *each)[:, used] for each in ((0, horizon), (1, 0))]
+            plain, corrected = (_effects(products, each, len(shocks)) for each in (0.0, np.stack(lost, axis=2)))
+            shift, plain_se = corrected[0] - plain[0], plain[1:].std()
+            se = np.hypot(_reach(corrected[1:] - corrected[0]), _DOUBTED * shift)
+            stretch = max(se / plain_se, 1.0) if plain_se else 1.0
+            found.append(Correction(shift * self.scale, stretch, plain_se * self.scale))
+        return found
+
+
+def _halves(groups: int) -> Floats:
+    """Samples × groups of ones and zeros: all groups, then random halves, each of which is as noisy as a new sample."""
+    drawn = np.random.default_rng(0).permuted(np.tile(np.arange(groups) % 2, (_HALVES // 2, 1)), axis=1)
+    return np.vstack([np.ones(groups), drawn, 1 - drawn])
+
+
+def _reach(deviations: Floats) -> float:
+    """The standard deviation that would give the longer tail. Near a unit root, the two tails are far from alike."""
+    ordered, count = np.sort(deviations), len(deviations) // 20
+    return float(max(-ordered[:count].mean(), ordered[-count:].mean()) / _MEAN_OF_TAIL)
+
+
+def _effects(products: Floats, lost: Floats | float, shocks: int) -> Floats:
+    """Two-stage least squares. The products have the shocks first, and the later outcome and the treatment last."""
+    inverse = inverse_of(products[:, :-2, :-2])
+    slopes = (inverse @ (products[:, :-2, -2:] + lost))[:, :shocks]
+    both = slopes.mT @ inverse_of(inverse[:, :shocks, :shocks]) @ slopes
+    return both[:, 1, 0] / np.where(both[:, 1, 1] > 0, both[:, 1, 1], np.inf)

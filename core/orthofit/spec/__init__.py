@@ -1,0 +1,1 @@
+"""The specification of an analysis: its model and every option."""

@@ -1,0 +1,299 @@
+"""The specification: how to estimate, apart from the data. Every entry point builds one and calls `fit`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, cached_property
+from typing import Any
+
+from orthofit.data.sample import Sample
+from orthofit.errors import SettingError, quoted
+from orthofit.inference.covariance import Covariance, covariance_for
+from orthofit.learners.catalogue import learner_spec
+from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models import MODELS
+from orthofit.models.base import Model
+from orthofit.options import Option, check_between, options_of
+from orthofit.spec.settings import CrossFit, Design, FollowUps, Inference, Learners
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "Publication": {"n_folds": 10, "n_repeats": 11},
+    "PartiallyLinearDML": {
+        **{"model": "plr", "learner": "ridge_cv", "treatment_learner": None},
+        **{"n_folds": 5, "n_repeats": 1, "split": "splitmix64", "vcov": "hc1"},
+    },
+}
+
+
+@dataclass(frozen=True)
+class Specification:
+    """Every option of an analysis, in parts. Make one with `changed`, which takes the options by their flat names.
+
+    It is always canonical: an option that does not apply stands at its default, so equal questions are equal values.
+
+    Parameters
+    ----------
+    model : Model
+        What is assumed and estimated, with the model's own options.
+    learners : Learners
+        How the nuisances are learned.
+    crossfit : CrossFit
+        How the rows are split.
+    inference : Inference
+        The level and the covariance.
+    follow_ups : FollowUps
+        What else is asked of the fit.
+    design : Design
+        How the data were collected.
+
+    Examples
+    --------
+    >>> Specification().changed(estimand="att", n_folds=10).model.key
+    'irm'
+    """
+
+    model: Model = field(default_factory=MODELS["plr"])
+    learners: Learners = field(default_factory=Learners)
+    crossfit: CrossFit = field(default_factory=CrossFit)
+    inference: Inference = field(default_factory=Inference)
+    follow_ups: FollowUps = field(default_factory=FollowUps)
+    design: Design = field(default_factory=Design)
+
+    def parts(self) -> dict[str, dict[str, Any]]:
+        """List the value of every option, as a saved analysis holds them.
+
+        Returns
+        -------
+        dict of dict
+            By part, and then by name.
+        """
+        parts = {each.name: getattr(self, each.name) for each in fields(self)}
+        found = {name: {key: getattr(part, key) for key in options_of(type(part))} for name, part in parts.items()}
+        return found | {"model": {"model": self.model.key, **found["model"]}}
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The value of every option that the parts declare, by its flat name."""
+        return {name: value for part in self.parts().values() for name, value in part.items()}
+
+    def value(self, name: str) -> Any:
+        """Read one option.
+
+        Parameters
+        ----------
+        name : str
+            The option's flat name.
+
+        Returns
+        -------
+        object
+            Its value, or its default if it belongs to another model.
+        """
+        return self.values.get(name, all_options()[name].default)
+
+    def is_set(self, name: str) -> bool:
+        """Tell whether an option differs from its default.
+
+        Parameters
+        ----------
+        name : str
+            The option's flat name.
+
+        Returns
+        -------
+        bool
+        """
+        return bool(self.value(name) != all_options()[name].default)
+
+    def applies(self, name: str) -> bool:
+        """Tell whether an option has any effect, given the others.
+
+        Parameters
+        ----------
+        name : str
+            The option's flat name.
+
+        Returns
+        -------
+        bool
+        """
+        return name in self.values and bool(all_options()[name].applies(self))
+
+    def changed(self, /, *, lenient: Any = False, **options: Any) -> "Specification":
+        """Make a copy with other values. Options that cease to apply go back to their defaults.
+
+        Parameters
+        ----------
+        lenient : bool, default False
+            Whether to pass over named options that would have no effect, instead of refusing them.
+        **options
+            By their flat names. One that only some model has, such as `estimand`, selects that model.
+
+        Returns
+        -------
+        Specification
+
+        Raises
+        ------
+        SettingError
+            If an option is unknown or out of range, or (unless `lenient`) has a value that would have no effect.
+        """
+        known = all_options()
+        if unknown := [name[:40] for name in options if name not in known]:
+            raise SettingError(f"There are settings that this version does not know: {quoted(unknown)}.")
+        named = {name: known[name].cleaned(value) for name, value in options.items()}
+        if named.get("lags") is not None and named.get("vcov") is None and not lenient:
+            named["vcov"] = "newey_west"
+        spec = self._with(self._model_for(named, lenient), named)
+        wanted = self.values | named
+        idle = [name for name, value in wanted.items() if value != known[name].default and not spec.applies(name)]
+        if refused := [f"'{name}' ({known[name].flag_text})" for name in idle if name in named and not lenient]:
+            raise SettingError(
+                f"{' and '.join(refused)} would have no effect with these settings. Leave it out, or change them."
+            )
+        return spec._with(spec.model, {name: known[name].default for name in idle}) if idle else spec
+
+    def _model_for(self, named: dict[str, Any], lenient: bool) -> Model:
+        """The model that is named, or else implied. The design is made one that it has."""
+        selecting = [name for name in named if all_options()[name].selects_model and name not in self.values]
+        design = named.get("design", self.design.design)
+        implied = (
+            model_for(self.model.roles, selecting, design) if selecting or design not in self.model.designs else None
+        )
+        model = named.pop("model", implied or self.model)
+        model = MODELS[model]() if isinstance(model, str) else model
+        if design not in model.designs:
+            if named.get("design", Design.design) != Design.design and not lenient:
+                raise SettingError(f"The {model.title} is not for {all_options()['design'].choices[design].lower()}.")
+            named["design"] = model.designs[0]
+        return model
+
+    def suited(self, sample: Sample) -> "Specification":
+        """Take the variant of the model that a sample calls for.
+
+        Parameters
+        ----------
+        sample : Sample
+            The data to be fitted.
+
+        Returns
+        -------
+        Specification
+            This one itself, if the model has no such variant.
+        """
+        variant = self.model.variant(sample)
+        return self if variant is self.model else replace(self, model=variant)
+
+    def once(self) -> "Specification":
+        """Make a copy with a single split.
+
+        Returns
+        -------
+        Specification
+        """
+        return self.changed(n_repeats=1) if self.model.cross_fitted else self
+
+    def with_learner(self, learner: Any) -> "Specification":
+        """Make a copy with one learner for every nuisance.
+
+        Parameters
+        ----------
+        learner : str, list or learner
+            An alias, a list to stack, or anything with `fit` and `predict`.
+
+        Returns
+        -------
+        Specification
+        """
+        return self.changed(learner=learner_spec(learner), treatment_learner=None)
+
+    def _with(self, model: Model, values: dict[str, Any]) -> "Specification":
+        def updated(part: Any, new: dict[str, Any]) -> Any:
+            given = (name for name in options_of(type(part)) if name in new)
+            own = {name: new[name] for name in given if new[name] is not getattr(part, name)}
+            return replace(part, **own) if own else part
+
+        others = (updated(getattr(self, each.name), values) for each in fields(self)[1:])
+        return Specification(updated(model, self.values | values), *others)
+
+    @cached_property
+    def outcome_learner(self) -> LearnerSpec:
+        """What learns the outcome."""
+        return learner_spec(self.model.fixed_learner) if self.model.fixed_learner else self.learners.tuned()
+
+    @cached_property
+    def treatment_learner(self) -> LearnerSpec:
+        """What learns the treatments and the instruments."""
+        own = self.learners.treatment_learner
+        return self.outcome_learner if own is None else learner_spec(own)
+
+    @property
+    def repeats_as_needed(self) -> bool:
+        """Whether splits are added until the result settles."""
+        adaptive = self.outcome_learner.adaptive or self.treatment_learner.adaptive
+        return self.crossfit.n_repeats is None and self.model.cross_fitted and adaptive
+
+    def covariance(self, sample: Sample) -> Covariance:
+        """Settle the kind of standard error for a sample.
+
+        Parameters
+        ----------
+        sample : Sample
+            As it is fitted.
+
+        Returns
+        -------
+        Covariance
+            With the clusters, the lags and the degrees of freedom that fixed effects use.
+
+        Raises
+        ------
+        SettingError
+            If the sample cannot have the kind that is asked for.
+        """
+        return covariance_for(sample, self.inference.vcov, self.inference.lags, self.model.cross_fitted)
+
+    def fitting(self) -> tuple[object, ...]:
+        """Gather everything that the fit depends on.
+
+        Returns
+        -------
+        tuple
+            Equal for specifications that can share a fit. Under Newey–West the lags count, since they set the gap
+            between folds.
+        """
+        serial = self.inference.vcov == "newey_west" or (self.inference.vcov is None and self.design.design == "series")
+        blocked = serial and self.crossfit.split in ("auto", "blocks") and self.model.cross_fitted
+        options = (value for name, value in self.values.items() if all_options()[name].refit)
+        return blocked and (self.inference.lags,), *options
+
+
+DEFAULT = Specification()
+
+
+def level_of(alpha: float) -> float:
+    """The confidence level that the library's `alpha` stands for."""
+    check_between("alpha, the significance level,", alpha, 0, 1)
+    return 1 - alpha
+
+
+def model_for(roles: Collection[str], options: Collection[str] = (), design: str = Design.design) -> str:
+    """The key of the first model that has these options, is for this kind of data, and takes these special roles."""
+
+    def misfit(model: type[Model]) -> tuple[bool, ...]:
+        return not set(options) <= set(options_of(model)), not model.takes(roles), design not in model.designs
+
+    return min(MODELS.values(), key=misfit).key
+
+
+def all_options() -> dict[str, Option]:
+    """Every option by name, with those of every registered model."""
+    return _options_with(tuple(MODELS.values()))
+
+
+@cache
+def _options_with(models: tuple[type[Model], ...]) -> dict[str, Option]:
+    labels, help = {model.key: model.label for model in models}, "What is assumed, and which effect is estimated."
+    parts = (*models, Learners, CrossFit, Inference, FollowUps, Design)
+    return {"model": Option("plr", "Model", help, "choice", labels, also=(Model,), name="model")} | {
+        name: option for part in parts for name, option in options_of(part).items()
+    }

@@ -20,6 +20,7 @@ import pandas as pd
 from tables import markdown
 
 import orthofit
+from orthofit.result import DMLResult, fit_of
 
 RESULTS = Path(__file__).with_name("acic_results.csv")
 MANUAL = Path(__file__).parent.parent / "docs" / "coverage.md"
@@ -41,7 +42,7 @@ def ours(folder, y, z):
     controls, began = pd.read_csv(folder / "controls.csv"), time.process_time()
     result = orthofit.DoubleMLIRM(estimand="att").fit(y, z, controls)
     seconds = time.process_time() - began
-    first = replace(result, splits=result.splits[:1], predictions=result.predictions[:1])
+    first = DMLResult(replace(fit_of(result), splits=fit_of(result).splits[:1], predictions=result.predictions[:1]))
     yield "Orthofit", result.theta, result.ci_lower, result.ci_upper, seconds
     yield "Orthofit, first split", first.theta, first.ci_lower, first.ci_upper, seconds / result.n_repeats
 

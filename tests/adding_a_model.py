@@ -12,9 +12,9 @@ FOLDER = Path(__file__).parent / "new_model"
 @contextmanager
 def huber_installed():
     models.__path__.append(str(FOLDER))
-    exec(Path(models.__file__).read_text(), vars(models))  # Importing again would forget the added folder.
+    models.import_from_each_folder("model")
     try:
         yield
     finally:
-        del models.MODELS["huber"], sys.modules["orthofit.models.huber"]
+        del models.MODELS["huber"], sys.modules["orthofit.models.huber.model"]
         models.__path__.pop()

@@ -10,6 +10,7 @@ import numpy as np
 import orthofit
 from orthofit.learners.catalogue import learner_spec
 from orthofit.postestimation.sensitivity import BiasModel
+from orthofit.result import fit_of
 
 FOLDER = Path(__file__).parent / "reference"
 CASES = json.loads((FOLDER / "cases.json").read_text())["cases"]
@@ -81,7 +82,7 @@ def intervals(found):
 def cross_fitted(case):
     result = fit(case)
     np.testing.assert_array_equal(result.folds, matrix(case, "folds").squeeze())
-    estimation = result
+    estimation = fit_of(result)
     got = intervals(result) | {
         "outcome_residual_head": result.residuals_y,
         "treatment_residual_head": result.residuals_d.reshape(result.n_obs, -1),
@@ -147,7 +148,7 @@ def sensitivity(case):
     result, settings = fit(case), case["settings"]
     found, bias = (
         result.sensitivity(*(settings[key] for key in ("cf_y", "cf_d", "rho", "null"))),
-        BiasModel(result),
+        BiasModel(fit_of(result)),
     )
     got = vars(found) | {"coef": found.theta, "sigma2": bias.sigma2, "nu2": bias.nu2}
     if left_out := settings.get("benchmark_controls"):

@@ -18,6 +18,7 @@ from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
 from orthofit.learners.auto.terms import Factor, evaluate
 from orthofit.learners.stacking import stack_weights
 from orthofit.models.arms.model import OUTCOME_IN_ARMS
+from orthofit.result import fit_of
 from orthofit.sampling.folds import Split
 from orthofit.work import complete
 
@@ -107,7 +108,7 @@ def test_a_small_arm_borrows_the_shape_of_the_outcome_from_the_other():
     x, d = rng.standard_normal((600, 3)), np.arange(600) < 30
     shape = 3 * np.abs(x[:, 0]) + 2 * x[:, 1] * x[:, 2]
     result = DoubleMLIRM(n_repeats=1).fit(shape + 5 * d + rng.standard_normal(600), d, x)
-    assert np.std(result.fitted[0][OUTCOME_IN_ARMS[1]] - shape) < 0.25 * shape.std()
+    assert np.std(fit_of(result).fitted[0][OUTCOME_IN_ARMS[1]] - shape) < 0.25 * shape.std()
 
 
 def test_arms_with_nothing_in_common_are_each_learned_whatever_they_are_called():
@@ -117,7 +118,7 @@ def test_arms_with_nothing_in_common_are_each_learned_whatever_they_are_called()
     y = np.where(d, means[1], means[0]) + 0.5 * rng.standard_normal(800)
     result, swapped = (DoubleMLIRM(n_repeats=1).fit(*each, x) for each in ((y, d), (y + 1000 * d, ~d)))
     for key, truth in zip(OUTCOME_IN_ARMS, means, strict=True):
-        assert np.std(result.fitted[0][key] - truth) < 0.25 * truth.std()
+        assert np.std(fit_of(result).fitted[0][key] - truth) < 0.25 * truth.std()
     assert -swapped.theta - 1000 == pytest.approx(result.theta, abs=1e-3 * result.se)
 
 
@@ -127,7 +128,7 @@ def test_a_noisy_arm_does_not_drown_the_pattern_in_the_quiet_ones():
     shape = 2 * np.abs(x[:, 0])
     y = shape + np.where(arm == 2, 100, 0.3) * rng.standard_normal(900)
     result = DoubleMLIRM(n_repeats=1).fit(y, np.array(list("abc"))[arm], x)
-    assert np.std(result.fitted[0][OUTCOME_IN_ARMS[0]] - shape) < 0.25 * shape.std()
+    assert np.std(fit_of(result).fitted[0][OUTCOME_IN_ARMS[0]] - shape) < 0.25 * shape.std()
 
 
 def test_a_propensity_that_is_too_sure_is_held_to_what_the_rows_bear_out():

@@ -15,6 +15,7 @@ import numpy as np
 import planting
 
 import orthofit
+from orthofit.result import fit_of
 
 RESULTS = Path(__file__).with_name("results.jsonl")
 PAGE = Path(__file__).parents[2] / "docs" / "coverage.md"
@@ -27,7 +28,7 @@ def summary(y, d, x, seed=42):
         result = orthofit.dml_plr(y, d, x, random_state=seed)
     except orthofit.NotEstimableError:
         return None
-    first = result.with_inference(vcov="hc0").by_split[0]
+    first = fit_of(result.with_inference(vcov="hc0")).by_split[0]
     figures = {
         "default": (result.theta, result.se, result.ci_lower, result.ci_upper),
         "one_split": (first.theta[0], first.se[0], first.ci_lower[0], first.ci_upper[0]),

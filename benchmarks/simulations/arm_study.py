@@ -11,12 +11,14 @@ import argparse
 import json
 import zlib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from arm_designs import DESIGNS
 
 from orthofit import NotEstimableError
+from orthofit.result import fit_of
 
 RESULTS = Path(__file__).with_name("arm_totals.json")
 
@@ -43,11 +45,11 @@ def replicate(draw):
     result = draw.estimator.fit(*draw.data, **draw.keywords)
     truth = draw.truth(result)
     if not draw.scales:
-        return {"curve": tally(result.estimates, truth)}
+        return {"curve": tally(fit_of(result).estimates, truth)}
     found = {"means": tally(result.family("arms"), truth)}
     for scale in draw.scales:
         spec = result.spec.changed(scale=scale).suited(result.sample)
-        rescaled = type(result)(result.sample, spec, result.splits, result.nuisances, result.predictions)
+        rescaled = replace(fit_of(result), spec=spec)
         found[scale] = tally(rescaled.estimates, CONTRASTS[scale](truth))
     return found
 

@@ -9,6 +9,7 @@ from methods import default
 from orthofit import NotEstimableError
 from orthofit.models.irm.model import Interactive
 from orthofit.models.late.model import LocalAverage
+from orthofit.result import fit_of
 
 SETTINGS = {
     **{f"strength {strength:g}": partial(effect_designs.ate, strength=strength) for strength in (2, 2.75, 4, 6)},
@@ -20,7 +21,7 @@ SETTINGS = {
 
 def outcomes(design, draw):
     """For each estimand on one fit: its name, error, coverage, stranded share and whether it is reported."""
-    fitted = default(draw, accept_poor_overlap=True, n_repeats=1)
+    fitted = fit_of(default(draw, accept_poor_overlap=True, n_repeats=1))
     models = {"LATE": (LocalAverage(), draw.theta)}
     if draw.z is None:
         treated = effect_designs.effect_on_treated(**design.keywords)
@@ -28,7 +29,7 @@ def outcomes(design, draw):
     for name, (model, truth) in models.items():
         estimation, reported = replace(fitted, spec=replace(fitted.spec, model=model)), True
         try:
-            model.check(estimation.sample, estimation.fitted)
+            model.check_fit(estimation.sample, estimation.fitted)
         except NotEstimableError:
             reported = False
         covered = any(low <= truth <= high for low, high in estimation.estimates.confidence_set())

@@ -10,6 +10,7 @@ from panel_study import controls_of, study, tally
 from series_designs import DESIGNS
 
 import orthofit
+from orthofit.result import fit_of
 
 RESULTS = Path(__file__).with_name("series_totals.json")
 
@@ -22,7 +23,7 @@ def default(draw):
     plain = {"learner": "ols", "design": design, "past": "ignore", "vcov": vcov}
     for prefix, options in (("", {}), ("plain ", plain)):
         estimator = orthofit.DoubleML(draw.model, **draw.options, **options)
-        found = estimator.fit(rows.y, rows.d, rows[names] if names else None, **given).estimates
+        found = fit_of(estimator.fit(rows.y, rows.d, rows[names] if names else None, **given)).estimates
         totals |= tally(prefix, found.theta, found.ci_lower, found.ci_upper, draw.theta)
         covered = (found.ci_lower <= draw.theta) & (draw.theta <= found.ci_upper)
         totals |= {f"{prefix}covered at {at}": each for at, each in enumerate(covered) if len(covered) > 1}

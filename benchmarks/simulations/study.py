@@ -23,6 +23,7 @@ import tuning_designs
 from methods import METHODS, peers_covariance
 
 from orthofit import NotEstimableError
+from orthofit.result import DMLResult, fit_of
 
 RESULTS = Path(__file__).with_name("totals.json")
 SEED = 2027
@@ -56,8 +57,8 @@ def swept(name, draw):
 
 def one_split_covers(result, draw):
     """On the same draw, with the peers' covariance, so that what the default adds is measured with little noise."""
-    first = replace(result, splits=result.splits[:1], predictions=result.predictions[:1])
-    found = first.with_inference(vcov=peers_covariance(draw)).estimates
+    first = DMLResult(replace(fit_of(result), splits=fit_of(result).splits[:1], predictions=result.predictions[:1]))
+    found = fit_of(first.with_inference(vcov=peers_covariance(draw))).estimates
     return any(low <= draw.theta <= high for low, high in found.confidence_set())
 
 
@@ -70,7 +71,7 @@ def replicate(name, method, replication):
         result = METHODS[method](draw)
     except NotEstimableError:
         return {}
-    estimates = result.estimates if hasattr(result, "estimates") else result
+    estimates = fit_of(result).estimates if isinstance(result, DMLResult) else result
     covered = any(low <= draw.theta <= high for low, high in estimates.confidence_set())
     added = {name: tally(estimates.theta - draw.theta, covered)}
     if method == "default":

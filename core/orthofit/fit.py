@@ -19,7 +19,7 @@ from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
 from orthofit.engine.splitting import splits_for
 from orthofit.errors import NotEstimableError, OrthofitError
-from orthofit.result import DMLResult
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.sampling.folds import Split
 from orthofit.spec.specification import Specification
 from orthofit.work import Work
@@ -29,8 +29,8 @@ def fit(
     spec: Specification,
     sample: Sample,
     folds: Ints | list[Split] | None = None,
-    on_repeat: Callable[[DMLResult], None] | None = None,
-) -> Work[DMLResult]:
+    on_repeat: Callable[[StudyFit], None] | None = None,
+) -> Work[StudyFit]:
     """Estimate what the specification asks for, or refuse.
 
     Parameters
@@ -47,10 +47,10 @@ def fit(
     Returns
     -------
     Work
-        `orthofit.work.complete` runs it, and returns the `DMLResult`.
+        `orthofit.work.complete` runs it, and returns the `StudyFit`.
     """
     if isinstance(folds, list):
-        spec, splits = spec.suited(sample), folds
+        splits = folds
     else:
         spec, sample, splits = checked(spec, sample, folds)
 
@@ -59,24 +59,24 @@ def fit(
             with suppress(NotEstimableError):
                 check_fit(so_far)
                 if not (far_rows(so_far) or dominant_cluster(so_far)):
-                    on_repeat(DMLResult.of(so_far))
+                    on_repeat(StudyFit.of(so_far))
 
     estimation = yield from fit_nuisances(sample, spec, splits, show)
     yield from check_support(estimation)
     check_fit(estimation)
     while spec.repeats_as_needed and folds is None and (count := further_splits(estimation)):
         if on_repeat:
-            on_repeat(DMLResult.of(estimation))
+            on_repeat(StudyFit.of(estimation))
         estimation = yield from with_more_splits(estimation, count)
-    return DMLResult.of(estimation)
+    return StudyFit.of(estimation)
 
 
 def fit_outcomes(
     spec: Specification,
     samples: Sequence[Sample],
     folds: Ints | None = None,
-    on_repeat: Callable[[DMLResult], None] | None = None,
-) -> Work[DMLResult]:
+    on_repeat: Callable[[StudyFit], None] | None = None,
+) -> Work[StudyFit]:
     """`fit` for one outcome or several. Those with the same rows share their folds and the treatment's fit.
 
     Parameters
@@ -93,16 +93,17 @@ def fit_outcomes(
     Returns
     -------
     Work
-        Its `DMLResult` holds every outcome, with the first in focus. If any outcome is refused, all are.
+        Its `StudyFit` holds every outcome, with the first in focus. If any outcome is refused, all are.
     """
     if len(samples) == 1:
         return (yield from fit(spec, samples[0], folds, on_repeat))
 
-    def one(sample: Sample) -> Work[DMLResult]:
+    def one(sample: Sample) -> Work[StudyFit]:
         with naming_outcome(sample.outcome.source):
             return (yield from fit(spec, sample, folds, on_repeat if sample is samples[0] else None))
 
-    return DMLResult.of_outcomes((yield from sharing([one(sample) for sample in samples], "Cross-fitting")))
+    fits = yield from sharing([one(sample) for sample in samples], "Cross-fitting")
+    return fits[0].restated(outcomes=tuple(fits))
 
 
 @contextmanager
@@ -121,24 +122,18 @@ def checked(
     check_magnitudes(sample)
     sample = with_strays_settled(sample, spec.design.design, spec.design.repeated_rows)
     sample = arranged(sample, spec.design.design, spec.design.effects, spec.design.past == "adjust")
-    spec = spec.suited(sample)
-    sample = spec.model.arranged(sample)
+    spec = spec.for_sample(sample)
+    sample = spec.model.prepare(sample)
     check_clusters_vary(sample)
-    sample = with_past(sample, spec.model.weighs_by_propensity)
+    sample = with_past(sample, spec.model.requires.compares_arms)
     check_roles(sample)
     if spec.design.past == "adjust":
         check_lagged_outcome(sample)
-    sample = spec.model.prepared(sample)
     kept = folds if folds is None or sample.present is None else folds[sample.present]
     return spec, sample, splits_for(sample, spec, kept)
-
-
-def checked_splits(sample: Sample, spec: Specification) -> list[Split]:
-    """The same, for a sample that loses no rows."""
-    return checked(spec, sample)[2]
 
 
 def check_fit(estimation: Estimation) -> None:
     """Refuse a fit in which the controls leave too little to compare."""
     check_variation_left(estimation)
-    estimation.model.check(estimation.sample, estimation.fitted)
+    estimation.model.check_fit(estimation.sample, estimation.fitted)

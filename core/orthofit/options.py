@@ -37,6 +37,8 @@ class Option:
     """Whether a change needs the nuisances to be learned again."""
     applies: Callable[[Any], object] = lambda _: True
     """Given the whole specification, whether the option has any effect."""
+    follow_up: str = ""
+    """The key of the follow-up that it belongs to, if any."""
     selects_model: bool = False
     """Whether naming it, and no model, means the first model that has it."""
     advanced: bool = False

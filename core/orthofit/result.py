@@ -1,38 +1,38 @@
 """What an estimator returns."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from orthofit.arrays import Floats, Ints
-from orthofit.checks.findings import fit_findings
-from orthofit.checks.sample_findings import sample_findings
-from orthofit.engine.estimation import Estimation
+from orthofit.crossfit.nuisances import Key, Nuisance, Predictions
+from orthofit.data.sample import Sample
 from orthofit.errors import Finding, SettingError
-from orthofit.follow_ups import WithFollowUps, place_among
-from orthofit.inference.estimates import WaldTest
+from orthofit.follow_ups import WithFollowUps
+from orthofit.inference.effects import Parameter
+from orthofit.inference.estimates import Estimates, WaldTest
 from orthofit.options import check_choice
 from orthofit.postestimation.learning import FoldRow, LearnerRow, fold_rows, learner_rows
-from orthofit.postestimation.outcomes import OutcomeFamily
-from orthofit.postestimation.sensitivity import BiasModel
+from orthofit.postestimation.study_fit import Replay, StudyFit
 from orthofit.render.chart import Chart
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.render.mpl import chart_axes
-from orthofit.render.table import Table
 from orthofit.report import design, learning, residuals, robustness
-from orthofit.report.estimate import estimate_table, forest_chart
-from orthofit.report.outcomes import outcomes_chart, outcomes_table
+from orthofit.report.estimate import forest_chart
+from orthofit.report.outcomes import outcomes_chart
+from orthofit.report.robustness import bias_model
+from orthofit.report.whole import findings_of, main_table
 from orthofit.spec.settings import FollowUps
-from orthofit.spec.specification import level_of
+from orthofit.spec.specification import Specification, level_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STATISTICS = ("theta", "se", "t_stat", "p_value", "ci_lower", "ci_upper", "df")
 
-_CHARTS: dict[str, Callable[["DMLResult", int], tuple[Chart, ...]]] = {
-    "forest": lambda fit, _: (outcomes_chart(fit.outcome_family) if fit.has_several_outcomes else forest_chart(fit),),
+
+_CHARTS: dict[str, Callable[[StudyFit, int], tuple[Chart, ...]]] = {
+    "forest": lambda fit, _: (outcomes_chart(fit.outcome_family) if fit.outcomes else forest_chart(fit),),
     "baselines": lambda fit, _: (forest_chart(fit, fit.baselines()),),
     "residuals": lambda fit, row: residuals.residuals_exhibit(fit, row).charts,
     "influence": lambda fit, row: residuals.influence_exhibit(fit, row).charts,
@@ -41,14 +41,14 @@ _CHARTS: dict[str, Callable[["DMLResult", int], tuple[Chart, ...]]] = {
     "overlap": lambda fit, _: design.overlap_exhibit(fit).charts,
     "balance": lambda fit, row: design.balance_exhibit(fit, row).charts,
     "sensitivity": lambda fit, row: (
-        robustness.sensitivity_exhibit(bias := BiasModel(fit, row), bias.bounds(FollowUps())).charts
+        robustness.sensitivity_exhibit(bias := bias_model(fit, row), bias.bounds(FollowUps())).charts
     ),
 }
 
 
 def _statistic(name: str, doc: str) -> Any:
     def read(result: "DMLResult") -> float | Floats:
-        return _without_lone_entry(result.outcome_family.stacked(name))
+        return _without_lone_entry(result._fit.outcome_family.stacked(name))
 
     return property(read, doc=f"{doc} A float for one estimate, and an array for several.")
 
@@ -59,18 +59,6 @@ def _without_lone_entry(values: Floats) -> float | Floats:
 
 def _without_lone_column(matrix: Any) -> Any:
     return (matrix[:, 0] if matrix.shape[1] == 1 else matrix).copy()
-
-
-@dataclass(frozen=True)
-class Replay:
-    """Whether a saved analysis gave the numbers that it was saved with."""
-
-    reproduced: bool
-    """Whether every estimate and standard error agrees."""
-    version: str
-    """The release that saved it."""
-    message: str
-    """The verdict as a sentence."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,18 +77,6 @@ class DMLResult(WithFollowUps):
         The estimates and their uncertainty.
     findings : tuple of Finding
         Concerns to read before relying on them.
-    replay : Replay or None
-        None unless this is the replay of a saved analysis that recorded its result.
-    labels : dict
-        What tables and charts call each column, if not by its name.
-    sample : Sample
-        The rows and columns as they were analysed.
-    spec : Specification
-        Every option.
-    splits : list of Split
-        Each repeat's division of the rows into folds.
-    nuisances, predictions : dict, list of dict
-        The conditional means that were learned, and each split's held-out predictions of them.
 
     Examples
     --------
@@ -111,42 +87,6 @@ class DMLResult(WithFollowUps):
     >>> result.ci_lower < 2 < result.ci_upper
     True
     """
-
-    replay: Replay | None = None
-    """None unless this is the replay of a saved analysis that recorded its result."""
-
-    @classmethod
-    def of(cls, fit: Estimation) -> "DMLResult":
-        """Give the engine's fit the methods that users call.
-
-        Parameters
-        ----------
-        fit : Estimation
-            All that has been worked out of it so far is kept.
-
-        Returns
-        -------
-        DMLResult
-        """
-        result = cls(fit.sample, fit.spec, fit.splits, fit.nuisances, fit.predictions)
-        vars(result).update(vars(fit))
-        return result
-
-    @classmethod
-    def of_outcomes(cls, fits: Sequence["DMLResult"]) -> "DMLResult":
-        """Join the fits of several outcomes.
-
-        Parameters
-        ----------
-        fits : sequence of DMLResult
-            Of one specification, on rows of the same table or arrays.
-
-        Returns
-        -------
-        DMLResult
-            With the first in focus.
-        """
-        return fits[0].restated(_outcomes=tuple(fits))
 
     theta = _statistic("theta", "The estimate.")
     se = _statistic("se", "The standard error.")
@@ -159,23 +99,77 @@ class DMLResult(WithFollowUps):
     @property
     def p_adjusted(self) -> float | Floats:
         """Each p-value, adjusted for all the result's estimates by Romano and Wolf's step-down."""
-        return _without_lone_entry(self.outcome_family.p_adjusted)
+        return _without_lone_entry(self._fit.outcome_family.p_adjusted)
 
     @property
-    def has_several_outcomes(self) -> bool:
-        """Whether more than one outcome was fitted."""
-        return bool(self._outcomes)
+    def names(self) -> tuple[str, ...]:
+        """What each estimate of the outcome in focus is called."""
+        return self._fit.names
 
-    @cached_property
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """What each of those estimates is, with its place along any curve."""
+        return self._fit.parameters
+
+    @property
+    def nuisances(self) -> dict[Key, Nuisance]:
+        """The conditional means that were learned, each with its `label` and its `target`."""
+        return self._fit.nuisances
+
+    @property
+    def predictions(self) -> list[Predictions]:
+        """For each split and under the same keys, the held-out `prediction` of each of those."""
+        return self._fit.predictions
+
+    @property
+    def sample(self) -> Sample:
+        """The rows and columns as they were analysed."""
+        return self._fit.sample
+
+    @property
+    def spec(self) -> Specification:
+        """The model and every option."""
+        return self._fit.spec
+
+    @property
+    def replay(self) -> Replay | None:
+        """None unless this is the replay of a saved analysis that recorded its result."""
+        return self._fit.replay
+
+    @property
     def by_outcome(self) -> tuple["DMLResult", ...]:
-        """Each outcome's result alone, in the order given, with this one's level, covariance and labels."""
-        own = (each.restated(spec=self.spec.suited(each.sample)).labelled(self.labels) for each in self._outcomes)
-        return tuple(own) or (self,)
+        """Each outcome's result alone, in the order given."""
+        return tuple(map(DMLResult, self._fit.by_outcome))
 
-    @cached_property
-    def outcome_family(self) -> OutcomeFamily:
-        """The estimates of all the outcomes together, with their correlation."""
-        return OutcomeFamily(self.by_outcome)
+    def family(self, key: str) -> Estimates:
+        """Take one of the model's further sets of estimates.
+
+        Parameters
+        ----------
+        key : str
+            Such as "event_study" or "arms". An unknown key is refused with a list of those that there are.
+
+        Returns
+        -------
+        Estimates
+            Pooled over the splits, with the same kind of interval as the main estimates.
+        """
+        return self._fit.family(key)
+
+    def labelled(self, labels: Mapping[str, str]) -> "DMLResult":
+        """Give columns other names in tables, charts and findings.
+
+        Parameters
+        ----------
+        labels : dict
+            The new name by the column's own. It replaces any earlier labels.
+
+        Returns
+        -------
+        DMLResult
+            With the same numbers.
+        """
+        return DMLResult(self._fit.labelled(labels))
 
     def for_outcome(self, outcome: str | int) -> "DMLResult":
         """Take one outcome's result, as if it had been the only one.
@@ -193,7 +187,7 @@ class DMLResult(WithFollowUps):
         --------
         >>> result.for_outcome("earnings").gate(frame["region"])  # doctest: +SKIP
         """
-        return self.by_outcome[place_among(self.outcome_columns, outcome, "outcome")]
+        return DMLResult(self._fit.for_outcome(outcome))
 
     def with_focus(self, outcome: str | int) -> "DMLResult":
         """Put another outcome in focus, and keep them all.
@@ -208,7 +202,7 @@ class DMLResult(WithFollowUps):
         DMLResult
             Its diagnostics and follow-ups are about that outcome.
         """
-        return self.for_outcome(outcome).restated(_outcomes=self._outcomes, replay=self.replay)
+        return DMLResult(self._fit.with_focus(outcome))
 
     @property
     def ci_level(self) -> float:
@@ -218,7 +212,7 @@ class DMLResult(WithFollowUps):
     @property
     def vcov(self) -> Floats:
         """The covariance matrix of `theta`."""
-        return self.outcome_family.vcov if self._outcomes else self.estimates.vcov.copy()
+        return self._fit.outcome_family.vcov if self._fit.outcomes else self._fit.estimates.vcov.copy()
 
     @property
     def n_obs(self) -> int:
@@ -228,17 +222,17 @@ class DMLResult(WithFollowUps):
     @property
     def n_counted(self) -> int:
         """The rows that have any part in the estimate: not those without weight, or trimmed in the first split."""
-        return int(self.counted.sum())
+        return int(self._fit.counted.sum())
 
     @property
     def n_folds(self) -> int:
         """The number of folds in a split; 1 without cross-fitting."""
-        return self.splits[0].n_folds
+        return self._fit.splits[0].n_folds
 
     @property
     def n_repeats(self) -> int:
         """The number of splits whose median is reported."""
-        return len(self.splits)
+        return len(self._fit.splits)
 
     @property
     def random_state(self) -> int:
@@ -263,47 +257,42 @@ class DMLResult(WithFollowUps):
     @property
     def residuals_y(self) -> Floats:
         """What the controls leave of the outcome, in the first split. NaN where an array's row was dropped."""
-        return self.sample.as_input(self.residuals[0]).copy()
+        return self.sample.as_input(self._fit.residuals[0]).copy()
 
     @property
     def residuals_d(self) -> Floats:
         """The same of the treatment; rows × treatments if there are several."""
-        return _without_lone_column(self.sample.as_input(self.residuals[1]))
+        return _without_lone_column(self.sample.as_input(self._fit.residuals[1]))
 
     @property
     def influence(self) -> Floats:
         """To first order, what each row adds to the first split's estimate; rows × estimates if there are several."""
-        return _without_lone_column(self.sample.as_input(self.solved[0].influence))
+        return _without_lone_column(self.sample.as_input(self._fit.solved[0].influence))
 
     @property
     def folds(self) -> Ints:
         """Each row's fold, from 0, or −1 if it was dropped; rows × repeats if there are several."""
-        return _without_lone_column(self.sample.as_input(self.fold_numbers(), -1))
+        return _without_lone_column(self.sample.as_input(self._fit.fold_numbers(), -1))
 
     @property
     def fold_table(self) -> list[FoldRow]:
         """For each repeat, fold and nuisance: the rows trained on, the tuning and the held-out error."""
-        return fold_rows(self)
+        return fold_rows(self._fit)
 
     @property
     def learner_table(self) -> list[LearnerRow]:
         """How well each learner predicts each nuisance, and its weight in the stack."""
-        return learner_rows(self)
+        return learner_rows(self._fit)
 
-    @cached_property
+    @property
     def findings(self) -> tuple[Finding, ...]:
         """Concerns that did not stop the estimate, each with its measured value and a remedy."""
-        failed = [self.replay] if self.replay and not self.replay.reproduced else []
-        advice = "If the data and settings are the same, the changelog says what has changed since that release."
-        replay = (Finding("not_reproduced", "warning", each.message, advice) for each in failed)
-        if self._outcomes:
-            return (*replay, *_findings_of_all(self.by_outcome))
-        return (*sample_findings(self.sample), *replay, *fit_findings(self))
+        return findings_of(self._fit)
 
     @property
     def first_stage_f(self) -> float | None:
         """The instrument's effective first-stage F; None without an instrument."""
-        test = self.instrument_test
+        test = self._fit.instrument_test
         return None if test is None else test.first_stage_f
 
     def anderson_rubin(self) -> list[tuple[float, float]]:
@@ -319,7 +308,7 @@ class DMLResult(WithFollowUps):
         SettingError
             If there is no instrument.
         """
-        test, estimates = self.instrument_test, self.estimates
+        test, estimates = self._fit.instrument_test, self._fit.estimates
         if test is None:
             raise SettingError("An Anderson–Rubin set needs an instrument.")
         return test.confidence_set(estimates.level, float(estimates.theta[0]), float(estimates.se[0]))
@@ -332,7 +321,7 @@ class DMLResult(WithFollowUps):
         WaldTest
             With `statistic`, `df` and `p_value`.
         """
-        return (self.outcome_family if self._outcomes else self.estimates).joint_test()
+        return (self._fit.outcome_family if self._fit.outcomes else self._fit.estimates).joint_test()
 
     def simultaneous_intervals(self) -> tuple[Floats, Floats]:
         """Widen the intervals until they cover all the estimates at once.
@@ -342,7 +331,7 @@ class DMLResult(WithFollowUps):
         lower, upper : array
             In the order of `theta`.
         """
-        return (self.outcome_family if self._outcomes else self.estimates).simultaneous()
+        return (self._fit.outcome_family if self._fit.outcomes else self._fit.estimates).simultaneous()
 
     def with_inference(
         self, alpha: float | None = None, vcov: str | None = None, lags: int | None = None
@@ -369,12 +358,7 @@ class DMLResult(WithFollowUps):
         """
         options = {"level": None if alpha is None else level_of(alpha), "vcov": vcov, "lags": lags}
         spec = self.spec.changed(**{name: value for name, value in options.items() if value is not None})
-        return self.restated(spec=spec, replay=None)
-
-    @property
-    def table(self) -> Table:
-        """The table of every estimate, before it is put in any format."""
-        return outcomes_table(self.outcome_family) if self._outcomes else estimate_table(self)
+        return DMLResult(self._fit.restated(spec=spec, replay=None))
 
     def summary(self) -> str:
         """Write the table of estimates, with the findings under it.
@@ -385,7 +369,7 @@ class DMLResult(WithFollowUps):
             Plain text.
         """
         findings = (finding.headed for finding in self.findings)
-        return "\n".join([TABLE_FORMATS["text"].render(self.table).rstrip("\n"), *findings])
+        return "\n".join([TABLE_FORMATS["text"].render(main_table(self._fit)).rstrip("\n"), *findings])
 
     __repr__ = summary
 
@@ -397,7 +381,7 @@ class DMLResult(WithFollowUps):
         str
             A GitHub-flavoured table.
         """
-        return TABLE_FORMATS["markdown"].render(self.table)
+        return TABLE_FORMATS["markdown"].render(main_table(self._fit))
 
     def to_latex(self) -> str:
         """Write the table of estimates in LaTeX.
@@ -407,7 +391,7 @@ class DMLResult(WithFollowUps):
         str
             A table that needs only `booktabs`.
         """
-        return TABLE_FORMATS["latex"].render(self.table)
+        return TABLE_FORMATS["latex"].render(main_table(self._fit))
 
     def to_typst(self) -> str:
         """Write the table of estimates in Typst.
@@ -417,7 +401,7 @@ class DMLResult(WithFollowUps):
         str
             A `#figure(table(…))`.
         """
-        return TABLE_FORMATS["typst"].render(self.table)
+        return TABLE_FORMATS["typst"].render(main_table(self._fit))
 
     def to_frame(self) -> Any:
         """Put the statistics in a data frame. This needs pandas.
@@ -430,9 +414,9 @@ class DMLResult(WithFollowUps):
         """
         import pandas as pd
 
-        family = self.outcome_family
+        family = self._fit.outcome_family
         values = {name: family.stacked(name) for name in _STATISTICS}
-        if not self._outcomes:
+        if not self._fit.outcomes:
             return pd.DataFrame(values, index=pd.Index(self.names, name="treatment"))
         rows = [(fit.sample.outcome.name, fit.names[row]) for fit, row in family.rows]
         further = {"p_adjusted": family.p_adjusted, "n_obs": [fit.sample.n for fit, _ in family.rows]}
@@ -462,15 +446,9 @@ class DMLResult(WithFollowUps):
         >>> result.plot("residuals", alpha=0.3).figure.savefig("residuals.png")  # doctest: +SKIP
         """
         check_choice("kind", kind, _CHARTS)
-        return chart_axes(_CHARTS[kind](self, self.place_of(treatment))[0], ax, **kwargs)
+        return chart_axes(_CHARTS[kind](self._fit, self._fit.place_of(treatment))[0], ax, **kwargs)
 
 
-def _findings_of_all(fits: Sequence[DMLResult]) -> Iterator[Finding]:
-    """Each once, saying which outcomes it is about unless that is all of them."""
-    about: dict[str, tuple[Finding, list[str]]] = {}
-    for fit in fits:
-        for finding in fit.findings:
-            about.setdefault(finding.message, (finding, []))[1].append(fit.outcome_name)
-    for finding, names in about.values():
-        start = f"For {', '.join(names)}: " * (len(names) < len(fits))
-        yield replace(finding, message=start + finding.message, discreet=finding.discreet and start + finding.discreet)
+def fit_of(result: DMLResult) -> StudyFit:
+    """The fit that a result holds, for the parts of Orthofit that take a user's result."""
+    return result._fit

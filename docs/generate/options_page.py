@@ -8,6 +8,7 @@ from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Preparation, Roles
 from orthofit.models import MODELS
 from orthofit.options import options_of
+from orthofit.reasons import FOLLOW_UPS
 from orthofit.spec.settings import CrossFit, Design, FollowUps, Inference, Learners
 from orthofit.spec.specification import all_options
 
@@ -54,10 +55,10 @@ def page():
     models = (
         [
             f"`{key}`",
-            f"{model.question}. {model.description}",
-            names(model.roles),
+            f"{model.menu.question}. {model.menu.description}",
+            names(model.requires.roles),
             names(options_of(model)),
-            names(model.follow_ups),
+            names(key for key in FOLLOW_UPS if key not in model().refusals),
         ]
         for key, model in MODELS.items()
     )

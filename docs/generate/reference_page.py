@@ -29,9 +29,6 @@ CHAPTERS = {
 }
 """By the start of the name of the module that defines a thing, in the order of the page."""
 
-FROM_THE_ENGINE = {"family", "names", "parameters"}
-"""Of what a result inherits from the engine, only these are for users."""
-
 
 def public_names():
     """Each class and function, with the package to import it from."""
@@ -44,9 +41,7 @@ def members(kind):
 
     def is_public(name, member):
         module = getattr(getattr(member, "fget", getattr(member, "func", member)), "__module__", None) or ""
-        is_ours = re.match(r"orthofit\.(?!engine)", module) or (
-            module.startswith("orthofit.") and name in FROM_THE_ENGINE
-        )
+        is_ours = module.startswith("orthofit.")
         return name[0] != "_" and is_ours and (inspect.isroutine(member) or inspect.isdatadescriptor(member))
 
     return {name: member for name, member in inspect.getmembers(kind) if is_public(name, member)}

@@ -17,10 +17,11 @@ from pathlib import Path
 
 from page_code import DOCS, run_examples
 
-from orthofit.analysis.sections import exhibit
 from orthofit.render.numbers import readable
 from orthofit.render.palette import COLOURS, themed_colour
 from orthofit.render.svg import chart_svg
+from orthofit.result import fit_of
+from orthofit.sections import exhibit
 from orthofit.work import complete
 from orthofit_app.examples import EXAMPLES
 
@@ -60,7 +61,7 @@ class Followed:
     def picture(self):
         """Its colours follow the site's theme, and elsewhere fall back on those for white paper."""
         result = self.names["result"].labelled({each.column: each.text for each in self.example.analysis.labels})
-        svg = chart_svg(complete(exhibit(result, PICTURES[self.page.stem])).charts[0], _WIDTH)
+        svg = chart_svg(complete(exhibit(fit_of(result), PICTURES[self.page.stem])).charts[0], _WIDTH)
         for name, colour in COLOURS.items():
             svg = svg.replace(f'"{colour}"', f'"{themed_colour(name)}"')
         return svg + "\n"

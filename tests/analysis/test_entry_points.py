@@ -21,6 +21,7 @@ from orthofit.analysis.running import stamped
 from orthofit.analysis.saving import from_link, to_link
 from orthofit.cli import main
 from orthofit.models import MODELS
+from orthofit.result import fit_of
 from orthofit.spec.specification import DEFAULT, all_options
 from synthetic import encouraged
 
@@ -90,7 +91,7 @@ def test_every_entry_point_gives_the_same_numbers_and_findings(data, options, id
     if idle:  # Now and then an option that has no effect stays in, for every entry point to refuse.
         spec = DEFAULT.changed(lenient=True, **options)
         options = {name: value for name, value in options.items() if spec.applies(name)}
-    frame, instruments = frame_of(**data), ("z",) * ("instruments" in MODELS[options["model"]].roles)
+    frame, instruments = frame_of(**data), ("z",) * ("instruments" in MODELS[options["model"]].requires.roles)
     roles = Roles("y", ("d",), ("a", "b", "kind"), instruments, *(name if name in frame else None for name in "gw"))
     expected = answer(lambda: in_the_library(frame, roles, options))
     with tempfile.TemporaryDirectory() as folder:
@@ -161,7 +162,7 @@ def test_a_dose_with_two_values_keeps_its_units_unless_it_is_made_a_contrast():
 
 def test_a_replay_says_when_it_does_not_reproduce():
     table, plain = table_from(frame_of()), Analysis(Roles("y", ("d",), ("a",)), learner="ols")
-    saved = stamped(plain, table, run(plain, table))
+    saved = stamped(plain, table, fit_of(run(plain, table)))
     assert saved.record.version == orthofit.__version__
     tampered = run(from_json(to_json(saved).replace('"seed": 42', '"seed": 43')), table)
     assert (tampered.replay.reproduced, tampered.findings[0].code) == (False, "not_reproduced")

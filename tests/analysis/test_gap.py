@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from orthofit.analysis import Analysis, Label, Roles, run, table_from
-from orthofit.analysis.sections import exhibit, sections_of
 from orthofit.learners.catalogue import learner_spec
 from orthofit.postestimation.baselines import baselines
 from orthofit.postestimation.gap import Cause, gap
+from orthofit.result import fit_of
+from orthofit.sections import exhibit, sections_of
 from orthofit.work import complete
 
 N = 1200
@@ -21,11 +22,11 @@ def fit(y, d, more=None, roles=None, **options):
     frame = pd.DataFrame({"y": y, "d": d, "a": A, "b": B, "c": C, **(more or {})})
     roles = replace(Roles("y", ("d",), ("a", "b", "c")), **(roles or {}))
     result = run(Analysis(roles, **{"n_repeats": 1, "n_folds": 3, **options}), table_from(frame))
-    return result, gap(result, complete(baselines(result)))
+    return result, gap(fit_of(result), complete(baselines(fit_of(result))))
 
 
 def shown(result):
-    return complete(exhibit(result, "gap"))
+    return complete(exhibit(fit_of(result), "gap"))
 
 
 @pytest.mark.parametrize("units", [False, True])
@@ -88,5 +89,5 @@ def test_an_instrument_is_a_step_of_its_own():
 
 
 def test_there_is_no_section_without_a_gap():
-    assert "gap" not in sections_of(fit(V + U, V, learner="ols")[0])
-    assert "gap" in sections_of(fit(A + U, A + V, learner="ols")[0])
+    assert "gap" not in sections_of(fit_of(fit(V + U, V, learner="ols")[0]))
+    assert "gap" in sections_of(fit_of(fit(A + U, A + V, learner="ols")[0]))

@@ -35,7 +35,7 @@ def test_the_library_solves_it_and_its_errors_are_the_sandwich():
     assert result.names == ("D", "ratio to least squares")
     np.testing.assert_allclose(result.theta, [bounded, bounded / usual], rtol=1e-10)
     np.testing.assert_allclose(result.vcov, influence.T @ influence, rtol=1e-8)
-    with pytest.raises(orthofit.SettingError, match="do not apply to the bounded-influence model"):
+    with pytest.raises(orthofit.SettingError, match="do not apply to this bounded-influence model"):
         result.sensitivity()
 
 
@@ -57,7 +57,7 @@ def test_it_has_flags_a_report_and_a_replay(tmp_path, monkeypatch, capsys):
 
 
 def test_the_manual_shows_this_very_file():
-    assert (FOLDER / "huber.py").read_text() in (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    assert (FOLDER / "huber/model.py").read_text() in (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
 
 
 def test_nothing_outside_the_models_asks_which_model_it_has():

@@ -14,12 +14,13 @@ from orthofit.analysis.comparing import every_learner
 from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import rows_csv
 from orthofit.analysis.running import result_of, revised
-from orthofit.analysis.sections import SECTIONS, exhibit, sections_of
 from orthofit.errors import Fix
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.report import prose
 from orthofit.report.comparison import comparison_exhibit, run_of
 from orthofit.report.headline import headline
+from orthofit.result import DMLResult
+from orthofit.sections import all_sections, exhibit, sections_of, suited_sections
 from orthofit.spec.specification import PRESETS
 from orthofit.work import complete
 from synthetic import confounded, instrumented, two_arms
@@ -43,10 +44,10 @@ def simple(data, **options):
 
 def test_an_analysis_has_the_librarys_defaults():
     data = two_arms(n=300)
-    assert simple(data).theta == pytest.approx(orthofit.dml_plr(*data).theta, rel=1e-9)
-    assert simple(data, model="eplm").se == pytest.approx(orthofit.EPLM().fit(*data).summary()["se"])
+    assert DMLResult(simple(data)).theta == pytest.approx(orthofit.dml_plr(*data).theta, rel=1e-9)
+    assert DMLResult(simple(data, model="eplm")).se == pytest.approx(orthofit.EPLM().fit(*data).summary()["se"])
     front = orthofit.PartiallyLinearDML().fit(*data).summary()
-    assert simple(data, **PRESETS["PartiallyLinearDML"]).se == pytest.approx(front["se"])
+    assert DMLResult(simple(data, **PRESETS["PartiallyLinearDML"])).se == pytest.approx(front["se"])
 
 
 def test_data_steps_equal_doing_them_in_pandas(analysis, survey):
@@ -102,8 +103,8 @@ def test_a_fix_changes_the_analysis(analysis):
 def test_the_report_compiles_and_holds_rows_only_if_asked(analysis, survey, row_level):
     roles = replace(analysis.roles, further_outcomes=("offered",))
     study = study_of(replace(analysis, roles=roles, **FOLLOW_UPS), read_path(survey))
-    of_other_models = {key for key, each in SECTIONS.items() if not each.suits(study)}
-    assert set(SECTIONS) - set(sections_of(study)) == of_other_models
+    of_other_models = set(all_sections()) - set(suited_sections(study))
+    assert set(all_sections()) - set(sections_of(study)) == of_other_models
     assert {"outcomes", "policy", "row_effects", "overlap", "sensitivity"} <= set(sections_of(study))
     report = complete(report_of(study, row_level))
     assert report.row_level == row_level
@@ -113,7 +114,13 @@ def test_the_report_compiles_and_holds_rows_only_if_asked(analysis, survey, row_
     for text in (typst_text(typst), latex_text(latex)):
         text = " ".join(text.split())
         assert ("Rows that carry the estimate" in text) == row_level
-        for piece in (f"{study.theta[0]:.4f}", "50% #1 $x$ <b>", "seed 7", "Econometrics Journal", "Sample ledger"):
+        for piece in (
+            f"{DMLResult(study).theta[0]:.4f}",
+            "50% #1 $x$ <b>",
+            "seed 7",
+            "Econometrics Journal",
+            "Sample ledger",
+        ):
             assert piece in text
         assert "Adjusted p" in text and "Whom to treat" in text and "could not be made" not in text
 
@@ -133,9 +140,9 @@ def test_every_model_has_all_its_topics(analysis, survey, model):
 def test_several_levels_are_compared_with_the_reference(analysis, survey):
     roles = Roles("earnings", ("region",), ("age",))
     study = study_of(Analysis(roles, learner="ols", focus="region: South vs =cmd()"), read_path(survey))
-    assert len(study.treatment_names) == 2
-    assert all(" vs " in name for name in study.treatment_names)
-    assert "Joint test" in study.summary()
+    assert len(DMLResult(study).treatment_names) == 2
+    assert all(" vs " in name for name in DMLResult(study).treatment_names)
+    assert "Joint test" in DMLResult(study).summary()
     assert all(complete(exhibit(study, key)).reading for key in sections_of(study))
 
 
@@ -143,7 +150,7 @@ def test_the_headline_speaks_in_the_datas_units():
     y, d, x = two_arms()
     study = simple((np.where(y > 0, "employed", "idle"), np.where(d, "drug", "placebo"), x), learner="ols")
     sentence = headline(study)
-    assert f"by {100 * abs(study.theta):.1f} percentage points" in sentence
+    assert f"by {100 * abs(DMLResult(study).theta):.1f} percentage points" in sentence
     assert sentence.startswith("Going from placebo to drug in d")
     assert headline(simple(confounded(), learner="ols")).startswith("A one-unit rise in d is estimated to raise y")
     assert "too weak" in headline(simple(instrumented(strength=0.02), model="pliv", learner="ols"))
@@ -154,7 +161,7 @@ def test_exported_rows_carry_the_files_row_numbers(analysis, survey):
     header, *rows = csv.reader(io.StringIO(complete(rows_csv(study))))
     kept = pd.read_csv(survey).query("age >= 22").dropna().index + 2
     assert [int(row[0]) for row in rows] == kept.tolist()
-    assert [float(row[2]) for row in rows] == study.residuals_y.tolist()
+    assert [float(row[2]) for row in rows] == DMLResult(study).residuals_y.tolist()
     assert header[-1] == "effect (Causal forest)"
 
 
@@ -170,7 +177,7 @@ def test_the_comparison_has_a_column_per_run_and_compiles():
     plain = simple(confounded(), learner="ols")
     weak = simple(instrumented(strength=0.02), model="pliv", learner="ols", vcov="hc1")
     (table,) = comparison_exhibit([run_of("Main & #1", plain), run_of("IV", weak)]).tables
-    assert (table.rows[0][1].value, table.rows[1][1].value) == (plain.theta, plain.se)
+    assert (table.rows[0][1].value, table.rows[1][1].value) == (DMLResult(plain).theta, DMLResult(plain).se)
     assert any(note.startswith("(2): ") and "HC1" in note for note in table.notes)
     for form, compiled in (("latex", latex_text), ("typst", typst_text)):
         assert "Main & #1" in compiled(TABLE_FORMATS[form].render(table))

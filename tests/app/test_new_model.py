@@ -1,12 +1,12 @@
 from adding_a_model import huber_installed
 from app_driver import driven, set_up
-from orthofit.analysis.sections import SECTIONS
+from orthofit.sections import all_sections
 from orthofit_app.state.editing import offered_models
 from orthofit_app.state.placement import OWN_WIDGETS, declarations, placed
 
 PLACES = (
     *("read", "preparation", "design", "roles", "more roles", "model", "learner", "splitting", "inference", "tuning"),
-    *(f"section {key}" for key in SECTIONS),
+    *(f"section {key}" for key in all_sections()),
 )
 
 

@@ -3,11 +3,12 @@ import pytest
 
 import orthofit
 from orthofit.learners.catalogue import CATALOGUE
+from orthofit.result import fit_of
 from synthetic import confounded, two_arms
 
 
 def training_sets(result, repeat=0):
-    return result.splits[repeat].training_sets()
+    return fit_of(result).splits[repeat].training_sets()
 
 
 def test_a_rare_treatment_is_spread_evenly_whatever_its_coding():

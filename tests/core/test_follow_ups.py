@@ -4,6 +4,7 @@ import statsmodels.api as sm
 
 import orthofit
 from orthofit.postestimation.residuals import scatter
+from orthofit.result import fit_of
 from synthetic import confounded, encouraged, instrumented, two_arms
 
 
@@ -14,7 +15,9 @@ def irm(*data, estimand="ate", **rows):
 def test_subgroups_respect_clusters_and_weights():
     y, d, x = confounded()
     clusters, weights, groups = np.arange(400) // 8, 1 + np.arange(400) % 3, np.arange(400) % 4 // 2
-    result = orthofit.dml_plr(y, d, x, learner="ols", clusters=clusters, weights=weights, vcov="cluster")
+    result = orthofit.dml_plr(
+        y, d, x, learner="ols", clusters=clusters, weights=weights, vcov="cluster", conventions="peers"
+    )
     design = np.eye(2)[groups] * result.residuals_d[:, None]
     expected = sm.WLS(result.residuals_y, design, weights).fit(cov_type="cluster", cov_kwds={"groups": clusters})
     found = result.gate(groups)
@@ -150,9 +153,9 @@ def test_influence_predicts_the_change_from_dropping_a_row():
 def test_the_scatters_slope_is_the_estimate():
     y, d, x, z = instrumented()
     joint = orthofit.dml_plr(y, np.column_stack([d, z]), x, learner="ols", weights=1 + np.arange(600) % 2)
-    assert scatter(joint, 1).slope == pytest.approx(joint.theta[1])
+    assert scatter(fit_of(joint), 1).slope == pytest.approx(joint.theta[1])
     iv = orthofit.DoubleMLIV(learner="ols").fit(y, d, x, Z=z)
-    assert scatter(iv).slope == pytest.approx(iv.theta)
+    assert scatter(fit_of(iv)).slope == pytest.approx(iv.theta)
 
 
 def test_stability_refits_and_a_placebo_finds_nothing():

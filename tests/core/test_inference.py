@@ -9,6 +9,7 @@ from scipy import stats
 
 import orthofit
 from orthofit.numerics.distributions import chi2_quantile, chi2_survival, two_sided_p
+from orthofit.result import fit_of
 from synthetic import confounded, encouraged, instrumented
 
 
@@ -131,7 +132,7 @@ def test_many_strong_instruments_get_an_interval_that_allows_for_their_bias():
 @pytest.mark.parametrize("seed", range(12))
 def test_the_anderson_rubin_set_solves_its_quadratic(seed):
     result = iv(seed, strength=0.07)
-    score = result.scores[0]
+    score = fit_of(result).effects[0].scores[0]
     a, b = score.instrument[:, 0] * score.regressor[:, 0], score.instrument[:, 0] * score.response
     critical = stats.chi2.ppf(0.95, 1)
     square, linear, constant = (p.sum() * q.sum() - critical * p @ q for p, q in ((a, a), (a, b), (b, b)))
@@ -144,7 +145,10 @@ def test_the_anderson_rubin_set_solves_its_quadratic(seed):
 
 @pytest.mark.parametrize("instruments", [1, 2])
 def test_the_reported_set_covers_with_a_weak_instrument(instruments):
-    sets = [iv(seed, n=300, strength=0.05, instruments=instruments).estimates.confidence_set() for seed in range(120)]
+    sets = [
+        fit_of(iv(seed, n=300, strength=0.05, instruments=instruments)).estimates.confidence_set()
+        for seed in range(120)
+    ]
     assert np.mean([any(low <= 1 <= high for low, high in pieces) for pieces in sets]) >= 0.9
 
 

@@ -8,6 +8,7 @@ from scipy import stats
 
 import orthofit
 from orthofit.numerics.distributions import critical_value, f_survival, two_sided_p
+from orthofit.result import fit_of
 from synthetic import confounded, encouraged, instrumented, two_arms
 
 QUICK = settings(max_examples=25, derandomize=True, deadline=None)
@@ -68,7 +69,7 @@ def test_every_model_and_its_subgroups_use_it(fit):
     result = fit()
     groups = (result.sample.x[:, 1] > 0) * 1
     for found, basis in ((result, np.ones((600, 1))), (result.gate(groups), np.eye(2)[groups])):
-        score = result.scores[0].interacted(basis)
+        score = fit_of(result).effects[0].scores[0].interacted(basis)
         noise = 1.0 if score.outcome_weights is None else score.outcome_weights
         vcov, df = by_brute_force(score.instrument, score.regressor, score.response, CLUSTERS, noise)
         np.testing.assert_allclose(found.vcov, vcov, rtol=1e-6)

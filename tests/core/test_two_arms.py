@@ -8,11 +8,12 @@ from scipy.special import expit
 import orthofit
 from orthofit.analysis import Analysis, Roles, table_from
 from orthofit.analysis.running import result_of
-from orthofit.analysis.sections import exhibit
 from orthofit.crossfit.nuisances import TREATMENT
 from orthofit.models.arms.model import OUTCOME_IN_ARMS
 from orthofit.report.design import overlap_exhibit
 from orthofit.report.robustness import robustness_text
+from orthofit.result import fit_of
+from orthofit.sections import exhibit
 from orthofit.work import complete
 from synthetic import confounded, two_arms
 
@@ -25,7 +26,9 @@ def test_the_att_gives_no_weight_to_a_mass_of_unlike_untreated_rows():
     assert np.abs(result.balance().after).max() < 0.1
     assert result.overlap().n_clipped == 0
     assert "clipped_propensities" not in [finding.code for finding in result.findings]
-    assert result.with_inference(vcov="hc0").overlap().n_clipped > 9000
+    assert result.with_inference(vcov="hc0").theta == result.theta
+    peers = orthofit.DoubleMLIRM(learner="ols", estimand="att", conventions="peers")
+    assert peers.fit(result.sample.y, d, x).overlap().n_clipped > 9000
 
 
 def training(**options):
@@ -35,13 +38,16 @@ def training(**options):
 
 
 def test_clipping_cannot_make_overlap_look_good():
-    assert "overlap is poor" in overlap_exhibit(training(clip=0.2, accept_poor_overlap=True)).reading
-    assert "overlap well" in overlap_exhibit(orthofit.DoubleMLIRM(learner="ols", clip=0.2).fit(*two_arms())).reading
+    assert "overlap is poor" in overlap_exhibit(fit_of(training(clip=0.2, accept_poor_overlap=True))).reading
+    assert (
+        "overlap well"
+        in overlap_exhibit(fit_of(orthofit.DoubleMLIRM(learner="ols", clip=0.2).fit(*two_arms()))).reading
+    )
 
 
 def test_a_trimmed_estimate_counts_only_its_own_rows():
     result = training(estimand="trimmed")
-    kept = int((np.abs(result.fitted[0][TREATMENT] - 0.5) <= 0.4).sum())
+    kept = int((np.abs(fit_of(result).fitted[0][TREATMENT] - 0.5) <= 0.4).sum())
     assert result.n_counted == kept < 400
     assert f"N = {kept} of 2,675" in result.summary()
 

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orthofit
+from orthofit.result import fit_of
 from panels import NEVER, panel
 
 
@@ -40,7 +41,7 @@ def test_two_groups_in_two_periods_give_the_difference_of_four_means():
 def test_the_event_study_is_flat_and_then_grows_where_two_way_ols_is_too_low():
     rows = panel((2,) * 20 + (5,) * 20 + (NEVER,) * 3)
     found = did(rows)
-    since = np.array([each.at for each in found.families["event_study"].parameters])
+    since = np.array([each.at for each in fit_of(found).families["event_study"].parameters])
     np.testing.assert_allclose(found.family("event_study").theta, np.maximum(since + 1, 0), atol=0.7)
     assert found.baselines()["Two-way OLS"].ci_upper[0] < rows.gain[rows.d == 1].mean() < found.ci_upper
 

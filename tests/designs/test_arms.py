@@ -12,11 +12,12 @@ from orthofit.analysis import Analysis, Roles, from_json, run, table_from, to_js
 from orthofit.analysis.document import report_of
 from orthofit.analysis.exports import json_record
 from orthofit.analysis.running import stamped
-from orthofit.analysis.sections import exhibit
 from orthofit.cli import main
 from orthofit.models import MODELS
-from orthofit.models.irm.scales import e_value
+from orthofit.models.irm.ratio_exhibits import e_value
 from orthofit.render.formats import DOCUMENT_FORMATS
+from orthofit.result import fit_of
+from orthofit.sections import exhibit
 from orthofit.work import complete
 
 
@@ -102,8 +103,6 @@ def test_refusals_name_their_cause():
         DoubleMLIRM(scale="odds").fit(rows.y, rows.d, rows.x)
     with pytest.raises(SettingError, match="more than two arms"):
         DoubleMLIRM(estimand="att").fit(rows.y, rows.arm, rows.x)
-    with pytest.raises(SettingError, match="more than two arms"):
-        DoubleMLIRM(learner="ols").fit(rows.y, rows.arm, rows.x).gate(rows.site)
     with pytest.raises(NotEstimableError, match=r"Overlap fails.*visit"):
         arm = rows.arm.where((rows.arm != "visit") | (rows.site > 3), "letter")
         DoubleMLIRM(learner="ols").fit(rows.y, arm, (rows.site > 3) * 1)
@@ -149,12 +148,12 @@ def test_chances_are_never_learned_and_subgroups_work():
 
     rows = trial()
     found = DoubleMLIRM(learner="ols", treatment_learner=Refusing).fit(rows.y, rows.d, rows.x, blocks=rows.site)
-    np.testing.assert_allclose(found.two_arms.propensity, rows.groupby("site").d.transform("mean"))
-    assert found.scores[0].response.mean() == pytest.approx(found.theta)
+    np.testing.assert_allclose(fit_of(found).two_arms.propensity, rows.groupby("site").d.transform("mean"))
+    assert fit_of(found).effects[0].scores[0].response.mean() == pytest.approx(found.theta)
     groups = found.gate(rows.x > 0)
     assert np.average(groups.theta, weights=groups.counts) == pytest.approx(found.theta)
     # The control explains four fifths of the variance within blocks.
-    narrower = complete(exhibit(found, "precision")).tables[0].rows[0][-1].value
+    narrower = complete(exhibit(fit_of(found), "precision")).tables[0].rows[0][-1].value
     assert narrower == pytest.approx(1 - np.sqrt(1 / 5), abs=0.06)
 
 
@@ -172,7 +171,7 @@ def test_imbalance_and_uneven_attrition_are_reported():
     analysis = Analysis(Roles("y", ("d",), ("x",), blocks="site"), learner="ols")
     found = run(analysis, table_from(rows))
     assert codes(found) & {"not_balanced", "uneven_attrition"} == {"uneven_attrition"}
-    lost = [row[2].value for row in complete(exhibit(found, "randomisation")).tables[1].rows]
+    lost = [row[2].value for row in complete(exhibit(fit_of(found), "randomisation")).tables[1].rows]
     assert lost == rows.y.isna().groupby(rows.d).sum().tolist()
 
 
@@ -188,9 +187,9 @@ def test_imbalance_and_uneven_attrition_are_reported():
 )
 def test_each_question_replays_and_has_a_report(roles, options, words):
     table, analysis = table_from(trial()), Analysis(roles, learner="ols", n_repeats=2, **options)
-    again = run(from_json(to_json(stamped(analysis, table, run(analysis, table)))), table)
+    again = run(from_json(to_json(stamped(analysis, table, fit_of(run(analysis, table))))), table)
     assert again.replay.reproduced
-    report = complete(report_of(again))
+    report = complete(report_of(fit_of(again)))
     for form in DOCUMENT_FORMATS.values():
         assert "could not be made" not in form.render(report)
     assert words in DOCUMENT_FORMATS["html"].render(report)
@@ -213,12 +212,12 @@ def test_the_command_agrees_with_the_library(tmp_path, capsys):
 )
 def test_only_questions_that_fit_are_offered(outcome, treatment, offered):
     levels, roles = {"y": outcome, "d": treatment}, Roles("y", ("d",))
-    assert [key for key in ("irm", "dose", "quantile") if MODELS[key].suits(roles, levels)] == offered.split()
+    assert [key for key in ("irm", "dose", "quantile") if MODELS[key].requires.suits(roles, levels)] == offered.split()
 
 
 def test_json_names_the_levels_of_each_arm_and_contrast():
     rng = np.random.default_rng(0)
     found = DoubleMLIRM(learner="ols").fit(rng.normal(size=300), rng.choice([*"abc"], 300), rng.normal(size=300))
-    values = json_record(found, Analysis(Roles("y", ("d",))), {})
+    values = json_record(fit_of(found), Analysis(Roles("y", ("d",))), {})
     assert [(each["level"], each["reference"]) for each in values["arms"]] == [("a", None), ("b", None), ("c", None)]
     assert ("c", "b") in [(each["level"], each["reference"]) for each in values["contrasts"]]

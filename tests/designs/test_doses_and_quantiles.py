@@ -7,7 +7,8 @@ import pytest
 
 from design_cases import cases
 from orthofit import DoubleMLDose, DoubleMLPLR, DoubleMLQuantile, NotEstimableError, SettingError
-from orthofit.models.dose.model import straight_line
+from orthofit.models.dose.exhibits import straight_line
+from orthofit.result import fit_of
 
 
 def dosed(response, n=1500, seed=0):
@@ -62,13 +63,13 @@ def test_the_band_holds_a_bent_curve_and_the_slope_offers_it():
     (lower, upper), at = found.simultaneous_intervals(), places(found)
     assert ((lower < at + 0.5 * at**2) & (at + 0.5 * at**2 < upper)).all()
     assert (upper - lower).max() < 1
-    assert straight_line(found).p_value < 1e-6
+    assert straight_line(fit_of(found)).p_value < 1e-6
     (bend,) = (each for each in DoubleMLPLR(learner="ols").fit(*data).findings if each.code == "hidden_bend")
     assert bend.fixes[0].settings == (("model", "dose"),)
 
 
 def test_a_straight_line_is_not_called_bent():
-    assert straight_line(DoubleMLDose(learner="ols").fit(*dosed(lambda d, x: d))).p_value > 0.05
+    assert straight_line(fit_of(DoubleMLDose(learner="ols").fit(*dosed(lambda d, x: d)))).p_value > 0.05
     varying = DoubleMLPLR(learner="ols").fit(*dosed(lambda d, x: d * (1 + x[:, 1])))
     assert "hidden_bend" not in {each.code for each in varying.findings}
 

@@ -13,6 +13,7 @@ from orthofit.analysis import Analysis, Label, Roles, from_json, run, table_from
 from orthofit.analysis.running import result_of, stamped
 from orthofit.cli import main
 from orthofit.postestimation.outcomes import step_down
+from orthofit.result import fit_of
 
 OUTCOMES = ["pay", "hours", "mood"]
 
@@ -123,7 +124,7 @@ def test_focus_labels_and_level_reach_every_outcome_and_a_replay_checks_them_all
     result = run(analysis, table)
     assert (result.outcome_name, result.n_obs) == ("mood", frame.mood.count())
     assert [(each.outcome_name, each.ci_level) for each in result.by_outcome][1] == ("Time", 0.9)
-    saved = from_json(to_json(stamped(analysis, table, result)))
+    saved = from_json(to_json(stamped(analysis, table, fit_of(result))))
     assert run(saved.changed(focus_outcome="pay"), table).replay.reproduced
     assert not run(saved, table_from(frame.assign(hours=frame.hours * 2))).replay.reproduced
 

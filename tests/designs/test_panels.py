@@ -6,8 +6,9 @@ import pytest
 
 import orthofit
 from orthofit.analysis import table_from
-from orthofit.analysis.sections import exhibit
 from orthofit.data.panels import panel_in
+from orthofit.result import fit_of
+from orthofit.sections import exhibit
 from orthofit.work import complete
 from panels import panel
 
@@ -37,7 +38,7 @@ def test_a_curved_confounder_misleads_two_way_ols_but_not_the_default():
     assert found.theta == pytest.approx(0.5, abs=0.08)
     assert [*found.baselines().values()][-1].ci_lower[0] > 0.9
     assert "(Two-way OLS), mainly through the fixed effects of firm" in (
-        told := complete(exhibit(found, "gap")).reading
+        told := complete(exhibit(fit_of(found), "gap")).reading
     )
     assert "mainly the curve in" in told
 

@@ -12,6 +12,8 @@ from orthofit.cli import main
 from orthofit.data.column import Column
 from orthofit.postestimation.policy import effect_scores, learn_policy
 from orthofit.postestimation.policy_tree import Binned, best_tree, cut_points
+from orthofit.postestimation.varying import named_column
+from orthofit.result import fit_of
 from orthofit.spec.settings import FollowUps
 from orthofit.work import complete
 
@@ -60,7 +62,7 @@ def test_a_planted_rule_is_found_and_valued_on_whole_clusters_that_did_not_choos
     assert "age is above 35" in rule.rule and "region is North or West" in rule.rule
     assert (rule.assign(frame) == rule.treat).all()
     assert (frame.assign(judging=rule.judging).groupby("village").judging.nunique() == 1).all()
-    own = frame.assign(gain=(fit.scores[0].response - 0.5) * rule.treat)[rule.judging]
+    own = frame.assign(gain=(fit_of(fit).effects[0].scores[0].response - 0.5) * rule.treat)[rule.judging]
     assert rule.gains.theta[0] == pytest.approx(np.average(own.gain, weights=own.weight))
     without = [np.average(rest.gain, weights=rest.weight) for rest in (own[own.village != v] for v in set(own.village))]
     assert rule.gains.se[0] == pytest.approx(np.linalg.norm(without - rule.gains.theta[0]))
@@ -68,10 +70,13 @@ def test_a_planted_rule_is_found_and_valued_on_whole_clusters_that_did_not_choos
 
 
 def test_the_judging_rows_have_no_say_in_the_rule(frame, fit):
-    scores, columns = complete(effect_scores(fit)), [fit.column("age"), fit.column("region")]
-    rule = learn_policy(fit, scores, columns, FollowUps())
+    scores, columns = (
+        complete(effect_scores(fit_of(fit))),
+        [named_column(fit_of(fit), "age"), named_column(fit_of(fit), "region")],
+    )
+    rule = learn_policy(fit_of(fit), scores, columns, FollowUps())
     reversed_there = type(scores)(scores.instrument, scores.regressor, scores.response * np.where(rule.judging, -9, 1))
-    other = learn_policy(fit, reversed_there, columns, FollowUps())
+    other = learn_policy(fit_of(fit), reversed_there, columns, FollowUps())
     assert other.rule == rule.rule and rule.better and not other.better
 
 

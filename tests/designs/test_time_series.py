@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import orthofit
 from orthofit.analysis import table_from
 from orthofit.data.periods import Periods, shifted, shifted_rows
+from orthofit.result import fit_of
 from panels import panel, series
 
 
@@ -82,7 +83,9 @@ def test_the_interval_covers_when_one_shock_dwarfs_the_rest():
         d[70] = 14
         result = orthofit.DoubleML("lp", learner="ols", horizons=0, control_lags=0).fit(d + noise, d, x, time=time)
         plain = result.with_inference(vcov="newey_west")
-        covered.append([each.estimates.ci_lower[0] < 1 < each.estimates.ci_upper[0] for each in (result, plain)])
+        covered.append(
+            [fit_of(each).estimates.ci_lower[0] < 1 < fit_of(each).estimates.ci_upper[0] for each in (result, plain)]
+        )
     assert np.mean(covered, axis=0)[0] >= 0.93 > np.mean(covered, axis=0)[1] + 0.05
 
 

@@ -9,7 +9,8 @@ from statsmodels.stats.multitest import multipletests
 from commanding import fit_frame
 from orthofit import DoubleMLDose, DoubleMLIRM, DoubleMLQuantile
 from orthofit.analysis import describe
-from orthofit.models.irm.scales import e_values
+from orthofit.models.irm.ratio_exhibits import e_values
+from orthofit.result import fit_of
 
 FLAT_ON_AVERAGE = {
     "slope": lambda d, x: 0.5 * x[:, 0] * d,
@@ -105,4 +106,4 @@ def test_the_e_value_of_an_odds_ratio_is_that_of_the_arms_risks(events):
     risks = stats.contingency.relative_risk(max(events), 1000, min(events), 1000)
     ratios = np.array([risks.relative_risk, risks.confidence_interval().low])
     found = DoubleMLIRM(scale="odds", randomised=True).fit(y, d)
-    assert e_values(found, 0) == pytest.approx(ratios + np.sqrt(ratios * (ratios - 1)), rel=0.005)
+    assert e_values(fit_of(found), 0) == pytest.approx(ratios + np.sqrt(ratios * (ratios - 1)), rel=0.005)

@@ -9,7 +9,8 @@ from commanding import endings, fit_frame, near
 from orthofit import DoubleMLIRM, DoubleMLLATE, DoubleMLPLR, DoubleMLQuantile, MetaLearner, NotEstimableError
 from orthofit.analysis import Analysis, Label, Roles, run, table_from
 from orthofit.analysis.running import revised
-from orthofit.analysis.sections import exhibit
+from orthofit.result import fit_of
+from orthofit.sections import exhibit
 from orthofit.work import complete
 
 
@@ -61,11 +62,11 @@ def test_the_page_fits_again_only_for_a_column_that_is_new(rows):
     analysis = Analysis(Roles("y", ("d",), ("band", "region")), labels=(Label("band", "Band"),), learner="ols")
     analysis = analysis.changed(preparation=type(analysis.preparation)(missing="impute"))
     result = run(analysis, table_from(gappy))
-    assert not any(fits_again(revised(result, analysis.changed(subgroups=name))) for name in ("band", "region"))
-    asked = revised(result, analysis.changed(subgroups="s"))
+    assert not any(fits_again(revised(fit_of(result), analysis.changed(subgroups=name))) for name in ("band", "region"))
+    asked = revised(fit_of(result), analysis.changed(subgroups="s"))
     assert fits_again(asked)
     complete(exhibit(asked, "subgroups"))
-    assert not fits_again(revised(result, analysis.changed(subgroups="s", level=0.9, quantiles=3)))
+    assert not fits_again(revised(fit_of(result), analysis.changed(subgroups="s", level=0.9, quantiles=3)))
 
 
 def test_a_column_that_decides_the_treatment_gives_no_rule(rows):

@@ -22,6 +22,7 @@ from orthofit.cli.arguments import analysis_from, parser
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.render.svg import chart_svg
 from orthofit.render.table import Table, columns
+from orthofit.result import fit_of
 from orthofit_app.state import comparing, sharing
 from orthofit_app.state.differences import comparison
 
@@ -253,7 +254,9 @@ def test_any_new_message_or_table_is_covered_and_ordinary_words_are_left_alone(t
     frame = clinic("panel").replace({"kuru": "model", "Muker": "West", "Tan Hill": "Hansen", "Aagenaes": "Other"})
     frame.to_csv(path := tmp_path / "clinic.csv", index=False)
     flags = "--outcome y --treatment d --controls diagnosis town --unit person --time year --learner ols"
-    discreet = Discretion(run(analysis_from(parser().parse_args(["fit", "-", *flags.split()])), read_path(path)))
+    discreet = Discretion(
+        fit_of(run(analysis_from(parser().parse_args(["fit", "-", *flags.split()])), read_path(path)))
+    )
     hidden = {
         "Zq-7 and 'Zq-12' repeat a row.": "(a rare level) and (a rare level) repeat a row.",
         "In 'diagnosis', model is thin.": "In 'diagnosis', (a rare level) is thin.",

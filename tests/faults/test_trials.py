@@ -8,6 +8,7 @@ from scipy import stats
 from commanding import fit_frame, near
 from orthofit import DoubleMLIRM, DoubleMLLATE, DoubleMLQuantile
 from orthofit.analysis import Analysis, Roles, run, table_from
+from orthofit.result import fit_of
 
 
 def schools(seed, blocks=100, arms=(1, 0, 0, 0), effect=0.0):
@@ -34,7 +35,7 @@ def test_blocked_cluster_trials_are_unbiased_where_size_drives_outcome_and_effec
     errors = []
     for seed in range(12):
         rows = schools(seed, 200, arms, effect=2.0)
-        found = DoubleMLIRM(learner="ols").fit(rows.y, rows.d, **design(rows)).estimates
+        found = fit_of(DoubleMLIRM(learner="ols").fit(rows.y, rows.d, **design(rows))).estimates
         errors.append((found.theta[0] - rows.effect.mean()) / found.se[0])
     assert abs(np.mean(errors)) < 0.7
     assert 0.4 < np.std(errors) < 1.5
@@ -48,7 +49,7 @@ def test_the_chance_is_the_share_of_clusters_despite_gaps_filters_and_a_stray_ro
     assert near(fit_frame(rows, flags, tmp_path), 0, errors=2.5)
     whole = rows.fillna({"y": 5})
     found = DoubleMLIRM(learner="ols").fit(whole.y, whole.d, **design(whole))
-    np.testing.assert_allclose(found.two_arms.propensity, 0.25, atol=0.01)
+    np.testing.assert_allclose(fit_of(found).two_arms.propensity, 0.25, atol=0.01)
 
 
 def test_clusters_still_count_as_assigned_when_some_rows_have_crossed_over():

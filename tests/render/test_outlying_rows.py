@@ -7,6 +7,7 @@ from orthofit.render.chart import Cells, Points
 from orthofit.render.numbers import exact
 from orthofit.render.scene import compose
 from orthofit.report.residuals import residuals_exhibit
+from orthofit.result import fit_of
 from orthofit.spec.specification import DEFAULT
 
 
@@ -20,7 +21,7 @@ def test_an_outlying_point_names_its_row_in_the_file(n, tmp_path):
     y[40], x[3] = 12.375, np.nan
     np.savetxt(path := tmp_path / "data.csv", np.c_[y, d, x], "%.3f", ",", header="y,d,x", comments="")
     result = run(Analysis(Roles("y", ("d",), ("x",)), DEFAULT.changed(learner="ols")), read_path(path))
-    exhibit = residuals_exhibit(result)
+    exhibit = residuals_exhibit(fit_of(result))
     (chart,) = exhibit.charts
     assert isinstance(chart.marks[0], Cells) == (n > 2000)
     tips = {row: tip for mark in named(chart) for row, tip in zip(mark.rows, mark.tooltips, strict=True)}
@@ -34,7 +35,9 @@ def test_an_outlying_point_names_its_row_in_the_file(n, tmp_path):
 
 
 def test_arrays_have_no_row_numbers_to_leave_out():
-    marks = named(residuals_exhibit(dml_plr(*np.random.default_rng(0).normal(size=(3, 100)), learner="ols")).charts[0])
+    marks = named(
+        residuals_exhibit(fit_of(dml_plr(*np.random.default_rng(0).normal(size=(3, 100)), learner="ols"))).charts[0]
+    )
     assert marks
     assert not any(mark.rows for mark in marks)
 

@@ -6,17 +6,18 @@ from typing import Any
 from orthofit.errors import OrthofitError, SettingError
 from orthofit.fit import fit
 from orthofit.learners.catalogue import CATALOGUE
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report.comparison import run_of
-from orthofit.result import DMLResult
+from orthofit.report.presentation import presentation
 from orthofit.work import Work, together
 
 
-def every_learner(
-    result: DMLResult, keep: Callable[[str, DMLResult], Any] = run_of
-) -> Work[tuple[list[Any], list[str]]]:
+def every_learner(result: StudyFit, keep: Callable[[str, StudyFit], Any] = run_of) -> Work[tuple[list[Any], list[str]]]:
     """What `keep` makes of each learner's label and result, and why any learner gave none."""
     if not result.spec.applies("learner"):
-        raise SettingError(f"{result.model.method[0]} has no learner to vary. Choose a cross-fitted model first.")
+        raise SettingError(
+            f"{presentation(result).method[0]} has no learner to vary. Choose a cross-fitted model first."
+        )
     runs, refusals = [], []
     # The logit is the probability counterpart of least squares, and is used wherever that needs one.
     for alias in (alias for alias in CATALOGUE if alias != "logit"):

@@ -15,9 +15,9 @@ from orthofit.data.column import Column, level_key
 from orthofit.data.rare_levels import RARE_LEVEL, Level, Names, RareLevels, is_distinctive
 from orthofit.data.steps import Roles
 from orthofit.data.table import DataTable
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.document import References
 from orthofit.render.numbers import Number
-from orthofit.result import DMLResult
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ _CITED = re.compile(r"(,? (and )?[A-Z][\w'’-]+| et al\.)*,? \(?(19|20)\d\d\b|'
 class Discretion:
     """Rewrites text about one result, so that it names no level that fewer than five people have."""
 
-    def __init__(self, result: DMLResult) -> None:
+    def __init__(self, result: StudyFit) -> None:
         sample = result.unlabelled.sample
         table = sample.file_table or DataTable("", (), np.arange(0))
         roles, steps = sample.roles or Roles("", ()), sample.preparation

@@ -6,50 +6,53 @@ from dataclasses import replace
 from itertools import groupby
 
 from orthofit.analysis.discretion import Discretion
-from orthofit.analysis.sections import SECTIONS, exhibit, sections_of
 from orthofit.errors import OrthofitError, where_explained
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.document import Block, Bullets, Document, Heading, Paragraph, References
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.report import outcomes, policy, prose
 from orthofit.report.estimate import descriptives_table, ledger_table
 from orthofit.report.over_time import time_text
 from orthofit.report.references import cited_in
-from orthofit.report.robustness import robustness_text
-from orthofit.result import DMLResult
+from orthofit.report.robustness import robustness_text, stated_bounds
+from orthofit.report.whole import findings_of
+from orthofit.sections import all_sections, exhibit, sections_of
 from orthofit.work import Work
 
 
-def report_of(result: DMLResult, row_level: bool = False) -> Work[Document]:
+def report_of(result: StudyFit, row_level: bool = False) -> Work[Document]:
     """Unless `row_level`, nothing in it shows an individual row, or a level that fewer than five people have."""
     report = yield from _report(result, row_level)
     return report if row_level else Discretion(result)(report)
 
 
-def _report(result: DMLResult, row_level: bool) -> Work[Document]:
-    sample = result.sample
-    findings = (each if row_level else replace(each, message=each.discreet or each.message) for each in result.findings)
+def _report(result: StudyFit, row_level: bool) -> Work[Document]:
+    sample, bounds = result.sample, stated_bounds(result)
+    findings = (
+        each if row_level else replace(each, message=each.discreet or each.message) for each in findings_of(result)
+    )
     blocks: list[Block] = [
         Heading("Question and answer"),
         Paragraph(prose.question(result)),
         *([Paragraph(time_text(sample))] if sample.time else []),
         *(Paragraph(sentence, lead=True) for each in result.by_outcome for sentence in prose.headlines(each)),
-        *([Paragraph(outcomes.outcomes_reading(result.outcome_family))] if result.has_several_outcomes else []),
+        *([Paragraph(outcomes.outcomes_reading(result.outcome_family))] if result.outcomes else []),
         Paragraph(prose.assumption(result)),
-        *([Paragraph(robustness_text(result.bounds))] if result.bounds else []),
+        *([Paragraph(robustness_text(bounds))] if bounds else []),
         Heading("Findings"),
         Bullets(tuple(map(str, findings)) or ("The automatic checks raised no concern.",)),
-        *([Paragraph(where_explained(result.findings))] if result.findings else []),
+        *([Paragraph(where_explained(findings_of(result)))] if findings_of(result) else []),
         Heading("Sample"),
         Bullets(sample.steps),
         ledger_table(sample),
         descriptives_table(sample),
     ]
-    for section, keys in groupby(sections_of(result), lambda key: SECTIONS[key].chapter):
+    for section, keys in groupby(sections_of(result), lambda key: all_sections()[key].chapter):
         blocks.append(Heading(section))
         for key in keys:
             blocks += yield from _section_blocks(result, key, row_level)
     methods = prose.methods_paragraph(result)
-    if result.bounds:
+    if bounds:
         methods += " Bounds on hidden confounding follow Chernozhukov et al. (2022)."
     methods += " The gap from OLS is taken apart as in Gelbach (2016)." * ("gap" in sections_of(result))
     if "row_effects" in sections_of(result):
@@ -57,13 +60,12 @@ def _report(result: DMLResult, row_level: bool) -> Work[Document]:
     further = {"outcomes": outcomes.method_text(result.outcome_family), "policy": policy.METHOD}
     methods = " ".join([methods, *(each for key, each in further.items() if key in sections_of(result))])
     blocks += [Heading("Methods"), Paragraph(methods), Heading("References"), References(cited_in(methods))]
-    title = (
-        f"The effect of {sample.listed('treatment')} on {', '.join(each.outcome_name for each in result.by_outcome)}"
-    )
+    names = ", ".join(each.sample.outcome.name for each in result.by_outcome)
+    title = f"The effect of {sample.listed('treatment')} on {names}"
     return Document(title, tuple(blocks), "An Orthofit analysis" + (f" of {sample.table.name}" if sample.table else ""))
 
 
-def _section_blocks(result: DMLResult, key: str, row_level: bool) -> Work[list[Block]]:
+def _section_blocks(result: StudyFit, key: str, row_level: bool) -> Work[list[Block]]:
     try:
         made = yield from exhibit(result, key)
     except OrthofitError as refusal:

@@ -9,38 +9,43 @@ from typing import Any
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import own_labels
-from orthofit.analysis.sections import policy, row_effects
 from orthofit.data.sample import Sample, Variable
+from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Estimates
-from orthofit.models.base import Model, Parameter
+from orthofit.models.base import Model
 from orthofit.numerics.products import row_chunks
 from orthofit.postestimation.policy import Policy
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.numbers import Number
 from orthofit.render.plain import table_csv
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
+from orthofit.report.robustness import stated_bounds
+from orthofit.report.whole import findings_of
 from orthofit.result import DMLResult
+from orthofit.sections import policy, row_effects
 from orthofit.work import Work
 
 
-def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
+def json_record(result: StudyFit, analysis: Analysis, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
     """Strict JSON has no infinity, so the end of an unbounded interval is null, as is the df of a normal one."""
     # A program wants the columns' names, not the file's long labels.
     fit = result.labelled(own_labels(analysis))
+    shown, bounds = DMLResult(result), stated_bounds(result)
     treatments = Model.parameters(fit.model, fit.sample)
     record = {
-        "n_obs": result.n_obs,
-        "n_counted": result.n_counted,
+        "n_obs": shown.n_obs,
+        "n_counted": shown.n_counted,
         "outcome": fit.sample.outcome.name,
         **{f"outcome_{key}": value for key, value in _levels(fit.sample.outcome).items()},
         "model": fit.model.key,
         "design": fit.spec.design.design,
         "effect": fit.model.effect_name,
-        "learner": result.learner,
-        "n_folds": result.n_folds,
-        "n_repeats": result.n_repeats,
-        "seed": result.random_state,
-        "level": result.ci_level,
+        "learner": shown.learner,
+        "n_folds": shown.n_folds,
+        "n_repeats": shown.n_repeats,
+        "seed": shown.random_state,
+        "level": shown.ci_level,
         "vcov": fit.covariance.kind,
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
         "second_clusters": fit.sample.second_clustering and fit.sample.second_clustering.name,
@@ -50,23 +55,23 @@ def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhib
         "estimates": _all_estimates(fit),
         **{key: _all_of_family(fit, key) for key in fit.families},
         "outcomes": [
-            {"name": each.outcome_name, "n_obs": each.n_obs, "n_repeats": each.n_repeats}
+            {"name": each.sample.outcome.name, "n_obs": each.sample.n, "n_repeats": len(each.splits)}
             | _levels(each.sample.outcome)
             | {"ledger": [asdict(entry) for entry in each.sample.ledger]}
             for each in fit.by_outcome
         ],
         "findings": [
             {name: getattr(finding, name) for name in ("code", "severity", "message", "remedy")}
-            for finding in result.findings
+            for finding in findings_of(result)
         ],
         "ledger": [asdict(entry) for entry in fit.sample.ledger],
         "baselines": {
             label: _estimates(each, treatments if len(each.theta) == len(treatments) else fit.parameters, fit.sample)
             for label, each in result.baselines().items()
         },
-        "first_stage_f": result.first_stage_f,
-        "anderson_rubin": result.anderson_rubin() if fit.sample.instruments else None,
-        "sensitivity": result.bounds and asdict(result.bounds),
+        "first_stage_f": shown.first_stage_f,
+        "anderson_rubin": shown.anderson_rubin() if fit.sample.instruments else None,
+        "sensitivity": bounds and asdict(bounds),
         "replay": result.replay and asdict(result.replay),
         "topics": {
             key: {"reading": each.reading, "tables": [_table(table) for table in (*each.tables, *each.row_tables)]}
@@ -76,18 +81,18 @@ def json_record(result: DMLResult, analysis: Analysis, exhibits: dict[str, Exhib
     return _finite(record)
 
 
-def _all_estimates(fit: DMLResult) -> list[dict[str, Any]]:
-    if not fit.has_several_outcomes:
+def _all_estimates(fit: StudyFit) -> list[dict[str, Any]]:
+    if not fit.outcomes:
         return _estimates(fit.estimates, fit.parameters, fit.sample)
     rows = [
-        row | {"n_obs": each.n_obs}
+        row | {"n_obs": each.sample.n}
         for each in fit.by_outcome
         for row in _estimates(each.estimates, each.parameters, each.sample)
     ]
     return [row | {"p_adjusted": p} for row, p in zip(rows, fit.outcome_family.p_adjusted.tolist(), strict=True)]
 
 
-def _all_of_family(fit: DMLResult, key: str) -> list[dict[str, Any]]:
+def _all_of_family(fit: StudyFit, key: str) -> list[dict[str, Any]]:
     having = (each for each in fit.by_outcome if key in each.families)
     return [row for each in having for row in _estimates(each.family(key), each.families[key].parameters, each.sample)]
 
@@ -142,14 +147,14 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def rows_csv(fit: DMLResult) -> Work[str]:
+def rows_csv(fit: StudyFit) -> Work[str]:
     """For each row analysed: its number in the file, fold, residuals, influence, and any effects or rule asked for."""
     u, v = fit.residuals
     values: list[tuple[str, Any]] = [
         ("row", fit.sample.row_numbers),
         ("fold", fit.splits[0].folds + 1),
         (f"residual of {fit.sample.outcome.name}", u),
-        *((f"residual of {name}", column) for name, column in zip(fit.treatment_names, v.T, strict=True)),
+        *((f"residual of {each.name}", column) for each, column in zip(fit.sample.treatments, v.T, strict=True)),
         *((f"influence on {name}", column) for name, column in zip(fit.names, fit.solved[0].influence.T, strict=True)),
     ]
     if fit.spec.follow_ups.row_effects:

@@ -6,8 +6,8 @@ import numpy as np
 
 from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.outcomes import OutcomeFamily
+from orthofit.postestimation.study_fit import Replay
 from orthofit.render.numbers import readable
-from orthofit.result import Replay
 from orthofit.version import __version__
 
 _TOLERANCE = 1e-6

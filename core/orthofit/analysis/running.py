@@ -17,6 +17,7 @@ from orthofit.data.sample import Sample
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError, Finding
 from orthofit.fit import fit_outcomes, naming_outcome
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.result import DMLResult
 from orthofit.work import Progress, Work, complete, ignore
 
@@ -55,15 +56,15 @@ def run(
     >>> analysis = Analysis(Roles("net_tfa", ("e401",), ("age", "inc")), model="irm")  # doctest: +SKIP
     >>> print(run(analysis, read_path("pension.csv")).summary())  # doctest: +SKIP
     """
-    return complete(result_of(analysis, table), executor, progress)
+    return DMLResult(complete(result_of(analysis, table), executor, progress))
 
 
 def result_of(
     analysis: Analysis,
     table: DataTable,
     limits: Limits = COMMAND_LIMITS,
-    on_repeat: Callable[[DMLResult], None] = ignore,
-) -> Work[DMLResult]:
+    on_repeat: Callable[[StudyFit], None] = ignore,
+) -> Work[StudyFit]:
     """`run`, as work that the page's workers can share."""
     analysis, table = revealed(analysis, table)
     samples, labels = _samples_of(analysis, table, limits), {**table.labels, **own_labels(analysis)}
@@ -81,12 +82,12 @@ def _samples_of(analysis: Analysis, table: DataTable, limits: Limits) -> list[Sa
     return samples
 
 
-def revised(result: DMLResult, analysis: Analysis) -> DMLResult:
+def revised(result: StudyFit, analysis: Analysis) -> StudyFit:
     """The same fit under an analysis that needs no refit: with its level, covariance, labels and follow-ups."""
-    if result.has_several_outcomes:
+    if result.outcomes:
         result = result.with_focus(analysis.focus_outcome if analysis.focus_outcome in result.outcome_columns else 0)
     assert result.sample.table is not None
-    new = result.restated(spec=analysis.spec.suited(result.sample)).labelled(
+    new = result.restated(spec=replace(analysis.spec, model=result.spec.model)).labelled(
         {**result.sample.table.labels, **own_labels(analysis)}
     )
     return new.restated(replay=analysis.record and analysis.record.replay(new.outcome_family))
@@ -113,7 +114,7 @@ def sample_of(analysis: Analysis, table: DataTable, limits: Limits = COMMAND_LIM
     return replace(sample, findings=(finding, *sample.findings)) if changes else sample
 
 
-def stamped(analysis: Analysis, table: DataTable, result: DMLResult | None = None, row_level: bool = False) -> Analysis:
+def stamped(analysis: Analysis, table: DataTable, result: StudyFit | None = None, row_level: bool = False) -> Analysis:
     """The analysis as it is saved: with a fingerprint of the file's columns that it uses, and its result's numbers.
 
     Unless `row_level`, it has a stand-in for each level that fewer than five people have.

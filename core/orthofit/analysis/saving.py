@@ -67,6 +67,7 @@ def from_json(text: str | bytes) -> Analysis:
         analysis, options = _from_format_1(analysis, options, saved.get("preparation", {}))
     if version <= 2:
         analysis, options = _from_format_2(analysis, options)
+    options.setdefault("conventions", _conventions_meant(options))
     # Options that do not apply were never in force, and format 1 holds such ones.
     return replace(analysis, spec=analysis.spec.changed(**options | {"lenient": True}))
 
@@ -103,6 +104,15 @@ def _from_format_2(old: Analysis, options: dict[str, Any]) -> tuple[Analysis, di
         meant |= {"design": "rows", "vcov": options.get("vcov") or (None if old.roles.cluster else "newey_west")}
     preparation = replace(old.preparation, references_by="codes", suspected_codes="warn")
     return replace(old, preparation=preparation), options | meant
+
+
+def _conventions_meant(options: dict[str, Any]) -> str:
+    """Where no conventions were saved, any covariance but the jackknife stood for those of other packages."""
+    vcov, is_att = options.get("vcov"), options.get("estimand") == "att"
+    depends = is_att or options.get("model") == "did" or any(map(options.get, ("subgroups", "modifiers", "curve")))
+    if depends and vcov != "jackknife" and (vcov or (is_att and options.get("design") == "series")):
+        return "peers"
+    return "orthofit"
 
 
 def to_link(analysis: Analysis) -> str:

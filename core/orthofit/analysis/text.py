@@ -1,14 +1,16 @@
 """A result in words and tables, as the command and an exported script print it."""
 
-from orthofit.analysis.sections import asked_exhibits
 from orthofit.errors import where_explained
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.formats import TABLE_FORMATS
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.outcomes import focus_text, outcomes_reading
 from orthofit.report.over_time import past_text
-from orthofit.report.robustness import robustness_text
-from orthofit.result import DMLResult
+from orthofit.report.robustness import robustness_text, stated_bounds
+from orthofit.report.whole import findings_of, main_table
+from orthofit.result import DMLResult, fit_of
+from orthofit.sections import asked_exhibits
 from orthofit.work import complete
 
 
@@ -25,23 +27,26 @@ def describe(result: DMLResult) -> str:
     str
         What the command prints.
     """
-    return printed(result, complete(asked_exhibits(result)))
+    fit = fit_of(result)
+    return printed(fit, complete(asked_exhibits(fit)))
 
 
-def printed(result: DMLResult, exhibits: dict[str, Exhibit], form: str = "text") -> str:
+def printed(result: StudyFit, exhibits: dict[str, Exhibit], form: str = "text") -> str:
     """In any format but text, only the tables."""
     render = TABLE_FORMATS[form].render
-    parts = [render(result.table)]
+    parts = [render(main_table(result))]
     if form == "text":
         parts = [
             *(line for each in result.by_outcome for line in (past_text(each.sample), *prose.headlines(each))),
             *parts,
         ]
-        parts += [outcomes_reading(result.outcome_family), focus_text(result)] if result.has_several_outcomes else []
+        parts += [outcomes_reading(result.outcome_family), focus_text(result)] if result.outcomes else []
         parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
-        parts += [robustness_text(result.bounds)] if result.bounds and "sensitivity" not in exhibits else []
+        parts += (
+            [robustness_text(bounds)] if (bounds := stated_bounds(result)) and "sensitivity" not in exhibits else []
+        )
         parts += [result.replay.message] if result.replay and result.replay.reproduced else []
-        parts += [*(finding.headed for finding in result.findings), where_explained(result.findings)]
+        parts += [*(finding.headed for finding in findings_of(result)), where_explained(findings_of(result))]
     for each in (each for key, each in exhibits.items() if key != "outcomes"):  # That table is the first.
         parts += [f"{each.title}. {each.reading}"] if form == "text" else []
         parts += map(render, (*each.tables, *each.row_tables))

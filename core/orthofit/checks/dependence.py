@@ -55,6 +55,13 @@ def dependence(estimation: Estimation) -> Iterator[Finding]:
     yield from [found] if found else _serial(estimation) if estimation.covariance.clusters is None else ()
 
 
+def undeclared_clusters(estimation: Estimation) -> Iterator[Finding]:
+    """Only the search for larger groups, for a model whose treatment is given to its clusters by design."""
+    sample = estimation.sample
+    if sample.clustering and (found := _correlated_groups(estimation, _groupings(sample))):
+        yield found
+
+
 def treated_in_groups(sample: Sample, groupings: list[_Grouping] | None = None) -> Finding | None:
     """A column, or the controls together, within whose groups everyone has the same treatment."""
     if sample.clustering:
@@ -132,9 +139,9 @@ def _correlated_groups(estimation: Estimation, groupings: list[_Grouping]) -> Fi
 def _noise(estimation: Estimation) -> Floats:
     """The influence values, without the part that only reflects how effects differ, where the model separates it."""
     solved = estimation.solved[0]
-    if solved.solutions[0].score.outcome_weights is None or not estimation.model.weighs_by_propensity:
+    if solved.solutions[0].score.outcome_weights is None or not estimation.weighs_by_propensity:
         return solved.influence
-    return solved.outcome_loadings * estimation.model.outcome_residual(estimation.sample, estimation.fitted[0])[:, None]
+    return solved.outcome_loadings * estimation.noise[:, None]
 
 
 def _inflation(grouping: _Grouping, influence: Floats) -> float:

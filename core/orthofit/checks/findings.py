@@ -1,6 +1,7 @@
 """Concerns about an estimate that do not stop it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
@@ -25,19 +26,22 @@ _DISAGREEMENT = 2.0
 _DEFAULT_COVARIANCE = Fix("Use the default standard errors", settings=(("vcov", None),))
 
 
-def fit_findings(estimation: Estimation) -> list[Finding]:
-    checks = (
-        *(missed_curvature, _instruments, _clusters_unused, dependence, _few_degrees, _little_left, _poor_fit),
-        *(_of_the_model, _concentrated, _members_disagree, _unstable, _follow_ups_left_out),
-    )
-    found = [finding for check in checks for finding in check(estimation) if finding.code not in estimation.model.omits]
-    if estimation.model.axis:
+Check: TypeAlias = Callable[[Estimation], Iterator[Finding]]
+
+
+def fit_findings(estimation: Estimation, checks: Iterable[Check], own: Iterable[Finding]) -> list[Finding]:
+    """Run the checks that every fit gets and those that its model lists, and add the model's `own` findings."""
+    first = missed_curvature, _weak_instrument, _clusters_ignored, *checks, _few_degrees, _little_left, _poor_fit
+    last = _members_disagree, _unstable, _follow_ups_left_out
+    before, after = ([finding for check in some for finding in check(estimation)] for some in (first, last))
+    found = [*before, *own, *after]
+    if estimation.is_curve:
         # The points of one curve share their rows, so the first of each kind speaks for the rest.
         return [each for at, each in enumerate(found) if all(each.code != other.code for other in found[:at])]
     return found
 
 
-def _instruments(estimation: Estimation) -> Iterator[Finding]:
+def _weak_instrument(estimation: Estimation) -> Iterator[Finding]:
     test = estimation.instrument_test
     if test and test.first_stage_f < WEAK_BELOW:
         yield Finding(
@@ -48,6 +52,10 @@ def _instruments(estimation: Estimation) -> Iterator[Finding]:
             "and p-value are Anderson–Rubin's.",
             "Rely on that set, which may be unbounded, and not on the estimate and its standard error.",
         )
+
+
+def _instruments_disagree(estimation: Estimation) -> Iterator[Finding]:
+    test = estimation.instrument_test
     if (
         test
         and test.df > 1
@@ -61,11 +69,10 @@ def _instruments(estimation: Estimation) -> Iterator[Finding]:
         )
 
 
-def _clusters_unused(estimation: Estimation) -> Iterator[Finding]:
+def _clusters_ignored(estimation: Estimation) -> Iterator[Finding]:
     clustering = estimation.sample.clustering
     if clustering is None or (clustering.implied and estimation.covariance.kind == "newey_west"):
         return
-    clusters = clustering.codes
     # A model that puts each unit's whole contribution in one row has clustered by unit already.
     if estimation.covariance.clusters is None and np.count_nonzero(estimation.solved[0].influence[:, 0]) > len(
         clustering.labels
@@ -78,10 +85,16 @@ def _clusters_unused(estimation: Estimation) -> Iterator[Finding]:
             "Leave the covariance on its default.",
             (_DEFAULT_COVARIANCE,),
         )
+
+
+def _clusters_divided(estimation: Estimation) -> Iterator[Finding]:
+    clustering = estimation.sample.clustering
+    if clustering is None or clustering.implied or estimation.splits[0].cells is not None:
+        return
+    clusters = clustering.codes
     folds, home = estimation.splits[0].folds, np.zeros(clusters.max() + 1, dtype=np.intp)
     home[clusters] = folds
-    by_design = clustering.implied or estimation.splits[0].cells is not None
-    if not by_design and (divided := len(np.unique(clusters[home[clusters] != folds]))):
+    if divided := len(np.unique(clusters[home[clusters] != folds])):
         yield Finding(
             "clusters_divided",
             "warning",
@@ -116,20 +129,12 @@ def _poor_fit(estimation: Estimation) -> Iterator[Finding]:
                 )
 
 
-def _of_the_model(estimation: Estimation) -> Iterator[Finding]:
-    yield from estimation.model.findings(estimation.sample, estimation.fitted[0])
-    yield from estimation.model.result_findings(estimation)
-
-
 def _follow_ups_left_out(estimation: Estimation) -> Iterator[Finding]:
-    """Those that the model has, but not for this kind of sample, which was unknown when they were asked for."""
-    spec, model = estimation.spec, estimation.model
-    idle = [
-        each.flag_text for name, each in options_of(FollowUps).items() if spec.is_set(name) and not spec.applies(name)
-    ]
-    if idle:
-        message = f"{' and '.join(idle)} had no effect in the {model.title}{model.limited_by}."
-        yield Finding("follow_up_left_out", "warning", message, "")
+    """Yield a warning for options that the model has, but not for this kind of sample."""
+    spec, options = estimation.spec, options_of(FollowUps)
+    if idle := [name for name in options if spec.is_set(name) and not spec.applies(name)]:
+        message = f"{' and '.join(options[name].flag_text for name in idle)} had no effect in the {spec.model.title}."
+        yield Finding("follow_up_left_out", "warning", message, " ".join(dict.fromkeys(map(spec.why_idle, idle))))
 
 
 def _concentrated(estimation: Estimation) -> Iterator[Finding]:
@@ -137,7 +142,7 @@ def _concentrated(estimation: Estimation) -> Iterator[Finding]:
         return  # Those rows are the events, and the interval allows for how few they are.
     by_estimate = estimation.solved[0].influence.T ** 2
     subjects = [f"the estimate for '{name}'" for name in estimation.names]
-    if estimation.model.axis:
+    if estimation.is_curve:
         # The ends of any curve rest on few rows, which their own intervals allow for. So it is judged as a whole.
         shares = by_estimate / by_estimate.sum(axis=1, keepdims=True).clip(1e-300)
         subjects, by_estimate = ["the estimates"], shares.sum(axis=0, keepdims=True)
@@ -216,3 +221,9 @@ def _unstable(estimation: Estimation) -> Iterator[Finding]:
                 "Use more folds and more repeats.",
                 (Fix(f"Use 10 folds and {more} repeats", settings=(("n_folds", 10), ("n_repeats", more))),),
             )
+
+
+DEPENDENCE_CHECKS: tuple[Check, ...] = (_clusters_divided, dependence, _concentrated)
+"""For a model whose influence values belong to single rows."""
+ROW_BY_ROW_CHECKS: tuple[Check, ...] = (_instruments_disagree, *DEPENDENCE_CHECKS)
+"""For such a model, if all its instruments should also agree on one effect."""

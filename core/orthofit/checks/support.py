@@ -133,7 +133,7 @@ def far_rows(estimation: Estimation) -> list[Suspects]:
     if not (spec.outcome_learner.adaptive and spec.treatment_learner.adaptive):
         columns += [(sample.controls[place], sample.x[:, place]) for place in _far_reaching(sample)]
     wild = [Suspects(rows, each.name) for each, values in columns if len(rows := _wild(values, sample.weights))]
-    if estimation.model.weighs_by_propensity:
+    if estimation.weighs_by_propensity:
         wild += _far_and_heavy(estimation)
     # A far residual is only the symptom where the same row has a wild cell.
     causes = {int(row): each.column for each in wild for row in each.rows}

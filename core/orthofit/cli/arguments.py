@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NoReturn, get_args
 
 from orthofit.analysis.plan import Analysis, Label
-from orthofit.analysis.sections import SECTIONS
 from orthofit.cli.spelling import Flag, unguarded
 from orthofit.data.column import Kind
 from orthofit.data.options import ColumnType, ReadOptions
@@ -27,6 +26,7 @@ from orthofit.data.steps import (
 )
 from orthofit.errors import SettingError
 from orthofit.options import Option, check_choice, options_of
+from orthofit.sections import all_sections
 from orthofit.spec.specification import all_options
 
 _FORMATS = ("text", "json", "markdown", "latex", "typst", "csv", "word")
@@ -143,10 +143,10 @@ def _add_output(group: Any) -> None:
     group.add_argument(
         "--show",
         nargs="+",
-        choices=[*SECTIONS, "all"],
+        choices=[*all_sections(), "all"],
         default=[],
         metavar="TOPIC",
-        help=f"also print: all, {', '.join(SECTIONS)}",
+        help=f"also print: all, {', '.join(all_sections())}",
     )
     group.add_argument(
         "--every-learner", action="store_true", default=False, help="also compare all learners on the same folds"

@@ -22,6 +22,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.errors import OrthofitError
 from orthofit.options import check_whole
 from orthofit.report.headline import headline
+from orthofit.report.whole import findings_of
 from orthofit.work import complete
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def _estimate(args: argparse.Namespace, analysis: Analysis, table: DataTable, pr
         for path, content in files.items():
             path.write_bytes(content)
     if args.format not in ("text", "json"):
-        for finding in result.findings:
+        for finding in findings_of(result):
             print(finding.headed, file=sys.stderr)
 
 

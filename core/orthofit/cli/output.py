@@ -11,14 +11,14 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import own_labels, stamped
 from orthofit.analysis.saving import to_json
 from orthofit.analysis.script import to_script
-from orthofit.analysis.sections import asked_exhibits, policy, sections_of
 from orthofit.analysis.text import printed
 from orthofit.data.table import DataTable
 from orthofit.errors import SettingError, quoted
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.report.comparison import comparison_exhibit
 from orthofit.report.exhibit import Exhibit
-from orthofit.result import DMLResult
+from orthofit.sections import asked_exhibits, policy, sections_of
 from orthofit.work import Work
 
 _BY_SUFFIX = {form.suffix: form for form in DOCUMENT_FORMATS.values()}
@@ -39,7 +39,7 @@ def check_destinations(args: argparse.Namespace) -> None:
         raise SettingError(f"The report's name must end in one of {quoted(['.zip', *_BY_SUFFIX])}.")
 
 
-def shown(result: DMLResult, analysis: Analysis, args: argparse.Namespace) -> Work[str]:
+def shown(result: StudyFit, analysis: Analysis, args: argparse.Namespace) -> Work[str]:
     exhibits = yield from _exhibits(result, args)
     if args.format == "json":
         record = json_record(result, analysis, exhibits)
@@ -49,7 +49,7 @@ def shown(result: DMLResult, analysis: Analysis, args: argparse.Namespace) -> Wo
     return printed(result, exhibits, args.format)
 
 
-def _exhibits(result: DMLResult, args: argparse.Namespace) -> Work[dict[str, Exhibit]]:
+def _exhibits(result: StudyFit, args: argparse.Namespace) -> Work[dict[str, Exhibit]]:
     available, plain = sections_of(result), result.unlabelled
     if result.spec.follow_ups.focus not in (None, *plain.names, *(each.source for each in plain.sample.treatments)):
         raise SettingError(f"The treatment in focus must be one of {quoted(plain.names)}.")
@@ -68,7 +68,7 @@ def _exhibits(result: DMLResult, args: argparse.Namespace) -> Work[dict[str, Exh
     return exhibits
 
 
-def files(result: DMLResult, analysis: Analysis, table: DataTable, args: argparse.Namespace) -> Work[dict[Path, bytes]]:
+def files(result: StudyFit, analysis: Analysis, table: DataTable, args: argparse.Namespace) -> Work[dict[Path, bytes]]:
     texts: dict[Path, str | bytes] = {}
     if args.report:
         report, form = (yield from report_of(result, args.row_level)), _BY_SUFFIX.get(args.report.suffix.lower())

@@ -2,40 +2,41 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.crossfit.known import KNOWN
-from orthofit.crossfit.nuisances import OUTCOME, Key, Nuisance, Predictions
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Fitted, Key, Nuisance, Predictions
 from orthofit.data.sample import Sample
-from orthofit.engine.series_intervals import series_estimates, series_leverages
+from orthofit.engine.series_intervals import SeriesIntervals
 from orthofit.engine.straight_lines import has_straight_lines, on_straight_lines
 from orthofit.errors import NotEstimableError
 from orthofit.inference.covariance import Covariance
+from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.estimates import Estimates, pool_repeats
 from orthofit.inference.parameters import Parameters
-from orthofit.inference.propensity import Arms
+from orthofit.inference.propensity import Arms, implied_arms
 from orthofit.inference.rare_events import Events, events_of, with_score_intervals
-from orthofit.inference.solver import Score, solve
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, instrument_bias
 from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
-from orthofit.models.base import Fitted, Model, Parameter, ParameterSet
+from orthofit.models.base import Conventions, Model, ParameterSet
 from orthofit.options import check_choice
+from orthofit.reasons import FOLLOW_UPS, NotApplicableError
 from orthofit.sampling.folds import Split
 from orthofit.spec.settings import Inference
 from orthofit.spec.specification import Specification
 
-_PER_SPLIT = ("fitted", "solved")
+_PER_SPLIT = ("fitted", "effects", "solved")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimation:
-    """A fit, and the numbers that follow from it. `DMLResult` is the same object with the methods that users call."""
+    """A fit, and the numbers that follow from it."""
 
     sample: Sample
     """The rows analysed, coded as the model needs them."""
@@ -48,11 +49,26 @@ class Estimation:
     predictions: list[Predictions]
     """One for each split."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the fields are pickled. All else follows from them, and some of it holds closures."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @cached_property
+    def cache(self) -> dict[Any, Any]:
+        """Where anything that follows from this fit can be kept."""
+        return {}
+
     @cached_property
     def model(self) -> Model:
-        """The model as it is solved. Under any covariance but the default, it follows other packages' conventions."""
-        model = self.spec.model.with_calibrated_tails() if self.spec.treatment_learner.adaptive else self.spec.model
-        return model if self.covariance.kind == "jackknife" else model.like_peers()
+        """The model as it is solved, with the conventions that the other options imply."""
+        spec, as_peers = self.spec, self.spec.inference.conventions == "peers"
+        conventions = Conventions(spec.treatment_learner.adaptive, as_peers, self.covariance.kind != "jackknife")
+        return replace(spec.model, conventions=conventions)
+
+    def require(self, follow_up: str) -> None:
+        """Refuse a follow-up that has no answer in this model."""
+        if reason := self.model.refusals.get(follow_up):
+            raise NotApplicableError(f"{FOLLOW_UPS[follow_up]} do not apply to this {self.model.title}.", reason)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -63,6 +79,16 @@ class Estimation:
     def names(self) -> tuple[str, ...]:
         """The parameters' names."""
         return tuple(each.name for each in self.parameters)
+
+    @property
+    def is_curve(self) -> bool:
+        """Whether the parameters lie along an axis. They then share one headline and one chart."""
+        return self.parameters[0].at is not None
+
+    @property
+    def weighs_by_propensity(self) -> bool:
+        """Whether a row counts for more the less likely its arm was."""
+        return any(each.is_arm for each in self.nuisances.values())
 
     @cached_property
     def fitted(self) -> list[Fitted]:
@@ -88,25 +114,26 @@ class Estimation:
         return replace(covariance, absorbed=covariance.absorbed + rank + 1)
 
     @cached_property
+    def effects(self) -> list[Effects]:
+        """For each split, the model's estimating equations."""
+        return [self.model.effects(self.sample, fitted) for fitted in self.fitted]
+
+    @cached_property
     def solved(self) -> list[Parameters]:
         """For each split, the parameters and their influence."""
-        return [self._solve(fitted) for fitted in self.fitted]
+        return [each.solved(self.sample.weights) for each in self.effects]
 
-    def _solve(self, fitted: Fitted) -> Parameters:
-        return self._solve_all(self.model.scores(self.sample, fitted), partial(self.model.combine, self.sample))
+    def _solve(self, predicted: Fitted) -> Parameters:
+        return self.model.effects(self.sample, self.completed(predicted)).solved(self.sample.weights)
 
-    def _solve_all(self, scores: list[Score], combine: Callable[[Floats], Floats]) -> Parameters:
-        return Parameters.of([solve(score, self.sample.weights) for score in scores], combine)
-
-    @property
-    def scores(self) -> list[Score]:
-        """Each split's first score, which for most models is the only one."""
-        return [each.solutions[0].score for each in self.solved]
+    def reported(self, found: Estimates) -> Estimates:
+        """The model's estimates on the scale that people read."""
+        return self.effects[0].scale(found)
 
     @cached_property
     def by_split(self) -> list[Estimates]:
         """Each split's own estimates."""
-        return [self.model.reported(each) for each in self.as_solved]
+        return [self.reported(each) for each in self.as_solved]
 
     @cached_property
     def as_solved(self) -> list[Estimates]:
@@ -117,7 +144,7 @@ class Estimation:
         if not (self.sample.instruments and self.covariance.kind == "jackknife"):
             return each
         for place, found in enumerate(each):
-            for row, moments in enumerate(self.model.moments(self.sample, self.fitted[place])):
+            for row, moments in enumerate(self.effects[place].by_instrument()):
                 if bias := instrument_bias(moments, self.sample.weights, self.covariance, found.take([row])):
                     each[place] = replace(each[place], widenings=[*each[place].widenings, (row, bias)])
         return each
@@ -127,7 +154,7 @@ class Estimation:
         """Whether the variance has an allowance for how far the default learner's members disagree."""
         learners = self.spec.outcome_learner, self.spec.treatment_learner
         stacked = all(each.adaptive for each in learners) and len(self.member_names) > 1
-        return stacked and self.model.shares_stack_weights and self.covariance.kind == "jackknife"
+        return stacked and self.effects[0].shares_stack_weights and self.covariance.kind == "jackknife"
 
     def _with_disagreement(self, found: Estimates, split: int) -> Estimates:
         """Adds the spread of the members' own estimates.
@@ -144,43 +171,43 @@ class Estimation:
     def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:
         """Any parameters of one split, with this analysis's kind of interval."""
         found = parameters.estimates(names, self.covariance, self.spec.inference.level)
-        if self._is_default_series:
-            return series_estimates(self, found, parameters, self._leverages)
+        if self._series:
+            return self._series.applied(found, parameters)
         return with_score_intervals(found, parameters, self._events) if self._events else found
 
-    @property
-    def _is_default_series(self) -> bool:
-        return self.covariance.kind == "newey_west" and self.spec.inference.vcov is None
-
     @cached_property
-    def _leverages(self) -> Floats:
-        return series_leverages(self)
+    def _series(self) -> SeriesIntervals | None:
+        """None unless the intervals are a time series' default ones."""
+        if self.covariance.kind != "newey_west" or self.spec.inference.vcov is not None:
+            return None
+        has_lines = not self.model.cross_fitted or has_straight_lines(self.sample, self.splits[0])
+        return SeriesIntervals(self.sample, self.covariance, self.noise, has_lines, self.is_curve)
 
     @cached_property
     def _events(self) -> Events | None:
-        if self.covariance.kind != "jackknife" or "score_intervals" in self.model.omits:
+        if self.covariance.kind != "jackknife" or not self.effects[0].compares_means:
             return None
         return events_of(self.sample.y, self.residuals[0], self.sample.weights)
 
     @cached_property
     def instrument_tests(self) -> list[AndersonRubin]:
         """One for each parameter, if there is an instrument."""
-        moments = [self.model.moments(self.sample, fitted) for fitted in self.fitted if self.sample.instruments]
+        if not self.sample.instruments:
+            return []
+        moments = zip(*(each.by_instrument() for each in self.effects), strict=True)
         return [
-            AndersonRubin(own, self.sample.weights, self._test_covariance(row))
-            for row, own in enumerate(zip(*moments, strict=True))
+            AndersonRubin(own, self.sample.weights, covariance)
+            for own, covariance in zip(moments, self._test_covariances(), strict=True)
         ]
 
-    def _test_covariance(self, row: int) -> Covariance:
-        """For a series, it is as much larger than Newey and West's as the default interval is wider than theirs."""
-        if not self._is_default_series:
-            return self.covariance
-        own, plain = (
-            self.inferred(self.solved[0], self.names),
-            self.solved[0].estimates(self.names, self.covariance, 0.95),
-        )
-        widths = [each.ci_upper[row] - each.ci_lower[row] for each in (replace(own, level=0.95), plain)]
-        return replace(self.covariance, inflation=float(widths[0] / widths[1]) ** 2 if widths[1] else 1.0)
+    def _test_covariances(self) -> list[Covariance]:
+        """For a series, each is as much larger than Newey and West's as the default interval is wider than theirs."""
+        if not self._series:
+            return [self.covariance] * len(self.names)
+        plain = self.solved[0].estimates(self.names, self.covariance, 0.95)
+        own, usual = (each.ci_upper - each.ci_lower for each in (self._series.applied(plain, self.solved[0]), plain))
+        ratios = np.divide(own, usual, out=np.ones(len(own)), where=usual > 0)
+        return [replace(self.covariance, inflation=ratio**2) for ratio in ratios.tolist()]
 
     @property
     def instrument_test(self) -> AndersonRubin | None:
@@ -193,28 +220,19 @@ class Estimation:
         pooled, test = pool_repeats(self.as_solved), self.instrument_test
         if test and test.first_stage_f < WEAK_BELOW:
             return WeakEstimates(**pooled.parts, tests=self.instrument_tests)
-        return self.model.reported(pooled)
+        return self.reported(pooled)
 
     def family(self, key: str) -> Estimates:
-        """One of the model's further sets of estimates, such as "event_study" or "arms".
-
-        Parameters
-        ----------
-        key : str
-            One of the keys of `families`.
-
-        Returns
-        -------
-        Estimates
-            Pooled over the splits, with the same kind of interval as the main estimates.
-        """
+        """One of the model's further sets of estimates, pooled over the splits like the main ones."""
         check_choice("The family", key, self.families)
-        if key not in self._families:
-            own = self.families[key]
-            solved = (self._solve_all(own.scores(fitted), own.combine) for fitted in self.fitted)
-            names = tuple(each.name for each in own.parameters)
-            self._families[key] = own.reported(pool_repeats([self.inferred(each, names) for each in solved]))
-        return self._families[key]
+        if (ParameterSet, key) not in self.cache:
+            own, found = self.families[key], []
+            for fitted in self.fitted:
+                effects = own.effects(fitted)
+                names = tuple(each.name for each in own.parameters)
+                found.append(self.inferred(effects.solved(self.sample.weights), names))
+            self.cache[ParameterSet, key] = effects.scale(pool_repeats(found))
+        return self.cache[ParameterSet, key]
 
     def derived(self, of: Callable[[Parameters], Parameters]) -> Estimates:
         """Other functions of each split's coefficients, pooled over the splits and left unnamed."""
@@ -223,16 +241,12 @@ class Estimation:
     def estimates_with(self, predictions: Fitted) -> Estimates:
         """The first split's estimates, had these nuisances been predicted otherwise."""
         own = {key: each.prediction for key, each in self.predictions[0].items()}
-        return self.model.reported(self.inferred(self._solve(self.completed({**own, **predictions})), self.names))
+        return self.reported(self.inferred(self._solve({**own, **predictions}), self.names))
 
     @cached_property
     def families(self) -> dict[str, ParameterSet]:
         """The model's further sets of parameters, by the key that `family` takes."""
-        return self.model.families(self.sample)
-
-    @cached_property
-    def _families(self) -> dict[str, Estimates]:
-        return {}
+        return self.model.parameter_sets(self.sample)
 
     @cached_property
     def member_estimates(self) -> dict[str, Estimates]:
@@ -241,7 +255,7 @@ class Estimation:
             return dict.fromkeys(self.member_names, self.estimates)
         level, unknown = self.spec.inference.level, np.full((len(self.names),) * 2, np.nan)
         return {
-            name: self.model.reported(
+            name: self.reported(
                 pool_repeats([each.estimates(self.names, self.covariance, level) for each in solutions])
             )
             if (solutions := self.member_solutions(name, self.predictions))
@@ -264,7 +278,7 @@ class Estimation:
                 for key, learned in predictions.items()
             }
             with suppress(NotEstimableError):
-                solutions.append(self._solve(self.completed(predicted)))
+                solutions.append(self._solve(predicted))
         return solutions
 
     @cached_property
@@ -273,21 +287,34 @@ class Estimation:
         return self.model.residuals(self.sample, self.fitted[0])
 
     @cached_property
+    def noise(self) -> Floats:
+        """The part of the outcome that nothing predicts, in the first split."""
+        own = self.effects[0].noise
+        return own() if own else self.residuals[0]
+
+    @cached_property
     def two_arms(self) -> Arms | None:
         """The first split's propensities and weights; None unless rows fall into two arms."""
-        return self.model.arms(self.sample, self.fitted[0])
+        sample, own = self.sample, self.effects[0].arms
+        if own:
+            return own()
+        is_two_valued = len(sample.treatments) == 1 and sample.treatments[0].level is not None
+        if not is_two_valued or sample.instruments or TREATMENT not in self.nuisances:
+            return None
+        return implied_arms(sample.d[:, 0], self.fitted[0][TREATMENT], sample.weights)
 
     @cached_property
     def counted(self) -> Mask:
         """The rows that have any part in the first split's estimate."""
         weighted = np.ones(self.sample.n, bool) if self.sample.weights is None else self.sample.weights > 0
-        return weighted & self.model.kept(self.sample, self.fitted[0])
+        return weighted if self.effects[0].kept is None else weighted & self.effects[0].kept
 
     @property
     def by_default(self) -> Self:
         """With the default interval. A rule that reads this cannot depend on options that change without a fit."""
         usual = self.covariance.kind == "jackknife" and self.spec.inference.level == Inference.level
-        return self if usual else self.restated(spec=replace(self.spec, inference=Inference(vcov="jackknife")))
+        inference = Inference(vcov="jackknife", conventions=self.spec.inference.conventions)
+        return self if usual else self.restated(spec=replace(self.spec, inference=inference))
 
     def restated(self, **changes: Any) -> Self:
         """With changes that leave the predictions as they are, so that nothing is worked out twice."""

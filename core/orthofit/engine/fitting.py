@@ -29,12 +29,15 @@ def fit_nuisances(
     on_repeat: Callable[[Estimation], None] | None = None,
 ) -> Work[Estimation]:
     """`on_repeat` is told the estimation so far after each split."""
-    sample = spec.model.prepared(sample)
     splits = splits or splits_for(sample, spec)
     nuisances = spec.model.nuisances(sample, spec.outcome_learner, spec.treatment_learner)
-    if early := {key: nuisances[key] for key in spec.model.learned_first}:
-        (first,) = yield from cross_fit(learner_inputs(sample, spec), sample.weights, early, splits[:1])
-        nuisances = spec.model.second_stage(sample, nuisances, {key: each.prediction for key, each in first.items()})
+    if early := {key: nuisances[key] for each in nuisances.values() for key in each.depends_on}:
+        (learned,) = yield from cross_fit(learner_inputs(sample, spec), sample.weights, early, splits[:1])
+        first = {key: each.prediction for key, each in learned.items()}
+        nuisances = {
+            key: replace(each, target=each.target_from(first), target_from=None) if each.target_from else each
+            for key, each in nuisances.items()
+        }
     if needs_no_learner(sample, splits[0]):
         nuisances = {
             key: each if each.probability else known(each, np.zeros(sample.n)) for key, each in nuisances.items()
@@ -70,7 +73,7 @@ def _fit(
     arrived: list[Predictions] = []
 
     def report(predictions: Predictions) -> None:
-        predictions.update(_judged_where_used(sample, spec, nuisances, predictions))
+        predictions.update(_judged_where_used(sample, nuisances, predictions))
         arrived.append(predictions)
         if on_repeat:
             on_repeat(Estimation(sample, spec, splits[: len(arrived)], nuisances, arrived.copy()))
@@ -79,16 +82,14 @@ def _fit(
     return Estimation(sample, spec, splits, nuisances, arrived)
 
 
-def _judged_where_used(
-    sample: Sample, spec: Specification, nuisances: dict[Key, Nuisance], predictions: Predictions
-) -> Predictions:
+def _judged_where_used(sample: Sample, nuisances: dict[Key, Nuisance], predictions: Predictions) -> Predictions:
     """An arm's stack, chosen again on its rows weighted to resemble those that it has to predict."""
-    emphasis = spec.model.emphasis({key: learned.prediction for key, learned in predictions.items()})
+    fitted = {key: learned.prediction for key, learned in predictions.items()}
     base = 1.0 if sample.weights is None else sample.weights
     return {
-        key: stacked({nuisances[key]: predictions[key].members}, predictions[key].rows_trained, base * weights)[0]
-        for key, weights in emphasis.items()
-        if nuisances[key].learner.adaptive
+        key: stacked({each: predictions[key].members}, predictions[key].rows_trained, base * weights(fitted))[0]
+        for key, each in nuisances.items()
+        if (weights := each.stacking_weights) and each.learner.adaptive
     }
 
 

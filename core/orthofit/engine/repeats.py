@@ -38,7 +38,7 @@ def _spread(estimation: Estimation) -> float:
     variance = np.median([each.se for each in estimation.as_solved], axis=0) ** 2
     squares = _GUESS_WORTH * _disagreement(estimation) + len(thetas) * thetas.var(axis=0)
     each = squares / np.where(variance > 0, variance, np.inf) / (_GUESS_WORTH + len(thetas) - 1)
-    return math.sqrt(each.mean() if estimation.model.axis else each.max())
+    return math.sqrt(each.mean() if estimation.is_curve else each.max())
 
 
 def _disagreement(estimation: Estimation) -> Floats:

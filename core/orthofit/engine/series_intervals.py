@@ -1,6 +1,7 @@
 """Which of the allowances in `inference.series` a fit's default interval gets."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,45 +9,50 @@ from orthofit.arrays import Floats
 from orthofit.data.past import rows_at
 from orthofit.data.periods import shifted
 from orthofit.data.sample import Sample
-from orthofit.engine.straight_lines import has_straight_lines
+from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.series import autoregressive_variances, projection_biases, rescaled, robust_variances, widened
 from orthofit.numerics.least_squares import Regression
 from orthofit.numerics.products import dots
 
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
 
+@dataclass(frozen=True, eq=False)
+class SeriesIntervals:
+    """What the default interval of one fit to a series depends on."""
 
-def series_leverages(estimation: "Estimation") -> Floats:
-    """Each row's pull on the straight lines in the controls and on the fixed effects, where those are fitted."""
-    sample = estimation.sample
-    if estimation.model.cross_fitted and not has_straight_lines(sample, estimation.splits[0]):
-        return np.zeros(sample.n)
-    means = 1 + sum(int(effect.codes.max()) for effect in sample.fixed_effects)
-    return Regression(sample.centred(sample.x), sample.weights).leverages() + means / sample.n
+    sample: Sample
+    covariance: Covariance
+    noise: Floats
+    has_straight_lines: bool
+    is_curve: bool
 
+    @cached_property
+    def _leverages(self) -> Floats:
+        """Each row's pull on the straight lines in the controls and on the fixed effects, where those are fitted."""
+        sample = self.sample
+        if not self.has_straight_lines:
+            return np.zeros(sample.n)
+        means = 1 + sum(int(effect.codes.max()) for effect in sample.fixed_effects)
+        return Regression(sample.centred(sample.x), sample.weights).leverages() + means / sample.n
 
-def series_estimates(
-    estimation: "Estimation", found: Estimates, parameters: Parameters, leverages: Floats
-) -> Estimates:
-    """The wider of the robust interval and, unless lags have taken the persistence out, an autoregression's."""
-    sample, past = estimation.sample, estimation.sample.past
-    variances, freedom = robust_variances(parameters, estimation.covariance, leverages)
-    if not (estimation.model.axis or (past and past.lags) or sample.time is None):
-        own, *others = parameters.solutions
-        noise = own.errors
-        if others or own.score.outcome_weights is not None:
-            noise = estimation.model.outcome_residual(sample, estimation.fitted[0])
-        serial, df = autoregressive_variances(parameters.outcome_loadings, noise, sample.x, sample.time.index)
-        variances, freedom = np.maximum(variances, serial), np.where(serial > variances, df, freedom)
-    if past and past.in_levels:
-        return rescaled(found, variances, freedom)
-    biases = np.zeros(len(variances))
-    if sample.leads is not None and len(biases) == sample.leads.shape[1]:
-        biases, variances = projection_biases(found, variances, _pulls(sample, len(biases)))
-    return widened(found, variances, freedom, biases)
+    def applied(self, found: Estimates, parameters: Parameters) -> Estimates:
+        """The wider of the robust interval and, unless lags have taken the persistence out, an autoregression's."""
+        sample, past = self.sample, self.sample.past
+        variances, freedom = robust_variances(parameters, self.covariance, self._leverages)
+        if not (self.is_curve or (past and past.lags) or sample.time is None):
+            own, *others = parameters.solutions
+            noise = own.errors
+            if others or own.score.outcome_weights is not None:
+                noise = self.noise
+            serial, df = autoregressive_variances(parameters.outcome_loadings, noise, sample.x, sample.time.index)
+            variances, freedom = np.maximum(variances, serial), np.where(serial > variances, df, freedom)
+        if past and past.in_levels:
+            return rescaled(found, variances, freedom)
+        biases = np.zeros(len(variances))
+        if sample.leads is not None and len(biases) == sample.leads.shape[1]:
+            biases, variances = projection_biases(found, variances, _pulls(sample, len(biases)))
+        return widened(found, variances, freedom, biases)
 
 
 def _pulls(sample: Sample, count: int) -> Floats:

@@ -8,14 +8,14 @@ from orthofit.data.steps import Roles, design_for
 from orthofit.errors import SettingError, quoted
 from orthofit.fit import fit_outcomes
 from orthofit.options import options_of
-from orthofit.result import DMLResult
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.spec.specification import Specification
 from orthofit.work import Work
 
 
 def result_from(
     spec: Specification, inputs: Mapping[str, Any], structure: Mapping[str, Any], folds: Any
-) -> Work[DMLResult]:
+) -> Work[StudyFit]:
     """`inputs` holds Y, D, X, Z, clusters and weights, and `structure` the columns that imply a kind of data."""
     whole, samples = samples_from(**inputs, **structure)
     return fit_outcomes(_with_design(spec, structure), samples, aligned_folds(folds, whole))
@@ -25,7 +25,11 @@ def _with_design(spec: Specification, structure: Mapping[str, Any]) -> Specifica
     given = [name for name, values in structure.items() if values is not None]
     if given and not spec.is_set("design"):
         spec = spec.changed(design=design_for(given), model=spec.model)
-    elif {"unit", "fixed_effects"} & set(given) and "panel" in spec.model.designs and spec.design.design == "series":
+    elif (
+        {"unit", "fixed_effects"} & set(given)
+        and "panel" in spec.model.requires.designs
+        and spec.design.design == "series"
+    ):
         spec = spec.changed(design="panel")
     if idle := [name for name in given if not options_of(Roles)[name].applies(spec)]:
         raise SettingError(f"{quoted(idle)} would have no effect in the {spec.model.title}. Leave it out.")

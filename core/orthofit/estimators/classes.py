@@ -15,7 +15,7 @@ from orthofit.models.did.model import DifferenceInDifferences
 from orthofit.models.irm.model import Interactive
 from orthofit.models.quantile.model import QuantileEffects
 from orthofit.result import DMLResult
-from orthofit.spec.settings import CrossFit, Design, Learners
+from orthofit.spec.settings import CrossFit, Design, Inference, Learners
 from orthofit.spec.specification import DEFAULT, Specification, all_options, level_of
 from orthofit.work import Progress, complete
 
@@ -47,6 +47,9 @@ vcov : {"jackknife", "hc0", "hc1", "cluster", "newey_west"}, optional
     The standard errors. Unset, a jackknife over rows or clusters, or Newey–West for a time series.
 lags : int, optional
     For Newey–West, which it selects if given alone.
+conventions : {"orthofit", "peers"}, optional
+    With "peers", propensities are clipped and subgroups are estimated as in DoubleML. Unset, that is chosen only for
+    a fit that has both your own `folds` and one of the textbook covariances, which is how a peer is reproduced.
 progress : callable, optional
     Told how far the fit has come.
 executor : concurrent.futures.Executor, optional
@@ -123,6 +126,7 @@ class DoubleMLPLR:
     split: str = CrossFit.split
     vcov: str | None = None
     lags: int | None = None
+    conventions: str | None = None
     progress: Progress | None = None
     executor: "Executor | None" = None
 
@@ -149,7 +153,7 @@ class DoubleMLPLR:
         10
         """
         options = {"model": self._model} | {name: value for name, value in vars(self).items() if name in all_options()}
-        options |= self._renamed()
+        options |= self._renamed() | {"conventions": self.conventions or Inference.conventions}
         options["level"] = level_of(self.alpha)
         options["seed"] = secrets.randbelow(2**31) if self.random_state is None else self.random_state
         if self.learner_kwargs or not (isinstance(self.learner, str) and self.learner == Learners.learner):
@@ -201,7 +205,11 @@ class DoubleMLPLR:
         """
         structure = {"fixed_effects": fixed_effects, "unit": unit, "time": time, "blocks": blocks}
         inputs = {"Y": Y, "D": D, "X": X, "Z": Z, "clusters": clusters, "weights": weights}
-        return complete(result_from(self.specification(), inputs, structure, folds), self.executor, self.progress)
+        spec = self.specification()
+        if self.conventions is None and folds is not None and spec.inference.vcov not in (None, "jackknife"):
+            spec = spec.changed(conventions="peers")
+        work = result_from(spec, inputs, structure, folds)
+        return DMLResult(complete(work, self.executor, self.progress))
 
 
 @dataclass(eq=False)

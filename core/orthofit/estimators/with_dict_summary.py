@@ -15,7 +15,7 @@ from orthofit.inference.covariance import CLUSTERED
 from orthofit.learners.base import Training
 from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.linear.least_squares import least_squares
-from orthofit.result import DMLResult
+from orthofit.result import DMLResult, fit_of
 from orthofit.spec.settings import Inference
 from orthofit.spec.specification import DEFAULT, PRESETS, Specification
 from orthofit.work import complete
@@ -35,7 +35,7 @@ class _Front:
         sample = sample_from(y, d, x)
         if len(sample.treatments) > 1:
             raise SettingError(f"{type(self).__name__} takes one treatment. DoubleMLPLR takes several.")
-        self._result = complete(fit(spec, sample))
+        self._result = DMLResult(complete(fit(spec, sample)))
         return self
 
     def _extras(self) -> dict[str, Any]:
@@ -62,12 +62,11 @@ class _Front:
         if clusters is not None:
             if vcov is not None and Inference(vcov=vcov).vcov not in CLUSTERED:
                 raise SettingError(f"vcov={vcov!r} would ignore the clusters. Leave one of them out.")
-            result = result.restated(
-                sample=replace(result.sample, clustering=aligned_clusters(clusters, result.sample))
-            )
+            sample = replace(result.sample, clustering=aligned_clusters(clusters, result.sample))
+            result = DMLResult(fit_of(result).restated(sample=sample))
             check_clusters_vary(result.sample)
         usual = None if lags is not None else "cluster" if result.sample.clustering else "hc1"
-        estimates = result.with_inference(vcov=vcov or usual, lags=lags).estimates
+        estimates = fit_of(result.with_inference(vcov=vcov or usual, lags=lags)).estimates
         return {
             "coef": float(estimates.theta[0]),
             "se": float(estimates.se[0]),
@@ -163,7 +162,7 @@ class EPLM(_Front):
         -------
         self
         """
-        fitted = self._fit(y, d, w, DEFAULT.changed(model="eplm")).result
+        fitted = fit_of(self._fit(y, d, w, DEFAULT.changed(model="eplm")).result)
         x, (rows,) = learner_inputs(fitted.sample, fitted.spec), fitted.splits[0].training_sets()
         (line,) = least_squares(Training(x, fitted.nuisances[TREATMENT].unknown[:, None], [rows]), rows)
         self._nuisance_coef = np.append(line.intercept, line.coef)

@@ -1,6 +1,23 @@
-"""What a model estimates."""
+"""What a model estimates: its scores, and how their coefficients become the numbers that are reported.
 
+Follow-ups read a model through `Effects` alone. Each acts on all the scores, and then applies `combine` and `scale`.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+from orthofit.arrays import Floats, Mask
+from orthofit.inference.estimates import Estimates
+from orthofit.inference.parameters import Parameters
+from orthofit.inference.propensity import Arms
+from orthofit.inference.solver import Score, solve
+
+T = TypeVar("T")
+
+
+def unchanged(value: T) -> T:
+    return value
 
 
 @dataclass(frozen=True)
@@ -18,3 +35,56 @@ class Parameter:
     """Its place along a curve: a horizon, a dose or a quantile level."""
     levels: tuple[str, str | None] | None = None
     """The arm that it is about and any that it is compared with, if those are not its treatment's."""
+
+
+@dataclass(frozen=True, eq=False)
+class SensitivityTerms:
+    """What hidden confounding acts on: the outcome's residual, and terms that average to E[α²] (α: Riesz weights)."""
+
+    residual: Floats
+    riesz_terms: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """A model's estimating equations in one split. Only `scores` is needed; the functions are called on demand."""
+
+    scores: Sequence[Score]
+    """Each is solved on its own. `linearised` makes one from a score that is not linear."""
+    combine: Callable[[Floats], Floats] = unchanged
+    """The parameters as a smooth function of all the scores' coefficients. Their influence follows from it."""
+    scale: Callable[[Estimates], Estimates] = unchanged
+    """Puts the pooled estimates on the scale that people read, and gives them any interval of their own."""
+    moments: Callable[[], Sequence[Score]] | None = None
+    """With several instruments: for each parameter, the score that still has a column for each of them."""
+    varying: Callable[[Floats], "Effects"] | None = None
+    """What `linear_in` gives, if multiplying each score by the basis is not enough."""
+    confounding: Callable[[Floats, int], SensitivityTerms] | None = None
+    """Given the parameters and the place of one of them, what hidden confounding of that one acts on."""
+    noise: Callable[[], Floats] | None = None
+    """What a score's `outcome_weights` multiply, if that is not the outcome's residual on the controls."""
+    arms: Callable[[], Arms] | None = None
+    """The two arms as the model weights them, if it weights by a propensity."""
+    kept: Mask | None = None
+    """The rows that have any part in the estimate, if the model leaves some out."""
+    compares_means: bool = False
+    """Whether each parameter is a difference of two weighted means, so that a rare outcome can get score intervals."""
+    shares_stack_weights: bool = False
+    """Whether the default learner gives all the nuisances the same weights, so that it averages whole estimators."""
+
+    def solved(self, weights: Floats | None) -> Parameters:
+        """The parameters and their influence, on the scale of `combine`."""
+        return Parameters.of([solve(score, weights) for score in self.scores], self.combine)
+
+    def by_instrument(self) -> Sequence[Score]:
+        """For each parameter, its score with a column for each instrument."""
+        return self.moments() if self.moments else self.scores
+
+    def linear_in(self, basis: Floats) -> "Effects":
+        """With each coefficient replaced by one for every column of the basis, which is rows × terms.
+
+        Its `combine` still takes one value for each of the original coefficients: those at one row of the basis.
+        """
+        if self.varying:
+            return self.varying(basis)
+        return Effects([score.interacted(basis) for score in self.scores], self.combine, self.scale)

@@ -36,6 +36,13 @@ class Arms:
     stranded: float
 
 
+def implied_arms(d: Floats, expected: Floats, weights: Floats | None) -> Arms:
+    """The arms of a two-valued treatment as partialling out weights them: each row by its chance of the other arm."""
+    arm, propensity = (d == d.max()) * 1.0, ((expected - d.min()) / np.ptp(d)).clip(0, 1)
+    own = np.abs(arm - propensity)
+    return Arms(arm, propensity, own, own, 0, stranded_share(propensity, weights))
+
+
 def stranded_share(propensity: Floats, weights: Floats | None) -> float:
     """The share of all rows with hardly any counterparts in the other arm."""
     rate = mean(propensity, weights)

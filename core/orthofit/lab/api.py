@@ -8,7 +8,7 @@ from orthofit.lab.planted import LEARNERS, plant
 from orthofit.lab.simulation import Simulation
 from orthofit.lab.stepper import Walkthrough, walk_through
 from orthofit.lab.world import World
-from orthofit.result import DMLResult
+from orthofit.result import DMLResult, fit_of
 from orthofit.work import Progress, complete
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def planted_test(
     -------
     Simulation
     """
-    planting = plant(result.sample, result.spec, effect, learners, truth, result.place_of(treatment))
+    planting = plant(result.sample, result.spec, effect, learners, truth, fit_of(result).place_of(treatment))
     return complete(planting, executor, progress).run(replications, seed, executor=executor, progress=progress)
 
 
@@ -128,4 +128,4 @@ def step_through(
     Walkthrough
         Its `steps()` has an exhibit for each step.
     """
-    return complete(walk_through(result.sample, result.spec, result.place_of(treatment)), executor, progress)
+    return complete(walk_through(result.sample, result.spec, fit_of(result).place_of(treatment)), executor, progress)

@@ -11,7 +11,7 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.lab.world import SimulatedData, Truth, World
 from orthofit.learners.trees.rounds import logistic
-from orthofit.models.irm.model import TRIM
+from orthofit.models.irm.averages import TRIM
 from orthofit.options import declared
 from orthofit.spec.specification import Specification
 

@@ -157,4 +157,4 @@ class Experiment(Scenario):
         -------
         Work
         """
-        return fit(self.analysis.spec, data.sample())
+        return DMLResult((yield from fit(self.analysis.spec, data.sample())))

@@ -28,13 +28,14 @@ from orthofit.report.design import overlap_exhibit
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import df_text
 from orthofit.report.residuals import cloud_of, histogram, residuals_exhibit
+from orthofit.result import fit_of
 from orthofit.work import Work, together
 
 _ROLES: tuple[Role, ...] = (*SERIES, "danger")
 
 
 def partialling_out(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
-    result = yield from experiment.fitted(data)
+    result = fit_of((yield from experiment.fitted(data)))
     raw = (yield from unadjusted(result.sample, result.spec)).theta[0]
     ends = np.quantile(data.d, [0.01, 0.99])
     line = Line(ends, data.y.mean() + raw * (ends - data.d.mean()), role="secondary", label=f"Slope {readable(raw)}")
@@ -86,7 +87,7 @@ def bends(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
 
 
 def shared_errors(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
-    result, cluster = (yield from experiment.fitted(data)), data.groups["cluster"]
+    result, cluster = fit_of((yield from experiment.fitted(data))), data.groups["cluster"]
     (u, v), places = result.residuals, np.unique(cluster, return_index=True)
     errors = u - result.estimates.theta[0] * v[:, 0]
     means = group_means(cluster - 1, errors)
@@ -119,7 +120,7 @@ def within_units(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
 
 
 def cohorts(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
-    result = yield from experiment.fitted(data)
+    result = fit_of((yield from experiment.fitted(data)))
     years = np.unique(data.groups["year"])
     d, y = (each.reshape(-1, len(years)) for each in (data.d, data.y))
     untreated = len(years) - d.sum(axis=1).astype(int)
@@ -144,7 +145,7 @@ def cohorts(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
 
 
 def precision(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
-    return trial_exhibits.precision((yield from experiment.fitted(data)), 0)
+    return trial_exhibits.precision(fit_of((yield from experiment.fitted(data))), 0)
 
 
 def propensities(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
@@ -174,7 +175,7 @@ def predictions(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
 
 
 def meta_learners(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
-    methods = (yield from compare_methods((yield from experiment.fitted(data)))).methods.values()
+    methods = (yield from compare_methods(fit_of((yield from experiment.fitted(data))))).methods.values()
     errors = {each.method: float(np.sqrt(np.mean((each.effects - data.effects) ** 2))) for each in methods}
     rows: tuple[tuple[Cell, ...], ...] = tuple(
         (each.method, *(numbers.fixed(value, 2) for value in (errors[each.method], each.spread, each.loss)))

@@ -22,7 +22,7 @@ from orthofit.lab.world import replication_rng
 from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.randomised import chances
-from orthofit.models.base import as_indicator
+from orthofit.models.requirements import as_indicator
 from orthofit.options import check_between
 from orthofit.postestimation.metalearners import EffectLearning
 from orthofit.render.numbers import readable
@@ -135,9 +135,9 @@ def plant(
     sample, builder = _one_contrast(sample, treatment), learner_spec(truth)
     two_valued = sample.treatments[0].level is not None
     sample = as_indicator(sample, "treatment", "planted test") if two_valued else sample
-    own = spec.suited(sample)
-    # The models that have subgroups are those whose one estimate is a constant effect, where there is one.
-    is_testable = own.applies("learner") and "subgroups" in own.model.follow_ups
+    own = spec.for_sample(sample)
+    # The models that have an effect for each row are those whose one estimate is a constant effect, if there is one.
+    is_testable = "row_effects" not in own.model.refusals and own.value("scale") == "difference"
     spec, sample, splits = checked((own if is_testable else own.changed(model="plr")).once(), sample)
     job = EffectLearning(sample, splits[0], builder, builder, builder, held_out=False)
     yield from job.learn((OUTCOME, TREATMENT))

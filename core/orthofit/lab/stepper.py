@@ -17,6 +17,7 @@ from orthofit.learners.linear.lasso import Lasso, LassoSearch
 from orthofit.numerics.averages import mean
 from orthofit.postestimation.learning import fold_rows
 from orthofit.postestimation.residuals import Scatter, scatter
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points
 from orthofit.render.numbers import readable
@@ -24,7 +25,7 @@ from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted, level_text, set_text
 from orthofit.report.residuals import central_range, residuals_exhibit
-from orthofit.result import DMLResult
+from orthofit.result import DMLResult, fit_of
 from orthofit.sampling.folds import Split
 from orthofit.spec.specification import Specification
 from orthofit.work import Batch, Tick, Work
@@ -64,14 +65,18 @@ class Walkthrough:
     treatment: int
     own: Specification
 
+    @property
+    def _fit(self) -> StudyFit:
+        return fit_of(self.estimation)
+
     @cached_property
     def _residuals(self) -> Scatter:
-        return scatter(self.estimation, self.treatment)
+        return scatter(self._fit, self.treatment)
 
     @property
     def split(self) -> Split:
         """The folds."""
-        return self.estimation.splits[0]
+        return self._fit.splits[0]
 
     def steps(self) -> list[Exhibit]:
         """The folds, each fold in turn, and the pooled slope."""
@@ -89,15 +94,15 @@ class Walkthrough:
         -------
         float
         """
-        u, v, weights = self._residuals.y, self._residuals.x, self.estimation.sample.weights
+        u, v, weights = self._residuals.y, self._residuals.x, self._fit.sample.weights
         spread = mean(rows * v**2, weights)
         return mean(rows * u * v, weights) / spread if spread else np.nan
 
     def _names(self) -> tuple[str, str]:
-        return self.estimation.sample.outcome.name, self.estimation.names[self.treatment]
+        return self._fit.sample.outcome.name, self._fit.names[self.treatment]
 
     def _dealing(self) -> Exhibit:
-        (y, d), sample = self._names(), self.estimation.sample
+        (y, d), sample = self._names(), self._fit.sample
         reading = (
             f"The {sample.n:,} rows are dealt into {self.split.n_folds} {self.split.kind}. Each fold in turn "
             f"is held out, while the others teach a lasso to predict {y} and {d} from "
@@ -107,7 +112,7 @@ class Walkthrough:
 
     def _fold(self, fold: int) -> Exhibit:
         (y, d), folds = self._names(), self.split.folds
-        of_y, *of_treatments = (row for row in fold_rows(self.estimation) if row["fold"] == fold)
+        of_y, *of_treatments = (row for row in fold_rows(self._fit) if row["fold"] == fold)
         of_d = of_treatments[self.treatment]
         reading = (
             f"Two lassos learn from {of_y['rows_trained']:,} training rows. Inner folds of those rows choose each "
@@ -119,7 +124,7 @@ class Walkthrough:
         return Exhibit(f"Hold out fold {fold + 1}", reading, charts)
 
     def _pooling(self) -> Exhibit:
-        found, folds = self.estimation.estimates, self.split.folds
+        found, folds = self._fit.estimates, self.split.folds
         reading = (
             f"Every row now has a pair of held-out residuals, and one slope through all of them is the estimate: "
             f"{readable(found.theta[self.treatment])} ({level_text(found.level)} interval "
@@ -135,12 +140,12 @@ class Walkthrough:
             for fold in range(self.split.n_folds)
         )
         table = Table("The slope as it formed", columns("Fold", "Rows", "Own slope", "Pooled so far"), rows)
-        charts = residuals_exhibit(self.estimation, self.treatment).charts
+        charts = residuals_exhibit(self._fit, self.treatment).charts
         return Exhibit("Pool the residuals", reading, charts, (table,))
 
     def _differences(self) -> str:
         """Why the analysis that this was made from gives another number, if it does."""
-        own, shown, reasons = self.own, self.estimation.spec, []
+        own, shown, reasons = self.own, self._fit.spec, []
         if own.model.key != shown.model.key:
             reasons.append(f"fits the {own.model.title}" if own.model.cross_fitted else "does not split the rows")
         if own.repeats_as_needed:
@@ -154,7 +159,7 @@ class Walkthrough:
             reasons.append(f"has {own.crossfit.n_folds} folds")
         if not reasons:
             return "These are the analysis's own settings, so it gives the same number."
-        whose = "Your" if own.is_set("learner") or own.model.fixed_learner else "The default"
+        whose = "Your" if own.is_set("learner") or own.model.requires.learner else "The default"
         return (
             "This is one split with a cross-validated lasso, which is easy to watch. "
             f"{whose} analysis gives another number, because it "
@@ -163,12 +168,12 @@ class Walkthrough:
 
     def _map(self, turn: int | None = None) -> Chart:
         """Given a fold's turn, the other folds are faint."""
-        n = self.estimation.sample.n
+        n = self._fit.sample.n
         # Blocks of time would put all the first rows in one fold.
         spaced = self.split.gap is not None
         rows = np.arange(0, n, max(1, n // _ROWS_MAPPED) if spaced else 1)[:_ROWS_MAPPED]
         marks: list[Mark] = []
-        for fold, own in enumerate(_training_sets(self.estimation.sample, self.split)):
+        for fold, own in enumerate(_training_sets(self._fit.sample, self.split)):
             training, held_out = rows[np.isin(rows, own.rows)] + 1, rows[self.split.folds[rows] == fold] + 1
             pair = (
                 Points(training, 0 * training + fold, radius=3, hollow=True, role="ink", label="Training"),
@@ -236,7 +241,7 @@ def walk_through(sample: Sample, own: Specification, treatment: int = 0) -> Work
         spec.model.features(sample), targets, _training_sets(sample, split), sample.weights, split.clusters
     )
     (curves,) = yield Batch("Tracing the penalties", [partial(_curves, training)])
-    return Walkthrough(estimation, curves, treatment, own)
+    return Walkthrough(DMLResult(estimation), curves, treatment, own)
 
 
 def _training_sets(sample: Sample, split: Split) -> list[TrainingSet]:

@@ -124,7 +124,7 @@ def with_further_controls(estimation: Estimation, columns: Sequence[Column]) -> 
         check_roles(sample)
         found = yield from fit_nuisances(sample, estimation.spec, estimation.splits)
         check_variation_left(found)
-        found.model.check(sample, found.fitted)
+        found.model.check_fit(sample, found.fitted)
     except NotEstimableError as refusal:
         names = quoted(each.name for each in columns)
         raise NotEstimableError(

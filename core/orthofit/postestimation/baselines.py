@@ -18,7 +18,7 @@ def baselines(estimation: Estimation) -> Work[dict[str, list[Estimation]]]:
         with suppress(NotEstimableError):
             parts = []
             for sample in samples:
-                spec = estimation.spec.changed(model=RobinsNewey()).suited(sample)
+                spec = estimation.spec.changed(model=RobinsNewey()).for_sample(sample)
                 parts.append((yield from fit_nuisances(sample, spec)))
             if all(each.solved for each in parts):
                 fits[label] = parts

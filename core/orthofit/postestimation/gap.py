@@ -99,7 +99,7 @@ def gap(estimation: Estimation, baselines: dict[str, list[Estimation]], place: i
         named = [names[column] for column in columns]
         bends[Cause(kind, sum(named, ()) if all(named) else ())] += change
     estimate = float(estimation.estimates.theta[place])
-    weighting = estimate - partial_slopes[treatment] if estimation.model.weighs_by_propensity else 0.0
+    weighting = estimate - partial_slopes[treatment] if estimation.weighs_by_propensity else 0.0
     return Gap(stops, estimate, dict(lines), dict(bends), float(weighting))
 
 

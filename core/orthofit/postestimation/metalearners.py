@@ -12,13 +12,14 @@ from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Key, Nuisance, Nuisa
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import with_offsets
+from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.learners.trees import CausalForest
 from orthofit.models.arms.model import OUTCOME_IN_ARMS, outcomes
-from orthofit.models.base import as_indicator
 from orthofit.models.fixed_effects import pilot_effects
 from orthofit.models.irm.model import Interactive
 from orthofit.models.plr.model import PartiallyLinear
+from orthofit.models.requirements import as_indicator
 from orthofit.sampling.folds import Split, no_split
 from orthofit.spec.settings import Learners
 from orthofit.spec.specification import Specification
@@ -93,6 +94,12 @@ class EffectLearning:
         return self.sample.within(self.sample.y - self.known[OUTCOME]), self.sample.within(
             self.d - self.known[TREATMENT]
         )
+
+    def doubly_robust_score(self) -> Score:
+        """The score of the average effect, once the propensity and both arms' outcomes are known."""
+        model, sample = self.weighting, self.sample
+        fitted = model.with_fixed_effects(sample, self.known) if sample.fixed_effects else self.known
+        return model.effects(sample, fitted).scores[0]
 
     def regress(
         self, target: Floats, learner: LearnerSpec, among: Mask | None = None, probability: bool = False
@@ -172,11 +179,7 @@ def r_learner(job: EffectLearning) -> Work[Floats]:
 
 def dr_learner(job: EffectLearning) -> Work[Floats]:
     yield from job.learn((TREATMENT, *OUTCOME_IN_ARMS))
-    model = job.weighting
-    (score,) = model.scores(
-        job.sample, model.with_fixed_effects(job.sample, job.known) if job.sample.fixed_effects else job.known
-    )
-    return (yield from job.regress(score.response, job.final))
+    return (yield from job.regress(job.doubly_robust_score().response, job.final))
 
 
 def causal_forest(job: EffectLearning) -> Work[Floats]:

@@ -200,22 +200,21 @@ def has_two_arms(sample: Sample) -> bool:
 
 def effect_scores(estimation: Estimation) -> Work[Score]:
     """Its response is each row's doubly robust score for going from the lower arm to the upper."""
-    first = estimation.scores[0]
+    scores = [each.scores[0] for each in estimation.effects]
+    first = scores[0]
     plain_mean = (first.instrument == 1).all() and (first.regressor == 1).all()
     if plain_mean and np.array_equal(estimation.solved[0].gradient, [[1.0]]):
-        return replace(first, response=np.mean([each.response for each in estimation.scores], axis=0))
+        return replace(first, response=np.mean([each.response for each in scores], axis=0))
     job = EffectLearning.after(estimation, estimation.spec.outcome_learner, held_out=True)
     yield from job.learn((TREATMENT, *OUTCOME_IN_ARMS))
-    model = job.weighting
     try:
-        model.check(job.sample, [job.known])
+        job.weighting.check_fit(job.sample, [job.known])
     except NotEstimableError:
         raise NotEstimableError(
             f"Overlap fails for '{job.sample.treatments[0].name}': many rows have hardly any counterparts in the other "
             "arm, so the data cannot say whether to treat them. Keep only rows that could have gone either way."
         ) from None
-    fitted = model.with_fixed_effects(job.sample, job.known) if job.sample.fixed_effects else job.known
-    return model.scores(job.sample, fitted)[0]
+    return job.doubly_robust_score()
 
 
 def check_rule(estimation: Estimation, columns: Sequence[Column], options: FollowUps) -> None:
@@ -227,7 +226,7 @@ def check_rule(estimation: Estimation, columns: Sequence[Column], options: Follo
             f"{quoted(each.name for each in estimation.sample.treatments)}. Keep one comparison, or cut the column at "
             "a threshold."
         )
-    estimation.model.require("row_effects")
+    estimation.require("policy")
     if options.cost:
         check_treated_level_known(estimation.sample, "A rule with a cost of treating")
 

@@ -30,16 +30,14 @@ class Projection:
     """One treatment's effect as a linear function of a basis, solved in each split."""
 
     def __init__(self, estimation: Estimation, basis: Floats, treatment: int = 0) -> None:
-        estimation.model.require("subgroups")
+        estimation.require("subgroups")
         if isinstance(estimation.estimates, WeakEstimates):
             raise NotEstimableError(
                 "The instrument is weak in the whole sample, so intervals for parts of it would not cover."
             )
         self._estimation, sample = estimation, estimation.sample
         self._own = slice(treatment * basis.shape[1], (treatment + 1) * basis.shape[1])
-        self._solutions = [
-            solve(estimation.model.interacted(sample, score, basis), sample.weights) for score in estimation.scores
-        ]
+        self._solutions = [solve(each.linear_in(basis).scores[0], sample.weights) for each in estimation.effects]
         check_terms(self._solutions[0], estimation.covariance)
 
     def at(self, names: tuple[str, ...], rows: Floats) -> Estimates:
@@ -114,7 +112,6 @@ def quantile_groups(name: str, values: Floats, count: int) -> Labels:
 
 
 def group_effects(estimation: Estimation, groups: Labels, treatment: int = 0) -> GroupEffects:
-    check_groups(estimation, groups, treatment)
     identity = np.eye(len(groups.levels))
     projection = Projection(estimation, identity[groups.codes], treatment)
     each = projection.at(groups.levels, identity)
@@ -129,7 +126,7 @@ def group_effects(estimation: Estimation, groups: Labels, treatment: int = 0) ->
 
 def check_groups(estimation: Estimation, groups: Labels, treatment: int) -> None:
     """Refuse groups that are too many, come from the outcome or the treatment, or cannot each give an interval."""
-    estimation.model.require("subgroups")
+    estimation.require("subgroups")
     count = len(groups.levels)
     if count > MOST_GROUPS:
         raise SettingError(
@@ -140,7 +137,7 @@ def check_groups(estimation: Estimation, groups: Labels, treatment: int) -> None
 
 
 def _check_each_group(estimation: Estimation, groups: Labels, treatment: int) -> None:
-    sample, score, count = estimation.sample, estimation.scores[0], len(groups.levels)
+    sample, score, count = estimation.sample, estimation.effects[0].scores[0], len(groups.levels)
     counted = estimation.counted
 
     def total(values: np.ndarray) -> Floats:

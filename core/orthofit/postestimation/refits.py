@@ -18,7 +18,7 @@ PLACEBO_DRAWS = 5
 
 def stability(estimation: Estimation) -> Work[dict[str, Estimates]]:
     """Single splits with other seeds and numbers of folds, by label."""
-    estimation.model.require("stability")
+    estimation.require("stability")
     sample, spec = estimation.sample, estimation.spec.once()
     units = sample.n if sample.clusters is None else sample.clusters.max() + 1
     variants = [spec.changed(seed=spec.crossfit.seed + step) for step in range(1, _OTHER_SEEDS + 1)]
@@ -35,10 +35,12 @@ def stability(estimation: Estimation) -> Work[dict[str, Estimates]]:
 
 def placebo(estimation: Estimation) -> Work[dict[str, Estimates]]:
     """The effect of the treatment, or of the instrument, after shuffling it among the rows."""
-    estimation.model.require("placebo")
-    sample, spec = estimation.sample, estimation.spec.changed(model=estimation.spec.model.reduced_form()).once()
+    estimation.require("placebo")
+    sample, spec = estimation.sample, estimation.spec
     if sample.instruments:
         sample = replace(sample, d=sample.z, treatments=sample.instruments, z=sample.z[:, :0], instruments=())
+        spec = spec.changed(model=spec.model.requires.reduced_form or spec.model.key).for_sample(sample)
+    spec = spec.once()
     rng = np.random.default_rng([spec.crossfit.seed, 0, 1])
     works = [_estimates(replace(sample, d=rng.permutation(sample.d)), spec) for _ in range(PLACEBO_DRAWS)]
     draws = yield from together(works, "Fitting placebo treatments")

@@ -62,7 +62,7 @@ class Heterogeneity:
 def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) -> Work[Heterogeneity]:
     """Every method that suits the treatment, on the first split. Nuisances already fitted are reused."""
     sample, spec = estimation.sample, estimation.spec
-    spec.model.require("row_effects")
+    estimation.require("row_effects")
     if len(sample.treatments) > 1:
         raise SettingError("Effects for each row need one treatment. Subgroups and the effect curve work with several.")
     job = EffectLearning.after(estimation, learner or spec.outcome_learner, held_out=True)
@@ -72,7 +72,7 @@ def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) 
     yield from job.learn((OUTCOME, TREATMENT, *OUTCOME_IN_ARMS * has_arms))
     if has_arms:
         try:
-            job.weighting.check(job.sample, [job.known])
+            job.weighting.check_fit(job.sample, [job.known])
         except NotEstimableError:
             has_arms, left_out = (
                 False,

@@ -12,6 +12,7 @@ from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import SettingError, quoted
 from orthofit.numerics.averages import mean
 from orthofit.numerics.distributions import boundary, critical_value
+from orthofit.reasons import FOLLOW_UPS, NotApplicableError, Reason
 from orthofit.spec.settings import STRONGEST_CONFOUNDER, FollowUps
 from orthofit.work import Work, together
 
@@ -55,17 +56,31 @@ class Benchmark:
     delta_theta: float
 
 
+def has_bounds(estimation: Estimation) -> bool:
+    """Whether hidden confounding of this fit can be bounded."""
+    return "sensitivity" not in estimation.model.refusals and estimation.effects[0].confounding is not None
+
+
+def check_has_bounds(estimation: Estimation) -> None:
+    estimation.require("sensitivity")
+    if not has_bounds(estimation):
+        subject = f"{FOLLOW_UPS['sensitivity']} do not apply to this {estimation.model.title}."
+        raise NotApplicableError(subject, Reason.NOT_LINEAR)
+
+
 class BiasModel:
     """For each split: the estimate, the scale of the bias, and the covariance of the two."""
 
-    def __init__(self, estimation: Estimation, treatment: int = 0) -> None:
-        estimation.model.require("sensitivity")
+    def __init__(self, estimation: Estimation, treatment: int = 0, confounded: str = "") -> None:
+        """`confounded` says, for the reader, what the confounder's strength in the treatment is a share of."""
+        check_has_bounds(estimation)
         self.name, self.level = estimation.names[treatment], estimation.spec.inference.level
-        self.confounded, self._estimates, self._row = estimation.model.confounded, estimation.estimates, treatment
+        self.confounded, self._estimates, self._row = confounded, estimation.estimates, treatment
         sample, weights = estimation.sample, estimation.sample.weights
         rows = []
-        for fitted, solution in zip(estimation.fitted, estimation.solved, strict=True):
-            terms = estimation.model.sensitivity_terms(sample, fitted, solution.theta, treatment)
+        for effects, solution in zip(estimation.effects, estimation.solved, strict=True):
+            assert effects.confounding is not None
+            terms = effects.confounding(solution.theta, treatment)
             sigma2, nu2 = mean(terms.residual**2, weights), mean(terms.riesz_terms, weights)
             # The influence of √(σ²ν²), written so that a perfect fit gives zero.
             change = sigma2 * (terms.riesz_terms - nu2) + nu2 * (terms.residual**2 - sigma2)

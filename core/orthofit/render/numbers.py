@@ -133,3 +133,7 @@ def exact(value: float) -> str:
 def rounded(value: float, figures: int = 4) -> Number:
     """`readable` as a cell, for columns whose rows have unlike units."""
     return Number(float(value), readable(value, figures))
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

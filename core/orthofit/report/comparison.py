@@ -13,6 +13,7 @@ from orthofit.report.estimate import sample_notes
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest, interval_cell, widening_notes
 from orthofit.report.phrases import capitalised, level_text
+from orthofit.report.presentation import presentation
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ def run_of(name: str, estimation: Estimation) -> Run:
     crossed = estimation.spec.model.cross_fitted
     details: dict[str, Cell] = {
         "Outcome": estimation.sample.outcome.name,
-        "Estimand": capitalised(estimation.model.short_name),
+        "Estimand": capitalised(presentation(estimation).short_name),
         "N": numbers.count(int(estimation.counted.sum())),
         "Controls": numbers.count(estimation.sample.n_controls),
         "Learner": prose.learner_text(estimation),

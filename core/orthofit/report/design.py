@@ -17,6 +17,7 @@ from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, interval_table
 from orthofit.report.phrases import counted, set_text
+from orthofit.report.presentation import presentation
 
 _MOST_BALANCE_ROWS = 20
 _BALANCED = 0.1
@@ -49,7 +50,7 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         reading += (
             ", so the arms overlap well." if found.worth > 0.5 else ", so the comparison leans on a minority of them."
         )
-    if found.stranded > _FEW_STRANDED and not estimation.model.weighs_by_propensity:
+    if found.stranded > _FEW_STRANDED and not estimation.weighs_by_propensity:
         reading += " This model gives such rows little weight, so its estimate describes the others."
     axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
     chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
@@ -114,6 +115,6 @@ def instrument_exhibit(estimation: Estimation) -> Exhibit:
         f"{'Anderson–Rubin set' if verdict == 'below' else 'usual interval'} is reported. The Anderson–Rubin set "
         f"({set_text(robust)}) holds however weak the instrument is."
     )
-    reading = " ".join([reading, *estimation.model.instrument_sentences(estimation.sample, estimation.fitted[0])])
+    reading = " ".join([reading, *presentation(estimation).instrument_sentences()])
     entries = [Entry("Wald", Estimates(**found.parts)), Entry("Anderson–Rubin", robust)]
     return Exhibit("Instrument strength", reading, tables=(interval_table("Intervals compared", "Method", entries),))

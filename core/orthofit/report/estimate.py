@@ -18,6 +18,7 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, baseline_entries, curve, entries_of, forest, interval_table
 from orthofit.report.over_time import past_terms, periods_text
 from orthofit.report.phrases import capitalised, counted, wald_text
+from orthofit.report.presentation import presentation
 
 _MOST_DESCRIBED = 60
 
@@ -36,10 +37,10 @@ def estimate_table(estimation: Estimation) -> Table:
     entries = [Entry(each.title or each.name, estimates, row) for row, each in enumerate(estimation.parameters)]
     return interval_table(
         caption,
-        estimation.model.axis.format(treatment=sample.listed("treatment")) or "Treatment",
+        presentation(estimation).axis or "Treatment",
         entries,
         notes,
-        tested=not estimation.model.axis or bool(estimation.parameters[0].change),
+        tested=not estimation.is_curve or bool(estimation.parameters[0].change),
         simultaneous=len(entries) > 1,
     )
 
@@ -68,7 +69,7 @@ def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
     of = "" if treatment is None else f" of {estimation.names[treatment]}"
     if estimation.estimates.null:
         return f"{outcome}: {estimation.model.effect_name}{of.replace(' of', ' for', 1)}"
-    if estimation.model.axis and not estimation.parameters[0].change:
+    if estimation.is_curve and not estimation.parameters[0].change:
         return f"Mean of {outcome}{of.replace(' of', ' at', 1)}"
     return f"Effect{of} on {outcome}{prose.estimand_tag(estimation)}"
 
@@ -76,10 +77,10 @@ def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
 def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None = None) -> Chart:
     estimates, single = estimation.estimates, len(estimation.names) == 1
     entries = entries_of(estimates)
-    if estimation.model.axis and not single:
+    if estimation.is_curve and not single:
         return _curve_chart(estimation, baselines or {})
     if baselines:
-        own = estimation.model.method[0]
+        own = presentation(estimation).method[0]
         entries = [
             entry if single else entry._replace(label=f"{each.name}: {entry.label}")
             for row, each in enumerate(estimation.parameters)
@@ -96,17 +97,15 @@ def _curve_chart(estimation: Estimation, baselines: dict[str, Estimates]) -> Cha
         for label, found in baselines.items()
         if len(found.theta) == len(at)
     ]
-    model, sample = estimation.model, estimation.sample
-    across = Axis(
-        model.axis.format(treatment=sample.listed("treatment")), integer=all(each == int(each) for each in at)
-    )
+    model = estimation.model
+    across = Axis(presentation(estimation).axis, integer=all(each == int(each) for each in at))
     up = Axis(effect_axis(estimation))
     return curve(capitalised(model.effect_name), (across, up), at, estimation.estimates, others)
 
 
 def estimate_exhibit(estimation: Estimation, baselines: dict[str, Estimates]) -> Exhibit:
     estimates, reading = estimation.estimates, "Each bar is a confidence interval."
-    if estimation.model.axis and len(estimates.names) > 1:
+    if estimation.is_curve and len(estimates.names) > 1:
         reading = "The inner band holds each estimate's own interval. The outer one covers the whole curve at once."
     if "Unadjusted" in baselines and len(estimates.names) == 1 and estimation.parameters[0].change:
         before, after = (numbers.readable(each.theta[0]) for each in (baselines["Unadjusted"], estimates))

@@ -12,6 +12,7 @@ from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import mean
 from orthofit.render.numbers import readable
 from orthofit.report.phrases import level_text, range_text, set_text
+from orthofit.report.presentation import presentation
 from orthofit.report.units import Power, logarithm, powers
 
 _LARGEST_EXPONENT = 5.0
@@ -33,7 +34,7 @@ def headline(estimation: Estimation, treatment: int = 0) -> str:
     sample, estimates, parameter = estimation.sample, estimation.estimates, estimation.parameters[treatment]
     interval = _interval_text(estimates, treatment)
     if not parameter.change:
-        whom = estimation.model.whom(sample)
+        whom = presentation(estimation).whom
         return f"The estimate for {parameter.name} is {readable(estimates.theta[treatment])}{whom} ({interval})."
     one_each = [each.treatment for each in estimation.parameters] == list(range(len(sample.treatments)))
     curved = powers(sample) if one_each else {}
@@ -95,7 +96,7 @@ def _effect_sentence(estimation: Estimation, treatment: int, estimates: Estimate
         ends = f"from a fall of {readable(-low)}{sign} to a rise of {readable(high)}{sign}"
     return (
         f"{change}{where} is estimated to {'raise' if theta >= 0 else 'lower'} {outcome} by {readable(abs(theta))}"
-        f"{unit}{estimation.model.whom(estimation.sample)} ({level_text(estimates.level)} interval: {ends}).{remark}"
+        f"{unit}{presentation(estimation).whom} ({level_text(estimates.level)} interval: {ends}).{remark}"
     ) + " The data are also consistent with no effect." * (low <= 0 <= high)
 
 

@@ -14,6 +14,7 @@ from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import entries_of, forest, interval_table
 from orthofit.report.phrases import level_text, p_text, wald_text
+from orthofit.report.presentation import presentation
 from orthofit.report.residuals import histogram
 
 
@@ -51,7 +52,10 @@ def with_added_controls(
 def groups_exhibit(estimation: Estimation, found: GroupEffects) -> Exhibit:
     (axis, overall), entries = _overall(estimation, found), entries_of(found)
     chart = forest(
-        f"Effects by {found.variable}", axis, entries, [Rule("x", overall, estimation.model.everyone, role="secondary")]
+        f"Effects by {found.variable}",
+        axis,
+        entries,
+        [Rule("x", overall, presentation(estimation).everyone, role="secondary")],
     )
     extra = {"Rows": [numbers.count(count) for count in found.counts]}
     notes = [f"Test that the effects are equal: {wald_text(found.constant_effect)}."]
@@ -69,7 +73,7 @@ def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
     axis, overall = _overall(estimation, found)
     marks = (
         Rule("y", 0.0),
-        Rule("y", overall, estimation.model.everyone, role="secondary"),
+        Rule("y", overall, presentation(estimation).everyone, role="secondary"),
         Band(found.grid, *found.simultaneous(), label=f"{level_text(found.level)} simultaneous band"),
         Line(found.grid, found.theta, label="Effect"),
     )

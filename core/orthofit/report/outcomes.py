@@ -115,7 +115,7 @@ def _curves_chart(family: OutcomeFamily) -> Chart:
 
 def _in_own_units(fit: Estimation) -> bool:
     own = fit.by_split[0]
-    return np.array_equal(fit.model.reported(own).theta, own.theta)
+    return np.array_equal(fit.reported(own).theta, own.theta)
 
 
 def outcomes_reading(family: OutcomeFamily) -> str:

@@ -4,15 +4,12 @@ import math
 
 from orthofit.errors import counted as counted
 from orthofit.inference.estimates import Estimates, WaldTest
+from orthofit.render.numbers import p_text as p_text
 from orthofit.render.numbers import readable
 
 
 def level_text(level: float) -> str:
     return f"{100 * level:.6g}%"
-
-
-def p_text(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def df_text(df: float) -> str:

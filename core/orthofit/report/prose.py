@@ -9,12 +9,13 @@ from orthofit.report.headline import headline
 from orthofit.report.intervals import baseline_entries, widening_notes
 from orthofit.report.over_time import past_text
 from orthofit.report.phrases import counted, df_text, set_text
+from orthofit.report.presentation import presentation
 
 
 def headlines(estimation: Estimation) -> list[str]:
     """A sentence for each parameter, or one for a whole curve."""
-    places = range(1 if estimation.model.axis else len(estimation.names))
-    return [estimation.model.headline(estimation, place) or headline(estimation, place) for place in places]
+    places = range(1 if estimation.is_curve else len(estimation.names))
+    return [presentation(estimation).headline(place) or headline(estimation, place) for place in places]
 
 
 def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> str:
@@ -22,7 +23,7 @@ def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> s
     figures = [
         f"{label}{f' for {each.name}' * (len(estimation.names) > 1)} {readable(found.theta[row])} "
         f"({set_text(found, row)})"
-        for each in estimation.parameters * (not estimation.model.axis)
+        for each in estimation.parameters * (not estimation.is_curve)
         for label, found, row, _ in baseline_entries(each, baselines)
     ]
     return f"For comparison: {'; '.join(figures)}." if figures else ""
@@ -40,7 +41,7 @@ def count_text(estimation: Estimation) -> str:
 
 def estimand_tag(estimation: Estimation) -> str:
     """For a caption, where the model has several kinds of average."""
-    return f" ({estimation.model.short_name})" if estimation.model.weighs_by_propensity else ""
+    return f" ({presentation(estimation).short_name})" if estimation.weighs_by_propensity else ""
 
 
 def covariance_text(estimation: Estimation) -> str:
@@ -65,7 +66,7 @@ def question(estimation: Estimation) -> str:
 
 def assumption(estimation: Estimation) -> str:
     """What must hold for the estimate to be causal."""
-    return f"This is causal only if{estimation.model.assumption(estimation.sample)}."
+    return f"This is causal only if{presentation(estimation).assumption()}."
 
 
 def learner_text(estimation: Estimation) -> str:
@@ -93,11 +94,11 @@ def ledger_text(sample: Sample) -> str:
 def methods_paragraph(estimation: Estimation) -> str:
     """Written from the settings that were really used."""
     sample, spec, model = estimation.sample, estimation.spec, estimation.model
-    rows = count_text(estimation)
-    sentences = [f"We estimate the {model.effect_name} in the {model.title} by {model.method[1]}, on {rows} rows."]
+    rows, own = count_text(estimation), presentation(estimation)
+    sentences = [f"We estimate the {model.effect_name} in the {model.title} by {own.method[1]}, on {rows} rows."]
     if spec.model.cross_fitted and estimation.member_names:
         sentences += _cross_fitting_sentences(estimation)
-    sentences += [*model.method_sentences(), *filter(None, [past_text(sample)])]
+    sentences += [*own.method_sentences(), *filter(None, [past_text(sample)])]
     if sample.weights is not None:
         sentences.append(f"Rows are weighted by {sample.weights_name} in the learners, the score and the variance.")
     if sample.fixed_effects:

@@ -105,7 +105,7 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
         *_outlying_points(estimation, treatment, found),
     )
     meaning = "the estimate" if len(estimation.splits) == 1 else "the first split's estimate"
-    if estimation.model.weighs_by_propensity:
+    if estimation.weighs_by_propensity:
         meaning = "an overlap-weighted effect, which need not equal the estimate"
     elif not estimation.parameters[treatment].change:
         meaning = "the partially linear coefficient"

@@ -6,7 +6,8 @@ import numpy as np
 
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
-from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity
+from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity, has_bounds
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
 from orthofit.render.table import Cell, Table, columns
@@ -14,6 +15,21 @@ from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest, interval_table, labelled_entries
 from orthofit.report.phrases import counted, level_text
+from orthofit.report.presentation import presentation
+
+
+def bias_model(estimation: Estimation, place: int) -> BiasModel:
+    """How far hidden confounding could move the parameter at that place. It is worked out once."""
+    if (BiasModel, place) not in estimation.cache:
+        estimation.cache[BiasModel, place] = BiasModel(estimation, place, presentation(estimation).confounded)
+    return estimation.cache[BiasModel, place]
+
+
+def stated_bounds(fit: StudyFit) -> Sensitivity | None:
+    """The bounds for the confounder that the specification states; None if the model has no such bounds."""
+    if Sensitivity not in fit.cache:
+        fit.cache[Sensitivity] = bias_model(fit, fit.focus).bounds(fit.spec.follow_ups) if has_bounds(fit) else None
+    return fit.cache[Sensitivity]
 
 
 def robustness_text(found: Sensitivity) -> str:

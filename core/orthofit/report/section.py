@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report.exhibit import Exhibit
+from orthofit.spec.specification import Specification
 from orthofit.work import Work
-
-if TYPE_CHECKING:
-    from orthofit.result import DMLResult
-    from orthofit.spec.specification import Specification
 
 
 @dataclass(frozen=True)
@@ -18,16 +15,16 @@ class Section:
 
     chapter: str
     title: str
-    make: Callable[["DMLResult", int], Exhibit | Work[Exhibit]]
+    make: Callable[[StudyFit, int], Exhibit | Work[Exhibit]]
     """Given the result and the place of the parameter in focus."""
-    needs: Callable[["DMLResult"], object] = lambda _: True
+    needs: Callable[[StudyFit], object] = lambda _: True
     options: tuple[str, ...] = ()
     """Those that ask for it, and stand beside it in the page."""
     optional: bool = False
     """Whether it is made only when asked for."""
 
-    def suits(self, result: "DMLResult") -> bool:
+    def suits(self, result: StudyFit) -> bool:
         return bool(self.needs(result)) and all(map(result.spec.applies, self.options[:1]))
 
-    def asked_for(self, spec: "Specification") -> bool:
+    def asked_for(self, spec: Specification) -> bool:
         return any(spec.is_set(name) for name in self.options)

@@ -18,7 +18,7 @@ _LEARNER: dict[str, Any] = {
     "choices": {alias: entry.label for alias, entry in CATALOGUE.items()},
     "synonyms": SYNONYMS,
     "also": (LearnerSpec,),
-    "applies": lambda spec: not spec.model.fixed_learner,
+    "applies": lambda spec: not spec.model.requires.learner,
 }
 _SPLITTING: dict[str, Any] = {"applies": lambda spec: spec.model.cross_fitted}
 
@@ -198,16 +198,26 @@ class Inference(Declared):
         refit=False,
         applies=lambda spec: spec.inference.vcov == "newey_west",
     )
+    conventions: str = declared(
+        "orthofit",
+        "Conventions",
+        "To reproduce other packages: they clip small propensities even for the effect on the treated, and do not "
+        "adjust for a subgroup's column.",
+        "choice",
+        {"orthofit": "Orthofit's own", "peers": "As in DoubleML"},
+        advanced=True,
+    )
 
 
 def _for(follow_up: str, *args: Any, **kwargs: Any) -> Any:
     """An option of a follow-up, which applies where the model has that follow-up."""
-    return declared(*args, refit=False, **{"applies": lambda spec: follow_up in spec.model.follow_ups, **kwargs})
+    kwargs.setdefault("applies", lambda spec: follow_up not in spec.model.refusals)
+    return declared(*args, refit=False, follow_up=follow_up, **kwargs)
 
 
 def _of_policy(*args: Any, **kwargs: Any) -> Any:
     """An option of the rule for whom to treat, which applies once the rule has columns."""
-    return _for("row_effects", *args, applies=lambda spec: spec.applies("policy") and spec.follow_ups.policy, **kwargs)
+    return _for("policy", *args, applies=lambda spec: spec.applies("policy") and spec.follow_ups.policy, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -261,7 +271,7 @@ class FollowUps(Declared):
         "switch",
     )
     policy: tuple[str, ...] = _for(
-        "row_effects",
+        "policy",
         (),
         "Whom to treat, by",
         "Finds a short rule on these columns, and judges it on rows that did not choose it.",

@@ -118,6 +118,22 @@ class Specification:
         """
         return name in self.values and bool(all_options()[name].applies(self))
 
+    def why_idle(self, name: str) -> str:
+        """Say why the model has no use for a follow-up's option.
+
+        Parameters
+        ----------
+        name : str
+            The option's flat name.
+
+        Returns
+        -------
+        str
+            The statistical reason as a sentence. It is empty if the model is not the cause.
+        """
+        reason = self.model.refusals.get(all_options()[name].follow_up)
+        return reason.value if reason else ""
+
     def changed(self, /, *, lenient: Any = False, **options: Any) -> "Specification":
         """Make a copy with other values. Options that cease to apply go back to their defaults.
 
@@ -147,8 +163,12 @@ class Specification:
         wanted = self.values | named
         idle = [name for name, value in wanted.items() if value != known[name].default and not spec.applies(name)]
         if refused := [f"'{name}' ({known[name].flag_text})" for name in idle if name in named and not lenient]:
+            reasons = "".join(
+                dict.fromkeys(f" {why}" for name in idle if name in named and (why := spec.why_idle(name)))
+            )
             raise SettingError(
-                f"{' and '.join(refused)} would have no effect with these settings. Leave it out, or change them."
+                f"{' and '.join(refused)} would have no effect with these settings.{reasons} "
+                "Leave it out, or change them."
             )
         return spec._with(spec.model, {name: known[name].default for name in idle}) if idle else spec
 
@@ -157,17 +177,19 @@ class Specification:
         selecting = [name for name in named if all_options()[name].selects_model and name not in self.values]
         design = named.get("design", self.design.design)
         implied = (
-            model_for(self.model.roles, selecting, design) if selecting or design not in self.model.designs else None
+            model_for(self.model.requires.roles, selecting, design)
+            if selecting or design not in self.model.requires.designs
+            else None
         )
         model = named.pop("model", implied or self.model)
         model = MODELS[model]() if isinstance(model, str) else model
-        if design not in model.designs:
+        if design not in model.requires.designs:
             if named.get("design", Design.design) != Design.design and not lenient:
                 raise SettingError(f"The {model.title} is not for {all_options()['design'].choices[design].lower()}.")
-            named["design"] = model.designs[0]
+            named["design"] = model.requires.designs[0]
         return model
 
-    def suited(self, sample: Sample) -> "Specification":
+    def for_sample(self, sample: Sample) -> "Specification":
         """Take the variant of the model that a sample calls for.
 
         Parameters
@@ -178,10 +200,9 @@ class Specification:
         Returns
         -------
         Specification
-            This one itself, if the model has no such variant.
+            Equal to this one, if the model has no such variant.
         """
-        variant = self.model.variant(sample)
-        return self if variant is self.model else replace(self, model=variant)
+        return replace(self, model=self.model.for_sample(sample))
 
     def once(self) -> "Specification":
         """Make a copy with a single split.
@@ -218,7 +239,8 @@ class Specification:
     @cached_property
     def outcome_learner(self) -> LearnerSpec:
         """What learns the outcome."""
-        return learner_spec(self.model.fixed_learner) if self.model.fixed_learner else self.learners.tuned()
+        fixed = self.model.requires.learner
+        return learner_spec(fixed) if fixed else self.learners.tuned()
 
     @cached_property
     def treatment_learner(self) -> LearnerSpec:
@@ -280,7 +302,11 @@ def model_for(roles: Collection[str], options: Collection[str] = (), design: str
     """The key of the first model that has these options, is for this kind of data, and takes these special roles."""
 
     def misfit(model: type[Model]) -> tuple[bool, ...]:
-        return not set(options) <= set(options_of(model)), not model.takes(roles), design not in model.designs
+        return (
+            not set(options) <= set(options_of(model)),
+            not model.requires.takes(roles),
+            design not in model.requires.designs,
+        )
 
     return min(MODELS.values(), key=misfit).key
 
@@ -292,7 +318,7 @@ def all_options() -> dict[str, Option]:
 
 @cache
 def _options_with(models: tuple[type[Model], ...]) -> dict[str, Option]:
-    labels, help = {model.key: model.label for model in models}, "What is assumed, and which effect is estimated."
+    labels, help = {model.key: model.menu.label for model in models}, "What is assumed, and which effect is estimated."
     parts = (*models, Learners, CrossFit, Inference, FollowUps, Design)
     return {"model": Option("plr", "Model", help, "choice", labels, also=(Model,), name="model")} | {
         name: option for part in parts for name, option in options_of(part).items()

@@ -6,7 +6,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import revised
 from orthofit.data.table import DataTable
 from orthofit.errors import OrthofitError
-from orthofit.result import DMLResult
+from orthofit.postestimation.study_fit import StudyFit
 
 T = TypeVar("T")
 
@@ -40,10 +40,10 @@ class Cache(Generic[T]):
 
 
 tables: Cache[DataTable] = Cache("The data are no longer in memory. Open the file again; your settings are kept.")
-results: Cache[tuple[Analysis, DMLResult]] = Cache("This fit is no longer in memory. Press Estimate to make it again.")
+results: Cache[tuple[Analysis, StudyFit]] = Cache("This fit is no longer in memory. Press Estimate to make it again.")
 
 
-def result_for(ticket: int, analysis: Analysis) -> DMLResult:
+def result_for(ticket: int, analysis: Analysis) -> StudyFit:
     """The fit with that ticket, under settings that need no refit."""
     last, result = results.get(ticket)
     if last.needs_refit(analysis):

@@ -3,7 +3,8 @@
 import io
 import zipfile
 
-from orthofit.analysis import comparing, sections
+from orthofit import sections
+from orthofit.analysis import comparing
 from orthofit.analysis.discretion import Discretion
 from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import rows_csv
@@ -18,6 +19,7 @@ from orthofit.inference.estimates import Estimates
 from orthofit.inference.weak import WeakEstimates
 from orthofit.learners.catalogue import CATALOGUE
 from orthofit.options import options_of
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.formats import DOCUMENT_FORMATS
 from orthofit.render.numbers import readable
 from orthofit.report import prose
@@ -27,8 +29,9 @@ from orthofit.report.intervals import baseline_entries, interval_cell
 from orthofit.report.learning import provisional_exhibit
 from orthofit.report.over_time import time_text
 from orthofit.report.phrases import capitalised, level_text, set_text
-from orthofit.report.robustness import robustness_text
-from orthofit.result import DMLResult
+from orthofit.report.presentation import presentation
+from orthofit.report.robustness import robustness_text, stated_bounds
+from orthofit.report.whole import findings_of
 from orthofit.spec.settings import Learners
 from orthofit.work import Work
 from orthofit_app.engine.cache import result_for, results, tables
@@ -50,7 +53,7 @@ def answer(ticket: int, analysis: Analysis) -> Answer:
     return _answer(result_for(ticket, analysis))
 
 
-def _answer(fitted: DMLResult) -> Answer:
+def _answer(fitted: StudyFit) -> Answer:
     sample = fitted.sample
     learning = [prose.learner_text(fitted), prose.splitting_text(fitted)] * bool(fitted.member_names)
     about = f"For {fitted.names[fitted.focus]}: " if len(fitted.names) > 1 else ""
@@ -58,7 +61,7 @@ def _answer(fitted: DMLResult) -> Answer:
         kind=capitalised(fitted.model.effect_name),
         method=" · ".join([f"{prose.count_text(fitted)} rows", prose.controls_text(sample), *learning]),
         effects=tuple(_effect(fitted, *each) for each in enumerate(prose.headlines(fitted))),
-        robustness=about + robustness_text(fitted.bounds) if fitted.bounds else "",
+        robustness=about + robustness_text(bounds) if (bounds := stated_bounds(fitted)) else "",
         assumption=prose.assumption(fitted),
         ledger=" ".join(
             filter(
@@ -69,29 +72,29 @@ def _answer(fitted: DMLResult) -> Answer:
                 ],
             )
         ),
-        findings=tuple(fitted.findings),
+        findings=tuple(findings_of(fitted)),
         methods_paragraph=prose.methods_paragraph(fitted),
-        sections=tuple(key for key, each in sections.SECTIONS.items() if each.suits(fitted)),
+        sections=tuple(sections.suited_sections(fitted)),
         treatments=fitted.unlabelled.names,
         run=run_of(_run_name(fitted), fitted),
-        is_curve=bool(fitted.model.axis),
+        is_curve=fitted.is_curve,
         over_time=time_text(sample),
     )
 
 
-def _run_name(fitted: DMLResult) -> str:
-    return f"{capitalised(fitted.model.short_name)}, {prose.learner_text(fitted)}"
+def _run_name(fitted: StudyFit) -> str:
+    return f"{capitalised(presentation(fitted).short_name)}, {prose.learner_text(fitted)}"
 
 
-def _effect(fitted: DMLResult, place: int, sentence: str) -> Effect:
+def _effect(fitted: StudyFit, place: int, sentence: str) -> Effect:
     def figure(label: str, found: Estimates, row: int) -> Figure:
         return Figure(label, readable(found.theta[row]), f"{level_text(found.level)}: {set_text(found, row)}")
 
-    own = fitted.names[place] if fitted.model.axis else fitted.model.method[0]
+    own = fitted.names[place] if fitted.is_curve else presentation(fitted).method[0]
     figures = [figure(own, fitted.estimates, place)]
     figures += [figure(*each[:3]) for each in baseline_entries(fitted.parameters[place], fitted.baselines())]
-    if fitted.bounds and place == fitted.focus:
-        figures.append(Figure("Robustness value", f"{fitted.bounds.rv:.1%}", "to hidden confounding"))
+    if (bounds := stated_bounds(fitted)) and place == fitted.focus:
+        figures.append(Figure("Robustness value", f"{bounds.rv:.1%}", "to hidden confounding"))
     if fitted.instrument_test:
         figures.append(Figure("Effective F", readable(fitted.instrument_test.first_stage_f), "instrument strength"))
     return Effect(fitted.names[place], sentence, tuple(figures))
@@ -101,7 +104,7 @@ def section(ticket: int, analysis: Analysis, key: str) -> Work[Exhibit]:
     return sections.exhibit(result_for(ticket, analysis), key)
 
 
-def _table(fitted: DMLResult) -> DataTable:
+def _table(fitted: StudyFit) -> DataTable:
     assert fitted.sample.file_table is not None
     return fitted.sample.file_table
 
@@ -116,7 +119,7 @@ def script(ticket: int, analysis: Analysis, row_level: bool = False) -> str:
     return to_script(recorded(ticket, analysis, row_level), _table(result_for(ticket, analysis)).name)
 
 
-def _kept(name: str, analysis: Analysis, fitted: DMLResult, digest: str) -> KeptRun:
+def _kept(name: str, analysis: Analysis, fitted: StudyFit, digest: str) -> KeptRun:
     table, run, found, plain = _table(fitted), run_of(name, fitted), fitted.estimates, fitted.unlabelled
     saved, discreet = stamped(analysis, table, fitted), Discretion(fitted)
     effects = tuple(
@@ -141,8 +144,8 @@ def _kept(name: str, analysis: Analysis, fitted: DMLResult, digest: str) -> Kept
         details=robust | discreet(run.details),
         covariance=run.covariance,
         notes=discreet(run.notes),
-        findings=[(each.severity, discreet(each.discreet or each.message)) for each in fitted.findings],
-        finding_codes=[each.code for each in fitted.findings],
+        findings=[(each.severity, discreet(each.discreet or each.message)) for each in findings_of(fitted)],
+        finding_codes=[each.code for each in findings_of(fitted)],
     )
 
 
@@ -152,7 +155,7 @@ def kept_run(ticket: int, analysis: Analysis, digest: str) -> KeptRun:
 
 
 def every_learner(ticket: int, analysis: Analysis, digest: str) -> Work[tuple[list[KeptRun], list[str]]]:
-    def keep(label: str, other: DMLResult) -> KeptRun:
+    def keep(label: str, other: StudyFit) -> KeptRun:
         # Settings that give this run again, on the same splits.
         alias = next(alias for alias, entry in CATALOGUE.items() if entry.label == label)
         untuned = {name: option.default for name, option in options_of(Learners).items()}

@@ -92,8 +92,8 @@ def offered_models(store: Store, analysis: Analysis) -> list[str]:
         each.name: 2 if each.two_values or each.name in filtered else (each.distinct or 0) * (each.kind == "category")
         for each in filter(None, used)
     }
-    for_design = [key for key, model in MODELS.items() if analysis.design in model.designs]
-    suited = [key for key in for_design if MODELS[key].suits(analysis.roles, levels)]
+    for_design = [key for key, model in MODELS.items() if analysis.design in model.requires.designs]
+    suited = [key for key in for_design if MODELS[key].requires.suits(analysis.roles, levels)]
     return suited or for_design[:1] or [model_for(analysis.roles.special)]
 
 

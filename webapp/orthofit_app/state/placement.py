@@ -3,11 +3,11 @@
 from functools import cache
 
 from orthofit.analysis.plan import Analysis
-from orthofit.analysis.sections import SECTIONS
 from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Preparation, Roles
 from orthofit.models import MODELS
 from orthofit.options import Option, options_of
+from orthofit.sections import all_sections
 from orthofit.spec.settings import CrossFit, FollowUps, Inference, Learners
 from orthofit.spec.specification import DEFAULT, all_options
 
@@ -51,7 +51,7 @@ def applies(analysis: Analysis, name: str) -> bool:
 
 def placed(analysis: Analysis, place: str) -> list[str]:
     """The options of one place that apply."""
-    places = _places(tuple(MODELS.values()), tuple(SECTIONS))
+    places = _places(tuple(MODELS.values()), tuple(all_sections()))
     return [name for name in places.get(place, ()) if applies(analysis, name)]
 
 
@@ -70,7 +70,7 @@ def _places_of(name: str, option: Option) -> list[str]:
         return ["more roles" if option.applies(DEFAULT) or option.advanced else "roles"]
     if part_of(name) != "spec":
         return [part_of(name)]
-    if sections := [f"section {key}" for key, section in SECTIONS.items() if name in section.options]:
+    if sections := [f"section {key}" for key, section in all_sections().items() if name in section.options]:
         return sections
     if name in options_of(Inference):
         return ["inference"]

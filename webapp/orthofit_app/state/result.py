@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from orthofit.analysis.plan import Analysis
-from orthofit.analysis.sections import SECTIONS
 from orthofit.render.numbers import typeset
 from orthofit.report.exhibit import Exhibit
+from orthofit.sections import all_sections
 from orthofit.spec.specification import all_options
 from orthofit_app.values import Answer, Figure, Problem, Source
 
@@ -16,7 +16,7 @@ _ON_FIRST_TAB = ("Estimates", "Learners and folds")
 
 def tab_of(section: str) -> str:
     """Each chapter of the report has a tab, except that the first two share one."""
-    chapter = SECTIONS[section].chapter
+    chapter = all_sections()[section].chapter
     return FIRST_TAB if chapter in _ON_FIRST_TAB else chapter
 
 
@@ -77,7 +77,7 @@ class Result:
         return [] if self.problem else [key for key in self.answer.sections if tab_of(key) == tab]
 
     def is_wanted(self, analysis: Analysis, key: str) -> bool:
-        return not SECTIONS[key].optional or SECTIONS[key].asked_for(self.shown(analysis).spec)
+        return not all_sections()[key].optional or all_sections()[key].asked_for(self.shown(analysis).spec)
 
     def is_current(self, analysis: Analysis, key: str) -> bool:
         return self.made_with.get(key) == self.shown(analysis)

@@ -109,6 +109,6 @@ def _outlook(store: Store) -> tuple[str, str]:
         return "p.hint.invalid", "This cannot run yet."
     if store.stale:
         return "p.hint.caution", "The result is stale until you run this again."
-    method = _shown(store, "learner") if spec.applies("learner") else spec.model.method[0]
+    method = _shown(store, "learner") if spec.applies("learner") else spec.model.key.upper()
     folds = f", {store.analysis.n_folds} folds" * spec.applies("n_folds")
     return "p.hint", f"{counted(checked.rows, 'row') + '. ' if checked.rows else ''}{method}{folds}."

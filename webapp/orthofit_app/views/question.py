@@ -220,7 +220,7 @@ def _questions(ui: Scope) -> list[View]:
 
     def questions() -> list[list[str]]:
         keys = dict.fromkeys((*editing.offered_models(store, store.analysis), ui.form.model))
-        return [[key, MODELS[key].question, MODELS[key].description] for key in keys]
+        return [[key, MODELS[key].menu.question, MODELS[key].menu.description] for key in keys]
 
     choice = ui.input(
         Choice,
@@ -229,4 +229,4 @@ def _questions(ui: Scope) -> list[View]:
         label="What do you want to know?",
         items=questions,
     )
-    return [with_hint(ui, choice, lambda: store.analysis.spec.model.description), fields_at(ui, "model")]
+    return [with_hint(ui, choice, lambda: store.analysis.spec.model.menu.description), fields_at(ui, "model")]

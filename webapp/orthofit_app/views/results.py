@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from orthofit.analysis.sections import SECTIONS
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted
+from orthofit.sections import all_sections
 from orthofit_app.components import Choice, Notice, Offer
 from orthofit_app.state.comparing import keep_run
 from orthofit_app.state.editing import accept_data, start_afresh
@@ -180,8 +180,8 @@ def _section(ui: Scope, key: str) -> View:
         return "behind" if store.slow_jobs and not _result(store).is_current(store.analysis, key) else ""
 
     return ui.box(
-        ui.html(lambda: h("h2", (exhibit() or SECTIONS[key]).title), "heading"),
-        *([fields(ui, options, "fields")] if SECTIONS[key].options else []),
+        ui.html(lambda: h("h2", (exhibit() or all_sections()[key]).title), "heading"),
+        *([fields(ui, options, "fields")] if all_sections()[key].options else []),
         figures(
             ui,
             lambda: contents_of(exhibit(), is_main and not _result(store).answer.is_curve),

@@ -1,24 +1,27 @@
-"""The sections of a result that report on an experiment itself."""
+"""What is said and shown of any comparison of arms, and of an experiment itself."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import ClassVar, cast
 
 import numpy as np
 
+from orthofit.crossfit.nuisances import Key
+from orthofit.errors import Finding, NotEstimableError
 from orthofit.models.arms.levels import arms_of
+from orthofit.models.arms.model import TwoArms
 from orthofit.models.arms.randomised import chances, without_controls
-from orthofit.models.arms.trial_checks import attrition, imbalance
+from orthofit.models.arms.trial_checks import attrition, imbalance, imbalance_findings
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest
 from orthofit.report.phrases import counted, p_text
+from orthofit.report.presentation import Presentation
 from orthofit.report.section import Section
 
-if TYPE_CHECKING:
-    from orthofit.result import DMLResult
 
-
-def randomisation(result: "DMLResult", _: int) -> Exhibit:
+def randomisation(result: StudyFit, _: int) -> Exhibit:
     sample, (codes, levels), shares = result.sample, arms_of(result.sample), chances(result.sample)
     within = f" within {counted(len(sample.blocks.labels), 'block')} of {sample.blocks.name}" if sample.blocks else ""
     units = f"clusters of {sample.assigned.name}, which were assigned as wholes" if sample.assigned else "rows"
@@ -50,7 +53,7 @@ def randomisation(result: "DMLResult", _: int) -> Exhibit:
     return Exhibit("Randomisation", " ".join(sentences), tables=tuple(tables))
 
 
-def precision(result: "DMLResult", focus: int) -> Exhibit:
+def precision(result: StudyFit, focus: int) -> Exhibit:
     sample, own = result.sample, result.estimates
     means = {key: without_controls(sample, each) for key, each in result.nuisances.items() if each.among is not None}
     plain = result.estimates_with(means)
@@ -77,13 +80,64 @@ def precision(result: "DMLResult", focus: int) -> Exhibit:
     return Exhibit("What the controls add", reading, (chart,), (Table("What the controls add", heads, rows),))
 
 
-def _randomised(result: "DMLResult") -> bool:
+def _randomised(result: StudyFit) -> bool:
     return result.sample.design == "experiment"
 
 
-SECTIONS = {
-    "precision": Section(
-        "Estimates", "What the controls add", precision, lambda fit: _randomised(fit) and fit.sample.controls
-    ),
-    "randomisation": Section("Diagnostics", "Randomisation", randomisation, _randomised),
-}
+class ArmsPresentation(Presentation, model=TwoArms):
+    sections: ClassVar = {
+        "precision": Section(
+            "Estimates", "What the controls add", precision, lambda fit: _randomised(fit) and fit.sample.controls
+        ),
+        "randomisation": Section("Diagnostics", "Randomisation", randomisation, _randomised),
+    }
+
+    @property
+    def model(self) -> TwoArms:
+        return cast(TwoArms, self.fit.model)
+
+    def findings(self) -> Iterator[Finding]:
+        if self.model.is_randomised:
+            yield from imbalance_findings(self.sample, "panel" in self.model.requires.designs)
+        else:
+            yield from self.clipping_findings()
+        # Whoever accepts poor overlap gets the refusal as a warning.
+        try:
+            if self.model.accept_poor_overlap:
+                self.model.check_overlap(self.sample, self.fit.fitted)
+        except NotEstimableError as refusal:
+            remedy = "It is estimated only because poor overlap was accepted, so do not rely on its interval."
+            yield Finding("poor_overlap", "warning", str(refusal), remedy, refusal.fixes)
+
+    def clipping_findings(self) -> Iterator[Finding]:
+        model, sample, fitted = self.model, self.sample, self.fit.fitted[0]
+        if count := model.n_clipped(fitted):
+            yield Finding(
+                "clipped_propensities",
+                "warning" if count > sample.n / 100 else "note",
+                f"{count:,} of {sample.n:,} propensities were clipped to between {model.limits[0]:g} and "
+                f"{model.limits[1]:g}; for those rows the estimate leans on the outcome model.",
+                "Compare with an estimate that gives such rows little weight.",
+                tuple(model.overlap_remedies(fitted[Key(model.assigned)], sample.weights)[:1]),
+            )
+
+    def assumption(self) -> str:
+        if not self.model.is_randomised:
+            return super().assumption()
+        within = f" within each {self.sample.blocks.name}" if self.sample.blocks else ""
+        only = f" and affects {self.sample.outcome.name} only through {self.sample.listed('treatment')}" * bool(
+            self.sample.instruments
+        )
+        return (
+            f" the controls and any loss of outcomes owe nothing to the arm, and "
+            f"{self.sample.listed(self.model.assigned)} was drawn at random{within}{only}"
+        )
+
+    def method_sentences(self) -> list[str]:
+        if self.model.is_randomised:
+            return [
+                "The score is doubly robust. Each arm's chance is its share of the rows or clusters that were "
+                "assigned, within any blocks, and is not learned."
+            ]
+        clipped = f"with propensities clipped to [{self.model.limits[0]:g}, {self.model.limits[1]:g}]"
+        return [f"The score is doubly robust, {clipped}{' and calibrated in their tails' * self.model.calibrated}."]

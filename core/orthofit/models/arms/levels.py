@@ -1,20 +1,13 @@
-"""The arms that a treatment or an instrument puts rows in, and what is shown of their adjusted means."""
+"""The arms that a treatment or an instrument puts rows in."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from orthofit.arrays import Ints
 from orthofit.data.column import number_label
 from orthofit.data.sample import Sample, Variable
-from orthofit.render.numbers import readable
-from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import entries_of, forest, interval_table
-from orthofit.report.section import Section
-
-if TYPE_CHECKING:
-    from orthofit.result import DMLResult
+from orthofit.models.requirements import is_one_category
 
 MOST_NUMBERED_ARMS = 10
 """A numeric treatment with more values than this is a dose."""
@@ -42,24 +35,4 @@ def with_numbered_arms(sample: Sample) -> Sample:
 
 def has_several_arms(sample: Sample) -> bool:
     """Whether the treatment is one column with more than two levels."""
-    treatments = with_numbered_arms(sample).treatments
-    return len(treatments) > 1 and len({(each.source, each.reference) for each in treatments}) == 1
-
-
-def arm_means(result: "DMLResult", _: int) -> Exhibit:
-    found, sample = result.family("arms"), result.sample
-    entries, column = entries_of(found), sample.listed("treatment")
-    means = ", ".join(f"{readable(theta)} with {name}" for name, theta in zip(found.names, found.theta, strict=True))
-    reading = (
-        f"Had {result.model.everyone.lower()} been given the same level of {column}, the mean of "
-        f"{sample.outcome.name} would be {means}. These intervals can overlap even where a contrast is clear."
-    )
-    tables = [interval_table("Adjusted mean of each arm", column, entries, tested=False)]
-    if "contrasts" in result.families:
-        pairs = result.family("contrasts")
-        tables.append(interval_table("Every pair of arms", column, entries_of(pairs), simultaneous=True))
-    chart = forest("Adjusted mean of each arm", f"Mean of {sample.outcome.name}", entries, null=False)
-    return Exhibit("Arms", reading, (chart,), tuple(tables))
-
-
-ARM_MEANS = Section("Estimates", "Arms", arm_means, lambda fit: "arms" in fit.families)
+    return is_one_category(with_numbered_arms(sample))

@@ -1,28 +1,27 @@
 """What the doubly robust models share: rows fall into two arms, with a propensity that depends on the controls."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.crossfit.known import known
-from orthofit.crossfit.nuisances import Key, Nuisance
+from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.sample import Role, Sample, Variable
-from orthofit.errors import Finding, Fix, NotEstimableError, SettingError
+from orthofit.errors import Fix, NotEstimableError, SettingError
+from orthofit.inference.effects import Effects
 from orthofit.inference.propensity import Arms, least_credible, stranded_share
+from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.models.arms import exhibits as trial_exhibits
 from orthofit.models.arms import randomised, trial_checks
 from orthofit.models.arms.levels import arms_of
-from orthofit.models.base import Fitted, Model
+from orthofit.models.base import Model
 from orthofit.models.fixed_effects import with_group_means
+from orthofit.models.requirements import Requirements
 from orthofit.options import declared
-from orthofit.report.section import Section
-
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
 
 MOST_STRANDED = 0.08
 """With a larger share of rows that lack counterparts, intervals stop covering (see docs/coverage.md)."""
@@ -32,6 +31,8 @@ LEAST_JUDGING = 0.05
 
 _LINEAR = {"treatment": "plr", "instrument": "pliv"}
 """The model for an amount, by the role that has it."""
+
+WITH_EXPERIMENTS = (*Requirements.designs, "experiment")
 
 OUTCOME_IN_ARMS = Key("outcome", 0, 0), Key("outcome", 0, 1)
 
@@ -59,24 +60,18 @@ class TwoArms(Model):
     )
     is_randomised: bool = field(default=False, kw_only=True)
     """Whether the arms were drawn at random, so that their chances are known."""
-    calibrated: bool = field(default=False, kw_only=True)
-    """Whether propensities are also clipped where the rows stop bearing them out."""
 
     assigned: ClassVar[Role] = "treatment"
     """What puts a row in arm 0 or arm 1."""
-    weighs_by_propensity = True
-    designs: ClassVar[tuple[str, ...]] = (*Model.designs, "experiment")
-    sections: ClassVar[Mapping[str, Section]] = trial_exhibits.SECTIONS
 
-    def variant(self, sample: Sample) -> Model:
-        drawn = sample.design == "experiment"
-        return self if drawn == self.is_randomised else replace(self, is_randomised=drawn)
+    def for_sample(self, sample: Sample) -> Model:
+        return replace(self, is_randomised=sample.design == "experiment")
 
-    def arranged(self, sample: Sample) -> Sample:
+    def prepare(self, sample: Sample) -> Sample:
         """In an experiment, with its blocks. A constant column is left for the checks to refuse."""
         assigned = sample.observed(self.assigned)
         if not self.is_randomised:
-            return sample
+            return super().prepare(sample)
         if doses := [each for each in assigned if each.variable.level is None and np.ptp(each.values)]:
             label = f"Compare rows within '{sample.blocks.name}'" if sample.blocks else "Analyse it as separate rows"
             raise SettingError(
@@ -85,9 +80,9 @@ class TwoArms(Model):
                 "fixed effects: the usual models hold.",
                 [Fix(label, settings=(*randomised.undeclared(sample), ("model", _LINEAR[self.assigned])))],
             )
+        sample = super().prepare(sample)
         if not all(np.ptp(each.values) for each in assigned):
             return sample
-        self.prepared(sample)  # Refuses columns that make no single set of arms, before their shares are taken.
         return randomised.with_blocks(trial_checks.with_attrition_finding(randomised.with_assigned_clusters(sample)))
 
     def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
@@ -107,12 +102,12 @@ class TwoArms(Model):
 
     def outcome_nuisances(self, sample: Sample, learner: LearnerSpec) -> dict[Key, Nuisance]:
         """What is learned of the outcome in each arm."""
-        return {
-            Key("outcome", 0, arm): self.in_arm(
-                sample, Nuisance(f"{sample.outcome.name} {where}", sample.y, learner, among=rows, is_arm=True)
-            )
-            for arm, (where, rows) in enumerate(self.rows_by_arm(sample))
-        }
+        nuisances = {}
+        for arm, (where, rows) in enumerate(self.rows_by_arm(sample)):
+            own = Nuisance(f"{sample.outcome.name} {where}", sample.y, learner, among=rows, is_arm=True)
+            own = replace(own, stacking_weights=partial(self.stacking_weights, arm))
+            nuisances[Key("outcome", 0, arm)] = self.in_arm(sample, own)
+        return nuisances
 
     def in_arm(self, sample: Sample, nuisance: Nuisance) -> Nuisance:
         """In an experiment with no controls it is the arm's plain mean, since folds' means would only add noise.
@@ -142,8 +137,10 @@ class TwoArms(Model):
         """What propensities are clipped to."""
         return (0.0, 1.0) if self.is_randomised else (self.clip, 1 - self.clip)
 
-    def with_calibrated_tails(self) -> Model:
-        return self if self.is_randomised else replace(self, calibrated=True)
+    @property
+    def calibrated(self) -> bool:
+        """Whether propensities are also clipped where the rows stop bearing them out."""
+        return self.conventions.calibrated and not self.is_randomised
 
     def credible_range(self, sample: Sample, propensity: Floats) -> tuple[float, float]:
         """The propensities that the rows of each arm bear out."""
@@ -156,9 +153,10 @@ class TwoArms(Model):
         e = e.clip(*self.credible_range(sample, e)) if self.calibrated else e
         return e.clip(max(self.limits[0], 1e-12), min(self.limits[1], 1 - 1e-12))
 
-    def emphasis(self, fitted: Fitted) -> dict[Key, Floats]:
+    def stacking_weights(self, arm: int, fitted: Fitted) -> Floats:
+        """How many rows of the population in question each row of that arm stands for."""
         e = fitted[Key(self.assigned)].clip(LEAST_JUDGING, 1 - LEAST_JUDGING)
-        return dict(zip(OUTCOME_IN_ARMS, (self.prevalence(e) / (1 - e), self.prevalence(e) / e), strict=True))
+        return self.prevalence(e) / (e if arm else 1 - e)
 
     def prevalence(self, propensity: Floats) -> Floats:
         """How common rows with this propensity are in the population in question, relative to the sample."""
@@ -194,8 +192,13 @@ class TwoArms(Model):
         """The values less their mean given the controls alone."""
         return values - means[0] - fitted[Key(self.assigned)] * (means[1] - means[0])
 
-    def arms(self, sample: Sample, fitted: Fitted) -> Arms | None:
-        raw = replace(self, clip=0.0, calibrated=False)
+    def in_arms(self, sample: Sample, fitted: Fitted, scores: list[Score]) -> Effects:
+        """The effects of scores that weight the arms' residuals."""
+        noise = partial(self.outcome_residual, sample, fitted)
+        return Effects(scores, noise=noise, arms=partial(self._arms, sample, fitted))
+
+    def _arms(self, sample: Sample, fitted: Fitted) -> Arms:
+        raw = replace(self, clip=0.0, conventions=self.conventions._replace(calibrated=False))
         weights, unclipped = (np.abs(each.outcome_weights(sample, fitted)) for each in (self, raw))
         e = fitted[Key(self.assigned)]
         return Arms(
@@ -214,7 +217,7 @@ class TwoArms(Model):
         """The questions that the data can answer where overlap is poor, the safest first."""
         return []
 
-    def check(self, sample: Sample, splits: Sequence[Fitted]) -> None:
+    def check_fit(self, sample: Sample, splits: Sequence[Fitted]) -> None:
         if not (self.is_randomised or self.accept_poor_overlap):
             self.check_overlap(sample, splits)
 
@@ -234,49 +237,6 @@ class TwoArms(Model):
             f"The data support these instead: {offers}.",
             fixes,
         )
-
-    def result_findings(self, result: "Estimation") -> Iterator[Finding]:
-        """Whoever accepts poor overlap gets the refusal as a warning."""
-        try:
-            if self.accept_poor_overlap:
-                self.check_overlap(result.sample, result.fitted)
-        except NotEstimableError as refusal:
-            remedy = "It is estimated only because poor overlap was accepted, so do not rely on its interval."
-            yield Finding("poor_overlap", "warning", str(refusal), remedy, refusal.fixes)
-
-    def findings(self, sample: Sample, fitted: Fitted) -> Iterator[Finding]:
-        if self.is_randomised:
-            yield from trial_checks.imbalance_findings(sample, "panel" in self.designs)
-        elif count := self.n_clipped(fitted):
-            yield Finding(
-                "clipped_propensities",
-                "warning" if count > sample.n / 100 else "note",
-                f"{count:,} of {sample.n:,} propensities were clipped to between {self.limits[0]:g} and "
-                f"{self.limits[1]:g}; for those rows the estimate leans on the outcome model.",
-                "Compare with an estimate that gives such rows little weight.",
-                tuple(self.overlap_remedies(fitted[Key(self.assigned)], sample.weights)[:1]),
-            )
-
-    def assumption(self, sample: Sample) -> str:
-        if not self.is_randomised:
-            return super().assumption(sample)
-        within = f" within each {sample.blocks.name}" if sample.blocks else ""
-        only = f" and affects {sample.outcome.name} only through {sample.listed('treatment')}" * bool(
-            sample.instruments
-        )
-        return (
-            f" the controls and any loss of outcomes owe nothing to the arm, and {sample.listed(self.assigned)} was "
-            f"drawn at random{within}{only}"
-        )
-
-    def method_sentences(self) -> list[str]:
-        if self.is_randomised:
-            return [
-                "The score is doubly robust. Each arm's chance is its share of the rows or clusters that were "
-                "assigned, within any blocks, and is not learned."
-            ]
-        clipped = f"with propensities clipped to [{self.limits[0]:g}, {self.limits[1]:g}]"
-        return [f"The score is doubly robust, {clipped}{' and calibrated in their tails' * self.calibrated}."]
 
 
 def outcomes(fitted: Fitted) -> list[Floats]:

@@ -14,7 +14,7 @@ from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.randomised import block_codes, noting, undeclared
 from orthofit.numerics.averages import group_means, totals
 from orthofit.numerics.distributions import two_sided_p
-from orthofit.report.phrases import p_text
+from orthofit.render.numbers import p_text
 
 _NOT_RANDOM, _UNEVEN_LOSS = 0.001, 0.01
 """The p-values below which imbalance, and attrition that differs by arm, are warned of."""

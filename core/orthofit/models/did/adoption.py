@@ -1,9 +1,10 @@
 """Who was treated when, and the comparisons of two groups in two periods that follow from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
+from itertools import groupby
 
 import numpy as np
 
@@ -253,3 +254,14 @@ def adoption_of(sample: Sample) -> Adoption:
     if "adoption" not in sample.cache:
         sample.cache["adoption"] = Adoption(sample)
     return sample.cache["adoption"]
+
+
+def shares_of(found: Adoption, cells: Sequence[Cell]) -> dict[Cell, float]:
+    """What each cell counts for in their average."""
+    sizes = np.array([found.weights[found.members(cell)].sum() for cell in cells])
+    return dict(zip(cells, (sizes / sizes.sum()).tolist(), strict=True))
+
+
+def earlier_by_cohort(cells: Sequence[Cell]) -> dict[int, list[Cell]]:
+    earlier = (cell for cell in cells if cell.is_earlier)
+    return {cohort: [*own] for cohort, own in groupby(earlier, lambda cell: cell.cohort)}

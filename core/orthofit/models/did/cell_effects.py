@@ -7,11 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.crossfit.nuisances import Key, Nuisance
+from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.inference.propensity import least_credible
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.model import TwoArms
-from orthofit.models.base import Fitted
 from orthofit.models.did.adoption import Adoption, Cell
 from orthofit.models.did.control_slopes import ControlSlopes
 from orthofit.numerics.averages import effective_count, group_means, totals

@@ -12,10 +12,9 @@ import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.errors import Fix, NotEstimableError, quoted
-from orthofit.models.did.adoption import Adoption, Cell
+from orthofit.models.did.adoption import Adoption, Cell, shares_of
 from orthofit.models.did.cell_effects import CellFit
 from orthofit.models.did.control_slopes import inseparable_controls
-from orthofit.models.did.earlier_periods import shares_of
 from orthofit.models.did.few_treated import CellSums
 from orthofit.numerics.averages import effective_count, totals
 from orthofit.numerics.distributions import two_sided_p

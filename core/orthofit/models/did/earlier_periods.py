@@ -1,21 +1,19 @@
 """What the periods before a treatment say: whether trends were parallel, and whether the base period is unusual."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding
 from orthofit.inference.estimates import Estimates
-from orthofit.models.did.adoption import Adoption, Cell
+from orthofit.models.did.adoption import Cell, earlier_by_cohort, shares_of
+from orthofit.models.did.cohorts import CohortEffects
 from orthofit.models.did.few_treated import CellSums
 from orthofit.render.numbers import readable
 from orthofit.report.phrases import p_text, set_text, wald_text
-
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
 
 _CLEARLY_APART = 0.01
 """The p-value below which a finding warns. At 5%, one sound design in twenty would be warned of."""
@@ -35,22 +33,11 @@ class TrendTest(NamedTuple):
     """The statistic and the p-value, for a reader."""
 
 
-def shares_of(found: Adoption, cells: Sequence[Cell]) -> dict[Cell, float]:
-    """What each cell counts for in their average."""
-    sizes = np.array([found.weights[found.members(cell)].sum() for cell in cells])
-    return dict(zip(cells, (sizes / sizes.sum()).tolist(), strict=True))
+def _sums(result: Estimation) -> CellSums:
+    return cast(CohortEffects, result.model).sums(result.sample, result.fitted[0])
 
 
-def earlier_by_cohort(cells: Sequence[Cell]) -> dict[int, list[Cell]]:
-    earlier = (cell for cell in cells if cell.is_earlier)
-    return {cohort: [*own] for cohort, own in groupby(earlier, lambda cell: cell.cohort)}
-
-
-def _sums(result: "Estimation") -> CellSums:
-    return result.model.sums(result.sample, result.fitted[0])  # type: ignore[attr-defined]
-
-
-def earlier_trends(result: "Estimation") -> TrendTest | None:
+def earlier_trends(result: Estimation) -> TrendTest | None:
     """The test that the event study is zero in every period before the base; None if there is none."""
     sums = _sums(result)
     found, by_time = sums.found, dict[int, list[Cell]]()
@@ -78,7 +65,7 @@ def earlier_trends(result: "Estimation") -> TrendTest | None:
     return TrendTest(p, f"{p_text(p)}, for a steady drift or any one period")
 
 
-def _shift_from_base(result: "Estimation") -> Estimates:
+def _shift_from_base(result: Estimation) -> Estimates:
     """The estimate, less that measured from all earlier periods."""
     sums = _sums(result)
     earlier, coefficients = earlier_by_cohort(sums.cells), dict[Cell, Floats]()
@@ -88,7 +75,7 @@ def _shift_from_base(result: "Estimation") -> Estimates:
     return sums.estimates(coefficients, 0.95, own_trend=True)
 
 
-def _earlier_rows(result: "Estimation") -> list[int]:
+def _earlier_rows(result: Estimation) -> list[int]:
     """The places in the event study of the periods before the base."""
     first_reaction = -result.spec.value("anticipation")
     return [
@@ -96,7 +83,7 @@ def _earlier_rows(result: "Estimation") -> list[int]:
     ]
 
 
-def rests_on_base(result: "Estimation") -> bool:
+def rests_on_base(result: Estimation) -> bool:
     """Whether measuring from all earlier periods moves the estimate by over a standard error, and not by chance.
 
     Few units cannot rule out chance. It is then enough that most of an apparent effect comes from a base that stands
@@ -115,7 +102,7 @@ def rests_on_base(result: "Estimation") -> bool:
     return len(earlier) >= _FEWEST_TO_STAND_OUT and bool(abs(earlier.mean()) > _STANDS_OUT * earlier.std(ddof=1))
 
 
-def earlier_period_findings(result: "Estimation") -> Iterator[Finding]:
+def earlier_period_findings(result: Estimation) -> Iterator[Finding]:
     if (test := earlier_trends(result)) and test.p_value < _CLEARLY_APART:
         yield Finding(
             "earlier_trends",

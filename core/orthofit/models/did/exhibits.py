@@ -1,12 +1,19 @@
 """What is shown of a difference in differences, besides its estimate."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import ClassVar, cast
 
 import numpy as np
 
+from orthofit.checks.dependence import undeclared_clusters
+from orthofit.engine.estimation import Estimation
+from orthofit.errors import Finding, quoted
 from orthofit.inference.estimates import Estimates
-from orthofit.models.did.adoption import Adoption, adoption_of
-from orthofit.models.did.earlier_periods import earlier_trends, rests_on_base, shares_of
+from orthofit.models.did.adoption import Adoption, adoption_of, shares_of
+from orthofit.models.did.cohorts import CohortEffects
+from orthofit.models.did.earlier_periods import earlier_period_findings, earlier_trends, rests_on_base
+from orthofit.models.did.two_by_two import SharedControls
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Rule
 from orthofit.render.numbers import readable
@@ -14,24 +21,23 @@ from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, curve, entries_of, forest, interval_table
 from orthofit.report.phrases import counted, level_text, set_text
+from orthofit.report.presentation import Presentation
 from orthofit.report.section import Section
-
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
-    from orthofit.result import DMLResult
 
 _MOST_COHORTS_DRAWN = 30
 _FEW_DEGREES = 5
 
 
-def _since(result: "Estimation") -> list[float]:
+def _since(result: Estimation) -> list[float]:
     return [each.at or 0.0 for each in result.families["event_study"].parameters]
 
 
-def _bases(result: "Estimation") -> list[int]:
+def _bases(result: Estimation) -> list[int]:
     """The event times of the cohorts' base periods, in order. They differ only where the periods have gaps."""
     found = adoption_of(result.sample)
-    return sorted({found.between(cell.cohort, cell.base) for cell in result.model.cells(result.sample)})  # type: ignore[attr-defined]
+    return sorted(
+        {found.between(cell.cohort, cell.base) for cell in cast(CohortEffects, result.model).cells(result.sample)}
+    )
 
 
 def _worth_drawing(found: Estimates) -> list[int]:
@@ -41,7 +47,7 @@ def _worth_drawing(found: Estimates) -> list[int]:
     return [*range(kept[0], kept[-1] + 1)] if len(kept) else [*range(len(widths))]
 
 
-def event_study(result: "DMLResult", _: int) -> Exhibit:
+def event_study(result: StudyFit, _: int) -> Exhibit:
     found, since, test, bases = result.family("event_study"), _since(result), earlier_trends(result), _bases(result)
     base = f"period {bases[0]}" if len(bases) == 1 else f"each cohort's base period ({bases[0]} to {bases[-1]})"
     reading = "With no earlier period, parallel trends cannot be checked."
@@ -69,7 +75,7 @@ def event_study(result: "DMLResult", _: int) -> Exhibit:
     return Exhibit("Event study", reading, (chart,), (table,))
 
 
-def base_period(result: "DMLResult", _: int) -> Exhibit:
+def base_period(result: StudyFit, _: int) -> Exhibit:
     own, other, title = result.estimates, result.family("all_earlier"), "Choice of base period"
     entries = [Entry("From the base period", own), Entry("From all earlier periods", other, role="muted")]
     verdict = (
@@ -85,7 +91,7 @@ def base_period(result: "DMLResult", _: int) -> Exhibit:
     return Exhibit(title, reading, (chart,), (interval_table(title, "Measured", entries[1:]),))
 
 
-def cohorts(result: "DMLResult", _: int) -> Exhibit:
+def cohorts(result: StudyFit, _: int) -> Exhibit:
     found, axis = result.family("cohorts"), f"Effect on {result.sample.outcome.name}"
     entries, overall = entries_of(found), Rule("x", float(result.estimates.theta[0]), "All cohorts", role="secondary")
     reading = (
@@ -114,7 +120,7 @@ def _how_compared(found: Adoption) -> str:
     return how
 
 
-def timing(result: "DMLResult", _: int) -> Exhibit:
+def timing(result: StudyFit, _: int) -> Exhibit:
     found = adoption_of(result.sample)
     starts, sizes = np.unique(found.cohort, return_counts=True)
     names = [found.labels[start] if start < found.n_periods else "Never" for start in starts.tolist()]
@@ -143,7 +149,7 @@ def timing(result: "DMLResult", _: int) -> Exhibit:
     )
 
 
-def two_way(result: "DMLResult", _: int) -> Exhibit:
+def two_way(result: StudyFit, _: int) -> Exhibit:
     ols, own, sample = result.baselines().get("Two-way OLS"), result.estimates, result.sample
     if ols is None:
         return Exhibit("Two-way OLS compared", "Two-way OLS cannot be computed with these controls.")
@@ -168,10 +174,10 @@ def two_way(result: "DMLResult", _: int) -> Exhibit:
     return Exhibit("Two-way OLS compared", reading)
 
 
-def departures(result: "DMLResult", _: int) -> Exhibit:
+def departures(result: StudyFit, _: int) -> Exhibit:
     """A drift of δ a period biases each cell by δ times its distance from the base (Rambachan and Roth 2023)."""
     sample, own = result.sample, result.estimates
-    cells = result.model.treated_cells(sample)  # type: ignore[attr-defined]
+    cells = cast(CohortEffects, result.model).treated_cells(sample)
     found = adoption_of(sample)
     distance = sum(share * found.between(cell.base, cell.period) for cell, share in shares_of(found, cells).items())
     theta, margin = abs(own.theta[0]), max(own.ci_lower[0], -own.ci_upper[0], 0.0)
@@ -207,15 +213,104 @@ def departures(result: "DMLResult", _: int) -> Exhibit:
     )
 
 
-SECTIONS = {
-    "event_study": Section("Estimates", "Event study", event_study, lambda fit: len(_since(fit)) > 1),
-    "cohorts": Section(
-        "Estimates", "Effects by cohort", cohorts, lambda fit: len(fit.families["cohorts"].parameters) > 1
-    ),
-    "timing": Section("Estimates", "Who is treated when", timing),
-    "two_way": Section("Estimates", "Two-way OLS compared", two_way),
-    "base_period": Section(
-        "Sensitivity", "Choice of base period", base_period, lambda fit: "all_earlier" in fit.families
-    ),
-    "trends": Section("Sensitivity", "Departures from parallel trends", departures),
-}
+class PolicyChangePresentation(Presentation, model=CohortEffects):
+    short_name, diagnostics, checks = "DiD", (), (undeclared_clusters,)
+    sections: ClassVar = {
+        "event_study": Section("Estimates", "Event study", event_study, lambda fit: len(_since(fit)) > 1),
+        "cohorts": Section(
+            "Estimates", "Effects by cohort", cohorts, lambda fit: len(fit.families["cohorts"].parameters) > 1
+        ),
+        "timing": Section("Estimates", "Who is treated when", timing),
+        "two_way": Section("Estimates", "Two-way OLS compared", two_way),
+        "base_period": Section(
+            "Sensitivity", "Choice of base period", base_period, lambda fit: "all_earlier" in fit.families
+        ),
+        "trends": Section("Sensitivity", "Departures from parallel trends", departures),
+    }
+
+    @property
+    def model(self) -> CohortEffects:
+        return cast(CohortEffects, self.fit.model)
+
+    def findings(self) -> Iterator[Finding]:
+        found, cells = adoption_of(self.sample), self.model.treated_cells(self.sample)
+        if self.sample.clustering is None:
+            yield Finding(
+                "too_few_units",
+                "warning",
+                f"'{found.unit.name}' has a single treated or a single untreated unit, so the interval takes the "
+                "rows as independent. It leaves out any shock that hit a whole group in one period.",
+                "Read it as the least uncertainty that there can be.",
+            )
+        used = np.zeros(found.row_at.shape, bool)
+        for cell in cells:
+            used[found.unit.codes[cell.rows[cell.treated]], cell.period] = True
+        if left := int(np.count_nonzero(self.sample.d[:, 0] * found.weights * ~used[found.unit.codes, found.period])):
+            yield Finding(
+                "treated_without_comparison",
+                "note",
+                f"{left:,} of {int(self.sample.d.sum()):,} treated rows have too few untreated units to compare with, "
+                "or no row in the period before treatment.",
+                "The estimate is an average over the others.",
+            )
+        if small := [
+            *dict.fromkeys(
+                found.labels[cell.cohort] for cell in cells if found.independent(cell.rows[cell.treated]) < 2
+            )
+        ]:
+            yield Finding(
+                "tiny_cohorts",
+                "note",
+                f"Only one unit or cluster began treatment in {'each of ' * (len(small) > 1)}{quoted(small)}.",
+                "Such a unit counts in the average. Its own interval takes its noise from the units compared with it, "
+                "scaled by its size and by its own noise before treatment.",
+            )
+
+        yield from earlier_period_findings(self.fit)
+
+    @property
+    def whom(self) -> str:
+        return " in the treated units' treated periods"
+
+    def assumption(self) -> str:
+        like = " with the same controls" * bool(self.sample.controls)
+        when = f"more than {self.model.anticipation} period{'s' * (self.model.anticipation > 1)} " * bool(
+            self.model.anticipation
+        )
+        return (
+            f", without the treatment, {self.sample.outcome.name} would have moved in parallel in treated units and in "
+            f"untreated ones{like}, and nobody reacted {when}before it began"
+        )
+
+    def method_sentences(self) -> list[str]:
+        others = "not yet treated" if self.model.comparison == "not_yet" else "never treated"
+        adjusts = self.model.changing_controls == "adjust"
+        return [
+            f"Each cohort is compared with units {others}, in each period against the last one before its treatment"
+            f"{f' less {self.model.anticipation} for anticipation' * bool(self.model.anticipation)}, by a "
+            "doubly robust score (Sant'Anna and Zhao 2020). The estimate is the average over treated unit-periods "
+            "(Callaway and Sant'Anna 2021).",
+            *(["The changes of controls that vary over time are adjusted for too."] if adjusts else []),
+        ]
+
+
+class TwoByTwoPresentation(PolicyChangePresentation, model=SharedControls):
+    def findings(self) -> Iterator[Finding]:
+        yield from super().findings()
+        if self.sample.controls:
+            fewest = np.bincount(self.model.fold_groups(self.sample)[1]).min()  # type: ignore[arg-type]
+            yield Finding(
+                "controls_shared",
+                "note",
+                f"One group has only {fewest:,} rows in one period, too few to learn how the controls act there alone.",
+                f"They are taken to act on {self.sample.outcome.name} in the same way in both groups and both periods.",
+            )
+
+    def assumption(self) -> str:
+        return f"{super().assumption()}, and the controls act alike in both groups and periods"
+
+    def method_sentences(self) -> list[str]:
+        return [
+            "The treatment's coefficient is that of a partially linear model with fixed effects for the two groups "
+            "and the two periods."
+        ]

@@ -1,42 +1,25 @@
 """Dose–response: the mean outcome along a numeric treatment, as a spline with the controls partialled out."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit.nuisances import OUTCOME, Key, Nuisance
+from orthofit.crossfit.nuisances import OUTCOME, Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
-from orthofit.data.steps import Roles
-from orthofit.errors import Finding, Fix, NotEstimableError, SettingError
-from orthofit.inference.estimates import Estimates, WaldTest
+from orthofit.errors import Fix, NotEstimableError, SettingError
+from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.mean_curve import MeanCurve
-from orthofit.inference.parameters import Parameters
-from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.models.base import Fitted, Model, Parameter
-from orthofit.models.dose.exhibits import support_exhibit, within_reach
+from orthofit.models.base import Menu, Model
 from orthofit.models.dose.scores import curve_scores, height_and_shape
 from orthofit.models.dose.spline import FEWEST_NEAR, Spline, doses_of
+from orthofit.models.requirements import Requirements
 from orthofit.options import declared
+from orthofit.reasons import Reason
 from orthofit.render.numbers import readable
-from orthofit.report.phrases import level_text, set_text, wald_text
-from orthofit.report.section import Section
-
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
-
-_OUT_OF_REACH = 0.5
-"""If more rows than this could hardly have had a dose, the curve there is mostly the model's."""
-
-
-def straight_line(result: "Estimation") -> WaldTest:
-    """The test that every term of the average curve but the dose itself is zero."""
-    count = doses_of(result.sample).terms.shape[1]
-    bends = result.derived(lambda solved: Parameters.of(solved.solutions, lambda own: height_and_shape(own, count)[2:]))
-    return bends.joint_test()
 
 
 @dataclass(frozen=True)
@@ -52,29 +35,30 @@ class DoseResponse(Model):
         advanced=True,
     )
 
-    key, rank, label, title = "dose", 7, "Dose–response curve", "partially linear spline model"
-    question = "The outcome at each dose, as a curve"
-    description = "Dose–response: the effect need not be the same for every further unit."
-    effect_name, short_name, axis = "dose–response curve", "dose", "{treatment}"
-    designs, follow_ups, omits = ("rows", "panel"), ("stability",), ("residuals", "score_intervals")
-    sections: ClassVar = {"dose_support": Section("Diagnostics", "Support for the curve", support_exhibit)}
+    key, title, effect_name = "dose", "partially linear spline model", "dose–response curve"
+    menu = Menu(
+        "Dose–response curve",
+        "The outcome at each dose, as a curve",
+        "Dose–response: the effect need not be the same for every further unit.",
+        rank=7,
+    )
+    requires = Requirements(("rows", "panel"), "number")
+    refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.CURVE) | dict.fromkeys(
+        ("subgroups", "sensitivity"), Reason.PENDING
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "doses", tuple(sorted(set(self.doses))))
 
-    @classmethod
-    def suits(cls, roles: Roles, levels: Mapping[str, int]) -> bool:
-        return super().suits(roles, levels) and [levels.get(name) for name in roles.treatments] == [0]
-
-    def prepared(self, sample: Sample) -> Sample:
+    def prepare(self, sample: Sample) -> Sample:
         if sample.treatments[0].level is not None:
             raise SettingError(
                 f"A dose–response curve needs a numeric treatment with more than two values, unlike "
                 f"'{sample.treatments[0].source}'. Compare its arms instead.",
                 [Fix("Compare the arms", settings=(("model", "irm"),))],
             )
-        sample = super().prepared(sample)
+        sample = super().prepare(sample)
         found, name, asked = doses_of(sample), sample.treatments[0].name, np.array(self.doses)
         if len(lacking := asked[~found.support(asked)]):
             raise NotEstimableError(
@@ -111,19 +95,17 @@ class DoseResponse(Model):
             for key, target in self._targets(sample).items()
         }
 
-    def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+    def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         outcome, *terms = (target - fitted[key] for key, target in self._targets(sample).items())
-        return curve_scores(sample, doses_of(sample).terms, outcome, np.column_stack(terms))
+        scores = curve_scores(sample, doses_of(sample).terms, outcome, np.column_stack(terms))
+        return Effects(scores, partial(self._curve, sample), lambda found: MeanCurve(**found.parts))
 
-    def combine(self, sample: Sample, coefficients: Floats) -> Floats:
+    def _curve(self, sample: Sample, coefficients: Floats) -> Floats:
         if (key := (Spline, self.doses)) not in sample.cache:
             sample.cache[key] = doses_of(sample).spline.at(self._at(sample))
         terms = sample.cache[key]
         curve = height_and_shape(coefficients, terms.shape[1])
         return curve[0] + terms @ curve[1:]
-
-    def reported(self, found: Estimates) -> Estimates:
-        return MeanCurve(**found.parts)
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         name = sample.treatments[0].name
@@ -131,39 +113,3 @@ class DoseResponse(Model):
 
     def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
         return {}
-
-    def result_findings(self, result: "Estimation") -> Iterator[Finding]:
-        if (reach := within_reach(result)).min() < _OUT_OF_REACH:
-            yield Finding(
-                "dose_out_of_reach",
-                "warning",
-                f"Judging by their controls, only {reach.min():.0%} of rows could have had "
-                f"{result.names[reach.argmin()]}, so the curve there is extrapolated for the other rows.",
-                "Rely on the middle of the curve.",
-            )
-
-    def headline(self, result: "Estimation", place: int) -> str:
-        found, test = result.estimates, straight_line(result)
-        last = len(found.names) - 1
-        turns = [row for row in (int(found.theta.argmax()), int(found.theta.argmin())) if 0 < row < last]
-        bends = test.p_value < 1 - found.level
-        told = [
-            f"{readable(found.theta[row])} at {found.names[row]} "
-            f"({f'{level_text(found.level)} interval: ' * (not row)}{set_text(found, row)})"
-            for row in sorted({0, last, *turns[: int(bends)]})
-        ]
-        listed = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
-        verdict = "A straight line does not fit" if bends else "The data are consistent with a straight line"
-        if last and (flat := found.joint_test()).p_value >= 1 - found.level and not bends:
-            verdict, test = "The data are consistent with a flat straight line, which would mean no effect", flat
-        return (
-            f"Had all rows been given the same dose, the mean of {result.sample.outcome.name} is estimated to be "
-            f"{listed}. {verdict} ({wald_text(test)})."
-        )
-
-    def method_sentences(self) -> list[str]:
-        return [
-            "The response is a natural cubic spline in the dose, with knots at its quantiles, and each of its terms is "
-            "partialled out. Its shape varies with the dose that the controls predict, and is averaged over all rows. "
-            "Given enough rows, they are weighted by the inverse of their dose's density given the controls."
-        ]

@@ -1,18 +1,22 @@
 """The local average treatment effect: a two-valued instrument moves a two-valued treatment."""
 
+from dataclasses import replace
+from typing import ClassVar
+
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit.nuisances import Key, Nuisance
+from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix
+from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.models.arms.model import TwoArms, outcomes
+from orthofit.models.arms.model import WITH_EXPERIMENTS, TwoArms, outcomes
 from orthofit.models.arms.randomised import effects_in
-from orthofit.models.base import Fitted, Model
-from orthofit.models.irm.model import Interactive
-from orthofit.numerics.averages import mean
+from orthofit.models.base import Menu
+from orthofit.models.pliv.model import WITH_INSTRUMENT
+from orthofit.models.requirements import Requirements
 
 _TAKE_UP = Key("treatment", 0, 0), Key("treatment", 0, 1)
 
@@ -20,12 +24,16 @@ _TAKE_UP = Key("treatment", 0, 0), Key("treatment", 0, 1)
 class LocalAverage(TwoArms):
     """The instrument's doubly robust effect on the outcome, over its effect on the treatment."""
 
-    key, rank, label, title = "late", 3, "Effect on compliers (LATE)", "LATE model"
-    question = "The effect on compliers (LATE)"
-    description = "The average among those whose treatment follows the instrument."
-    effect_name = "local average treatment effect"
-    roles, two_valued, assigned = ("instruments",), ("treatment", "instrument"), "instrument"
-    follow_ups = ("subgroups", "stability", "placebo")
+    key, title, effect_name = "late", "LATE model", "local average treatment effect"
+    menu = Menu(
+        "Effect on compliers (LATE)",
+        "The effect on compliers (LATE)",
+        "The average among those whose treatment follows the instrument.",
+        rank=3,
+    )
+    requires = Requirements(WITH_EXPERIMENTS, "two values", ("instruments",), reduced_form="irm")
+    refusals: ClassVar = WITH_INSTRUMENT
+    assigned = "instrument"
 
     def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
         nuisances, d = super().nuisances(sample, outcome, treatment), sample.d[:, 0]
@@ -47,28 +55,14 @@ class LocalAverage(TwoArms):
         v = self.residualise(fitted, sample.d[:, 0], _take_up(sample, fitted))
         return self.residualise(fitted, sample.y, outcomes(fitted)), v[:, None]
 
-    def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+    def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         compliance = self.contrast(sample, fitted, sample.d[:, 0], _take_up(sample, fitted))
         contrast = self.contrast(sample, fitted, sample.y, outcomes(fitted))
-        return [Score(np.ones((sample.n, 1)), compliance[:, None], contrast, self.outcome_weights(sample, fitted))]
+        score = Score(np.ones((sample.n, 1)), compliance[:, None], contrast, self.outcome_weights(sample, fitted))
+        return replace(self.in_arms(sample, fitted, [score]), compares_means=True)
 
     def overlap_remedies(self, propensity: Floats, weights: Floats | None) -> list[Fix]:
         return [Fix("Use the partially linear IV model", settings=(("model", "pliv"),))]
-
-    def reduced_form(self) -> Model:
-        return Interactive(self.clip, self.accept_poor_overlap, is_randomised=self.is_randomised)
-
-    def whom(self, sample: Sample) -> str:
-        return f" among those whose treatment follows {sample.instruments[0].source}"
-
-    def assumption(self, sample: Sample) -> str:
-        return f"{super().assumption(sample)}, and moves everyone's treatment the same way"
-
-    def instrument_sentences(self, sample: Sample, fitted: Fitted) -> list[str]:
-        compliers = abs(mean(self.moments(sample, fitted)[0].regressor[:, 0], sample.weights))
-        one_sided = "Compliance is one-sided: in one arm everyone has the same treatment, so nothing is fitted there."
-        known = any(np.ptp(sample.d[among]) == 0 for _, among in self.rows_by_arm(sample))
-        return [f"About {compliers:.0%} of rows are compliers.", *[one_sided] * known]
 
 
 def _take_up(sample: Sample, fitted: Fitted) -> list[Floats]:

@@ -1,13 +1,13 @@
 """Local projections: the partially linear effect on the outcome now, and in each of the next periods."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit.nuisances import Key, Nuisance
+from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.past import changing_columns, lacking_lags, rows_at, with_lags, with_trend
 from orthofit.data.paths import Path, persists
 from orthofit.data.periods import shifted
@@ -15,10 +15,11 @@ from orthofit.data.persistence import follows_from_past
 from orthofit.data.sample import Sample
 from orthofit.data.shared_patterns import with_shared_patterns
 from orthofit.data.time_columns import time_question
-from orthofit.errors import Finding, Fix, NotEstimableError
+from orthofit.errors import Fix, NotEstimableError, counted
+from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.solver import Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.models.base import Fitted, Model, Parameter
+from orthofit.models.base import Menu, Model
 from orthofit.models.lp.nickell_bias import (
     FEWEST_PERIODS,
     corrections,
@@ -30,12 +31,9 @@ from orthofit.models.lp.nickell_bias import (
 )
 from orthofit.models.pliv.model import PartiallyLinearIV
 from orthofit.models.plr.model import PartiallyLinear
+from orthofit.models.requirements import Requirements
 from orthofit.options import declared
-from orthofit.render.numbers import readable
-from orthofit.report.phrases import counted, level_text, set_text, wald_text
-
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
+from orthofit.reasons import Reason
 
 _FEWEST_ROWS = 30
 """At the longest horizon."""
@@ -58,20 +56,25 @@ class LocalProjections(Model):
         selects_model=True,
     )
 
-    key, rank, label, title = "lp", 6, "Local projections", "local-projection model"
-    question = "The response over the following periods"
-    description = "Local projections: the effect of a shock now, at each horizon."
-    effect_name, short_name, axis = "impulse response", "LP", "Periods after the shock"
-    designs, optional_roles, follow_ups = ("series", "panel"), ("instruments",), ("stability",)
-    omits = ("gap", "score_intervals", "instruments_disagree")
+    key, title, effect_name = "lp", "local-projection model", "impulse response"
+    menu = Menu(
+        "Local projections",
+        "The response over the following periods",
+        "Local projections: the effect of a shock now, at each horizon.",
+        rank=6,
+    )
+    requires = Requirements(("series", "panel"), optional_roles=("instruments",))
+    refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.CURVE) | dict.fromkeys(
+        ("subgroups", "sensitivity"), Reason.PENDING
+    )
 
-    def arranged(self, sample: Sample) -> Sample:
+    def prepare(self, sample: Sample) -> Sample:
         """With the leads, and with the lags and any trend as further controls."""
         if sample.leads is not None:
             return sample
         if sample.time is None:
             raise time_question(sample, "Local projections need")
-        self.prepared(sample)  # Refuses several treatments, before any are lagged.
+        sample = super().prepare(sample)
         corrected = bool(sample.past and lasting_effect(sample))
         if corrected:
             self._check_correctable(sample)
@@ -163,21 +166,18 @@ class LocalProjections(Model):
             for key, values in Model.with_fixed_effects(self, own, _of(fitted, horizon)).items()
         }
 
-    def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        return self._each_horizon(sample, fitted, _one_horizon(sample).scores)
-
-    def moments(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        return self._each_horizon(sample, fitted, _one_horizon(sample).moments)
-
-    def _each_horizon(self, sample: Sample, fitted: Fitted, of: Callable[[Sample, Fitted], list[Score]]) -> list[Score]:
-        found, needed = [], corrections(sample)
+    def effects(self, sample: Sample, fitted: Fitted) -> Effects:
+        model = PartiallyLinearIV() if sample.instruments else PartiallyLinear()
+        needed, scores, moments = corrections(sample), list[Score](), list[Score]()
         for horizon, own, known in self._horizons(sample):
-            (score,) = of(own, _of(fitted, horizon))
+            found = model.effects(own, _of(fitted, horizon))
+            both = [*found.scores, *(found.by_instrument() if sample.instruments else ())]
             if needed:
-                (theta,) = solve(_one_horizon(sample).scores(own, _of(fitted, horizon))[0], own.weights).theta
-                score = needed[horizon].applied(score, theta)
-            found.append(_among(score, known))
-        return found
+                (theta,) = solve(both[0], own.weights).theta
+                both = [needed[horizon].applied(each, theta) for each in both]
+            score, *by_instrument = (_among(each, known) for each in both)
+            scores, moments = [*scores, score], [*moments, *by_instrument]
+        return Effects(scores, moments=lambda: moments)
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         (treatment,) = sample.treatments
@@ -190,46 +190,6 @@ class LocalProjections(Model):
         parts = [replace(own, weights=sample.weights).dropping(known == 0) for _, own, known in self._horizons(sample)]
         label = [*super().baselines(sample)][-1]
         return {label: parts}
-
-    def findings(self, sample: Sample, fitted: Fitted) -> Iterator[Finding]:
-        if sample.past is None and lasting_effect(sample):
-            yield Finding(
-                "short_panel",
-                "warning",
-                "Beside unit effects, responses are biased towards zero, the more so at long horizons and in short "
-                "panels, and that has not been corrected.",
-                "Let the recent past be adjusted for.",
-                (Fix("Correct the bias", settings=(("past", "adjust"),)),),
-            )
-
-    def headline(self, result: "Estimation", place: int) -> str:
-        found, outcome = result.estimates, result.sample.outcome.name
-        peak = int(np.abs(found.theta).argmax())
-
-        def told(row: int) -> str:
-            return f"{readable(found.theta[row])} ({level_text(found.level)} interval: {set_text(found, row)})"
-
-        sentence = f"{result.parameters[0].change} is estimated to change {outcome} by {told(0)} in the same period"
-        if peak:
-            sentence += f", and most of all by {told(peak)} after {counted(peak, 'period')}"
-        test = result.estimates.joint_test()
-        unclear = self.horizons and not result.sample.instruments and test.p_value > 1 - found.level
-        return sentence + "." + f" The data are also consistent with no response ({wald_text(test)})." * bool(unclear)
-
-    def assumption(self, sample: Sample) -> str:
-        shock = sample.listed("instrument" if sample.instruments else "treatment")
-        only = f", and acts only through {sample.listed('treatment')}" * bool(sample.instruments)
-        return f", given the controls and the recent past, {shock} is unrelated to other shocks, past or future{only}"
-
-    def method_sentences(self) -> list[str]:
-        return [
-            f"Each of horizons 0 to {self.horizons} is a local projection (Jordà 2005), with at least "
-            f"{counted(self.control_lags, 'lag')} of the outcome, the treatment and the controls."
-        ]
-
-
-def _one_horizon(sample: Sample) -> Model:
-    return PartiallyLinearIV() if sample.instruments else PartiallyLinear()
 
 
 def _at(key: Key, horizon: int) -> Key:

@@ -1,41 +1,41 @@
 """Partially linear regression with instruments."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
+from orthofit.crossfit.nuisances import Fitted
 from orthofit.data.sample import Sample
+from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score, regression_residuals
-from orthofit.models.base import Fitted, Model, residualise
-from orthofit.models.plr.interactions import with_interactions_absorbed
-from orthofit.models.plr.model import PartiallyLinear
+from orthofit.models.base import Menu, residualise
+from orthofit.models.plr.model import PartiallyLinear, partialled_effects
+from orthofit.models.requirements import Requirements
+from orthofit.reasons import Reason
+
+WITH_INSTRUMENT = {"row_effects": Reason.COMPLIERS, "policy": Reason.COMPLIERS, "sensitivity": Reason.INSTRUMENT}
+"""The follow-ups that no model with an instrument has."""
 
 
 class PartiallyLinearIV(PartiallyLinear):
     """The slope along the part of the treatment's residual that the instruments' residuals predict."""
 
-    key, rank, label, title = "pliv", 2, "Partially linear with instruments", "partially linear IV model"
-    question = "The effect per unit, by instrument"
-    description = "Partially linear, using only the part that the instrument moves."
-    effect_name, short_name = "instrumental-variable coefficient", "PLIV"
-    roles = ("instruments",)
-    several_treatments = False
-    follow_ups: ClassVar[tuple[str, ...]] = ("subgroups", "stability", "placebo")
+    key, title, effect_name = "pliv", "partially linear IV model", "instrumental-variable coefficient"
+    menu = Menu(
+        "Partially linear with instruments",
+        "The effect per unit, by instrument",
+        "Partially linear, using only the part that the instrument moves.",
+        rank=2,
+    )
+    requires = Requirements(roles=("instruments",), reduced_form="plr")
+    refusals: ClassVar = WITH_INSTRUMENT
 
-    def moments(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        u, v = self.residuals(sample, fitted)
-        return [Score(residualise(sample, fitted, "instrument"), v, u)]
-
-    def arranged(self, sample: Sample) -> Sample:
-        return with_interactions_absorbed(sample, self.cross_fitted)
-
-    def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        (each,) = self.moments(sample, fitted)
-        if each.instrument.shape[1] == 1:
-            return [each]
-        design = np.column_stack([np.ones(sample.n), each.instrument])
-        unexplained = regression_residuals(each.regressor[:, 0], design, sample.weights)
-        return [Score(each.regressor - unexplained[:, None], each.regressor, each.response)]
-
-    def reduced_form(self) -> Model:
-        return PartiallyLinear()
+    def effects(self, sample: Sample, fitted: Fitted) -> Effects:
+        (u, v), z = self.residuals(sample, fitted), residualise(sample, fitted, "instrument")
+        predicted = z
+        if z.shape[1] > 1:
+            design = np.column_stack([np.ones(sample.n), z])
+            predicted = v - regression_residuals(v[:, 0], design, sample.weights)[:, None]
+        found = partialled_effects(sample, Score(predicted, v, u))
+        return replace(found, moments=lambda: [Score(z, v, u)], confounding=None)

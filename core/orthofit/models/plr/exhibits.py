@@ -1,19 +1,18 @@
-"""The warning that one slope averages over a response that bends."""
+"""What is said of a partially linear fit: the warning that one slope averages over a response that bends."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix, NotEstimableError
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.models.dose.model import DoseResponse
+from orthofit.models.plr.model import PartiallyLinear
 from orthofit.numerics.averages import variance
 from orthofit.report.phrases import wald_text
-
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
+from orthofit.report.presentation import Presentation
 
 _FEWEST_ROWS = 100
 
@@ -21,11 +20,11 @@ _CLEAR_BEND, _LARGE_BEND = 1e-4, 0.1
 """A slope is said to hide a bend with a p-value below the first, which explains the second's share of what it does."""
 
 
-def hidden_bend(result: "Estimation") -> Iterator[Finding]:
+def hidden_bend(result: Estimation) -> Iterator[Finding]:
     """For a partially linear fit: whether powers of the treatment's residual explain what its slope leaves."""
     sample = result.sample
     plain = len(sample.treatments) == 1 and sample.treatments[0].level is None and not sample.instruments
-    if not plain or sample.design not in DoseResponse.designs or sample.n < _FEWEST_ROWS:
+    if not plain or sample.design not in DoseResponse.requires.designs or sample.n < _FEWEST_ROWS:
         return
     u, v = result.residuals[0], result.residuals[1][:, 0]
     own, expected = (((each - each.mean()) / (each.std() or 1.0)).clip(-4, 4) for each in (v, sample.d[:, 0] - v))
@@ -49,3 +48,8 @@ def hidden_bend(result: "Estimation") -> Iterator[Finding]:
             "Draw the dose–response curve.",
             (Fix("Draw the dose–response curve", settings=(("model", "dose"),)),),
         )
+
+
+class PartiallyLinearPresentation(Presentation, model=PartiallyLinear):
+    def findings(self) -> Iterator[Finding]:
+        return hidden_bend(self.fit)

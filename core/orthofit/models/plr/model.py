@@ -1,50 +1,50 @@
 """Partially linear regression."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.crossfit.nuisances import Fitted
 from orthofit.data.sample import Sample
-from orthofit.errors import Finding
+from orthofit.inference.effects import Effects, SensitivityTerms
 from orthofit.inference.solver import Score, regression_residuals
-from orthofit.models.base import FOLLOW_UPS, Fitted, Model, SensitivityTerms
-from orthofit.models.plr.exhibits import hidden_bend
+from orthofit.models.base import Menu, Model
 from orthofit.models.plr.interactions import with_interactions_absorbed
+from orthofit.models.requirements import Requirements
 from orthofit.numerics.averages import mean
-
-if TYPE_CHECKING:
-    from orthofit.engine.estimation import Estimation
 
 
 class PartiallyLinear(Model):
     """Y = θD + g(X) + noise: the slope of the outcome's residual on the treatments'."""
 
-    key, rank, label, title = "plr", 0, "Partially linear", "partially linear model"
-    question = "The effect per unit of treatment"
-    description = "Partially linear. Where effects differ, a variance-weighted average."
-    effect_name, short_name = "partially linear coefficient", "PLR"
-    several_treatments = shares_stack_weights = True
-    follow_ups = tuple(FOLLOW_UPS)
+    key, title, effect_name = "plr", "partially linear model", "partially linear coefficient"
+    menu = Menu(
+        "Partially linear",
+        "The effect per unit of treatment",
+        "Partially linear. Where effects differ, a variance-weighted average.",
+        rank=0,
+    )
+    requires = Requirements(treatment="several")
 
-    def arranged(self, sample: Sample) -> Sample:
-        return with_interactions_absorbed(sample, self.cross_fitted)
+    def prepare(self, sample: Sample) -> Sample:
+        return with_interactions_absorbed(super().prepare(sample), self.cross_fitted)
 
-    def scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+    def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         u, v = self.residuals(sample, fitted)
-        return [Score(v, v, u)]
+        return partialled_effects(sample, Score(v, v, u))
 
-    def interacted(self, sample: Sample, score: Score, basis: Floats) -> Score:
-        """Fixed effects were taken out of the outcome, so they come out of each product too."""
+
+def partialled_effects(sample: Sample, score: Score) -> Effects:
+    """The effects of a score whose response and regressors are residuals on the controls and any fixed effects."""
+
+    def varying(basis: Floats) -> Effects:
+        # Fixed effects were taken out of the outcome, so they come out of each product too.
         each = score.interacted(basis)
-        return Score(sample.within(each.instrument), sample.within(each.regressor), each.response)
+        return Effects([Score(sample.within(each.instrument), sample.within(each.regressor), each.response)])
 
-    def result_findings(self, result: "Estimation") -> Iterator[Finding]:
-        return hidden_bend(result)
-
-    def sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
-        return partialled_terms(self.moments(sample, fitted)[0], sample.weights, theta, treatment)
+    confounding = partial(partialled_terms, score, sample.weights)
+    return Effects([score], varying=varying, confounding=confounding, compares_means=True, shares_stack_weights=True)
 
 
 def partialled_terms(score: Score, weights: Floats | None, theta: Floats, treatment: int) -> SensitivityTerms:

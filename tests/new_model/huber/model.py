@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.solver import Score, linearised
-from orthofit.models.base import Model, Parameter
+from orthofit.models.base import Menu, Model
 from orthofit.options import declared
 
 
@@ -13,10 +14,10 @@ from orthofit.options import declared
 class Huber(Model):
     cutoff: float = declared(1.5, "Cutoff", "Larger residuals count as this.", "number", bounds=(0.1, 100))
 
-    key, label, title = "huber", "Huber's slope", "bounded-influence model"
-    question, effect_name = "The slope, with outliers reined in", "Huber slope"
+    key, title, effect_name = "huber", "bounded-influence model", "Huber slope"
+    menu = Menu("Huber's slope", "The slope, with outliers reined in")
 
-    def scores(self, sample, fitted):
+    def effects(self, sample, fitted):
         u, v = self.residuals(sample, fitted)
         own, reach = v[:, 0], np.abs(u).max() / v.std()
         bounded = linearised(
@@ -25,11 +26,7 @@ class Huber(Model):
             np.array([-reach, reach]),
             sample.weights,
         )
-        return [bounded, Score(v, v, u)]
-
-    def combine(self, sample, coefficients):
-        bounded, usual = coefficients
-        return np.array([bounded, bounded / usual])
+        return Effects([bounded, Score(v, v, u)], lambda both: np.array([both[0], both[0] / both[1]]))
 
     def parameters(self, sample):
         return *super().parameters(sample), Parameter("ratio to least squares")

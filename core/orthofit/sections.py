@@ -1,6 +1,6 @@
 """The sections that a result falls into, and how each is made. The page, the command and the report all read these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -11,62 +11,65 @@ from orthofit.data.preparing import MISSING_LEVEL, keeping_present
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError
 from orthofit.inference.estimates import Estimates
-from orthofit.models import MODELS
-from orthofit.postestimation import refits
+from orthofit.models import import_from_each_folder
+from orthofit.postestimation import refits, varying
 from orthofit.postestimation.baselines import baselines
 from orthofit.postestimation.gap import Gap, gap, has_gap
 from orthofit.postestimation.policy import Policy, has_two_arms
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
-from orthofit.postestimation.sensitivity import benchmarks
+from orthofit.postestimation.sensitivity import benchmarks, has_bounds
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report import design, folds, heterogeneity, learning, residuals, robustness
 from orthofit.report.estimate import estimate_exhibit
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.gap import gap_exhibit
 from orthofit.report.outcomes import outcomes_exhibit
 from orthofit.report.policy import policy_exhibit
+from orthofit.report.presentation import PRESENTATIONS, Presentation, presentation
 from orthofit.report.section import Section
-from orthofit.result import DMLResult
 from orthofit.work import Work, complete
+
+import_from_each_folder("exhibits")
 
 _MOST_NUMERIC_LEVELS = 10
 
 
-def modifier(result: DMLResult, name: str, as_groups: bool | None = False) -> Column:
+def modifier(result: StudyFit, name: str, as_groups: bool | None = False) -> Column:
     """A column that effects may vary with, in the rows analysed. With None, one with few values becomes groups."""
     assert result.sample.table is not None
     own = result.sample.table.column(name)
     if as_groups is None:
         as_groups = own.kind == "category" or len(np.unique(thinned(own.values[~own.missing]))) <= _MOST_NUMERIC_LEVELS
-    return result.column(name, as_groups)
+    return varying.named_column(result, name, as_groups)
 
 
-def _has_gap(result: DMLResult) -> bool:
+def _has_gap(result: StudyFit) -> bool:
     return has_gap(result, complete(result.cached(baselines)), result.focus)
 
 
-def _accounted(result: DMLResult, focus: int) -> Work[Gap]:
+def _accounted(result: StudyFit, focus: int) -> Work[Gap]:
     return gap(result, (yield from result.cached(baselines)), focus)
 
 
-def _gap(result: DMLResult, focus: int) -> Work[Exhibit]:
+def _gap(result: StudyFit, focus: int) -> Work[Exhibit]:
     return gap_exhibit(result, (yield from result.cached(_accounted, focus)), result.labels, focus)
 
 
 def _varying(
-    result: DMLResult, columns: list[Column], show: Callable[[DMLResult], Exhibit], as_peers: bool = True
+    result: StudyFit, columns: list[Column], show: Callable[[StudyFit], Exhibit], as_peers: bool = True
 ) -> Work[Exhibit]:
     """Any new fit is made here, where the page's workers can share it. The follow-up itself then finds it ready."""
-    fit, added = yield from result.adjusted_for(columns, as_peers)
+    fit, added = yield from varying.adjusted_for(result, columns, as_peers)
     return heterogeneity.with_added_controls(show(fit), result, fit, added, result.focus)
 
 
-def _subgroups(result: DMLResult, focus: int) -> Work[Exhibit]:
+def _subgroups(result: StudyFit, focus: int) -> Work[Exhibit]:
     groups = modifier(result, result.spec.value("subgroups"), None)
     quantiles = None if groups.kind == "category" else result.spec.follow_ups.quantiles
 
-    def show(fit: DMLResult) -> Exhibit:
-        return heterogeneity.groups_exhibit(fit, result.gate(groups, quantiles, focus))
+    def show(fit: StudyFit) -> Exhibit:
+        return heterogeneity.groups_exhibit(fit, complete(varying.gate(result, groups, quantiles, focus)))
 
     try:
         return (yield from _varying(result, [groups], show))
@@ -78,56 +81,63 @@ def _subgroups(result: DMLResult, focus: int) -> Work[Exhibit]:
         raise NotEstimableError(f"{refusal} Rows with no value can be filtered out.", [fix, *refusal.fixes]) from None
 
 
-def _linear(result: DMLResult, focus: int) -> Work[Exhibit]:
+def _linear(result: StudyFit, focus: int) -> Work[Exhibit]:
     columns = [modifier(result, name) for name in result.spec.follow_ups.modifiers]
-    return _varying(result, columns, lambda fit: heterogeneity.linear_exhibit(fit, result.blp(columns, focus)))
+    return _varying(
+        result, columns, lambda fit: heterogeneity.linear_exhibit(fit, complete(varying.blp(result, columns, focus)))
+    )
 
 
-def _curve(result: DMLResult, focus: int) -> Work[Exhibit]:
+def _curve(result: StudyFit, focus: int) -> Work[Exhibit]:
     column = modifier(result, result.spec.value("curve"))
-    return _varying(result, [column], lambda fit: heterogeneity.curve_exhibit(fit, result.effect_curve(column, focus)))
+    return _varying(
+        result,
+        [column],
+        lambda fit: heterogeneity.curve_exhibit(fit, complete(varying.effect_curve(result, column, focus))),
+    )
 
 
-def row_effects(result: DMLResult) -> Work[Heterogeneity]:
+def row_effects(result: StudyFit) -> Work[Heterogeneity]:
     return replace((yield from result.cached(compare_methods)), estimation=result)
 
 
-def _row_effects(result: DMLResult, _: int) -> Work[Exhibit]:
+def _row_effects(result: StudyFit, _: int) -> Work[Exhibit]:
     return heterogeneity.row_effects_exhibit((yield from row_effects(result)))
 
 
-def policy(result: DMLResult) -> Work[Policy]:
+def policy(result: StudyFit) -> Work[Policy]:
     """The rule for whom to treat that the specification asks for."""
-    return result.policy_work(_rule_columns(result), result.spec.follow_ups)
+    return varying.policy(result, _rule_columns(result), result.spec.follow_ups)
 
 
-def _rule_columns(result: DMLResult) -> list[Column]:
-    return [result.column(name, None) for name in dict.fromkeys(result.spec.follow_ups.policy)]
+def _rule_columns(result: StudyFit) -> list[Column]:
+    return [varying.named_column(result, name, None) for name in dict.fromkeys(result.spec.follow_ups.policy)]
 
 
-def _policy(result: DMLResult, _: int) -> Work[Exhibit]:
+def _policy(result: StudyFit, _: int) -> Work[Exhibit]:
     found = yield from policy(result)
     return (yield from _varying(result, _rule_columns(result), lambda fit: policy_exhibit(fit, found), as_peers=False))
 
 
-def _sensitivity(result: DMLResult, focus: int) -> Work[Exhibit]:
+def _sensitivity(result: StudyFit, focus: int) -> Work[Exhibit]:
     assert result.sample.table is not None
     found = []
     for name in result.spec.follow_ups.benchmarks:
         source = result.sample.table.column(name).name
         (each,) = yield from result.cached(benchmarks, ((source,),), focus)
         found.append(replace(each, name=result.labels.get(source, source)))
-    return robustness.sensitivity_exhibit(result.bias, result.bias.bounds(result.spec.follow_ups), found)
+    bias = robustness.bias_model(result, focus)
+    return robustness.sensitivity_exhibit(bias, bias.bounds(result.spec.follow_ups), found)
 
 
 def _refitted(
     refit: Callable[[Estimation], Work[dict[str, Estimates]]],
     show: Callable[[Estimation, dict[str, Estimates], int], Exhibit],
-    result: DMLResult,
+    result: StudyFit,
     focus: int,
 ) -> Work[Exhibit]:
     found = yield from result.cached(refit)
-    return show(result, {name: replace(each, level=result.ci_level) for name, each in found.items()}, focus)
+    return show(result, {name: replace(each, level=result.spec.inference.level) for name, each in found.items()}, focus)
 
 
 _ESTIMATES, _LEARNING, _CHECKS, _WHO = "Estimates", "Learners and folds", "Diagnostics", "Who is affected most"
@@ -141,7 +151,7 @@ _SHARED = {
         _ESTIMATES,
         "All outcomes",
         lambda fit, _: outcomes_exhibit(fit.outcome_family, fit),
-        lambda fit: fit.has_several_outcomes,
+        lambda fit: fit.outcomes,
         options=("focus_outcome",),
     ),
     "instrument": Section(
@@ -157,8 +167,12 @@ _SHARED = {
     ),
     "learners": Section(_LEARNING, "Learners", learning.learners_exhibit, lambda fit: fit.nuisances),
     "overlap": Section(_CHECKS, "Overlap", lambda fit, _: design.overlap_exhibit(fit), lambda fit: fit.two_arms),
-    "balance": Section(_CHECKS, "Balance", design.balance_exhibit, lambda fit: fit.sample.controls),
-    "influence": Section(_CHECKS, "Influential rows", residuals.influence_exhibit),
+    "balance": Section(
+        _CHECKS, "Balance", design.balance_exhibit, lambda fit: fit.sample.controls and fit.sample.design != "policy"
+    ),
+    "influence": Section(
+        _CHECKS, "Influential rows", residuals.influence_exhibit, lambda fit: fit.sample.design != "policy"
+    ),
     "stability": Section(_CHECKS, "Stability", _stability, options=("stability",), optional=True),
     "placebo": Section(_CHECKS, "Placebo", _placebo, options=("placebo",), optional=True),
     "subgroups": Section(_WHO, "Subgroup effects", _subgroups, options=("subgroups", "quantiles"), optional=True),
@@ -175,50 +189,54 @@ _SHARED = {
         optional=True,
     ),
     "sensitivity": Section(
-        "Sensitivity", "Hidden confounding", _sensitivity, options=("cf_y", "cf_d", "rho", "null", "benchmarks")
+        "Sensitivity",
+        "Hidden confounding",
+        _sensitivity,
+        has_bounds,
+        options=("cf_y", "cf_d", "rho", "null", "benchmarks"),
     ),
 }
 
 
-def _where(key: str, section: Section, own: bool) -> Section:
-    """A model's own section suits only models that have it, and a shared one those that do not omit it."""
-
-    def needs(result: DMLResult) -> object:
-        return (key in result.model.sections if own else key not in result.model.omits) and section.needs(result)
-
-    return replace(section, needs=needs)
+_IF_LISTED = ("gap", "residuals", "overlap")
+"""The shared sections that a model has only if its `Presentation.diagnostics` lists them."""
 
 
-def _in_order() -> dict[str, Section]:
+def all_sections() -> Mapping[str, Section]:
+    """Every section of every model, by its key."""
+    return _in_order(PRESENTATIONS.values())
+
+
+def _in_order(kinds: Iterable[type[Presentation]]) -> dict[str, Section]:
     """By chapter; within each, the estimates, then the models' own sections, then the shared ones."""
-    kinds = [*MODELS.values()]
-    kinds += [variant for kind in kinds for variant in kind.__subclasses__()]
-    own = {key: _where(key, each, True) for kind in kinds for key, each in kind.sections.items()}
-    first = {key: _SHARED[key] for key in ("outcomes", "estimate")}
-    every = first | own | {key: _where(key, each, False) for key, each in _SHARED.items()}
+    own = {key: each for kind in kinds for key, each in kind.sections.items()}
+    every = {key: _SHARED[key] for key in ("outcomes", "estimate")} | own | _SHARED
     chapters = [each.chapter for each in (*_SHARED.values(), *own.values())]
     return dict(sorted(every.items(), key=lambda item: chapters.index(item[1].chapter)))
 
 
-SECTIONS = _in_order()
+def suited_sections(result: StudyFit) -> dict[str, Section]:
+    """The sections that this fit has or can be asked for, in the order in which they are shown."""
+    own = presentation(result)
+    lacking = set(_IF_LISTED) - set(own.diagnostics)
+    return {key: each for key, each in _in_order([type(own)]).items() if key not in lacking and each.suits(result)}
 
 
-def sections_of(result: DMLResult) -> list[str]:
+def sections_of(result: StudyFit) -> list[str]:
     """Those that suit the model, and the follow-ups that the specification asks for."""
-    suited = {key: each for key, each in SECTIONS.items() if each.suits(result)}
-    return [key for key, each in suited.items() if not each.optional or each.asked_for(result.spec)]
+    return [key for key, each in suited_sections(result).items() if not each.optional or each.asked_for(result.spec)]
 
 
-def exhibit(result: DMLResult, key: str) -> Work[Exhibit]:
+def exhibit(result: StudyFit, key: str) -> Work[Exhibit]:
     """Most sections are ready at once; those that refit yield their tasks."""
-    made = SECTIONS[key].make(result, result.focus)
+    made = all_sections()[key].make(result, result.focus)
     return made if isinstance(made, Exhibit) else (yield from made)
 
 
-def asked_exhibits(result: DMLResult, also: tuple[str, ...] = ()) -> Work[dict[str, Exhibit]]:
+def asked_exhibits(result: StudyFit, also: tuple[str, ...] = ()) -> Work[dict[str, Exhibit]]:
     """The model's own sections, the follow-ups that the specification asks for, and any further ones named."""
     exhibits = {}
     for key in sections_of(result):
-        if key in also or key in result.model.sections or SECTIONS[key].asked_for(result.spec):
+        if key in also or key in presentation(result).sections or all_sections()[key].asked_for(result.spec):
             exhibits[key] = yield from exhibit(result, key)
     return exhibits

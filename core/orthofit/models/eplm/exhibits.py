@@ -1,0 +1,14 @@
+"""What least squares is called in the results."""
+
+from orthofit.models.eplm.model import RobinsNewey, TwoStageLeastSquares
+from orthofit.models.plr.exhibits import PartiallyLinearPresentation
+
+
+class LeastSquaresPresentation(PartiallyLinearPresentation, model=RobinsNewey):
+    method = ("EPLM", "the E-estimator of Robins, Mark and Newey (1992), with least squares on the full sample")
+    short_name = "PLR"
+
+
+class TwoStagePresentation(PartiallyLinearPresentation, model=TwoStageLeastSquares):
+    method = ("2SLS", "two-stage least squares on the full sample")
+    short_name = "PLIV"

@@ -1,0 +1,225 @@
+"""Doubly robust average effects of a two-valued treatment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from orthofit.arrays import Floats, Mask
+from orthofit.crossfit.nuisances import TREATMENT, Fitted
+from orthofit.data.sample import Sample
+from orthofit.errors import Fix, NotEstimableError
+from orthofit.inference.effects import Effects, Parameter, SensitivityTerms, unchanged
+from orthofit.inference.estimates import Ratios
+from orthofit.inference.propensity import EXTREME
+from orthofit.inference.solver import Score
+from orthofit.models.arms.levels import arms_of, with_numbered_arms
+from orthofit.models.arms.model import MOST_STRANDED, WITH_EXPERIMENTS, TwoArms, outcomes
+from orthofit.models.arms.treated_level import check_treated_level_known
+from orthofit.models.base import ParameterSet
+from orthofit.models.irm import scales
+from orthofit.models.irm.varying_ratios import varying_ratios
+from orthofit.models.plr.model import partialled_terms
+from orthofit.models.requirements import Requirements
+from orthofit.numerics.averages import mean
+from orthofit.options import declared
+from orthofit.reasons import Reason
+
+TRIM = 0.1
+"""The trimmed sample keeps propensities from TRIM to 1 − TRIM (Crump, Hotz, Imbens and Mitnik 2009)."""
+
+
+class _Words(NamedTuple):
+    effect: str
+    whom: str
+    everyone: str = "All rows"
+
+
+ESTIMANDS = {
+    "ate": _Words("average treatment effect", " on average"),
+    "att": _Words("average effect on the treated", " among the treated", "All treated rows"),
+    "overlap": _Words("overlap-weighted average effect", " among rows that could have gone either way"),
+    "trimmed": _Words(
+        "average effect in the trimmed sample",
+        f" among rows with a propensity from {TRIM} to {1 - TRIM}",
+        "All rows kept",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class AverageEffects(TwoArms):
+    """Effects may differ freely between rows, and are averaged over the population that `estimand` names."""
+
+    estimand: str = declared(
+        "ate",
+        "Whose effect",
+        "Everyone's, that of the treated, or that of rows that could have gone either way.",
+        "choice",
+        {name: words.effect.capitalize() for name, words in ESTIMANDS.items()},
+        selects_model=True,
+    )
+    scale: str = declared(
+        "difference",
+        "Compare by",
+        "The arms' means can be subtracted or divided. An odds ratio needs an outcome with two values.",
+        "choice",
+        scales.SCALES,
+        selects_model=True,
+        applies=lambda spec: spec.value("estimand") != "overlap",
+    )
+    of_risks: bool = False
+    """Whether the outcome is a yes or a no."""
+
+    title = "interactive model"
+    requires = Requirements(WITH_EXPERIMENTS, "levels")
+
+    @property
+    def refusals(self) -> Mapping[str, Reason]:
+        pending = dict.fromkeys(("row_effects", "policy", "sensitivity"), Reason.PENDING)
+        found = pending if self.by_means else {}
+        return found | {"sensitivity": Reason.RANDOMISED} if self.is_randomised else found
+
+    @property
+    def by_means(self) -> bool:
+        """Whether the estimates are functions of the arms' means, and not the root of one score."""
+        return self.scale != "difference"
+
+    def prepare(self, sample: Sample) -> Sample:
+        sample = super().prepare(with_numbered_arms(sample))
+        if self.estimand == "att":
+            check_treated_level_known(sample, "The effect on the treated")
+        return sample if self.scale == "difference" else scales.with_events(sample, self.scale)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ATT never divides by the propensity, and raising a small one gives weight to rows unlike any treated."""
+        low, high = super().limits
+        return 0.0 if self.estimand == "att" and not self.conventions.as_peers else low, high
+
+    @property
+    def calibrated(self) -> bool:
+        """The other estimands already give the tails little or no weight."""
+        return super().calibrated and self.estimand in ("ate", "att")
+
+    def credible_range(self, sample: Sample, propensity: Floats) -> tuple[float, float]:
+        low, high = super().credible_range(sample, propensity)
+        return 0.0 if self.estimand == "att" else low, high
+
+    def prevalence(self, propensity: Floats) -> Floats:
+        if self.estimand == "ate":
+            return super().prevalence(propensity)
+        return propensity if self.estimand == "att" else propensity * (1 - propensity)
+
+    def _kept(self, sample: Sample, fitted: Fitted) -> Mask | None:
+        return np.abs(self.propensity(sample, fitted) - 0.5) <= 0.5 - TRIM if self.estimand == "trimmed" else None
+
+    def population(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        if self.estimand == "ate":
+            return super().population(sample, fitted)
+        kept = self._kept(sample, fitted)
+        expected = self.prevalence(self.propensity(sample, fitted)) if kept is None else kept.astype(float)
+        weight = sample.d[:, 0] if self.estimand == "att" else expected
+        if not (size := mean(weight, sample.weights)):
+            raise NotEstimableError(
+                f"No row has a propensity between {TRIM} and {1 - TRIM}, so trimming leaves nothing. "
+                "Ask for the overlap-weighted effect instead."
+            )
+        return weight / size, expected / size
+
+    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        return self.residualise(fitted, sample.y, outcomes(fitted)), sample.d - fitted[TREATMENT][:, None]
+
+    def mean_scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        """For each arm, its doubly robust mean over the population in question."""
+        ones, share = np.ones((sample.n, 1)), self.population(sample, fitted)[0]
+        return [
+            Score(ones, share[:, None], share * predicted + weights * (sample.y - predicted), weights)
+            for predicted, weights in zip(outcomes(fitted), self.arm_weights(sample, fitted), strict=True)
+        ]
+
+    def _scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+        if self.by_means:
+            return self.mean_scores(sample, fitted)
+        if self.estimand == "overlap":
+            # Partialling out weights each row by e(1 − e), and is orthogonal to errors in those weights.
+            u, v = self.residuals(sample, fitted)
+            return [Score(v, v, u)]
+        contrast, share = self.contrast(sample, fitted, sample.y, outcomes(fitted)), self.population(sample, fitted)[0]
+        return [Score(np.ones((sample.n, 1)), share[:, None], contrast, self.outcome_weights(sample, fitted))]
+
+    def against_reference(self, means: Floats) -> Floats:
+        """Each other arm's mean against the first's: their difference, or the logarithm of their ratio."""
+        linked = scales.linked(self.scale, means)
+        return linked[1:] - linked[0]
+
+    def effects(self, sample: Sample, fitted: Fitted) -> Effects:
+        is_difference, scores = self.scale == "difference", self._scores(sample, fitted)
+        return replace(
+            self.in_arms(sample, fitted, scores),
+            varying=None if is_difference else partial(varying_ratios, scores, self.scale, sample.weights),
+            combine=self.against_reference if self.by_means else unchanged,
+            scale=unchanged if is_difference else Ratios.of,
+            confounding=partial(self._sensitivity_terms, sample, fitted),
+            kept=self._kept(sample, fitted),
+            compares_means=is_difference,
+        )
+
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        if self.scale == "difference":
+            return super().parameters(sample)
+        lead = f"{sample.treatments[0].name}: " * (len(sample.treatments) == 1)
+        return tuple(
+            Parameter(f"{lead}{each.level} vs {each.reference}", treatment=place)
+            for place, each in enumerate(sample.treatments)
+        )
+
+    def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
+        means = tuple(Parameter(level, levels=(level, None)) for level in arms_of(sample)[1])
+        found = ParameterSet(means, lambda fitted: Effects(self.mean_scores(sample, fitted)))
+        return {} if self.estimand == "overlap" else {"arms": found}
+
+    def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
+        """Least squares gives differences, which cannot stand beside a ratio."""
+        return super().baselines(sample) if self.scale == "difference" else {}
+
+    def check_fit(self, sample: Sample, splits: Sequence[Fitted]) -> None:
+        super().check_fit(sample, splits)
+        if self.scale != "difference":
+            scales.check_means(sample, self.scale, self.mean_scores(sample, splits[0]))
+
+    def _sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
+        if self.estimand == "overlap":
+            return partialled_terms(self._scores(sample, fitted)[0], sample.weights, theta, treatment)
+        e, (weight, expected) = self.propensity(sample, fitted), self.population(sample, fitted)
+        squared = self.outcome_weights(sample, fitted) ** 2
+        terms = 2 * weight * expected / (e * (1 - e)) - squared
+        residual = self.outcome_residual(sample, fitted)
+        return SensitivityTerms(residual, terms if mean(terms, sample.weights) > 0 else squared)
+
+    def stranded(self, propensity: Floats, weights: Floats | None) -> float:
+        if self.estimand == "att":
+            return mean(propensity * (propensity > 1 - EXTREME), weights) / mean(propensity, weights)
+        return super().stranded(propensity, weights) if self.estimand == "ate" else 0.0
+
+    def overlap_remedies(self, propensity: Floats, weights: Floats | None) -> list[Fix]:
+        others = [AverageEffects(estimand=estimand) for estimand in ("overlap", "trimmed", "att")]
+        return [
+            Fix(f"Switch to the {other.effect_name}", settings=(("estimand", other.estimand),))
+            for other in others
+            if other.stranded(propensity, weights) <= MOST_STRANDED
+        ]
+
+    @property
+    def effect_name(self) -> str:
+        if self.scale == "difference":
+            return ESTIMANDS[self.estimand].effect
+        return self.ratio_name + {"att": " among the treated", "trimmed": " in the trimmed sample"}.get(
+            self.estimand, ""
+        )
+
+    @property
+    def ratio_name(self) -> str:
+        return "odds ratio" if self.scale == "odds" else "risk ratio" if self.of_risks else "ratio of means"

@@ -1,0 +1,121 @@
+"""The follow-ups that take columns: finding each column, adjusting for it, and then asking how the effect varies."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from orthofit.checks.modifiers import check_modifier, circular
+from orthofit.data.column import Column
+from orthofit.data.inputs import aligned, aligned_labels, aligned_matrix, control_column
+from orthofit.data.preparing import sample_column
+from orthofit.engine.estimation import Estimation
+from orthofit.errors import SettingError
+from orthofit.postestimation import projection
+from orthofit.postestimation.adjusting import not_adjusted_for, with_further_controls
+from orthofit.postestimation.policy import Policy, check_rule, effect_scores, learn_policy
+from orthofit.postestimation.study_fit import StudyFit
+from orthofit.spec.settings import FollowUps
+from orthofit.work import Work
+
+V = TypeVar("V", bound=projection.Varying)
+
+_MOST_KEPT = 4
+"""Of the fits with further controls, each of which holds a copy of all the controls."""
+
+
+def named_column(fit: StudyFit, name: str, as_groups: bool | None = False) -> Column:
+    """Look up a column that effects may vary with, in the rows analysed and under its label.
+
+    With `as_groups`, its values are levels and any gaps are one more. None leaves that to the column's kind.
+    """
+    sample = fit.unlabelled.sample
+    if sample.table is None:
+        return replace(control_column(sample, name), name=fit.labels.get(name, name))
+    own = sample.table.column(name)
+    for source in map(sample.table.column, (*fit.outcome_columns, *(each.source for each in sample.treatments))):
+        if own.comes_from(source):
+            raise circular(own.name, source.sources[0])
+    grouped = own.kind == "category" if as_groups is None else as_groups
+    return replace(sample_column(sample.table, sample, name, grouped), name=fit.labels.get(own.name, own.name))
+
+
+def adjusted_for(
+    fit: StudyFit, columns: Sequence[Column], as_peers: bool = False
+) -> Work[tuple[StudyFit, tuple[str, ...]]]:
+    """Find the fit from which effects that vary with these columns can be taken, and name any columns that it adds.
+
+    That is the same fit in an experiment, or if each column is a control or a function of one. Otherwise the analysis
+    is fitted again, with the other columns among its controls.
+    """
+    _check_no_outcome(fit, columns)
+    plain, names = fit.unlabelled, {label: name for name, label in fit.labels.items()}
+    own = [replace(each, name=names.get(each.name, each.name)) for each in columns]
+    lacking = not_adjusted_for(plain, own, as_peers and fit.model.conventions.as_peers)
+    if not lacking:
+        return fit, ()
+    for each in lacking:
+        check_modifier(plain.sample, each.name, each.values, ordered=each.kind != "category")
+    kept = fit.refits.setdefault(adjusted_for, {})
+    key = tuple((each.name, each.kind, hash(each.values.tobytes())) for each in lacking)
+    if key not in kept:
+        wider = yield from with_further_controls(plain, lacking)
+        parts = {name: getattr(wider, name) for name in ("sample", "nuisances", "predictions")}
+        kept[key] = replace(plain, **parts, _plain=None, refits={})
+        if len(kept) > _MOST_KEPT:
+            del kept[next(iter(kept))]
+    found = kept[key].restated(spec=fit.spec).labelled(fit.labels)
+    return found, tuple(fit.labels.get(each.name, each.name) for each in lacking)
+
+
+def _varying(fit: StudyFit, columns: Sequence[Column], project: Callable[[Estimation], V]) -> Work[V]:
+    fit.require("subgroups")
+    wider, added = yield from adjusted_for(fit, columns, as_peers=True)
+    return replace(project(wider), added_controls=added)
+
+
+def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int) -> Work[projection.GroupEffects]:
+    """The effect in each group or, with `quantiles`, in each of that many groups of a number."""
+    if quantiles is None:
+        labels = aligned_labels(groups, fit.sample, "groups")
+        column = Column(labels.name, "category", labels.codes.astype(float), labels.levels)
+    else:
+        column = _numeric(fit, groups, "groups")
+        labels = projection.quantile_groups(column.name, column.values, FollowUps(quantiles=quantiles).quantiles)
+    projection.check_groups(fit, labels, place)
+    return _varying(fit, [column], lambda wider: projection.group_effects(wider, labels, place))
+
+
+def blp(fit: StudyFit, modifiers: Any, place: int) -> Work[projection.LinearEffect]:
+    """The effect as a straight-line function of the modifiers."""
+    encoded = aligned_matrix(modifiers, fit.sample, "modifiers")
+    names, columns = tuple(each.name for each in encoded.variables), aligned(modifiers, fit.sample, "modifiers")
+    return _varying(fit, columns, lambda wider: projection.linear_effect(wider, encoded.matrix, names, place))
+
+
+def effect_curve(fit: StudyFit, variable: Any, place: int) -> Work[projection.EffectCurve]:
+    """The effect along one number."""
+    column = _numeric(fit, variable, "variable")
+    return _varying(fit, [column], lambda wider: projection.effect_curve(wider, column.name, column.values, place))
+
+
+def policy(fit: StudyFit, columns: Sequence[Column], options: FollowUps) -> Work[Policy]:
+    """The rule for whom to treat, on these columns."""
+    _check_no_outcome(fit, columns)
+    check_rule(fit.unlabelled, columns, options)
+    wider, added = yield from adjusted_for(fit, columns)
+    found = learn_policy(wider, (yield from wider.cached(effect_scores)), columns, options)
+    return replace(found, added_controls=added)
+
+
+def _numeric(fit: StudyFit, values: Any, role: str) -> Column:
+    column, *others = aligned(values, fit.sample, role)
+    if others or column.kind == "category":
+        raise SettingError(f"{role} must be one numeric column here, unlike '{column.name}'.")
+    return column
+
+
+def _check_no_outcome(fit: StudyFit, columns: Sequence[Column]) -> None:
+    """The treatment may move the other outcomes too. The one in focus is checked by its values as well."""
+    for column in columns:
+        if fit.outcomes and column.name in fit.outcome_columns:
+            raise circular(column.name, column.name)

@@ -1,0 +1,38 @@
+"""The few statistical reasons why a model cannot answer a follow-up question."""
+
+from enum import Enum
+
+from orthofit.errors import SettingError
+
+FOLLOW_UPS = {
+    "subgroups": "Effects that vary with a column",
+    "row_effects": "Effects for each row",
+    "policy": "Rules for whom to treat",
+    "sensitivity": "Bounds on hidden confounding",
+    "stability": "Fits on other splits",
+    "placebo": "Placebo fits",
+}
+
+
+class Reason(Enum):
+    """Each value is the sentence that the user reads."""
+
+    COMPLIERS = (
+        "An instrument shows the effect only for those whose treatment it moves, and the data do not say who they are."
+    )
+    INSTRUMENT = "The estimate rests on its instrument, and does not assume that the controls hold every confounder."
+    RANDOMISED = "Random assignment already rules out hidden confounding."
+    NO_SPLITS = "Least squares is fitted once on all rows, so there are no folds and no held-out predictions."
+    TREATED_ONLY = "Parallel trends show the effect only for treated units, and only on average."
+    NOT_A_MEAN = "Quantile effects compare two distributions, so they are not an average of the rows' own effects."
+    CURVE = "Each row has a whole curve of effects here, and not a single one."
+    NOT_LINEAR = "The bounds hold only for an estimate that is a weighted sum of the outcome's conditional means."
+    PENDING = "This is not available."
+
+
+class NotApplicableError(SettingError):
+    """A follow-up that has no answer in this kind of analysis. `reason` says why."""
+
+    def __init__(self, subject: str, reason: Reason) -> None:
+        super().__init__(f"{subject} {reason.value}")
+        self.reason = reason

@@ -1,0 +1,1 @@
+"""Huber's slope."""

@@ -27,6 +27,7 @@ from orthofit.report.gap import gap_exhibit
 from orthofit.report.outcomes import outcomes_exhibit
 from orthofit.report.policy import policy_exhibit
 from orthofit.report.presentation import PRESENTATIONS, Presentation, presentation
+from orthofit.report.refits import placebo_exhibit, stability_exhibit
 from orthofit.report.section import Section
 from orthofit.work import Work, complete
 
@@ -141,8 +142,8 @@ def _refitted(
 
 
 _ESTIMATES, _LEARNING, _CHECKS, _WHO = "Estimates", "Learners and folds", "Diagnostics", "Who is affected most"
-_stability = partial(_refitted, refits.stability, robustness.stability_exhibit)
-_placebo = partial(_refitted, refits.placebo, robustness.placebo_exhibit)
+_stability = partial(_refitted, refits.stability, stability_exhibit)
+_placebo = partial(_refitted, refits.placebo, placebo_exhibit)
 
 _SHARED = {
     "estimate": Section(_ESTIMATES, "Estimate", lambda fit, _: estimate_exhibit(fit, fit.baselines())),

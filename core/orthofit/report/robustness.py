@@ -1,20 +1,17 @@
-"""Whether the estimate survives: hidden confounding, other splits, and a placebo."""
+"""Whether the estimate survives hidden confounding."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
-from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity, has_bounds
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
 from orthofit.render.table import Cell, Table, columns
-from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest, interval_table, labelled_entries
-from orthofit.report.phrases import counted, level_text
+from orthofit.report.phrases import level_text
 from orthofit.report.presentation import presentation
 
 
@@ -124,37 +121,3 @@ def _contours(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmar
     axes = (Axis(f"Share of {share} (%)", limits=(0, 100 * limit)) for share in shares)
     description = f"Contours of the {'upper' if side > 0 else 'lower'} bound on the effect. {robustness_text(found)}"
     return Chart("The estimate under hidden confounding", description, next(axes), next(axes), tuple(marks))
-
-
-def stability_exhibit(estimation: Estimation, refits: dict[str, Estimates], treatment: int = 0) -> Exhibit:
-    own = estimation.estimates
-    entries = [Entry("This analysis", own, treatment), *labelled_entries(refits, treatment, "muted")]
-    moved = max(abs(each.theta[treatment] - own.theta[treatment]) for each in refits.values()) / own.se[treatment]
-    reading = f"Other seeds and numbers of folds move the estimate by at most {moved:.2f} standard errors" + (
-        ", so the split hardly matters." if moved < 0.5 else ", so use more repeats before you report it."
-    )
-    chart = forest("Stability across splits", effect_axis(estimation, treatment), entries)
-    return Exhibit(
-        "Stability",
-        reading,
-        (chart,),
-        (interval_table(f"{effect_axis(estimation, treatment)} on other splits", "Split", entries),),
-    )
-
-
-def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatment: int = 0) -> Exhibit:
-    entries = labelled_entries(draws, treatment)
-    smallest = min(each.p_value[treatment] for each in draws.values())
-    name = entries[0].estimates.names[treatment]
-    covering = sum(each.ci_lower[treatment] <= each.null <= each.ci_upper[treatment] for each in draws.values())
-    reading = (
-        f"With {name} shuffled among the rows it has no effect, and that is inside {covering} of "
-        f"{counted(len(draws), 'interval')}"
-        + (
-            ", in line with chance. This checks the procedure, and says nothing about hidden confounding."
-            if smallest > 0.01 / len(draws)
-            else ". One misses by more than chance allows, so look for outliers or dependence between rows."
-        )
-    )
-    chart = forest("Placebo treatment", f"Effect of shuffled {name} on {estimation.sample.outcome.name}", entries)
-    return Exhibit("Placebo", reading, (chart,), (interval_table(f"Placebo estimates for {name}", "Draw", entries),))

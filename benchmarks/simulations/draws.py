@@ -44,3 +44,8 @@ def two_arms(rng, x, propensity, g, theta=1.0):
     d = (rng.random(len(x)) < propensity) * 1.0
     y = theta * d + g + rng.standard_normal(len(x))
     return Draw(y, d, x, theta, {OUTCOME: theta * propensity + g, TREATMENT: propensity})
+
+
+def covers(found, truth):
+    """Whether each interval of a set of estimates holds its true value."""
+    return (found.ci_lower <= truth) & (truth <= found.ci_upper)

@@ -54,8 +54,13 @@ class Option:
         return self.kind in _SINGULAR
 
     @property
+    def word(self) -> str:
+        """Its keyword in `estimate`, which is its flag written with underscores."""
+        return self.flag or self.name
+
+    @property
     def flag_text(self) -> str:
-        return "--" + (self.flag or self.name).replace("_", "-")
+        return "--" + self.word.replace("_", "-")
 
     def spelled(self, choice: str) -> str:
         """How a choice is typed on the command line, where a mark such as a tab goes by its name."""

@@ -5,27 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import MISSING
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, NoReturn
 
-from orthofit.analysis.plan import Analysis, Label
+from orthofit.analysis.plan import Analysis
+from orthofit.analysis.words import STEPS, analysis_from_words, role_options
 from orthofit.cli.spelling import Flag, unguarded
-from orthofit.data.column import Kind
-from orthofit.data.options import ColumnType, ReadOptions
-from orthofit.data.steps import (
-    OPERATION_WORDS,
-    TEST_WORDS,
-    Code,
-    Derived,
-    LeftOut,
-    Merged,
-    Preparation,
-    Reference,
-    Roles,
-    RowFilter,
-    needs_other,
-)
+from orthofit.data.options import ReadOptions
+from orthofit.data.steps import Preparation
 from orthofit.errors import SettingError
-from orthofit.options import Option, check_choice, options_of
+from orthofit.options import Option, options_of
 from orthofit.sections import all_sections
 from orthofit.spec.specification import all_options
 
@@ -54,12 +42,9 @@ def parser() -> argparse.ArgumentParser:
             metavar="DATA",
             help="a CSV, Excel, Stata, SPSS or Parquet file, which may be in a gzip or zip archive",
         )
-    columns = _declared(fit, "columns", options_of(Roles))
-    columns.add_argument("--label", nargs=2, action="append", default=[], type=unguarded, metavar=("COLUMN", "TEXT"))
+    _declared(fit, "columns", role_options())
     method = _declared(fit, "method and follow-ups", all_options())
-    method.add_argument(
-        "--randomised", dest="design", action="store_const", const="experiment", help="--design experiment"
-    )
+    method.add_argument("--randomised", action="store_true", help="--design experiment")
     _add_steps(_declared(fit, "reading and preparing", options_of(ReadOptions) | options_of(Preparation)))
     for command in (replay, fit):
         _add_output(command.add_argument_group("output", argument_default=None))
@@ -106,7 +91,6 @@ def _declared(command: argparse.ArgumentParser, title: str, options: dict[str, O
         default = f" Default: {option.default}." if option.default and option.default is not MISSING else ""
         group.add_argument(
             option.flag_text,
-            dest=name,
             required=option.default is MISSING,
             help=(option.help + extended.get(name, "") + default).replace("%", "%%"),
             **({"action": "store_true"} if option.kind == "switch" else how),
@@ -115,27 +99,11 @@ def _declared(command: argparse.ArgumentParser, title: str, options: dict[str, O
 
 
 def _add_steps(group: Any) -> None:
-    repeatable = {"action": "append", "default": [], "type": unguarded}
-    group.add_argument("--type", nargs=2, metavar=("COLUMN", "KIND"), help=", ".join(get_args(Kind)), **repeatable)
-    group.add_argument("--reference", nargs=2, metavar=("COLUMN", "LEVEL"), **repeatable)
-    tests, operations = ", ".join(TEST_WORDS), ", ".join(OPERATION_WORDS)
-    group.add_argument(
-        "--filter", nargs="+", metavar="WORD", help=f"COLUMN TEST [VALUE…]; tests: {tests}", **repeatable
-    )
-    group.add_argument(
-        "--derive",
-        nargs="+",
-        metavar="WORD",
-        help=f"NAME OPERATION COLUMN [NUMBER or COLUMN]; operations: {operations}",
-        **repeatable,
-    )
-    group.add_argument(
-        "--leave-out", nargs="+", type=int, action="extend", default=[], metavar="ROW", help="by number in the file"
-    )
-    group.add_argument("--merge", nargs="+", metavar="WORD", help="COLUMN NEW_LEVEL LEVEL…", **repeatable)
-    for meaning in ("missing", "real"):
-        help = f"COLUMN VALUE…: values that look like codes, and are {meaning} in that column"
-        group.add_argument(f"--{meaning}-code", nargs="+", metavar="WORD", help=help, **repeatable)
+    for word, takes in STEPS.items():
+        parts = takes.split(";")[0].split()
+        shape = {"nargs": 2, "metavar": tuple(parts)} if len(parts) == 2 else {"nargs": "+", "metavar": "WORD"}
+        group.add_argument("--" + word.replace("_", "-"), action="append", type=unguarded, help=takes, **shape)
+    group.add_argument("--leave-out", nargs="+", type=int, action="extend", metavar="ROW", help="by number in the file")
 
 
 def _add_output(group: Any) -> None:
@@ -164,63 +132,4 @@ def _add_output(group: Any) -> None:
 
 
 def analysis_from(args: argparse.Namespace) -> Analysis:
-    def given(names: Any) -> dict[str, Any]:
-        return {name: getattr(args, name) for name in names if hasattr(args, name)}
-
-    for _, kind in args.type:
-        check_choice("A column's type", kind, get_args(Kind))
-    return Analysis(
-        _roles(given(options_of(Roles))),
-        ReadOptions(**given(options_of(ReadOptions)), types=tuple(ColumnType(*pair) for pair in args.type)),
-        Preparation(
-            tuple(map(_filter, args.filter)),
-            tuple(map(_derived, args.derive)),
-            tuple(Reference(*pair) for pair in args.reference),
-            **given(options_of(Preparation)),
-            left_out=tuple(map(LeftOut, args.leave_out)),
-            codes=(*_codes(args.missing_code, "missing"), *_codes(args.real_code, "real")),
-            merged=tuple(Merged(words[0], "".join(words[1:2]), tuple(words[2:])) for words in args.merge),
-        ),
-        tuple(Label(*pair) for pair in args.label),
-        **given(all_options()),
-    )
-
-
-def _roles(given: dict[str, Any]) -> Roles:
-    """A flag that another role extends has that role's columns after its own."""
-    for name, option in options_of(Roles).items():
-        if option.extends in given:
-            given[option.extends], *more = given[option.extends]
-            if len(more) > 1 and not option.is_list:
-                raise SettingError(f"{options_of(Roles)[option.extends].flag_text} takes one column or two.")
-            given |= {name: more if option.is_list else more[0]} if more else {}
-    return Roles(**given)
-
-
-def _filter(words: list[Any]) -> RowFilter:
-    if len(words) < 2:
-        raise SettingError("--filter takes a column, a test and its values, as in: --filter age '>=' 18")
-    return RowFilter(words[0], words[1], tuple(words[2:]))
-
-
-def _codes(given: list[list[str]], meaning: Any) -> list[Code]:
-    try:
-        codes = [Code(column, float(value), meaning) for column, *values in given for value in values or [""]]
-    except ValueError:
-        raise SettingError(
-            f"--{meaning}-code takes a column and its numbers, as in: --{meaning}-code income 98 99"
-        ) from None
-    return codes
-
-
-def _derived(words: list[Any]) -> Derived:
-    try:
-        name, operation, column = words[:3]
-        if needs_other(operation):
-            return Derived(name, column, operation, other=" ".join(words[3:]))
-        value = float(" ".join(words[3:])) if words[3:] else None
-    except ValueError:
-        raise SettingError(
-            "--derive takes a name, an operation, a column and perhaps a number or another column."
-        ) from None
-    return Derived(name, column, operation, value)
+    return analysis_from_words(vars(args))

@@ -1,7 +1,7 @@
 """The numeric sample that every estimator starts from."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -175,6 +175,8 @@ class Sample:
     """None unless the past is adjusted for wherever that is needed."""
     leads: Floats | None = None
     """Rows × horizons of the outcome's later values, NaN where unknown, for a model that has made them."""
+    by_role: Mapping[str, tuple[Column, ...]] = field(default_factory=dict)
+    """The columns in the roles that models declare, by the role's name. A gap is NaN, where the role allows one."""
     present: Mask | None = None
     """For each row of the input, whether it is still here; None if all are."""
     rows: Ints | None = None
@@ -340,6 +342,7 @@ class Sample:
             fixed_effects=tuple(replace(effect, codes=effect.codes[rows]) for effect in self.fixed_effects),
             weights=None if self.weights is None else self.weights[rows] / (self.weights[rows].mean() or 1.0),
             columns=tuple(column.take(rows) for column in self.columns) if self.rows is None else self.columns,
+            by_role={role: tuple(column.take(rows) for column in own) for role, own in self.by_role.items()},
             present=present,
             ledger=(*self.ledger, LedgerEntry(reason, self.n - len(rows))),
         )

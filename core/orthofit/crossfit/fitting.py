@@ -1,24 +1,19 @@
 """Cross-fitting: the only loop over folds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints, Mask
-from orthofit.crossfit.nuisances import Key, Member, Nuisance, NuisanceFit, Predictions
-from orthofit.errors import NotEstimableError, counted
-from orthofit.learners.across_arms import InArm, with_arms
-from orthofit.learners.base import Fit, Training, TrainingSet, Tuning
-from orthofit.learners.linear.moments import take_rows
-from orthofit.learners.stacking import pooled_errors, stack_weights
-from orthofit.numerics.products import row_chunks
+from orthofit.arrays import Floats
+from orthofit.crossfit.dependencies import ancestors, generations
+from orthofit.crossfit.jobs import FoldFits, FoldTask, job_for
+from orthofit.crossfit.nuisances import Key, Nuisance, Predictions, predicted, usable_rows
+from orthofit.learners.base import TrainingSet
 from orthofit.sampling.folds import Split
-from orthofit.work import Batch, Tick, Work
+from orthofit.work import Batch, Work, ignore, together
 
-_BEYOND_ARM = 0.25
-"""How far past one arm's range its means may go among the other arm's rows, as a share of that range."""
+_LABEL = "Cross-fitting"
 
 
 def cross_fit(
@@ -26,35 +21,54 @@ def cross_fit(
     weights: Floats | None,
     nuisances: dict[Key, Nuisance],
     splits: Sequence[Split],
-    on_split: Callable[[Predictions], None] | None = None,
+    on_split: Callable[[Predictions], None] = ignore,
 ) -> Work[list[Predictions]]:
     """Every nuisance on every split. `on_split` is told each split's predictions as they arrive."""
+    if nuisances and not any(each.depends_on for each in nuisances.values()):
+        return (yield from _independent(x, weights, nuisances, splits, on_split))
+    first, *later = generations(nuisances) or [{}]
+    learned = yield from _independent(x, weights, first, splits, ignore)
+    for children in later:
+        works = [_nested(x, weights, nuisances, list(children), *each) for each in zip(splits, learned, strict=True)]
+        learned = yield from together(works, _LABEL)
+    learned = [{key: each[key] for key in nuisances} for each in learned]
+    for each in learned:
+        on_split(each)
+    return learned
+
+
+def _independent(
+    x: Floats,
+    weights: Floats | None,
+    nuisances: dict[Key, Nuisance],
+    splits: Sequence[Split],
+    on_split: Callable[[Predictions], None],
+) -> Work[list[Predictions]]:
+    """Nuisances that depend on no others, all in one batch."""
     groups = _groups(nuisances)
-    # One or three costly tasks are each cut in two by folds, so that a second core is never left idle.
-    odd = len(groups) * len(splits) in (1, 3) and splits[0].n_folds > 1
-    halves = 2 if odd and all(nuisance.learner.costly for nuisance in nuisances.values()) else 1
-    jobs = [
-        _Job(x if first.x is None else first.x, first.own(weights), [first, *others], first.own_split(split), stream)
-        for split in splits
-        for stream, (first, *others) in enumerate([nuisances[key] for key in keys] for keys in groups)
-    ]
+    # One or three costly jobs are each cut in two by folds, so that a second core is never left idle.
+    is_odd = sum(nuisances[keys[0]].learner.costly for keys in groups) * len(splits) in (1, 3)
     learned: list[Predictions] = [{} for _ in splits]
+    tasks, homes = [], []
+    for split, predictions in zip(splits, learned, strict=True):
+        for stream, keys in enumerate(groups):
+            job = job_for(x, weights, [nuisances[key] for key in keys], split, stream)
+            pieces = min(2 if is_odd and job.nuisances[0].learner.costly else 1, job.split.n_folds)
+            tasks += [FoldTask(job, range(piece, job.split.n_folds, pieces)) for piece in range(pieces)]
+            homes += [(predictions, keys)] * pieces
     arrived: dict[int, FoldFits] = {}
 
     def collect(position: int, folds: dict[int, FoldFits]) -> None:
         arrived.update(folds)
         folds.clear()  # The driver keeps every result, and these are as large as the predictions.
-        job, (repeat, group) = jobs[position // halves], divmod(position // halves, len(groups))
+        job, (predictions, keys) = tasks[position].job, homes[position]
         if len(arrived) == job.split.n_folds:
-            learned[repeat].update(zip(groups[group], job.assemble(arrived), strict=True))
+            predictions.update(zip(keys, job.assemble(arrived), strict=True))
             arrived.clear()
-            if on_split and group == len(groups) - 1:
-                on_split(learned[repeat])
+            if len(predictions) == len(nuisances):
+                on_split(predictions)
 
-    tasks = [FoldTask(job, range(half, job.split.n_folds, halves)) for job in jobs for half in range(halves)]
-    yield Batch("Cross-fitting", tasks, collect)
-    for nothing in learned if on_split and not groups else ():
-        on_split(nothing)  # type: ignore[misc]
+    yield Batch(_LABEL, tasks, collect)
     return learned
 
 
@@ -62,148 +76,45 @@ def _groups(nuisances: dict[Key, Nuisance]) -> list[list[Key]]:
     """The nuisances that are learned together."""
     groups: dict[Key, list[Key]] = {}
     for key, nuisance in nuisances.items():
-        groups.setdefault(next((first for first in groups if nuisance.shares_work(nuisances[first])), key), []).append(
-            key
-        )
+        leader = next((first for first in groups if nuisance.shares_work(nuisances[first])), key)
+        groups.setdefault(leader, []).append(key)
     return list(groups.values())
 
 
-@dataclass(frozen=True, eq=False)
-class FoldFits:
-    """What the models of one fold predict, and how they were tuned."""
+def _nested(
+    x: Floats, weights: Floats | None, nuisances: dict[Key, Nuisance], keys: list[Key], split: Split, known: Predictions
+) -> Work[Predictions]:
+    """Add one generation of dependent nuisances to what is known on this split.
 
-    rows_trained: int
-    predictions: dict[str, Floats]
-    """For each member: nuisances × held-out rows."""
-    tunings: dict[str, list[Tuning]]
-
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    """Nuisances that are learned together, on one split."""
-
-    x: Floats
-    weights: Floats | None
-    nuisances: list[Nuisance]
-    split: Split
-    stream: int
-
-    @property
-    def _across_arms(self) -> bool:
-        first = self.nuisances[0]
-        return first.is_arm and first.learner.adaptive and len(self.nuisances) > 1
-
-    def learn(self, folds: range, tick: Tick) -> dict[int, FoldFits]:
-        first, held_out = self.nuisances[0], self.split.held_out()
-        for each in self.nuisances if self._across_arms else [first]:
-            sets = self.split.training_sets(usable_rows(each.among, self.weights), self.stream)
-            _check_enough_rows(sets, each.label)
-        if self._across_arms:
-            sets = self.split.training_sets(usable_rows(None, self.weights), self.stream)
-        targets = np.column_stack([each.unknown for each in ([first] if self._across_arms else self.nuisances)])
-        own = [sets[fold] for fold in folds]
-        training = Training(self.x, targets, own, self.weights, self.split.clusters, first.probability)
-        if self._across_arms:
-            training, codings = with_arms(training, np.array([arm.among for arm in self.nuisances]))
-        members, results = first.learner.members(training), {fold: FoldFits(sets[fold].size, {}, {}) for fold in folds}
-        for place, (name, learner) in enumerate(members.items()):
-            fitted = learner.fit_sets(replace(training, tick=partial(_tick_member, tick, place, len(members))))
-            if self._across_arms:
-                fitted = [[InArm(fit, coding) for coding in codings] for (fit,) in fitted]
-            for fold, fits in zip(folds, fitted, strict=True):
-                results[fold].predictions[name] = predict(fits, self.x, held_out[fold])
-                results[fold].tunings[name] = [fit.tuning for fit in fits]
-        return results
-
-    def assemble(self, by_fold: dict[int, FoldFits]) -> list[NuisanceFit]:
-        folds, held_out = [by_fold[fold] for fold in range(len(by_fold))], self.split.held_out()
-        members = {each: self._members(folds, held_out, target) for target, each in enumerate(self.nuisances)}
-        # Targets that one search served get one set of weights, or the errors that they share would not cancel.
-        joint = self.nuisances[0].learner.adaptive and not self._across_arms
-        groups = [members] if joint else [{each: own} for each, own in members.items()]
-        return [fit for group in groups for fit in stacked(group, [fold.rows_trained for fold in folds], self.weights)]
-
-    def _members(self, folds: list[FoldFits], held_out: list[Ints], target: int) -> list[Member]:
-        nuisance, names = self.nuisances[target], list(folds[0].predictions)
-        each = np.empty((len(names), len(self.x)))
-        for rows, fold in zip(held_out, folds, strict=True):
-            for place, name in enumerate(names):
-                each[place][rows] = fold.predictions[name][target]
-        if nuisance.probability:
-            each.clip(0.0, 1.0, out=each)
-        elif nuisance.learner.adaptive:
-            each.clip(*_plausible(nuisance, self.weights), out=each)
-        if nuisance.offset is not None:
-            each += nuisance.offset
-        return [
-            Member(name, each[place], 1.0, [fold.tunings[name][target] for fold in folds])
-            for place, name in enumerate(names)
-        ]
+    Each fold's models learn from targets and weights made by cross-fitting their ancestors within that fold's training
+    set. The members of a stack are then weighed against the target that the parents' held-out predictions give.
+    """
+    parents = ancestors((nuisances[key] for key in keys), nuisances)
+    inner = [_within(split, rows, weights) for rows in split.training_sets(usable_rows(None, weights))]
+    pilots = yield from together([cross_fit(x, kept, parents, [own]) for own, kept in inner], _LABEL)
+    tasks, jobs = [], {}
+    for key in keys:
+        child, stream = nuisances[key], len(nuisances) + list(nuisances).index(key)
+        jobs[key] = job_for(x, weights, [child.given(predicted(known))], split, stream)
+        # A nuisance of only some rows numbers its own folds, and may lack some.
+        for place, fold in enumerate(np.unique(child.own(split.folds))):
+            job = job_for(x, inner[fold][1], [child.given(predicted(pilots[fold][0]))], split, stream)
+            tasks.append(FoldTask(job, range(place, place + 1)))
+    results = iter((yield Batch(_LABEL, tasks)))
+    return known | {
+        key: job.assemble({fold: next(results)[fold] for fold in range(job.split.n_folds)})[0]
+        for key, job in jobs.items()
+    }
 
 
-@dataclass(frozen=True, eq=False)
-class FoldTask:
-    """Some folds of a job. `sharing` joins the tasks of several fits that differ only in their targets."""
-
-    job: _Job
-    folds: range
-
-    def __call__(self, tick: Tick) -> dict[int, FoldFits]:
-        return self.job.learn(self.folds, tick)
-
-
-def usable_rows(among: Mask | None, weights: Floats | None) -> Mask | None:
-    """None stands for every row."""
-    if weights is None or weights.all():
-        return among
-    return weights > 0 if among is None else among & (weights > 0)
-
-
-def predict(fits: Sequence[Fit], x: Floats, rows: Ints) -> Floats:
-    """Fits × rows, with no more than a slice of the controls copied at a time."""
-    values = np.empty((len(fits), len(rows)))
-    for chunk in row_chunks(len(rows), x.shape[1] // 4):
-        block = take_rows(x, rows[chunk])
-        for place, fit in enumerate(fits):
-            values[place, chunk] = fit.predict(block)
-    return values
-
-
-def stacked(
-    members: dict[Nuisance, list[Member]], rows_trained: list[int], weights: Floats | None
-) -> list[NuisanceFit]:
-    """For nuisances with the same rows, the one mixture of their members with the least weighted error."""
-    first = next(iter(members))
-    if len(members[first]) == 1:
-        return [NuisanceFit(own[0].prediction, own, rows_trained) for own in members.values()]
-    usable = usable_rows(first.among, weights)
-    rows = slice(None) if usable is None else usable
-    errors = np.array([[(member.prediction - each.target)[rows] for member in own] for each, own in members.items()])
-    if weights is not None:
-        errors *= np.sqrt(weights[rows])
-    shares = stack_weights(pooled_errors(errors), first.learner.tolerance).tolist()
-    weighted = (
-        [replace(each, weight=share) for each, share in zip(own, shares, strict=True)] for own in members.values()
-    )
-    return [NuisanceFit(np.dot(shares, [each.prediction for each in own]), own, rows_trained) for own in weighted]
-
-
-def _plausible(nuisance: Nuisance, weights: Floats | None) -> tuple[float, float]:
-    """A mean cannot lie far outside all that was observed. Like the stack's weights, this reads every fold."""
-    usable = usable_rows(nuisance.among, weights)
-    seen = nuisance.unknown if usable is None else nuisance.unknown[usable]
-    margin = seen.std() if nuisance.among is None else max(seen.std(), _BEYOND_ARM * np.ptp(seen))
-    return seen.min() - margin, seen.max() + margin
-
-
-def _tick_member(tick: Tick, place: int, count: int, share: float) -> None:
-    tick((place + share) / count)
-
-
-def _check_enough_rows(sets: list[TrainingSet], label: str) -> None:
-    for fold, rows in enumerate(sets):
-        if rows.size < 2:
-            raise NotEstimableError(
-                f"Outside fold {fold + 1} the data have only {counted(rows.size, 'row')} from which to learn {label}. "
-                "Use more data, or folds that spread those rows more evenly."
-            )
+def _within(split: Split, training: TrainingSet, weights: Floats | None) -> tuple[Split, Floats | None]:
+    """Folds of one training set, and weights that are 0 outside it. The rows outside are predicted as fold 0."""
+    if split.n_folds == 1:
+        return split, weights
+    folds, inside = np.zeros_like(split.folds), np.zeros(len(split.folds))
+    for part in training.parts:
+        inside[part.rows] = 1.0
+    for fold, (_, held_out) in enumerate(training.inner_folds(), 1):
+        folds[held_out.rows] = fold
+    folds = np.unique(folds, return_inverse=True)[1]
+    return replace(split, folds=folds, seed=training.seed, cells=None), inside if weights is None else inside * weights

@@ -1,13 +1,14 @@
 """The conditional means that a model needs, and what is learned of each."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.sample import Role
+from orthofit.errors import NotEstimableError
 from orthofit.learners.base import Tuning
 from orthofit.learners.learner_spec import LearnerSpec, is_same
 from orthofit.sampling.folds import Split
@@ -51,10 +52,35 @@ class Nuisance:
     """What it is learned from, if not the model's features."""
     stacking_weights: Callable[[Fitted], Floats] | None = None
     """If it is learned from some rows and used on others: given all predictions, how many of those each stands for."""
+    weights: Floats | None = None
+    """How much each row counts in training, on top of the sample's weights. A row with 0 is not learned from."""
     depends_on: tuple[Key, ...] = ()
-    """The nuisances whose predictions its target needs."""
+    """Its parents: the nuisances from whose predictions its target or its weights are made. They are learned again
+    within each training set, so that nothing of a held-out fold reaches it through them."""
     target_from: Callable[[Fitted], Floats] | None = None
-    """Makes its target from those predictions."""
+    """Makes its target, row by row, from its parents' predictions. `target` is only a placeholder until then."""
+    weights_from: Callable[[Fitted], Floats] | None = None
+    """Makes its weights in the same way."""
+    pilot_only: bool = False
+    """Whether its parents only give a pilot estimate, such as a first guess at a quantile. A few numbers cannot
+    overfit, so its target is then made once, from the first split's predictions, which is far quicker."""
+
+    def given(self, parents: Fitted) -> "Nuisance":
+        """With the target and the weights that follow from these predictions."""
+        own = {key: parents[key] for key in self.depends_on}
+        target = self.target_from(own) if self.target_from else self.target
+        return replace(self, target=target, weights=self.weights_from(own) if self.weights_from else self.weights)
+
+    def row_weights(self, sample_weights: Floats | None) -> Floats | None:
+        """The sample's weights times its own, with the same total as the sample's."""
+        base = self.own(sample_weights)
+        if self.weights is None:
+            return base
+        base = np.ones(len(self.weights)) if base is None else base
+        both = base * self.weights
+        if not (np.isfinite(both).all() and both.min() >= 0 and both.any()):
+            raise NotEstimableError(f"The weights of {self.label} must be finite, not negative, and not all zero.")
+        return both * (base.sum() / both.sum())
 
     def own(self, values: T) -> T:
         """Of an array with all the sample's rows, this nuisance's."""
@@ -70,7 +96,7 @@ class Nuisance:
     def shares_work(self, other: "Nuisance") -> bool:
         """Whether the two are learned in one task: alike from the same rows, or as arms of one function."""
         alike = self.learner.shares_targets and self.probability == other.probability and self.x is other.x
-        if not (alike and is_same(self.learner, other.learner)):
+        if not (alike and is_same(self.learner, other.learner) and self.weights is other.weights):
             return False
         if self.learner.adaptive and (self.is_arm or other.is_arm):
             # Not their offsets: those are equal but for rounding, which differs between machines.
@@ -98,3 +124,15 @@ class NuisanceFit:
 
 
 Predictions: TypeAlias = dict[Key, NuisanceFit]
+
+
+def predicted(predictions: Predictions) -> dict[Key, Floats]:
+    """Each nuisance's held-out predictions, without what is known of its learners."""
+    return {key: each.prediction for key, each in predictions.items()}
+
+
+def usable_rows(among: Mask | None, weights: Floats | None) -> Mask | None:
+    """None stands for every row."""
+    if weights is None or weights.all():
+        return among
+    return weights > 0 if among is None else among & (weights > 0)

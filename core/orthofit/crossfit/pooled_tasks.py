@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from orthofit.crossfit.fitting import FoldFits, FoldTask
+from orthofit.crossfit.jobs import FoldFits, FoldTask
 from orthofit.crossfit.nuisances import Nuisance
 from orthofit.learners.learner_spec import is_same
 from orthofit.work import Batch, Task, Work, together
@@ -75,7 +75,8 @@ def _pooled(batch: Batch) -> Work[list[Any]]:
     homes: list[tuple[int, list[int]]] = []
     for task in batch.tasks:
         home = next((at for at, pool in enumerate(pools) if pool.takes(task)), len(pools))
-        pools += [_Pool(task)] * (home == len(pools))
+        if home == len(pools):
+            pools.append(_Pool(task))
         homes.append((home, pools[home].add(task)))
     arrived: list[Any] = []
     results: list[Any] = []

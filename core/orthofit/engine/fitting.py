@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit.fitting import cross_fit, stacked
+from orthofit.crossfit.dependencies import ancestors, resolved
+from orthofit.crossfit.fitting import cross_fit
+from orthofit.crossfit.jobs import stacked
 from orthofit.crossfit.known import known
-from orthofit.crossfit.nuisances import Key, Nuisance, Predictions
+from orthofit.crossfit.nuisances import Key, Nuisance, Predictions, predicted
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.splitting import drawn_split, splits_for
@@ -31,14 +33,8 @@ def fit_nuisances(
     """`on_repeat` is told the estimation so far after each split."""
     splits = splits or splits_for(sample, spec)
     nuisances = spec.model.nuisances(sample, spec.outcome_learner, spec.treatment_learner)
-    if early := {key: nuisances[key] for each in nuisances.values() for key in each.depends_on}:
-        (learned,) = yield from cross_fit(learner_inputs(sample, spec), sample.weights, early, splits[:1])
-        first = {key: each.prediction for key, each in learned.items()}
-        nuisances = {
-            key: replace(each, target=each.target_from(first), target_from=None) if each.target_from else each
-            for key, each in nuisances.items()
-        }
-    if needs_no_learner(sample, splits[0]):
+    nuisances = yield from _with_pilots(sample, spec, nuisances, splits[0])
+    if needs_no_learner(sample, splits[0]) and not any(each.depends_on for each in nuisances.values()):
         nuisances = {
             key: each if each.probability else known(each, np.zeros(sample.n)) for key, each in nuisances.items()
         }
@@ -63,6 +59,21 @@ def learner_inputs(sample: Sample, spec: Specification) -> Floats:
     return spec.model.features(sample)
 
 
+def _with_pilots(
+    sample: Sample, spec: Specification, nuisances: dict[Key, Nuisance], split: Split
+) -> Work[dict[Key, Nuisance]]:
+    """Those that need only a pilot estimate from their parents get it from this split, and then depend on nothing."""
+    children = {key: each for key, each in nuisances.items() if each.pilot_only}
+    if not children:
+        return nuisances
+    parents = ancestors(children.values(), nuisances)
+    (learned,) = yield from cross_fit(learner_inputs(sample, spec), sample.weights, parents, [split])
+    return nuisances | {
+        key: replace(each.given(predicted(learned)), depends_on=(), target_from=None, weights_from=None)
+        for key, each in children.items()
+    }
+
+
 def _fit(
     sample: Sample,
     spec: Specification,
@@ -72,32 +83,36 @@ def _fit(
 ) -> Work[Estimation]:
     arrived: list[Predictions] = []
 
+    def so_far() -> Estimation:
+        return Estimation(sample, spec, splits[: len(arrived)], resolved(nuisances, arrived[0]), arrived.copy())
+
     def report(predictions: Predictions) -> None:
-        predictions.update(_judged_where_used(sample, nuisances, predictions))
+        predictions.update(_judged_where_used(sample, resolved(nuisances, predictions), predictions))
         arrived.append(predictions)
         if on_repeat:
-            on_repeat(Estimation(sample, spec, splits[: len(arrived)], nuisances, arrived.copy()))
+            on_repeat(so_far())
 
     yield from cross_fit(learner_inputs(sample, spec), sample.weights, nuisances, splits, report)
-    return Estimation(sample, spec, splits, nuisances, arrived)
+    return so_far()
 
 
 def _judged_where_used(sample: Sample, nuisances: dict[Key, Nuisance], predictions: Predictions) -> Predictions:
     """An arm's stack, chosen again on its rows weighted to resemble those that it has to predict."""
-    fitted = {key: learned.prediction for key, learned in predictions.items()}
-    base = 1.0 if sample.weights is None else sample.weights
-    return {
-        key: stacked({each: predictions[key].members}, predictions[key].rows_trained, base * weights(fitted))[0]
-        for key, each in nuisances.items()
-        if (weights := each.stacking_weights) and each.learner.adaptive
-    }
+    judged = {}
+    for key, each in nuisances.items():
+        if each.stacking_weights and each.learner.adaptive:
+            base, weights = each.row_weights(sample.weights), each.stacking_weights(predicted(predictions))
+            members, rows_trained = predictions[key].members, predictions[key].rows_trained
+            (judged[key],) = stacked({each: members}, rows_trained, weights if base is None else base * weights)
+    return judged
 
 
 def with_offsets(
     sample: Sample, spec: Specification, nuisances: dict[Key, Nuisance], split: Split
 ) -> Work[dict[Key, Nuisance]]:
-    """Each mean with a first guess at its fixed effects."""
+    """Each mean with a first guess at its fixed effects, if its target is known before the fit."""
     means = {key: each for key, each in nuisances.items() if not (each.probability or each.learner.classifies)}
+    means = {key: each for key, each in means.items() if not each.depends_on}
     sizes = [sample.n / (effect.codes.max() + 1) for effect in sample.fixed_effects if effect.grouping]
     if not (means and (sizes if spec.model.cross_fitted else sample.fixed_effects)):
         return nuisances

@@ -7,8 +7,7 @@ import numpy as np
 
 from orthofit.analysis.plan import Analysis
 from orthofit.arrays import Floats, Mask
-from orthofit.crossfit.fitting import usable_rows
-from orthofit.crossfit.nuisances import OUTCOME, Key
+from orthofit.crossfit.nuisances import OUTCOME, Key, usable_rows
 from orthofit.data.sample import Sample
 from orthofit.fit import fit
 from orthofit.lab.own_data import check_partialled

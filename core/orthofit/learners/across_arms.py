@@ -11,15 +11,21 @@ _NOISIER, _MOST_DISCOUNT = 9.0, 1e4
 """An arm counts for less once its variance is this many times the least. The cap keeps it above rounding error."""
 
 
-def with_arms(training: Training, members: Mask) -> tuple[Training, Floats]:
-    """The training data with indicators of the arms after the controls, and each arm's values of those indicators.
+def with_arms(training: Training, members: Mask) -> Training:
+    """The training data with indicators of the arms after the controls. `members` is arms × rows."""
+    shown = _shown(members)
+    return replace(training, x=np.column_stack([training.x, members[shown].T]), arms=len(shown))
 
-    `members` is arms × rows. The indicators go in order of first appearance, so that the arms' names cannot matter.
-    """
+
+def arm_codings(members: Mask) -> Floats:
+    """Each arm's values of those indicators."""
+    return np.eye(len(members))[:, _shown(members)]
+
+
+def _shown(members: Mask) -> Ints:
+    """The arms that get an indicator, in order of first appearance, so that their names cannot matter."""
     order = np.argsort(members.argmax(axis=1))
-    shown = order if len(order) > 2 else order[1:]
-    wider = replace(training, x=np.column_stack([training.x, members[shown].T]), arms=len(shown))
-    return wider, np.eye(len(order))[:, shown]
+    return order if len(order) > 2 else order[1:]
 
 
 def arm_of(training: Training, rows: Ints) -> Ints:

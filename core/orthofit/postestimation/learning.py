@@ -5,8 +5,8 @@ from typing import TypedDict
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.crossfit.fitting import usable_rows
-from orthofit.crossfit.nuisances import Key, Nuisance
+from orthofit.crossfit.dependencies import resolved
+from orthofit.crossfit.nuisances import Key, Nuisance, usable_rows
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean, share_unexplained
@@ -42,12 +42,14 @@ class LearnerRow(TypedDict):
 def fold_rows(estimation: Estimation) -> list[FoldRow]:
     table: list[FoldRow] = []
     for repeat, (split, predictions) in enumerate(zip(estimation.splits, estimation.predictions, strict=True)):
-        held_out = {key: each.own_split(split).held_out() for key, each in estimation.nuisances.items()}
+        nuisances = resolved(estimation.nuisances, predictions)
+        held_out = {key: each.own_split(split).held_out() for key, each in nuisances.items()}
         for fold in range(split.n_folds):
-            for key, nuisance in (
-                (key, each) for key, each in estimation.nuisances.items() if fold < len(held_out[key])
-            ):
-                learned, weights, rows = predictions[key], nuisance.own(estimation.sample.weights), held_out[key][fold]
+            for key, nuisance in nuisances.items():
+                if fold >= len(held_out[key]):
+                    continue
+                learned, rows = predictions[key], held_out[key][fold]
+                weights = nuisance.row_weights(estimation.sample.weights)
                 usable = usable_rows(nuisance.among, weights)
                 judged = rows if usable is None else rows[usable[rows]]
                 squares = (nuisance.target[judged] - learned.prediction[judged]) ** 2

@@ -98,6 +98,7 @@ class QuantileEffects(TwoArms):
                 rows[arm][1],
                 depends_on=(TREATMENT,),
                 target_from=partial(self._below_first_guess, sample, arm, at),
+                pilot_only=True,
             )
             for key, arm, at in self.places()
         }

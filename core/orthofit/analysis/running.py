@@ -9,10 +9,12 @@ import numpy as np
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.record import Record
 from orthofit.analysis.stand_ins import columns_used, concealed, revealed
+from orthofit.arrays import Data
 from orthofit.data.fingerprint import differences, fingerprint
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.panels import panel_in
 from orthofit.data.preparing import prepare
+from orthofit.data.reading import table_of
 from orthofit.data.sample import Sample
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError, Finding
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 
 def run(
-    analysis: Analysis, table: DataTable, progress: Progress | None = None, executor: "Executor | None" = None
+    analysis: Analysis, table: Data | DataTable, progress: Progress | None = None, executor: "Executor | None" = None
 ) -> DMLResult:
     """Carry out an analysis on a table, as the app and the command do.
 
@@ -34,8 +36,8 @@ def run(
     ----------
     analysis : Analysis
         The roles, the data steps and the options.
-    table : DataTable
-        From `read_path` or `table_from`.
+    table : DataFrame, dict, path or DataTable
+        The data, as `estimate` takes them, or a table from `read_path` or `table_from`.
     progress : callable, optional
         Told the share of the current stage that is done, and the stage's label.
     executor : concurrent.futures.Executor, optional
@@ -54,8 +56,10 @@ def run(
     Examples
     --------
     >>> analysis = Analysis(Roles("net_tfa", ("e401",), ("age", "inc")), model="irm")  # doctest: +SKIP
-    >>> print(run(analysis, read_path("pension.csv")).summary())  # doctest: +SKIP
+    >>> print(run(analysis, "pension.csv").summary())  # doctest: +SKIP
     """
+    if not isinstance(table, DataTable):
+        table = table_of(table, analysis.read, progress or ignore)
     return DMLResult(complete(result_of(analysis, table), executor, progress))
 
 

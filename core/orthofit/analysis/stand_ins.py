@@ -171,7 +171,7 @@ def _with(analysis: Analysis, marks: tuple[str, ...], steps: Preparation, texts:
 def _reread(table: DataTable, options: ReadOptions) -> DataTable:
     if table.reread is None:
         raise DataError("This table was not read with the analysis's reading options. Pass `analysis.read` as those.")
-    return table.reread(options)
+    return replace(table.reread(options), index=table.index)
 
 
 def _as_typed(table: DataTable, options: ReadOptions) -> list[Column]:

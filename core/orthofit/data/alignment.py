@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from orthofit.arrays import Ints
 from orthofit.errors import DataError, counted, quoted
 
 
@@ -53,6 +54,31 @@ def on_one_index(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
             f"no index to tell which order it follows. Give {plain[0]} an index, or sort them all alike."
         )
     return ordered, index
+
+
+def in_rows_analysed(values: Any, index: Any, rows: Ints, role: str) -> Any:
+    """Take those rows of the data from a column, which may have all the data's rows or only the ones analysed.
+
+    `index` is the data's pandas index, or a `range` if they have none.
+    """
+    if len(values) not in (len(index), len(rows)):
+        raise DataError(
+            f"{role} has {counted(len(values), 'row')}, but the data have {len(index):,}, of which {len(rows):,} "
+            "were analysed. Give the column's name, or a value for every row of the data."
+        )
+    whole, own = len(values) == len(index), index_of(values)
+    if own is None:
+        if not whole:
+            return values
+        return [values[row] for row in rows] if isinstance(values, list | tuple) else values[rows]
+    if not isinstance(index, range):
+        values = in_order(values, index if whole else index[rows], role, "the data")
+    elif own.tolist() != (list(index) if whole else rows.tolist()):
+        raise DataError(
+            f"{role} has an index of its own, but the data have none to match it with. Give the column's name, or "
+            "pass a plain array (.to_numpy()) in the order of the data's rows."
+        )
+    return values.iloc[rows] if whole else values
 
 
 def check_length(rows: int, expected: int, role: str, anchor: str) -> None:

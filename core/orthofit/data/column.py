@@ -66,7 +66,7 @@ class Obstacle:
     def message(self, row_name: Callable[[int], str], kept: Mask | None = None) -> str | None:
         """None if every offending cell is in a row that is not kept."""
         if self.cells is None:
-            return f"{self.problem} {self.remedy}"
+            return f"{self.problem} {self.remedy}".strip()
         rows = np.fromiter(self.cells, np.intp, len(self.cells))
         rows = rows if kept is None else rows[kept[rows]]
         shown = ", ".join(f"'{self.cells[at][:40]}' in {row_name(at)}" for at in rows[:5].tolist())

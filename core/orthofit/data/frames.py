@@ -92,11 +92,11 @@ def one_dimensional(values: Any, name: str) -> tuple[NDArray[Any], Mask]:
     """A column's entries, and which of them are missing."""
     if str(getattr(values, "dtype", "")).startswith("period"):
         values = values.dt.to_timestamp() if hasattr(values, "dt") else values.to_timestamp()
-    if getattr(getattr(values, "dtype", None), "tz", None) is not None:
-        clock = getattr(values, "dt", values).tz_localize(None).to_numpy(dtype="datetime64[us]")
+    clock = _local_times(values)
+    if clock is not None:
         # Local midnights stand for their dates, which in UTC would often be the days before.
         are_dates = not (clock > clock.astype("datetime64[D]")).any()
-        values = clock if are_dates else values.to_numpy(dtype="datetime64[us]")
+        values = clock if are_dates else np.asarray(values, "datetime64[us]")
     array = as_array(values, f"'{name}'")
     if array.ndim != 1:
         raise DataError(f"'{name}' must be one column, but its shape is {array.shape}.")
@@ -107,8 +107,21 @@ def one_dimensional(values: Any, name: str) -> tuple[NDArray[Any], Mask]:
     return array, np.zeros(len(array), bool) if array.dtype.kind == "V" else array != array
 
 
+def _local_times(values: Any) -> NDArray[Any] | None:
+    """The times on the clock, for a pandas or Polars column that has a time zone."""
+    dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "tz", None) is not None:
+        return np.asarray(getattr(values, "dt", values).tz_localize(None), "datetime64[us]")
+    if getattr(dtype, "time_zone", None) is not None:
+        return np.asarray(values.dt.replace_time_zone(None), "datetime64[us]")
+    return None
+
+
 def _is_absent(item: Any) -> bool:
-    return item is None or type(item).__name__ in ("NAType", "MaskedConstant") or (item != item) in (True,)
+    if item is None or type(item).__name__ in ("NAType", "MaskedConstant"):
+        return True
+    differs = item != item
+    return differs is True or differs is np.True_
 
 
 def column_from(name: str, values: Any, options: ReadOptions = DEFAULT_OPTIONS) -> Column:
@@ -125,7 +138,13 @@ def of_stated_type(column: Column, options: ReadOptions) -> Column:
 
 
 def _natural_column(name: str, values: Any, options: ReadOptions) -> Column:
-    if hasattr(getattr(values, "dtype", None), "categories"):
+    dtype: Any = getattr(values, "dtype", None)
+    if type(dtype).__name__ == "Enum":  # The categories of Polars that have an order.
+        labels = [*dtype.categories, ""]
+        return category_column(name, np.asarray(values.to_physical().fill_null(-1), np.intp), labels, keep_order=True)
+    if type(dtype).__name__ == "Categorical":  # Those that have none.
+        return _column_of_levels(name, [level or "" for level in values.to_list()])
+    if hasattr(dtype, "categories"):
         categorical = getattr(values, "cat", values)
         labels = [*level_labels(categorical.categories), ""]
         return category_column(name, np.asarray(categorical.codes, np.intp), labels, keep_order=True)

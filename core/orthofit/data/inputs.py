@@ -9,7 +9,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data import design_matrix
-from orthofit.data.alignment import check_length, in_order, index_of, on_one_index
+from orthofit.data.alignment import check_length, in_order, in_rows_analysed, index_of, on_one_index
 from orthofit.data.column import Column
 from orthofit.data.controls import encode_controls, may_mark_clusters
 from orthofit.data.design_matrix import Encoded
@@ -198,6 +198,11 @@ def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
     given = [values] if isinstance(values, Column) else values
     if isinstance(given, list | tuple) and given and all(isinstance(item, Column) for item in given):
         return [rows.checked(column, role) for column in given]
+    if sample.table is not None and sample.table.index is not None and sample.rows is not None:
+        index, parts = sample.table.index, split_columns(values, role)
+        parts = [(name, in_rows_analysed(part, index, sample.rows, role)) for name, part in parts]
+        labels = sample.rows if isinstance(index, range) else index[sample.rows]
+        return replace(rows, index=labels).columns(parts, role)
     return rows.columns(split_columns(_in_sample_order(values, sample, role), role), role)
 
 

@@ -1,15 +1,18 @@
 """The one reader, for the page and the command."""
 
+from collections.abc import Collection, Mapping, Sized
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from orthofit.data.alignment import check_length, on_one_index
-from orthofit.data.column import Column
-from orthofit.data.frames import column_from, index_columns, split_columns
+from orthofit.arrays import Data, Frame, Vector
+from orthofit.data.alignment import check_length, index_of, on_one_index
+from orthofit.data.column import Column, Obstacle
+from orthofit.data.frames import column_from, index_columns, is_frame, split_columns
 from orthofit.data.options import COMMAND_LIMITS, DEFAULT_OPTIONS, Limits, ReadOptions
 from orthofit.data.table import DataTable, distinct_names, whole_table
 from orthofit.errors import DataError
@@ -21,6 +24,8 @@ from orthofit.io.workbook import read_workbook
 from orthofit.work import Progress, ignore
 
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
+_OF_SHEETS = ("sheet", "header_row", "first_row", "last_row")
+_OF_TEXT = ("delimiter", "encoding", "header_row", "first_row", "last_row", "row_names", "short_rows")
 _OTHER_FORMATS: dict[tuple[bytes, ...], str] = {
     (b"RDX2\n", b"RDX3\n", b"X\n\0\0"): 'an R data file. In R, run write.csv(data, "data.csv")',
     (
@@ -63,13 +68,13 @@ def _read(content: bytes, name: str, options: ReadOptions, limits: Limits, progr
     if content[257:263] in (b"ustar\0", b"ustar "):
         raise DataError(f"'{name}' is a tar archive. Unpack it, and open the data file that is in it.")
     if is_stata(content):
-        return read_stata(content, name, options, limits, progress)
+        return _noting_idle(read_stata(content, name, options, limits, progress), options, ["encoding"])
     if content.startswith(spss.SIGNATURES):
-        return spss.read_spss(content, name, options, limits, progress)
+        return _noting_idle(spss.read_spss(content, name, options, limits, progress), options, ["encoding"])
     if parquet.is_parquet(content):
-        return parquet.read_parquet(content, name, options, limits, progress)
-    read = read_workbook if content.startswith(_WORKBOOKS) else read_delimited
-    table = read(content, name, options, limits, progress)
+        return _noting_idle(parquet.read_parquet(content, name, options, limits, progress), options)
+    read, used = (read_workbook, _OF_SHEETS) if content.startswith(_WORKBOOKS) else (read_delimited, _OF_TEXT)
+    table = _noting_idle(read(content, name, options, limits, progress), options, used)
     if all(_is_prose(column) for column in table.columns):
         raise DataError(
             f"'{name}' does not look like a table of data: no column holds numbers, dates or a repeated value. "
@@ -78,12 +83,19 @@ def _read(content: bytes, name: str, options: ReadOptions, limits: Limits, progr
     return table
 
 
+def _noting_idle(table: DataTable, options: ReadOptions, used: Collection[str] = ()) -> DataTable:
+    """Record which options about a file's layout were given, other than those that its reader uses."""
+    unused = (name for name in dict.fromkeys((*_OF_SHEETS, *_OF_TEXT)) if name not in used)
+    idle = tuple(name for name in unused if getattr(options, name) != getattr(DEFAULT_OPTIONS, name))
+    return replace(table, idle_options=idle)
+
+
 def _is_prose(column: Column) -> bool:
     return column.kind == "category" and len(column.levels) == np.count_nonzero(~column.missing)
 
 
 def read_path(
-    path: str | Path,
+    path: str | PathLike[str],
     options: ReadOptions = DEFAULT_OPTIONS,
     limits: Limits = COMMAND_LIMITS,
     progress: Progress = ignore,
@@ -122,13 +134,15 @@ def _folder_error(path: Path) -> DataError:
     return DataError(f"'{path}' is a folder. Give the data file that is in it.")
 
 
-def table_from(data: Any, name: str = "data", options: ReadOptions = DEFAULT_OPTIONS) -> DataTable:
+def table_from(
+    data: Frame | Mapping[str, Vector], name: str = "data", options: ReadOptions = DEFAULT_OPTIONS
+) -> DataTable:
     """A table from data in memory. Its rows are numbered from 1.
 
     Parameters
     ----------
     data : DataFrame or dict
-        The columns, by name. A frame's index is a further column if it has a name.
+        The columns, by name, of pandas, Polars or NumPy. A frame's index is a further column if it has a name.
     name : str, default "data"
         What messages and reports call it.
     options : ReadOptions, optional
@@ -138,13 +152,50 @@ def table_from(data: Any, name: str = "data", options: ReadOptions = DEFAULT_OPT
     -------
     DataTable
     """
+    if _is_lazy(data):
+        data = cast(Any, data).collect()
     parts = split_columns(on_one_index({name: data})[0][name], name)
     parts += index_columns(data, [header for header, _ in parts])
     names, renamed = distinct_names(header for header, _ in parts)
-    columns = [column_from(own, part[1], options) for own, part in zip(names, parts, strict=True)]
+    columns = [_column_or_obstacle(own, part[1], options) for own, part in zip(names, parts, strict=True)]
     if not columns or not len(columns[0].values):
         raise DataError(f"'{name}' is empty: it has no rows of data.")
     for column in columns:
         check_length(len(column.values), len(columns[0].values), f"'{column.name}'", f"'{names[0]}'")
-    table = whole_table(name, columns, renamed, [], options)
+    table = _noting_idle(whole_table(name, columns, renamed, [], options), options)
     return replace(table, reread=partial(table_from, data, name)) if options.missing_marks else table
+
+
+def _column_or_obstacle(name: str, values: Any, options: ReadOptions) -> Column:
+    """A column that cannot be read, such as one of lists, is refused only if it is used."""
+    try:
+        return column_from(name, values, options)
+    except DataError as refusal:
+        if isinstance(values, str) or not isinstance(values, Sized):
+            raise
+        return Column(name, "number", np.full(len(values), np.nan), obstacles=(Obstacle(str(refusal), ""),))
+
+
+def table_of(data: Data, options: ReadOptions = DEFAULT_OPTIONS, progress: Progress = ignore) -> DataTable:
+    """Read a path, a frame or a mapping of columns, as a table that remembers the labels of its rows."""
+    if isinstance(data, str | PathLike):
+        table = read_path(data, options, progress=progress)
+    elif _has_named_columns(data):
+        table = table_from(data, options=options)
+    else:
+        raise DataError(
+            f"The data must be a pandas or Polars frame, a mapping of columns or a path, not {type(data).__name__}. "
+            "For separate arrays, use an estimator such as DoubleMLPLR."
+        )
+    index = index_of(data)
+    return replace(table, index=range(table.n_rows) if index is None else index)
+
+
+def _has_named_columns(data: Any) -> bool:
+    fields = getattr(getattr(data, "dtype", None), "names", None)
+    return _is_lazy(data) or is_frame(data) or isinstance(data, Mapping) or bool(fields)
+
+
+def _is_lazy(data: object) -> bool:
+    """Whether it is a Polars frame whose rows are still to be worked out."""
+    return type(data).__name__ == "LazyFrame"

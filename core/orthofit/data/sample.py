@@ -284,8 +284,8 @@ class Sample:
         return codes % max(min(self.n // _ENOUGH_ROWS, int(codes.max()) // _ENOUGH_UNITS), 1) == 0
 
     def row_name(self, position: int) -> str:
-        if self.row_numbers is not None:
-            return f"row {self.row_numbers[position]}"
+        if self.table is not None and self.rows is not None:
+            return self.table.row_name(self.rows[position])
         return row_name(position if self.present is None else int(np.flatnonzero(self.present)[position]), self.index)
 
     def labelled(self, labels: Mapping[str, str]) -> "Sample":
@@ -348,11 +348,15 @@ class Sample:
         )
 
     def as_input(self, values: NDArray[Any], filler: float = np.nan) -> NDArray[Any]:
-        """Row-level values, with the filler where an array's row was dropped. A file's rows go by their numbers."""
-        if self.present is None or self.table is not None:
+        """Row-level values, with the filler where a row of the caller's data was dropped."""
+        if self.table is None and self.present is not None:
+            count, kept = len(self.present), np.flatnonzero(self.present)
+        elif self.table is not None and self.table.index is not None and self.rows is not None:
+            count, kept = self.table.n_rows, self.rows
+        else:
             return values
-        whole = np.full((len(self.present), *values.shape[1:]), filler, values.dtype)
-        whole[self.present] = values
+        whole = np.full((count, *values.shape[1:]), filler, values.dtype)
+        whole[kept] = values
         return whole
 
 

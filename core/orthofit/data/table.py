@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,10 @@ class DataTable:
     """Values that the user has said are real in every column."""
     reread: "Callable[[ReadOptions], DataTable] | None" = None
     """Reads the same data with other options. It is there if the user's own marks for a missing value were given."""
+    idle_options: tuple[str, ...] = ()
+    """The reading options that were given, but that mean nothing for this kind of source."""
+    index: Any = None
+    """If the caller holds the data, their pandas index or else a `range`. Results then have a value for every row."""
 
     @property
     def n_rows(self) -> int:
@@ -78,7 +83,8 @@ class DataTable:
         )
 
     def row_name(self, position: int) -> str:
-        return f"row {self.row_numbers[position]}"
+        label = "" if self.index is None or isinstance(self.index, range) else f" (index label {self.index[position]})"
+        return f"row {self.row_numbers[position]}{label}"
 
 
 def whole_table(

@@ -16,10 +16,10 @@ from orthofit.learners.auto import Auto
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
 from orthofit.learners.auto.terms import Factor, evaluate
+from orthofit.learners.split import Split
 from orthofit.learners.stacking import stack_weights
 from orthofit.models.arms.model import OUTCOME_IN_ARMS
 from orthofit.result import fit_of
-from orthofit.sampling.folds import Split
 from orthofit.work import complete
 
 SHAPES = {

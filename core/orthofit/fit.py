@@ -19,8 +19,8 @@ from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
 from orthofit.engine.splitting import splits_for
 from orthofit.errors import NotEstimableError, OrthofitError
+from orthofit.learners.split import Split
 from orthofit.postestimation.study_fit import StudyFit
-from orthofit.sampling.folds import Split
 from orthofit.spec.specification import Specification
 from orthofit.work import Work
 

@@ -14,7 +14,7 @@ from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Key, Nuisance
 from orthofit.crossfit.pooled_tasks import sharing
 from orthofit.errors import NotEstimableError
 from orthofit.learners.catalogue import learner_spec
-from orthofit.sampling.folds import Split, no_split
+from orthofit.learners.split import Split, no_split
 from orthofit.work import complete
 
 N = 160

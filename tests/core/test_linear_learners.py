@@ -14,8 +14,8 @@ from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.lasso_path import LassoPaths, polish
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.linear.ridge import RidgeCV
+from orthofit.learners.split import Split, no_split
 from orthofit.numerics import positive_definite, products
-from orthofit.sampling.folds import Split, no_split
 
 QUICK = settings(max_examples=40, derandomize=True, deadline=None)
 

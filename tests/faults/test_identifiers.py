@@ -65,7 +65,7 @@ def test_every_role_that_groups_rows_keeps_its_groups(ids, form):
 
     assert_groups(sample(unit="id").unit.codes)
     assert_groups(sample(cluster="id").clustering.codes)
-    assert_groups(sample(cluster="year", second_cluster="id").second_clustering.codes)
+    assert_groups(sample(cluster="year", second_cluster="id").sampling.clusterings[1].codes)
     assert_groups(sample(fixed_effects=("id",)).fixed_effects[0].codes)
     assert_groups(sample(blocks="id").blocks.codes)
     assert_groups(sample_column(table, sample(), "id", as_groups=True).values)

@@ -56,7 +56,7 @@ def test_clusters_still_count_as_assigned_when_some_rows_have_crossed_over():
     rows = schools(0)
     d = rows.d ^ (np.random.default_rng(0).random(len(rows)) < 0.05)
     found = DoubleMLIRM(learner="ols").fit(rows.y, d, **design(rows))
-    assert found.sample.assigned.name == "school"
+    assert found.sample.sampling.assigned.name == "school"
     assert abs(found.theta) < 2.5 * found.se
 
 

@@ -13,7 +13,7 @@ from orthofit import DoubleMLIRM, LogisticCoordinateDescent, SettingError, dml_p
 from orthofit.crossfit.nuisances import TREATMENT
 from orthofit.learners.base import Training
 from orthofit.learners.catalogue import CATALOGUE, learner_spec
-from orthofit.sampling.folds import no_split
+from orthofit.learners.split import no_split
 
 LINEAR = ["lasso", "post_lasso", "flexible_lasso", "ridge", "ridge_cv", "ols"]
 

@@ -48,7 +48,7 @@ def json_record(result: StudyFit, analysis: Analysis, exhibits: dict[str, Exhibi
         "level": shown.ci_level,
         "vcov": fit.covariance.kind,
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
-        "second_clusters": fit.sample.second_clustering and fit.sample.second_clustering.name,
+        "second_clusters": next((each.name for each in fit.sample.sampling.clusterings[1:]), None),
         "fixed_effects": [effect.name for effect in fit.sample.fixed_effects],
         "periods": fit.sample.time and fit.sample.time.summary,
         "past": {"trend": past.trend, "lags": past.lags} if (past := fit.sample.past) else None,

@@ -113,7 +113,7 @@ def sample_of(analysis: Analysis, table: DataTable, limits: Limits = COMMAND_LIM
     roles = analysis.roles
     if not analysis.spec.is_set("design") and sample.clustering is None and analysis.vcov != "newey_west":
         panel = panel_in(table, (roles.outcome, *roles.treatments))
-        sample = replace(sample, findings=(*sample.findings, panel.finding)) if panel else sample
+        sample = sample.noting(panel.finding) if panel else sample
     finding = Finding("data_changed", "warning", notice, "The numbers may differ from the saved analysis's.")
     return replace(sample, findings=(finding, *sample.findings)) if changes else sample
 

@@ -170,7 +170,7 @@ def _inflation(grouping: _Grouping, influence: Floats) -> float:
 def _groupings(sample: Sample) -> list[_Grouping]:
     controls = sample.control_names
     rows = slice(None) if sample.rows is None else sample.rows
-    declared = [sample.weights_name, *(each.name for each in (sample.clustering, sample.second_clustering) if each)]
+    declared = [sample.sampling.weights_name, *(each.name for each in sample.sampling.clusterings)]
     columns = sorted(sample.columns, key=lambda column: column.name not in controls)[:_MOST_COLUMNS]
     columns = [Column(each.name, each.kind, each.values[rows]) for each in columns if each.name not in declared]
     if sample.rows is None:

@@ -12,7 +12,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.checks.roles import check_roles
 from orthofit.checks.variation import check_variation_left
-from orthofit.data.sample import Clustering, Sample
+from orthofit.data.sample import Sample
 from orthofit.data.steps import LeftOut, RowFilter
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
@@ -22,6 +22,7 @@ from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Solution
 from orthofit.numerics.averages import totals
 from orthofit.render.numbers import readable
+from orthofit.sampling.groups import Clustering
 from orthofit.work import Work
 
 MOST_IN_ROW, MOST_IN_CLUSTER = 0.99, 0.9

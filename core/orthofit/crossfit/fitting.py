@@ -10,7 +10,7 @@ from orthofit.crossfit.dependencies import ancestors, generations
 from orthofit.crossfit.jobs import FoldFits, FoldTask, job_for
 from orthofit.crossfit.nuisances import Key, Nuisance, Predictions, predicted, usable_rows
 from orthofit.learners.base import TrainingSet
-from orthofit.sampling.folds import Split
+from orthofit.learners.split import Split
 from orthofit.work import Batch, Work, ignore, together
 
 _LABEL = "Cross-fitting"

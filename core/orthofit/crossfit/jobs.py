@@ -12,9 +12,9 @@ from orthofit.errors import NotEstimableError, counted
 from orthofit.learners.across_arms import InArm, arm_codings, with_arms
 from orthofit.learners.base import Fit, Training, TrainingSet, Tuning
 from orthofit.learners.linear.moments import take_rows
+from orthofit.learners.split import Split
 from orthofit.learners.stacking import pooled_errors, stack_weights
 from orthofit.numerics.products import row_chunks
-from orthofit.sampling.folds import Split
 from orthofit.work import Tick
 
 _BEYOND_ARM = 0.25

@@ -11,7 +11,7 @@ from orthofit.data.sample import Role
 from orthofit.errors import NotEstimableError
 from orthofit.learners.base import Tuning
 from orthofit.learners.learner_spec import LearnerSpec, is_same
-from orthofit.sampling.folds import Split
+from orthofit.learners.split import Split
 
 T = TypeVar("T")
 

@@ -14,9 +14,10 @@ from orthofit.data.column import Column
 from orthofit.data.design_matrix import FEWEST_SHOWN, Block, control_block, pooled
 from orthofit.data.identifiers import id_findings
 from orthofit.data.reference_levels import in_neutral_order, reference_by_codes
-from orthofit.data.sample import Clustering, FixedEffect
+from orthofit.data.sample import FixedEffect
 from orthofit.errors import Finding, Fix, counted, removal
 from orthofit.numerics.averages import effective_count
+from orthofit.sampling.groups import Clustering
 
 LEAST_CLUSTERS_IN_LEVEL = 3
 """A level in fewer clusters may be held out whole."""

@@ -16,10 +16,12 @@ from orthofit.data.design_matrix import Encoded
 from orthofit.data.exact_labels import as_identifier, has_long_integers
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
 from orthofit.data.identifiers import GROUPING_ROLES, id_findings, may_be_ids
-from orthofit.data.sample import HEAVY_LOSS, Clustering, Sample, Variable, row_name
+from orthofit.data.sample import HEAVY_LOSS, Sample, Variable, row_name
 from orthofit.data.short_floats import as_typed
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.errors import DataError, Finding, SettingError, counted, quoted
+from orthofit.sampling.design import Sampling
+from orthofit.sampling.groups import Clustering
 
 _ROLES = {
     "Y": "outcome",
@@ -111,12 +113,14 @@ def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tupl
     d, z = (design_matrix.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "DZ")
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
     clustering = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else None
-    x, fields = _controls(controls, rows, clustering)
+    x, clustering, fields = _controls(controls, rows, clustering)
     sample = replace(
         design_matrix.sample_of(outcomes[0][0], d, x, z),
         **fields,
-        weights=design_matrix.unit_mean_weights(weighting, rows.name) if weighting else None,
-        weights_name=weighting.name if weighting else None,
+        sampling=Sampling(
+            weights=design_matrix.unit_mean_weights(weighting, rows.name) if weighting else None,
+            weights_name=weighting.name if weighting else None,
+        ),
         index=index,
         findings=(
             *(*rows.findings, *d.findings, *z.findings, *x.findings),
@@ -126,9 +130,8 @@ def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tupl
     structure = {
         _ROLES[role]: rows.columns(own, role) for role, own in parts.items() if _ROLES[role] in STRUCTURAL_ROLES
     }
-    sample = with_structure(sample, structure)
     second = [_clusters(name or "second clusters", own, rows) for name, own in parts.get("clusters", [])[1:]]
-    sample = replace(sample, second_clustering=second[0]) if second else sample
+    sample = with_structure(sample.clustered_by(clustering, *second), structure)
     whole = [
         replace(sample, y=y.matrix[:, 0], outcome=y.variables[0], findings=(*y.findings, *sample.findings))
         for y, _ in outcomes
@@ -156,7 +159,7 @@ def _without_gaps(sample: Sample, gaps: Mask) -> Sample:
     message = f"'{name}' is missing in {rows} ({gaps.mean():.1%}), which its estimate leaves out."
     remedy = "The estimate describes the other rows, which may differ from these."
     finding = Finding("outcome_missing", "warning" if gaps.mean() > HEAVY_LOSS else "note", message, remedy)
-    return replace(sample, findings=(*sample.findings, finding)).dropping(gaps, f"'{name}' is missing")
+    return sample.noting(finding).dropping(gaps, f"'{name}' is missing")
 
 
 def regression_inputs(X: Any, y: Any, weights: Any) -> tuple[Sample, Encoded]:
@@ -338,8 +341,10 @@ def _plain_controls(values: Any, rows: _Rows) -> Encoded | None:
     return Encoded(matrix, tuple(Variable(name, name) for name in names), findings)
 
 
-def _controls(values: Any, rows: _Rows, clustering: Clustering | None) -> tuple[Encoded, dict[str, Any]]:
-    """The matrix of controls, and the fields of the sample that the controls decide."""
+def _controls(
+    values: Any, rows: _Rows, clustering: Clustering | None
+) -> tuple[Encoded, Clustering | None, dict[str, Any]]:
+    """The matrix of controls, the clusters, and the other fields of the sample that the controls decide."""
     plain = _plain_controls(values, rows)
     if plain and not (
         clustering
@@ -348,14 +353,14 @@ def _controls(values: Any, rows: _Rows, clustering: Clustering | None) -> tuple[
             or any(each.name == clustering.name for each in plain.variables)
         )
     ):
-        return plain, {"clustering": clustering}
+        return plain, clustering, {}
     empty = values is None or (isinstance(values, list | tuple) and not values)
     columns = [] if empty else rows.columns(split_columns(values, "X"), "X")
     columns = [as_identifier(each) if clustering and each.name == clustering.name else each for each in columns]
     found = encode_controls(columns, clustering)
     categories = tuple(column for column in columns if column.kind == "category")
-    fields = {"clustering": found.clustering, "fixed_effects": found.fixed_effects, "columns": categories}
-    return replace(design_matrix.stacked(found.blocks, rows.n), findings=found.findings), fields
+    fields = {"fixed_effects": found.fixed_effects, "columns": categories}
+    return replace(design_matrix.stacked(found.blocks, rows.n), findings=found.findings), found.clustering, fields
 
 
 def _clusters(name: str | None, values: Any, rows: _Rows) -> Clustering:

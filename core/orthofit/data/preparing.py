@@ -14,12 +14,14 @@ from orthofit.data.controls import EncodedControls, encode_controls
 from orthofit.data.exact_labels import as_identifier
 from orthofit.data.identifiers import with_exact_identifiers
 from orthofit.data.options import COMMAND_LIMITS, Limits
-from orthofit.data.sample import HEAVY_LOSS, Clustering, Sample
+from orthofit.data.sample import HEAVY_LOSS, Sample
 from orthofit.data.steps import NO_PREPARATION, Preparation, Roles, RowFilter
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.data.transforms import not_left_out, passing, with_derived
 from orthofit.errors import DataError, Finding, Fix, SettingError, counted, quoted, removal
+from orthofit.sampling.design import Sampling
+from orthofit.sampling.groups import Clustering
 
 MISSING_LEVEL = "(missing)"
 
@@ -130,10 +132,12 @@ def prepare(
     asked += map(selection.table.column, roles.further_outcomes)
     sample = replace(
         design_matrix.sample_of(y, d, x, z),
-        weights=design_matrix.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
-        weights_name=weights.name if weights else None,
+        sampling=Sampling(
+            weights=design_matrix.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
+            weights_name=weights.name if weights else None,
+            clusterings=(controls.clustering,) if controls.clustering else (),
+        ),
         fixed_effects=controls.fixed_effects,
-        clustering=controls.clustering,
         rows=rows,
         table=selection.table,
         steps=preparation.describe(),

@@ -3,22 +3,22 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.data.column import Column, first_appearance_codes, number_label
+from orthofit.data.column import Column
+from orthofit.data.periods import Periods
 from orthofit.data.steps import NO_PREPARATION, Preparation, Roles
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.errors import Finding
 from orthofit.numerics.absorption import Absorber
 from orthofit.numerics.averages import column_ranges
 from orthofit.numerics.least_squares import Regression
-
-if TYPE_CHECKING:
-    from orthofit.data.periods import Periods
+from orthofit.sampling.design import INDEPENDENT_ROWS, Sampling
+from orthofit.sampling.groups import Clustering
 
 _ENOUGH_ROWS, _ENOUGH_UNITS = 50_000, 50
 _ROUNDING = 1e-9
@@ -81,39 +81,6 @@ class FixedEffect:
     """Whether the learners are kept from knowing its levels, so that it cannot interact with anything."""
 
 
-@dataclass(frozen=True, eq=False)
-class Clustering:
-    name: str
-    codes: Ints
-    """0 … G − 1, in order of first appearance."""
-    labels: NDArray[Any]
-    """What the user calls each cluster."""
-    implied: bool = False
-    """Whether nobody named these clusters, and they are the levels of a fixed effect."""
-
-    @classmethod
-    def of(cls, name: str, labels: NDArray[Any]) -> "Clustering":
-        codes = first_appearance_codes(labels)
-        distinct = np.empty(codes.max() + 1, labels.dtype)
-        distinct[codes] = labels
-        return cls(name, codes, distinct)
-
-    @classmethod
-    def of_column(cls, column: Column) -> "Clustering":
-        found = cls.of(column.name, column.values)
-        if column.kind == "number":
-            return found
-        return replace(found, labels=np.array(list(map(column.label, found.labels.tolist())), object))
-
-    def label(self, code: int) -> str:
-        label = self.labels[code]
-        return number_label(label) if isinstance(label, float) else str(label)
-
-    def take(self, rows: Ints) -> "Clustering":
-        kept = Clustering.of(self.name, self.codes[rows])
-        return replace(self, codes=kept.codes, labels=self.labels[kept.labels])
-
-
 @dataclass(frozen=True)
 class Past:
     """What a series or a panel is adjusted for, of its own past."""
@@ -158,19 +125,8 @@ class Sample:
     controls: tuple[Variable, ...]
     instruments: tuple[Variable, ...] = ()
     fixed_effects: tuple[FixedEffect, ...] = ()
-    weights: Floats | None = None
-    """Non-negative, with mean 1."""
-    weights_name: str | None = None
-    clustering: Clustering | None = None
-    second_clustering: Clustering | None = None
-    unit: Clustering | None = None
-    time: "Periods | None" = None
-    blocks: Clustering | None = None
-    """Within which treatment was randomised."""
-    assigned: Clustering | None = None
-    """In an experiment, the groups that were drawn into arms as wholes; None if single rows were."""
-    design: str = ""
-    """The kind of data, once `arranged` has drawn its consequences."""
+    sampling: Sampling = INDEPENDENT_ROWS
+    """How the rows came to be. Its most used parts can also be read as properties of the sample."""
     past: Past | None = None
     """None unless the past is adjusted for wherever that is needed."""
     leads: Floats | None = None
@@ -224,8 +180,51 @@ class Sample:
         return ", ".join(dict.fromkeys(each.variable.source for each in self.observed(role)))
 
     @property
+    def design(self) -> str:
+        return self.sampling.design
+
+    @property
+    def weights(self) -> Floats | None:
+        """None if the rows count alike, so that heavy arithmetic can skip them. Otherwise use `row_weights`."""
+        return self.sampling.weights
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """Each row's weight, which is 1 if none were given. Never write to it."""
+        return np.ones(self.n) if self.weights is None else self.weights
+
+    @property
+    def clustering(self) -> Clustering | None:
+        """The first way in which rows are clustered."""
+        return next(iter(self.sampling.clusterings), None)
+
+    @property
     def clusters(self) -> Ints | None:
         return None if self.clustering is None else self.clustering.codes
+
+    @property
+    def unit(self) -> Clustering | None:
+        return self.sampling.unit
+
+    @property
+    def time(self) -> Periods | None:
+        return self.sampling.time
+
+    @property
+    def blocks(self) -> Clustering | None:
+        return self.sampling.blocks
+
+    def with_sampling(self, **changes: Any) -> "Sample":
+        """With other values for those fields of `Sampling`."""
+        return replace(self, sampling=replace(self.sampling, **changes))
+
+    def clustered_by(self, *ways: Clustering | None) -> "Sample":
+        """With those that are given as its only clusters."""
+        return self.with_sampling(clusterings=tuple(filter(None, ways)))
+
+    def noting(self, *findings: Finding) -> "Sample":
+        """With further findings."""
+        return replace(self, findings=(*self.findings, *findings))
 
     @property
     def declared_effects(self) -> tuple[FixedEffect, ...]:
@@ -258,8 +257,7 @@ class Sample:
 
     def centred(self, columns: Floats) -> Floats:
         """Without the fixed effects or, failing those, the means. A column that those explain is exactly zero."""
-        shifted = columns - columns[0]
-        weights = np.ones(self.n) if self.weights is None else self.weights
+        shifted, weights = columns - columns[0], self.row_weights
         left = self.within(shifted) if self.fixed_effects else shifted - weights @ shifted / weights.sum()
         before, after = (np.einsum("ij,ij->j", each, each) for each in (shifted, left))
         left[:, after <= _ROUNDING**2 * before] = 0.0
@@ -333,14 +331,11 @@ class Sample:
         rows, present = np.flatnonzero(~dropped), np.ones(self.n, bool) if self.present is None else self.present.copy()
         present[present] = ~dropped
         arrays = {name: getattr(self, name) for name in ("y", "d", "x", "z", "leads", "rows")}
-        grouped_by = ("clustering", "second_clustering", "unit", "time", "blocks", "assigned")
-        groups = {name: getattr(self, name) for name in grouped_by}
         return replace(
             self,
             **{name: values[rows] for name, values in arrays.items() if values is not None},
-            **{name: each.take(rows) for name, each in groups.items() if each},
             fixed_effects=tuple(replace(effect, codes=effect.codes[rows]) for effect in self.fixed_effects),
-            weights=None if self.weights is None else self.weights[rows] / (self.weights[rows].mean() or 1.0),
+            sampling=self.sampling.take(rows),
             columns=tuple(column.take(rows) for column in self.columns) if self.rows is None else self.columns,
             by_role={role: tuple(column.take(rows) for column in own) for role, own in self.by_role.items()},
             present=present,

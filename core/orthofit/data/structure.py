@@ -9,10 +9,11 @@ from orthofit.arrays import Ints, Mask
 from orthofit.data.clocks import BULK
 from orthofit.data.column import Column
 from orthofit.data.periods import Periods
-from orthofit.data.sample import Clustering, FixedEffect, Past, Sample
+from orthofit.data.sample import FixedEffect, Past, Sample
 from orthofit.data.time_columns import time_question
 from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.numerics.averages import is_nested
+from orthofit.sampling.groups import Clustering
 
 STRUCTURAL_ROLES = ("second cluster", "fixed effect", "unit", "time", "blocks")
 
@@ -30,14 +31,11 @@ def with_structure(sample: Sample, columns: Mapping[str, Sequence[Column]]) -> S
         return sample
     declared = [_effect(Clustering.of_column(column)) for column in columns.get("fixed effect", ())]
     time = next(map(Periods.of, columns.get("time", ())), None)
-    return replace(
-        _with_effects(sample, declared),
-        second_clustering=groups("second cluster"),
-        unit=groups("unit"),
-        blocks=groups("blocks"),
-        time=time,
-        findings=(*sample.findings, *(time.findings if time else ())),
-    )
+    second, blocks = groups("second cluster"), groups("blocks")
+    if second:
+        sample = sample.clustered_by(*sample.sampling.named_clusterings, second)
+    sample = sample.with_sampling(unit=groups("unit"), time=time, blockings=(blocks,) if blocks else ())
+    return _with_effects(sample, declared).noting(*(time.findings if time else ()))
 
 
 def _effect(groups: Clustering) -> FixedEffect:
@@ -54,13 +52,11 @@ def arranged(sample: Sample, design: str, effects: str = "both", adjusts_for_pas
     if sample.design:
         return sample
     if design == "panel" and effects == "both" and _is_one_series(sample):
-        design, sample = "series", replace(sample, unit=None)
+        design, sample = "series", sample.with_sampling(unit=None)
     if sample.time and design != "panel":
         sample.time.check_distances()
     over_time = design in ("panel", "series")
-    sample = replace(sample, design=design, past=Past() if over_time and adjusts_for_past else None)
-    if sample.second_clustering and (sample.clustering is None or sample.clustering.implied):
-        sample = replace(sample, clustering=sample.second_clustering, second_clustering=None)
+    sample = replace(sample.with_sampling(design=design), past=Past() if over_time and adjusts_for_past else None)
     if design == "series":
         return _as_series(sample)
     if design == "panel":
@@ -70,8 +66,8 @@ def arranged(sample: Sample, design: str, effects: str = "both", adjusts_for_pas
         sample = without_singletons(sample) if sample.declared_effects else sample
     first = next((Clustering(each.name, each.codes, each.labels) for each in sample.declared_effects), None)
     usual = sample.unit or (first if first and len(first.labels) >= _FEWEST_CLUSTERS else None)
-    if usual and (sample.clustering is None or sample.clustering.implied):
-        sample = replace(sample, clustering=replace(usual.take(np.arange(sample.n)), implied=True))
+    if usual and not sample.sampling.named_clusterings:
+        sample = sample.clustered_by(replace(usual.take(np.arange(sample.n)), implied=True))
     return sample
 
 
@@ -88,7 +84,7 @@ def _as_series(sample: Sample) -> Sample:
     if sample.time is None:
         # Arrays that are declared a series have no other time than their order.
         positions = np.arange(sample.n) if sample.present is None else np.flatnonzero(sample.present)
-        sample = replace(sample, time=Periods.of(Column("row", "number", positions.astype(float))))
+        sample = sample.with_sampling(time=Periods.of(Column("row", "number", positions.astype(float))))
     return without_singletons(sample) if sample.declared_effects else sample
 
 

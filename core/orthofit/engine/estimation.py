@@ -24,10 +24,10 @@ from orthofit.inference.rare_events import Events, events_of, with_score_interva
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, instrument_bias
 from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
+from orthofit.learners.split import Split
 from orthofit.models.base import Conventions, Model, ParameterSet
 from orthofit.options import check_choice
 from orthofit.reasons import FOLLOW_UPS, NotApplicableError
-from orthofit.sampling.folds import Split
 from orthofit.spec.settings import Inference
 from orthofit.spec.specification import Specification
 

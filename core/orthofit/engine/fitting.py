@@ -15,8 +15,8 @@ from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.splitting import drawn_split, splits_for
 from orthofit.engine.straight_lines import needs_no_learner
+from orthofit.learners.split import Split
 from orthofit.models.fixed_effects import pilot_effects, varying_within
-from orthofit.sampling.folds import Split
 from orthofit.spec.specification import Specification
 from orthofit.work import Work
 

@@ -8,8 +8,9 @@ from orthofit.arrays import Ints
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError, counted
 from orthofit.inference.covariance import covariance_for
+from orthofit.learners.split import Split, no_split
 from orthofit.sampling import folds as rules
-from orthofit.sampling.folds import Split
+from orthofit.sampling.design import INDEPENDENT_ROWS
 from orthofit.spec.specification import Specification
 
 
@@ -17,7 +18,7 @@ def splits_for(sample: Sample, spec: Specification, given: Ints | None = None) -
     """One split for each repeat. `given` is rows × repeats of fold numbers from 0."""
     spec.covariance(sample)  # Refuses a covariance that the sample cannot have, before any work is done.
     if not spec.model.cross_fitted:
-        return [rules.no_split(sample.n, spec.crossfit.seed, sample.clusters)]
+        return [no_split(sample.n, spec.crossfit.seed, sample.clusters)]
     if given is not None:
         _check_given(given, spec)
         return [Split(column, (spec.crossfit.seed, repeat), sample.clusters) for repeat, column in enumerate(given.T)]
@@ -36,28 +37,29 @@ def drawn_split(sample: Sample, spec: Specification, repeat: int) -> Split:
     if rule == "splitmix64":
         key = int(rng.integers(2**63, dtype=np.uint64)) if repeat else int(seed)
         return split(rules.splitmix_folds(n, count, key), kind="folds assigned by the SplitMix64 hash")
-    if covariance.kind != "newey_west" and sample.design == "series" and sample.past:
+    if covariance.kind != "newey_west" and sample.sampling.is_series and sample.past:
         covariance = covariance_for(sample, None, None)  # A series keeps its folds under any standard errors.
     if rule == "blocks" or (rule == "auto" and covariance.kind == "newey_west"):
-        times = np.arange(n) if sample.time is None else sample.time.index
+        times = sample.sampling.periods(n)
         periods, reach = len(np.unique(times)), 0 if sample.leads is None else sample.leads.shape[1] - 1
         _check_enough(periods, "period", count)
         gap = min(max(covariance.lags, reach), periods // (4 * count))
         folds = rules.time_folds(times, count, int(rng.integers(periods)) if repeat else 0)
         kind = f"blocks of consecutive periods, with a gap of {gap} on each side"
         return split(folds, gap=gap, times=times, kind=kind, on_straight_lines=rule == "auto")
-    if rule == "auto" and clusters is not None and sample.second_clustering:
-        ways = [each.codes for each in (sample.clustering, sample.second_clustering) if each]
-        count = min(count, *(int(codes.max()) + 1 for codes in ways))
-        first, second = (rules.cluster_folds(codes, None, count, rng) for codes in ways)
+    if rule != "auto":
+        return split(rules.permutation_folds(n, count, rng), kind="random folds")
+    sampling = INDEPENDENT_ROWS if clusters is None else sample.sampling
+    if len(sampling.clusterings) > 1:
+        count = min(count, *(len(each.labels) for each in sampling.clusterings))
+        first, second = sampling.folds(n, None, count, rng)
         cells, folds = np.unique(first * count + second, return_inverse=True)
         kind = "folds that share neither kind of cluster with their training rows (Chiang et al. 2022)"
         return split(folds, cells=np.column_stack(np.divmod(cells, count)), kind=kind)
-    if rule == "auto" and clusters is not None:
-        return split(rules.cluster_folds(clusters, strata, count, rng), kind="random folds of whole clusters")
-    if rule == "auto" and strata is not None:
-        return split(rules.stratified_folds(strata, count, rng), kind="stratified random folds")
-    return split(rules.permutation_folds(n, count, rng), kind="random folds")
+    (folds,) = sampling.folds(n, strata, count, rng)
+    if sampling.clusterings:
+        return split(folds, kind="random folds of whole clusters")
+    return split(folds, kind="random folds" if strata is None else "stratified random folds")
 
 
 def _check_enough(units: int, noun: str, n_folds: int, where: str = "") -> None:

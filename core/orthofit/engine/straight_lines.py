@@ -7,15 +7,14 @@ so they are fitted on all rows. A learner's departures from them count only as f
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.crossfit.nuisances import Key, Nuisance
 from orthofit.data.sample import Sample
+from orthofit.learners.split import Split
 from orthofit.numerics.least_squares import Regression
-from orthofit.sampling.folds import Split
 
 _ROWS_PER_SLOPE = 5
 """With fewer, the slopes themselves would overfit, and the learners are left to it."""
@@ -45,9 +44,9 @@ def on_straight_lines(
         if not each.probability:
             by_rows[None if each.among is None else each.among.tobytes()].append(key)
     for keys in by_rows.values():
-        weights, among = np.ones(sample.n) if sample.weights is None else sample.weights, nuisances[keys[0]].among
+        weights, among = sample.row_weights, nuisances[keys[0]].among
         weights = weights if among is None else weights * among
-        own = sample if among is None else replace(sample, weights=weights)
+        own = sample if among is None else sample.with_sampling(weights=weights)
         lines = Regression(own.centred(sample.x), own.weights)
         for key in keys:
             target = nuisances[key].target

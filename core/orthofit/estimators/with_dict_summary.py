@@ -1,6 +1,6 @@
 """Two estimators that choose their covariance after the fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -62,7 +62,9 @@ class _Front:
         if clusters is not None:
             if vcov is not None and Inference(vcov=vcov).vcov not in CLUSTERED:
                 raise SettingError(f"vcov={vcov!r} would ignore the clusters. Leave one of them out.")
-            sample = replace(result.sample, clustering=aligned_clusters(clusters, result.sample))
+            sample = result.sample.clustered_by(
+                aligned_clusters(clusters, result.sample), *result.sample.sampling.clusterings[1:]
+            )
             result = DMLResult(fit_of(result).restated(sample=sample))
             check_clusters_vary(result.sample)
         usual = None if lags is not None else "cluster" if result.sample.clustering else "hc1"

@@ -11,6 +11,7 @@ from orthofit.data.sample import Sample
 from orthofit.errors import SettingError
 from orthofit.numerics.averages import column_totals
 from orthofit.numerics.products import dots, gram
+from orthofit.sampling.groups import intersection
 
 CLUSTERED = ("jackknife", "cluster")
 """The kinds that make use of clusters."""
@@ -32,12 +33,17 @@ class Covariance:
     inflation: float = 1.0
     """What Newey and West's covariance is multiplied by."""
 
+    @property
+    def groupings(self) -> list[Ints]:
+        """Each row's cluster, for each way of clustering that is in use."""
+        return [each for each in (self.clusters, self.second) if each is not None]
+
     @cached_property
     def ways(self) -> tuple["Covariance", ...]:
         """For clusters in two ways: by the first, by the second, and by their intersection."""
         if self.clusters is None or self.second is None:
             return ()
-        both = np.unique(self.clusters.astype(np.int64) * (self.second.max() + 1) + self.second, return_inverse=True)[1]
+        both = intersection(self.clusters, self.second)
         return tuple(replace(self, clusters=codes, second=None) for codes in (self.clusters, self.second, both))
 
     def joined(self, of: Callable[["Covariance"], Floats]) -> Floats:
@@ -90,33 +96,33 @@ def covariance_for(sample: Sample, vcov: str | None, lags: int | None, cross_fit
     Rows and clusters without weight are not counted.
     """
     clustering, weights, n = sample.clustering, sample.weights, sample.n
-    serial = sample.design == "series" and not clustering
+    serial = sample.sampling.is_series and not clustering
     kind = vcov or ("newey_west" if serial else "jackknife" if cross_fitted else "cluster" if clustering else "hc1")
     if kind == "cluster" and not clustering:
         raise SettingError("Clustered standard errors need clusters: say which cluster each row is in.")
-    if kind == "newey_west" and clustering and not clustering.implied:
+    if kind == "newey_west" and sample.sampling.named_clusterings:
         raise SettingError("Newey–West standard errors are for one time series. Give either clusters or lags.")
-    clusters = sample.clusters if kind in CLUSTERED else None
-    second = sample.second_clustering.codes if sample.second_clustering and clusters is not None else None
-    ways = [clusters] if second is None else [clusters, second]
+    ways = [each.codes for each in sample.sampling.clusterings if kind in CLUSTERED]
     # As in fixest, two ways are both corrected for the smaller number of clusters.
-    n_clusters = min(0 if way is None else int(np.count_nonzero(np.bincount(way, weights))) for way in ways)
+    n_clusters = min((int(np.count_nonzero(np.bincount(way, weights))) for way in ways), default=0)
     if n_clusters == 1:
         raise SettingError("Clustered standard errors need at least two clusters, and every row is in the same one.")
     counted = n if weights is None else int(np.count_nonzero(weights))
-    absorbed = sum(min(_levels_spanning(effect.codes, way) for way in ways) for effect in sample.fixed_effects)
+    absorbed = sum(_levels_spanning(effect.codes, ways) for effect in sample.fixed_effects)
     if kind == "newey_west":
         times = None if sample.time is None else sample.time.index - sample.time.index.min()
         periods = n if times is None else int(np.count_nonzero(np.bincount(times)))
         lags = min(int(4 * (periods / 100) ** (2 / 9)) if lags is None else lags, periods - 1)
         return Covariance(kind, counted, lags, absorbed=absorbed, times=times)
+    clusters, second, *_ = *ways, None, None
     return Covariance(kind, counted, 0, clusters, n_clusters, absorbed, second=second)
 
 
-def _levels_spanning(levels: Ints, clusters: Ints | None) -> int:
+def _levels_spanning(levels: Ints, ways: list[Ints]) -> int:
     """The degrees of freedom that a fixed effect uses. A level that lies within one cluster uses none."""
-    if clusters is None:
-        return int(np.count_nonzero(np.bincount(levels))) - 1
-    home = np.zeros(levels.max() + 1, np.intp)
-    home[levels] = clusters
-    return max(int(np.count_nonzero(np.bincount(levels, home[levels] != clusters))) - 1, 0)
+    counts = [np.count_nonzero(np.bincount(levels))]
+    for clusters in ways:
+        home = np.zeros(levels.max() + 1, np.intp)
+        home[levels] = clusters
+        counts.append(np.count_nonzero(np.bincount(levels, home[levels] != clusters)))
+    return max(int(min(counts)) - 1, 0)

@@ -13,6 +13,7 @@ from orthofit.fit import fit
 from orthofit.lab.own_data import check_partialled
 from orthofit.learners.base import Training, TrainingSet
 from orthofit.learners.linear.lasso import Lasso, LassoSearch
+from orthofit.learners.split import Split
 from orthofit.numerics.averages import mean
 from orthofit.postestimation.learning import fold_rows
 from orthofit.postestimation.residuals import Scatter, scatter
@@ -25,7 +26,6 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted, level_text, set_text
 from orthofit.report.residuals import central_range, residuals_exhibit
 from orthofit.result import DMLResult, fit_of
-from orthofit.sampling.folds import Split
 from orthofit.spec.specification import Specification
 from orthofit.work import Batch, Tick, Work
 

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from orthofit.analysis.plan import Analysis
 from orthofit.arrays import Floats, Ints
 from orthofit.data.column import Column
-from orthofit.data.sample import Clustering, Sample, Variable
+from orthofit.data.sample import Sample, Variable
 from orthofit.data.steps import Roles
 from orthofit.data.structure import with_structure
 from orthofit.options import Declared, check_whole
+from orthofit.sampling.groups import Clustering
 from orthofit.spec.specification import Specification
 
 BEHIND_THE_SCENES = ("hidden", "later", "true_effect")
@@ -111,8 +112,8 @@ class SimulatedData:
         treatment = Variable("d", "d", "1", "0") if self.design.has_arms else Variable("d", "d")
         controls = tuple(Variable(name, name) for name in roles.controls)
         clustering = next(map(Clustering.of_column, named(roles.cluster)), None)
-        sample = Sample(
-            self.y, self.d[:, None], x, x[:, :0], Variable("y", "y"), (treatment,), controls, clustering=clustering
+        sample = Sample(self.y, self.d[:, None], x, x[:, :0], Variable("y", "y"), (treatment,), controls).clustered_by(
+            clustering
         )
         return with_structure(sample, {"unit": named(roles.unit), "time": named(roles.time)})
 

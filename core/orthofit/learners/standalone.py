@@ -13,7 +13,7 @@ from orthofit.learners.base import Learner, Training
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.ridge import Ridge
 from orthofit.learners.logistic.penalised import LogisticLasso
-from orthofit.sampling.folds import no_split
+from orthofit.learners.split import no_split
 
 
 @dataclass(eq=False)

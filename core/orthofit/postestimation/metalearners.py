@@ -14,13 +14,13 @@ from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import with_offsets
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.learners.split import Split, no_split
 from orthofit.learners.trees import CausalForest
 from orthofit.models.arms.model import OUTCOME_IN_ARMS, outcomes
 from orthofit.models.fixed_effects import pilot_effects
 from orthofit.models.irm.model import Interactive
 from orthofit.models.plr.model import PartiallyLinear
 from orthofit.models.requirements import as_indicator
-from orthofit.sampling.folds import Split, no_split
 from orthofit.spec.settings import Learners
 from orthofit.spec.specification import Specification
 from orthofit.work import Batch, Tick, Work, together

@@ -184,16 +184,18 @@ def _joint_covariance(fits: Sequence[Estimation], places: list[Ints], n: int) ->
         found[rows] = np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[1]
         return np.unique(found, return_inverse=True)[1]
 
-    def way(name: str, in_use: str) -> Ints | None:
-        groups = [getattr(fit.sample, name) if getattr(fit.covariance, in_use) is not None else None for fit in fits]
-        return codes([each and each.labels[each.codes] for each in groups])
+    def way(place: int) -> Ints | None:
+        groups = [
+            fit.sample.sampling.clusterings[place] if place < len(fit.covariance.groupings) else None for fit in fits
+        ]
+        return codes([each.labels[each.codes] if each else None for each in groups])
 
     times = [fit.sample.time for fit in fits if fit.sample.time and fit.covariance.times is not None]
     return replace(
         fits[0].covariance,
         n=n,
-        clusters=way("clustering", "clusters"),
-        second=way("second_clustering", "second"),
+        clusters=way(0),
+        second=way(1),
         times=common_periods(times, places, n) if times else None,
     )
 

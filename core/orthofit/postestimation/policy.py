@@ -25,7 +25,6 @@ from orthofit.models.arms.treated_level import check_treated_level_known
 from orthofit.numerics.averages import mean
 from orthofit.postestimation.metalearners import EffectLearning
 from orthofit.postestimation.policy_tree import Binned, best_tree
-from orthofit.sampling.folds import cluster_folds, stratified_folds, time_folds
 from orthofit.spec.settings import MOST_GROUPS, FollowUps
 from orthofit.work import Work
 
@@ -326,13 +325,7 @@ class _Judge:
 def _halves(estimation: Estimation) -> tuple[Mask, Mask]:
     """The rows that choose and those that judge. They share no cluster; in a time series, the earlier ones choose."""
     sample, rng = estimation.sample, np.random.default_rng([estimation.spec.crossfit.seed, 0, _HALVING_STREAM])
-    arms = _arms(sample)
-    if estimation.covariance.kind == "newey_west":
-        ways = [time_folds(np.arange(sample.n) if sample.time is None else sample.time.index, 2, 1)]
-    else:
-        clusterings = filter(None, (sample.clustering, sample.second_clustering))
-        ways = [cluster_folds(each.codes, arms, 2, rng) for each in clusterings] or [stratified_folds(arms, 2, rng)]
-    return np.all(np.equal(ways, 0), axis=0), np.all(np.equal(ways, 1), axis=0)
+    return sample.sampling.halves(_arms(sample), rng, in_time_order=estimation.covariance.kind == "newey_west")
 
 
 def _arms(sample: Sample) -> Ints:
@@ -341,6 +334,6 @@ def _arms(sample: Sample) -> Ints:
 
 def _enough(estimation: Estimation, rows: Mask) -> bool:
     """Whether these rows can give an interval that covers."""
-    ways = (each for each in (estimation.covariance.clusters, estimation.covariance.second) if each is not None)
+    ways = estimation.covariance.groupings
     in_arms = np.bincount(_arms(estimation.sample)[rows], minlength=2)
     return bool(in_arms.min() >= LEAST_IN_ARM) and all(len(np.unique(way[rows])) >= LEAST_CLUSTERS for way in ways)

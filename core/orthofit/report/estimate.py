@@ -56,7 +56,7 @@ def sample_notes(estimation: Estimation) -> list[str]:
     if terms := past_terms(sample):
         notes.append(f"Also adjusted for {terms}.")
     if sample.weights is not None:
-        notes.append(f"Weighted by {sample.weights_name}.")
+        notes.append(f"Weighted by {sample.sampling.weights_name}.")
     if test := estimation.instrument_test:
         weak = " The interval and p are Anderson–Rubin's." if isinstance(estimation.estimates, WeakEstimates) else ""
         names = ", ".join(variable.name for variable in sample.instruments)

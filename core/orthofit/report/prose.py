@@ -45,8 +45,8 @@ def estimand_tag(estimation: Estimation) -> str:
 
 
 def covariance_text(estimation: Estimation) -> str:
-    covariance, clustering, found = estimation.covariance, estimation.sample.clustering, estimation.estimates
-    names = " and ".join(each.name for each in (clustering, estimation.sample.second_clustering) if each)
+    covariance, found = estimation.covariance, estimation.estimates
+    names = " and ".join(each.name for each in estimation.sample.sampling.clusterings)
     text = f"{covariance} of {names}" if covariance.clusters is not None else str(covariance)
     if found.freedom is None:
         return text
@@ -100,7 +100,9 @@ def methods_paragraph(estimation: Estimation) -> str:
         sentences += _cross_fitting_sentences(estimation)
     sentences += [*own.method_sentences(), *filter(None, [past_text(sample)])]
     if sample.weights is not None:
-        sentences.append(f"Rows are weighted by {sample.weights_name} in the learners, the score and the variance.")
+        sentences.append(
+            f"Rows are weighted by {sample.sampling.weights_name} in the learners, the score and the variance."
+        )
     if sample.fixed_effects:
         names = ", ".join(effect.name for effect in sample.fixed_effects)
         sentences.append(f"Fixed effects of {names} are taken out of the residuals.")

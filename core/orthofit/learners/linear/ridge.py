@@ -10,10 +10,10 @@ from orthofit.learners.base import Fit, Learner, Training, TrainingSet
 from orthofit.learners.linear.least_squares import least_squares
 from orthofit.learners.linear.moments import moments_of, pooled, set_moments
 from orthofit.learners.linear.system import System
+from orthofit.learners.split import dealt_in_turn
 from orthofit.numerics.positive_definite import solve_shifted
 from orthofit.numerics.products import dots
 from orthofit.options import check_whole, penalty_grid
-from orthofit.sampling.folds import dealt_in_turn
 
 DEFAULT_GRID = np.logspace(-4, 6, 100)
 

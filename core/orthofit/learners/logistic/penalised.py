@@ -19,7 +19,7 @@ from orthofit.learners.linear.ridge import Ridge, RidgeCV, Spectrum
 from orthofit.learners.linear.system import System
 from orthofit.learners.logistic.newton import MOST_STEPS, Likelihood, Logistic
 from orthofit.learners.post_lasso import PATIENCE, extended_cost, refit, refits
-from orthofit.sampling.folds import dealt_in_turn
+from orthofit.learners.split import dealt_in_turn
 
 _TUNING_STEPS = 8
 """After these the choice stands, since it could otherwise swing between two neighbours."""

@@ -24,7 +24,11 @@ from orthofit.report.section import Section
 def randomisation(result: StudyFit, _: int) -> Exhibit:
     sample, (codes, levels), shares = result.sample, arms_of(result.sample), chances(result.sample)
     within = f" within {counted(len(sample.blocks.labels), 'block')} of {sample.blocks.name}" if sample.blocks else ""
-    units = f"clusters of {sample.assigned.name}, which were assigned as wholes" if sample.assigned else "rows"
+    units = (
+        f"clusters of {sample.sampling.assigned.name}, which were assigned as wholes"
+        if sample.sampling.assigned
+        else "rows"
+    )
     sentences = [f"Arms are taken as drawn at random{within}, so each one's chance is its share of the {units}."]
     if found := imbalance(sample):
         verdict = "more than chance would give" if found.p_value < 0.05 else "which chance could give"
@@ -34,8 +38,10 @@ def randomisation(result: StudyFit, _: int) -> Exhibit:
         )
     spans = (" to ".join(dict.fromkeys(f"{end:.1%}" for end in (each.min(), each.max()))) for each in shares)
     counts = {"Rows analysed": np.bincount(codes).tolist()}
-    if sample.assigned:
-        counts["Clusters"] = [len(np.unique(sample.assigned.codes[codes == arm])) for arm in range(len(levels))]
+    if sample.sampling.assigned:
+        counts["Clusters"] = [
+            len(np.unique(sample.sampling.assigned.codes[codes == arm])) for arm in range(len(levels))
+        ]
     rows = tuple(zip(levels, *(map(numbers.count, each) for each in counts.values()), spans, strict=True))
     tables = [Table("Assignment", columns("Arm", *counts, "Chance"), rows)]
     if loss := attrition(result.unlabelled.sample):

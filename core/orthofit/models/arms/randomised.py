@@ -36,21 +36,21 @@ def with_assigned_clusters(sample: Sample) -> Sample:
     """The sample, knowing which of its clusters, if any, were drawn into arms as wholes."""
     codes, levels = arms_of(sample)
     members = (codes == np.arange(len(levels))[:, None]) * 1.0
-    given = [each for each in (sample.assigned, sample.clustering, sample.second_clustering) if each]
+    given = [each for each in (sample.sampling.assigned, *sample.sampling.clusterings) if each]
     for clustering in sorted(given, key=lambda each: len(each.labels)):
         mixed = sum(((each - group_means(clustering.codes, each)) ** 2).sum() for each in members)
         if mixed <= _STRAYS * (sample.n - len(clustering.labels)) * members.var(axis=1).sum():
-            return replace(sample, assigned=clustering)
-    return replace(sample, assigned=None)
+            return sample.with_sampling(assigned=clustering)
+    return sample.with_sampling(assigned=None)
 
 
 def _unit_shares(sample: Sample) -> Floats:
     """Each row's share of the unit that was assigned, which is its cluster or itself. A row without weight has none."""
-    weights = np.ones(sample.n) if sample.weights is None else sample.weights
-    if sample.assigned is None:
+    weights = sample.row_weights
+    if sample.sampling.assigned is None:
         return (weights > 0).astype(float)
-    sizes = totals(sample.assigned.codes, weights)
-    return weights / np.where(sizes > 0, sizes, 1.0)[sample.assigned.codes]
+    sizes = totals(sample.sampling.assigned.codes, weights)
+    return weights / np.where(sizes > 0, sizes, 1.0)[sample.sampling.assigned.codes]
 
 
 def _arm_shares(sample: Sample, weights: Floats | None) -> Floats:
@@ -65,13 +65,13 @@ def chances(sample: Sample) -> Floats:
     small block that would make a row's chance depend on its own weight.
     """
     count = block_codes(sample).max() + 1
-    by_weight = sample.assigned is None and (count == 1 or sample.n >= count * max(_LARGE_BLOCK, count))
+    by_weight = sample.sampling.assigned is None and (count == 1 or sample.n >= count * max(_LARGE_BLOCK, count))
     return _arm_shares(sample, sample.weights if by_weight else _unit_shares(sample))
 
 
 def _in_proportion(sample: Sample) -> bool:
     """Whether each arm holds just its chance's share of each block's weight, as it does when units are of one size."""
-    if sample.assigned is None and sample.weights is None:
+    if sample.sampling.assigned is None and sample.weights is None:
         return True
     return bool(np.allclose(chances(sample), _arm_shares(sample, sample.weights)))
 
@@ -84,7 +84,7 @@ def normalised(sample: Sample, arm_weights: Floats) -> Floats:
 def without_controls(sample: Sample, nuisance: Nuisance) -> Floats:
     """An arm's mean for every row, with each block counting by its size."""
     own = chances(sample)[arms_of(sample)[0], np.arange(sample.n)]
-    weights = np.asarray(nuisance.among) * (1.0 if sample.weights is None else sample.weights) / own.clip(1e-12)
+    weights = np.asarray(nuisance.among) * sample.row_weights / own.clip(1e-12)
     return np.full(sample.n, mean(nuisance.target, weights))
 
 
@@ -93,17 +93,17 @@ def with_blocks(sample: Sample) -> Sample:
     if sample.blocks is None:
         return sample
     sample = _with_complete_blocks(sample, sample.blocks.name)
-    blocks, assigned = sample.blocks, sample.assigned
+    blocks, assigned = sample.blocks, sample.sampling.assigned
     assert blocks is not None
     count, uneven = len(blocks.labels), not _in_proportion(sample)
     small = (len(assigned.labels) if assigned else sample.n) < _SMALL_BLOCK * count
     # Taking out a block's level ties its few units together, which their own variances would miss.
-    if small and assigned and (count < _ENOUGH_BLOCKS or sample.second_clustering):
+    if small and assigned and (count < _ENOUGH_BLOCKS or len(sample.sampling.clusterings) > 1):
         return sample
     if small and count >= _ENOUGH_BLOCKS and (assigned or (uneven and not sample.clustering)):
         units = f"clusters of '{assigned.name}'" if assigned else "rows, of unequal weight"
         message = f"Each block holds few {units}, so standard errors are clustered by '{blocks.name}'."
-        sample = noting(replace(sample, clustering=blocks), Finding("clustered_by_block", "note", message, ""))
+        sample = sample.clustered_by(blocks).noting(Finding("clustered_by_block", "note", message, ""))
     # The learners' first guess at a block's level reads all its rows, which uneven units must be kept from.
     guessed = bool(sample.controls) and sample.n >= _SMALL_BLOCK * count and not (uneven and _has_lone_units(sample))
     others = (each for each in sample.fixed_effects if each.name != blocks.name)
@@ -121,7 +121,7 @@ def _with_complete_blocks(sample: Sample, name: str) -> Sample:
     if not lacking.any():
         return sample
     message = f"{counted(int(lacking.sum()), 'row')} in blocks of '{name}' that lack an arm were left out."
-    sample = noting(sample, Finding("incomplete_blocks", "note", message, "The estimate is for the other blocks."))
+    sample = sample.noting(Finding("incomplete_blocks", "note", message, "The estimate is for the other blocks."))
     return sample.dropping(lacking, f"In a block of '{name}' that lacks an arm")
 
 
@@ -130,10 +130,6 @@ def undeclared(sample: Sample) -> tuple[tuple[str, object], ...]:
     if sample.blocks is None:
         return (("design", "rows"),)
     return ("design", "panel"), ("roles.blocks", None), ("roles.fixed_effects", (sample.blocks.name,))
-
-
-def noting(sample: Sample, *findings: Finding) -> Sample:
-    return replace(sample, findings=(*sample.findings, *findings))
 
 
 def _units_by_arm(sample: Sample) -> Floats:
@@ -165,7 +161,7 @@ def _level_of_the_others(sample: Sample, residual: Floats) -> Floats:
     those means are averaged in fixed proportions. A pair has no such arm, and gets 0.
     """
     (codes, _), blocks, shares = arms_of(sample), block_codes(sample), _unit_shares(sample)
-    units = np.arange(sample.n) if sample.assigned is None else sample.assigned.codes
+    units = np.arange(sample.n) if sample.sampling.assigned is None else sample.sampling.assigned.codes
     level, counted_units = np.zeros(sample.n), np.zeros(sample.n)
     for arm, in_block in enumerate(_units_by_arm(sample)):
         own = shares * (codes == arm)

@@ -8,13 +8,14 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.design_matrix import singles_out
 from orthofit.data.eligibility import eligibility
-from orthofit.data.sample import Clustering, Sample
+from orthofit.data.sample import Sample
 from orthofit.errors import Finding, Fix
 from orthofit.models.arms.levels import arms_of
-from orthofit.models.arms.randomised import block_codes, noting, undeclared
+from orthofit.models.arms.randomised import block_codes, undeclared
 from orthofit.numerics.averages import group_means, totals
 from orthofit.numerics.distributions import two_sided_p
 from orthofit.render.numbers import p_text
+from orthofit.sampling.groups import Clustering
 
 _NOT_RANDOM, _UNEVEN_LOSS = 0.001, 0.01
 """The p-values below which imbalance, and attrition that differs by arm, are warned of."""
@@ -62,11 +63,11 @@ class Imbalance:
 
 def imbalance(sample: Sample) -> Imbalance | None:
     """None if there is no control to compare."""
-    (codes, levels), clustering = arms_of(sample), sample.assigned or sample.clustering
+    (codes, levels), clustering = arms_of(sample), sample.sampling.assigned or sample.clustering
     rows = slice(None) if sample.weights is None else sample.weights > 0
     clusters, weights = clustering.codes[rows] if clustering else None, sample.weights
     members = codes[rows] == np.arange(len(levels))[:, None]
-    draw = _Draw(members, block_codes(sample)[rows], clusters, sample.assigned is not None)
+    draw = _Draw(members, block_codes(sample)[rows], clusters, sample.sampling.assigned is not None)
     found = {
         variable.name: z
         for variable, values in zip(sample.controls, sample.x.T, strict=True)
@@ -118,9 +119,11 @@ def attrition(sample: Sample) -> Attrition | None:
     def groups(declared: Clustering) -> Ints:
         return np.unique(table.column(declared.name).values[rows], return_inverse=True)[1]
 
-    clustering = sample.assigned or (sample.clustering if sample.clustering and not sample.clustering.implied else None)
+    clustering = sample.sampling.assigned or (
+        sample.clustering if sample.clustering and not sample.clustering.implied else None
+    )
     blocks = groups(sample.blocks) if sample.blocks else np.zeros(len(rows), np.intp)
-    draw = _Draw(members, blocks, groups(clustering) if clustering else None, sample.assigned is not None)
+    draw = _Draw(members, blocks, groups(clustering) if clustering else None, sample.sampling.assigned is not None)
     p_value = min(two_sided_p(draw.z(lost.astype(float))) * draw.comparisons, 1.0)
     return Attrition(members.sum(axis=1) * 1.0, (members & lost).sum(axis=1) * 1.0, p_value)
 
@@ -134,4 +137,4 @@ def with_attrition_finding(sample: Sample) -> Sample:
         f"({p_text(found.p_value)}), so the rows that remain may no longer be alike."
     )
     remedy = "Report the attrition by arm, and adjust for what predicts dropping out."
-    return noting(sample, Finding("uneven_attrition", "warning", message, remedy))
+    return sample.noting(Finding("uneven_attrition", "warning", message, remedy))

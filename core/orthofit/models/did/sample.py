@@ -29,9 +29,9 @@ def arranged_for_adoption(sample: Sample, anticipation: int) -> Sample:
     treated = np.count_nonzero(found.cohort < found.cohort.max())
     is_alone = min(treated, len(found.cohort) - treated) < 2
     if not found.is_panel and is_alone and sample.clustering and sample.clustering.implied:
-        return replace(sample, clustering=None)
+        return sample.with_sampling(clusterings=())
     if found.is_panel and sample.weights is not None:
-        return replace(sample, weights=group_means(found.unit.codes, sample.weights))
+        return sample.with_sampling(weights=group_means(found.unit.codes, sample.weights))
     return sample
 
 
@@ -54,14 +54,14 @@ def _without_markers(sample: Sample) -> Sample:
         f"{quoted(sorted(markers))} only tells the treated group from the other, so it is not used as a control.",
         "Differencing takes out its level. Any trend that goes with it cannot be told from the effect.",
     )
-    return replace(sample, findings=(*sample.findings, note)) if markers else sample
+    return sample.noting(note) if markers else sample
 
 
 def _check_units_whole(sample: Sample) -> None:
     """A unit's change is one observation, so clusters cannot hold its periods apart."""
     found = adoption_of(sample)
     peers = found.row_at[found.unit.codes, found.period]
-    for each in filter(None, (sample.clustering, sample.second_clustering)):
+    for each in sample.sampling.clusterings:
         divides = (each.codes != each.codes[found.first_rows][found.unit.codes]).any()
         if divides and (each.codes == each.codes[peers]).all() and not found.is_pooled:
             settings = (("roles.cluster", None), ("roles.second_cluster", None))

@@ -147,8 +147,8 @@ class LocalProjections(Model):
         assert sample.leads is not None
         for horizon, lead in enumerate(sample.leads.T):
             known = ~np.isnan(lead)
-            weights = known * (1.0 if sample.weights is None else sample.weights)
-            yield horizon, replace(sample, y=np.where(known, lead, sample.y), weights=weights), known * 1.0
+            own = replace(sample, y=np.where(known, lead, sample.y))
+            yield horizon, own.with_sampling(weights=known * sample.row_weights), known * 1.0
 
     def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
         return {
@@ -187,7 +187,9 @@ class LocalProjections(Model):
         )
 
     def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
-        parts = [replace(own, weights=sample.weights).dropping(known == 0) for _, own, known in self._horizons(sample)]
+        parts = [
+            replace(own, sampling=sample.sampling).dropping(known == 0) for _, own, known in self._horizons(sample)
+        ]
         label = [*super().baselines(sample)][-1]
         return {label: parts}
 

@@ -125,7 +125,7 @@ class _Panel:
         effect = lasting_effect(sample)
         assert sample.past and sample.unit and sample.time and effect
         self.sample, self.levels, self.cells = sample, effect.codes, _cells(sample, effect)
-        self.weights = np.ones(sample.n) if sample.weights is None else sample.weights
+        self.weights = sample.row_weights
         starts = np.full(self.cells.max() + 1, sample.time.index.max())
         np.minimum.at(starts, self.cells, sample.time.index)
         self.elapsed = sample.time.index - starts[self.cells]
@@ -157,7 +157,7 @@ class _Panel:
 
     def products(self, columns: Floats, weights: Floats) -> Floats:
         """Mean cross products within the fixed effects: of all rows, then of each half of the units."""
-        left = replace(self.sample, weights=weights).centred(columns) * np.sqrt(weights)[:, None]
+        left = self.sample.with_sampling(weights=weights).centred(columns) * np.sqrt(weights)[:, None]
         each = np.array([gram(left[rows]) for rows in self.groups])
         sizes = np.array([weights[rows].sum() for rows in self.groups])
         chosen = _halves(len(sizes))

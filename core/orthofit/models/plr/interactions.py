@@ -13,9 +13,10 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column
 from orthofit.data.panels import may_be_time
-from orthofit.data.sample import Clustering, FixedEffect, Observed, Sample
+from orthofit.data.sample import FixedEffect, Observed, Sample
 from orthofit.errors import Finding, quoted
 from orthofit.numerics.averages import is_nested
+from orthofit.sampling.groups import Clustering
 
 _FIRST_LOOK = 500
 """Rows of each arm, which clear most columns cheaply."""
@@ -39,7 +40,7 @@ def with_interactions_absorbed(sample: Sample, is_learned: bool = True) -> Sampl
         while column.variable.level is not None and (pair := interacting(sample, column.values)):
             sample, names = with_additive(sample, pair), [*names, *(each.name for each in pair)]
         if names:
-            sample = replace(sample, findings=(*sample.findings, _note(sample, column, names)))
+            sample = sample.noting(_note(sample, column, names))
     return sample
 
 
@@ -138,11 +139,11 @@ def with_additive(sample: Sample, effects: tuple[FixedEffect, ...]) -> Sample:
     rest = sample.without_controls([name for each in effects for name in each.sources])
     hidden = {each.name: replace(each, grouping=True, additive=True) for each in effects}
     kept = [hidden.pop(each.name) if each.name in names else each for each in rest.fixed_effects]
-    clustering = None if _has_two_implied_clusters(sample) else sample.clustering
+    ways = () if _has_two_implied_clusters(sample) else sample.sampling.clusterings
     finest = max(effects, key=lambda each: each.codes.max())
-    if clustering is None and finest.codes.max() + 1 >= _LEVELS_TO_CLUSTER:
-        clustering = replace(Clustering.of(finest.name, finest.codes), implied=True)
-    return replace(rest, fixed_effects=(*kept, *hidden.values()), clustering=clustering)
+    if not ways and finest.codes.max() + 1 >= _LEVELS_TO_CLUSTER:
+        ways = (replace(Clustering.of(finest.name, finest.codes), implied=True),)
+    return replace(rest, fixed_effects=(*kept, *hidden.values())).clustered_by(*ways)
 
 
 def _note(sample: Sample, column: Observed, names: list[str]) -> Finding:

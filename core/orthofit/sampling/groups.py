@@ -1,0 +1,59 @@
+"""Groups of rows, and their intersections."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orthofit.arrays import Ints
+from orthofit.data.column import Column, first_appearance_codes, number_label
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """A division of the rows into named groups: clusters, units or blocks."""
+
+    name: str
+    codes: Ints
+    """0 … G − 1, in order of first appearance."""
+    labels: NDArray[Any]
+    """What the user calls each cluster."""
+    implied: bool = False
+    """Whether nobody named these clusters, and they are the levels of a fixed effect."""
+
+    @classmethod
+    def of(cls, name: str, labels: NDArray[Any]) -> "Clustering":
+        codes = first_appearance_codes(labels)
+        distinct = np.empty(codes.max() + 1, labels.dtype)
+        distinct[codes] = labels
+        return cls(name, codes, distinct)
+
+    @classmethod
+    def of_column(cls, column: Column) -> "Clustering":
+        found = cls.of(column.name, column.values)
+        if column.kind == "number":
+            return found
+        return replace(found, labels=np.array(list(map(column.label, found.labels.tolist())), object))
+
+    def label(self, code: int) -> str:
+        label = self.labels[code]
+        return number_label(label) if isinstance(label, float) else str(label)
+
+    def take(self, rows: Ints) -> "Clustering":
+        kept = Clustering.of(self.name, self.codes[rows])
+        return replace(self, codes=kept.codes, labels=self.labels[kept.labels])
+
+
+def intersection(first: Ints, second: Ints) -> Ints:
+    """For each row, a code for its pair of groups."""
+    return np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def crossed(groupings: Sequence[Clustering | None]) -> Clustering | None:
+    """The groups of rows that agree in all of those that are given; None if none is."""
+    found = None
+    for each in filter(None, groupings):
+        found = Clustering.of(f"{found.name} × {each.name}", intersection(found.codes, each.codes)) if found else each
+    return found

@@ -1,17 +1,17 @@
 """Cross-fitted predictions, and the estimates that follow from them without any refit."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.crossfit.known import KNOWN
-from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Fitted, Key, Nuisance, Predictions
+from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Fitted, Key, Nuisance, Predictions, predicted
 from orthofit.data.sample import Sample
+from orthofit.engine.members import Alone, learners_used, predicted_by, with_disagreement
 from orthofit.engine.series_intervals import SeriesIntervals
 from orthofit.engine.straight_lines import has_straight_lines, on_straight_lines
 from orthofit.errors import NotEstimableError
@@ -21,7 +21,7 @@ from orthofit.inference.estimates import Estimates, pool_repeats
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.propensity import Arms, implied_arms
 from orthofit.inference.rare_events import Events, events_of, with_score_intervals
-from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, instrument_bias
+from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, with_instrument_bias
 from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.split import Split
@@ -31,7 +31,7 @@ from orthofit.reasons import FOLLOW_UPS, NotApplicableError
 from orthofit.spec.settings import Inference
 from orthofit.spec.specification import Specification
 
-_PER_SPLIT = ("fitted", "effects", "solved")
+_PER_SPLIT = ("fitted", "effects", "solved", "_members")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,14 +93,14 @@ class Estimation:
     @cached_property
     def fitted(self) -> list[Fitted]:
         """For each split, the predictions together with any fixed effects."""
-        return [self.completed({key: one.prediction for key, one in each.items()}) for each in self.predictions]
+        return [self.completed(predicted(each)) for each in self.predictions]
 
-    def completed(self, predicted: Fitted) -> Fitted:
+    def completed(self, fitted: Fitted) -> Fitted:
         """The predictions with any fixed effects added."""
         model = self.spec.model
         if has_straight_lines(self.sample, self.splits[0]):
-            predicted = on_straight_lines(self.sample, self.nuisances, predicted)
-        return model.with_fixed_effects(self.sample, predicted) if self.sample.fixed_effects else predicted
+            fitted = on_straight_lines(self.sample, self.nuisances, fitted)
+        return model.with_fixed_effects(self.sample, fitted) if self.sample.fixed_effects else fitted
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -123,8 +123,8 @@ class Estimation:
         """For each split, the parameters and their influence."""
         return [each.solved(self.sample.weights) for each in self.effects]
 
-    def _solve(self, predicted: Fitted) -> Parameters:
-        return self.model.effects(self.sample, self.completed(predicted)).solved(self.sample.weights)
+    def _solve(self, fitted: Fitted) -> Parameters:
+        return self.model.effects(self.sample, self.completed(fitted)).solved(self.sample.weights)
 
     def reported(self, found: Estimates) -> Estimates:
         """The model's estimates on the scale that people read."""
@@ -138,16 +138,17 @@ class Estimation:
     @cached_property
     def as_solved(self) -> list[Estimates]:
         """The same on the scale where they are pooled, which for ratios is the logarithm."""
-        each = [self.inferred(parameters, self.names) for parameters in self.solved]
+        return [self._split_estimates(split) for split in range(len(self.splits))]
+
+    def _split_estimates(self, split: int) -> Estimates:
+        found = self.inferred(self.solved[split], self.names)
         if self.allows_for_disagreement:
-            each = [self._with_disagreement(found, place) for place, found in enumerate(each)]
-        if not (self.sample.instruments and self.covariance.kind == "jackknife"):
-            return each
-        for place, found in enumerate(each):
-            for row, moments in enumerate(self.effects[place].by_instrument()):
-                if bias := instrument_bias(moments, self.sample.weights, self.covariance, found.take([row])):
-                    each[place] = replace(each[place], widenings=[*each[place].widenings, (row, bias)])
-        return each
+            members = self.predictions[split][OUTCOME].members
+            found = with_disagreement(found, members, lambda name: self.member_alone(name, split))
+        if self.sample.instruments and self.covariance.kind == "jackknife":
+            moments = self.effects[split].by_instrument()
+            found = with_instrument_bias(found, moments, self.sample.weights, self.covariance)
+        return found
 
     @property
     def allows_for_disagreement(self) -> bool:
@@ -155,18 +156,6 @@ class Estimation:
         learners = self.spec.outcome_learner, self.spec.treatment_learner
         stacked = all(each.adaptive for each in learners) and len(self.member_names) > 1
         return stacked and self.effects[0].shares_stack_weights and self.covariance.kind == "jackknife"
-
-    def _with_disagreement(self, found: Estimates, split: int) -> Estimates:
-        """Adds the spread of the members' own estimates.
-
-        Squared weights keep a slight member, such as straight lines on curved data, from counting for much. Two
-        members with half each add their plain variance.
-        """
-        vcov, predictions = found.vcov.copy(), self.predictions[split]
-        for member in predictions[OUTCOME].members:
-            for alone in self.member_solutions(member.name, [predictions]) if 0 < member.weight < 1 else ():
-                vcov += 2 * member.weight**2 * np.outer(alone.theta - found.theta, alone.theta - found.theta)
-        return replace(found, vcov=vcov)
 
     def inferred(self, parameters: Parameters, names: tuple[str, ...]) -> Estimates:
         """Any parameters of one split, with this analysis's kind of interval."""
@@ -195,19 +184,8 @@ class Estimation:
         if not self.sample.instruments:
             return []
         moments = zip(*(each.by_instrument() for each in self.effects), strict=True)
-        return [
-            AndersonRubin(own, self.sample.weights, covariance)
-            for own, covariance in zip(moments, self._test_covariances(), strict=True)
-        ]
-
-    def _test_covariances(self) -> list[Covariance]:
-        """For a series, each is as much larger than Newey and West's as the default interval is wider than theirs."""
-        if not self._series:
-            return [self.covariance] * len(self.names)
-        plain = self.solved[0].estimates(self.names, self.covariance, 0.95)
-        own, usual = (each.ci_upper - each.ci_lower for each in (self._series.applied(plain, self.solved[0]), plain))
-        ratios = np.divide(own, usual, out=np.ones(len(own)), where=usual > 0)
-        return [replace(self.covariance, inflation=ratio**2) for ratio in ratios.tolist()]
+        covariances = self._series.test_covariances(self.solved[0]) if self._series else repeat(self.covariance)
+        return list(map(AndersonRubin, moments, repeat(self.sample.weights), covariances))
 
     @property
     def instrument_test(self) -> AndersonRubin | None:
@@ -240,8 +218,7 @@ class Estimation:
 
     def estimates_with(self, predictions: Fitted) -> Estimates:
         """The first split's estimates, had these nuisances been predicted otherwise."""
-        own = {key: each.prediction for key, each in self.predictions[0].items()}
-        return self.reported(self.inferred(self._solve({**own, **predictions}), self.names))
+        return self.reported(self.inferred(self._solve({**predicted(self.predictions[0]), **predictions}), self.names))
 
     @cached_property
     def families(self) -> dict[str, ParameterSet]:
@@ -253,33 +230,33 @@ class Estimation:
         """For each learner, the estimate with it for every nuisance that has it, and the stack for any other."""
         if len(self.member_names) <= 1:
             return dict.fromkeys(self.member_names, self.estimates)
-        level, unknown = self.spec.inference.level, np.full((len(self.names),) * 2, np.nan)
-        return {
-            name: self.reported(
-                pool_repeats([each.estimates(self.names, self.covariance, level) for each in solutions])
-            )
-            if (solutions := self.member_solutions(name, self.predictions))
-            else Estimates(self.names, unknown[0], unknown, level)
-            for name in self.member_names
-        }
+        unknown = np.full((len(self.names),) * 2, np.nan)
+        found = dict.fromkeys(self.member_names, Estimates(self.names, unknown[0], unknown, self.spec.inference.level))
+        for name in found:
+            if each := [own.estimates for split in range(len(self.splits)) if (own := self.member_alone(name, split))]:
+                found[name] = self.reported(pool_repeats(each))
+        return found
 
     @property
     def member_names(self) -> list[str]:
         """The learners that were used, whether alone or in a stack."""
-        learned = (each for key, each in self.predictions[0].items() if self.nuisances[key].learner != KNOWN)
-        return list(dict.fromkeys(member.name for each in learned for member in each.members))
+        return learners_used(self.nuisances, self.predictions[0])
 
-    def member_solutions(self, name: str, splits: list[Predictions]) -> list[Parameters]:
-        """For each of those splits in which that learner alone gives an estimate."""
-        solutions = []
-        for predictions in splits:
-            predicted = {
-                key: next((member for member in learned.members if member.name == name), learned).prediction
-                for key, learned in predictions.items()
-            }
-            with suppress(NotEstimableError):
-                solutions.append(self._solve(predicted))
-        return solutions
+    @cached_property
+    def _members(self) -> list[dict[str, Alone | None]]:
+        return [{} for _ in self.splits]
+
+    def member_alone(self, name: str, split: int) -> Alone | None:
+        """What that learner alone gives in that split; None if it gives no estimate. It is solved only once."""
+        known = self._members[split]
+        if name not in known:
+            try:
+                own = self._solve(predicted_by(name, self.predictions[split]))
+            except NotEstimableError:
+                return known.setdefault(name, None)
+            gap = self.covariance.of(own.influence - self.solved[0].influence).diagonal() if split == 0 else None
+            known[name] = Alone(own.estimates(self.names, self.covariance, self.spec.inference.level), gap)
+        return known[name]
 
     @cached_property
     def residuals(self) -> tuple[Floats, Floats]:
@@ -319,7 +296,11 @@ class Estimation:
     def restated(self, **changes: Any) -> Self:
         """With changes that leave the predictions as they are, so that nothing is worked out twice."""
         changed = replace(self, **changes)
-        kept = _PER_SPLIT if changed.model == self.model else ("fitted",)
+        kept = ["fitted"]
+        if changed.model == self.model:
+            kept += ["effects", "solved"]
+            if changed.spec.inference == self.spec.inference and changed.sample is self.sample:
+                kept.append("_members")
         vars(changed).update({name: getattr(self, name) for name in kept})
         return changed
 

@@ -47,8 +47,6 @@ def _disagreement(estimation: Estimation) -> Floats:
     Where members tell different stories of the same rows, so will the same member trained on other rows. The most
     distant is passed over, since straight lines on curved data are distant and yet stable.
     """
-    own = estimation.solved[0].influence
-    first = estimation.predictions[:1]
-    members = (each for name in estimation.member_names for each in estimation.member_solutions(name, first))
-    gaps = np.sort([estimation.covariance.of(each.influence - own).diagonal() for each in members], axis=0)
-    return gaps[-2] if len(gaps) > 1 else np.zeros(own.shape[1])
+    members = (estimation.member_alone(name, 0) for name in estimation.member_names)
+    gaps = np.sort([each.gap_variance for each in members if each and each.gap_variance is not None], axis=0)
+    return gaps[-2] if len(gaps) > 1 else np.zeros(len(estimation.names))

@@ -1,6 +1,6 @@
 """Which of the allowances in `inference.series` a fit's default interval gets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,13 @@ class SeriesIntervals:
         if sample.leads is not None and len(biases) == sample.leads.shape[1]:
             biases, variances = projection_biases(found, variances, _pulls(sample, len(biases)))
         return widened(found, variances, freedom, biases)
+
+    def test_covariances(self, parameters: Parameters) -> list[Covariance]:
+        """For each parameter, Newey and West's covariance, inflated as far as the default interval widens theirs."""
+        plain = parameters.estimates(("",) * len(parameters.theta), self.covariance, 0.95)
+        own, usual = (each.ci_upper - each.ci_lower for each in (self.applied(plain, parameters), plain))
+        ratios = np.divide(own, usual, out=np.ones(len(own)), where=usual > 0)
+        return [replace(self.covariance, inflation=ratio**2) for ratio in ratios.tolist()]
 
 
 def _pulls(sample: Sample, count: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -90,6 +90,14 @@ class InstrumentBias:
 
     def margins(self, critical: float, se: float) -> tuple[float, float]:
         return critical * se + max(self.bias, 0.0), critical * se - min(self.bias, 0.0)
+
+
+def with_instrument_bias(
+    found: Estimates, moments: Sequence[Score], weights: Floats | None, covariance: Covariance
+) -> Estimates:
+    """With each interval widened by any bias of using many instruments. There is one moment for each estimate."""
+    biases = (instrument_bias(each, weights, covariance, found.take([row])) for row, each in enumerate(moments))
+    return replace(found, widenings=[*found.widenings, *((row, bias) for row, bias in enumerate(biases) if bias)])
 
 
 def instrument_bias(

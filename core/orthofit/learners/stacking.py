@@ -3,6 +3,7 @@
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.numerics.positive_definite import whitener
 from orthofit.numerics.products import gram, mix
 
 
@@ -16,8 +17,8 @@ def pooled_errors(errors: Floats) -> Floats:
     errors = errors / np.maximum(np.abs(errors).max(axis=(1, 2), keepdims=True), 1e-300)
     products = np.array([gram(own.T) for own in errors.swapaxes(0, 1)]) + 1e-12 * errors.shape[2] * np.eye(len(errors))
     best = products[np.linalg.slogdet(products)[1].argmin()]
-    whitener = np.linalg.inv(np.linalg.cholesky(best))
-    return np.array([mix(whitener, own).ravel() for own in errors.swapaxes(0, 1)])
+    whitening = whitener(best, freedom=1, least_noise=0.0)
+    return np.array([mix(whitening, own).ravel() for own in errors.swapaxes(0, 1)])
 
 
 def stack_weights(errors: Floats, tolerance: float = np.inf) -> Floats:

@@ -1,4 +1,4 @@
-"""Solving wide positive definite systems with less arithmetic than NumPy's general routines take."""
+"""Positive definite matrices: whitening, and solving wide systems with less arithmetic than NumPy takes."""
 
 from contextlib import suppress
 
@@ -7,9 +7,21 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.numerics.products import dots, mix
 
+LEAST_NOISE = 1e-9
+"""Of a target's variance. It keeps a perfectly fitted target from dividing by zero."""
+
 _BLOCK = 16
 _LEAST_FOR_BLOCKS = 300
 """In a narrower system, the calls for each block cost more than they save."""
+
+
+def whitener(scatter: Floats, freedom: float, least_noise: float = LEAST_NOISE) -> Floats:
+    """Turns residuals with this scatter into uncorrelated ones of variance 1.
+
+    It is triangular from the last target up: the outcome comes first, and is taken net of the treatments.
+    """
+    covariance = scatter[::-1, ::-1] / max(freedom, 1) + least_noise * np.eye(len(scatter))
+    return np.linalg.inv(np.linalg.cholesky(covariance))[::-1, ::-1]
 
 
 def solve(matrix: Floats, sides: Floats) -> Floats:

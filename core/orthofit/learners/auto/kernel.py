@@ -10,7 +10,8 @@ import numpy as np
 from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.floors import COARSE_FLOOR, FINE_FLOOR, NEARLY_ZERO
 from orthofit.learners.auto.mixed import MarginalLikelihood, ridge_solution
-from orthofit.learners.auto.orthogonal_basis import TIE_BREAK, Rows, whitener
+from orthofit.learners.auto.orthogonal_basis import TIE_BREAK, Rows
+from orthofit.numerics.positive_definite import whitener
 from orthofit.numerics.products import dots, gram, mix
 
 ROWS_PER_CENTRE = 4

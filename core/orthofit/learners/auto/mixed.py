@@ -6,7 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.learners.auto.floors import FINE_FLOOR, FLOOR
-from orthofit.learners.auto.orthogonal_basis import whitener
+from orthofit.numerics.positive_definite import whitener
 from orthofit.numerics.products import gram, mix
 
 _RATIOS = np.logspace(-5, 7, 49)

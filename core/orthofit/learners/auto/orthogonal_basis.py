@@ -7,10 +7,8 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.auto.floors import FINE_FLOOR, FLOOR, NEARLY_ZERO
+from orthofit.numerics.positive_definite import LEAST_NOISE, whitener
 from orthofit.numerics.products import dots, gram, mix
-
-LEAST_NOISE = 1e-9
-"""Of a target's variance. It keeps a perfectly fitted target from dividing by zero."""
 
 _JITTER = 1e-10
 """The share added to each feature's sum of squares, so that collinear features have a Cholesky factor."""
@@ -86,15 +84,6 @@ class Rows:
         root = self.root[:count] / np.sqrt(np.mean(self.root[:count] ** 2))
         clusters = None if self.clusters is None else self.clusters[:count]
         return Rows(self.variables[:, :count], self.targets[:, :count], root, clusters)
-
-
-def whitener(scatter: Floats, freedom: float) -> Floats:
-    """Turns residuals with this scatter into uncorrelated ones of variance 1.
-
-    It is triangular from the last target up: the outcome comes first, and is taken net of the treatments.
-    """
-    covariance = scatter[::-1, ::-1] / max(freedom, 1) + LEAST_NOISE * np.eye(len(scatter))
-    return np.linalg.inv(np.linalg.cholesky(covariance))[::-1, ::-1]
 
 
 def inverse_root(products: Floats) -> Floats:

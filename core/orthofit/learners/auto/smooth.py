@@ -11,9 +11,9 @@ from orthofit.arrays import Floats
 from orthofit.learners.auto.basis_fit import CHUNK_ROWS, FITTED_ROWS, MODELS, BasisFit, Features, Surface
 from orthofit.learners.auto.floors import COARSE_FLOOR
 from orthofit.learners.auto.odds import log_odds
-from orthofit.learners.auto.orthogonal_basis import whitener
 from orthofit.learners.base import Training, TrainingSet
 from orthofit.learners.trees.rounds import logistic
+from orthofit.numerics.positive_definite import whitener
 
 Predictor: TypeAlias = Callable[[Features], Floats]
 """From some rows' features to standardised targets × rows."""

@@ -4,7 +4,8 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.auto.floors import COARSE_FLOOR, FLOOR
-from orthofit.learners.auto.orthogonal_basis import LEAST_NOISE, OrthogonalBasis, top_indices
+from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, top_indices
+from orthofit.numerics.positive_definite import LEAST_NOISE
 from orthofit.numerics.products import dots, gram
 
 _TRIAL = 0.3

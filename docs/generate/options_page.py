@@ -5,7 +5,8 @@ from dataclasses import MISSING
 from markup import table
 
 from orthofit.data.options import ReadOptions
-from orthofit.data.steps import Preparation, Roles
+from orthofit.data.roles import ROLES
+from orthofit.data.steps import Preparation
 from orthofit.models import MODELS
 from orthofit.options import options_of
 from orthofit.reasons import FOLLOW_UPS
@@ -56,7 +57,7 @@ def page():
         [
             f"`{key}`",
             f"{model.menu.question}. {model.menu.description}",
-            names(model.requires.roles),
+            names(role.name for role in model.requires.roles),
             names(options_of(model)),
             names(key for key in FOLLOW_UPS if key not in model().refusals),
         ]
@@ -65,7 +66,7 @@ def page():
     own = {name: all_options()[name] for model in MODELS.values() for name in ("model", *options_of(model))}
     sections = {
         "Kind of data": option_table(options_of(Design)),
-        "Roles": option_table(options_of(Roles)),
+        "Roles": option_table(ROLES),
         "Models": table(["Key", "Answers", "Needs", "Options", "Follow-ups"], models) + "\n\n" + option_table(own),
         "Learners and folds": option_table(options_of(Learners) | options_of(CrossFit)),
         "Inference": option_table(options_of(Inference)),

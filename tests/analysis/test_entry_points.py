@@ -21,6 +21,7 @@ from orthofit.analysis.running import stamped
 from orthofit.analysis.saving import from_link, to_link
 from orthofit.cli import main
 from orthofit.models import MODELS
+from orthofit.models.requirements import INSTRUMENTS
 from orthofit.result import fit_of
 from orthofit.spec.specification import DEFAULT, all_options
 from synthetic import encouraged
@@ -91,7 +92,7 @@ def test_every_entry_point_gives_the_same_numbers_and_findings(data, options, id
     if idle:  # Now and then an option that has no effect stays in, for every entry point to refuse.
         spec = DEFAULT.changed(lenient=True, **options)
         options = {name: value for name, value in options.items() if spec.applies(name)}
-    frame, instruments = frame_of(**data), ("z",) * ("instruments" in MODELS[options["model"]].requires.roles)
+    frame, instruments = frame_of(**data), ("z",) * (INSTRUMENTS in MODELS[options["model"]].requires.roles)
     roles = Roles("y", ("d",), ("a", "b", "kind"), instruments, *(name if name in frame else None for name in "gw"))
     expected = answer(lambda: in_the_library(frame, roles, options))
     with tempfile.TemporaryDirectory() as folder:

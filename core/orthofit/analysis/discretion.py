@@ -13,7 +13,7 @@ import numpy as np
 from orthofit.analysis.stand_ins import columns_used, labels_without
 from orthofit.data.column import Column, level_key
 from orthofit.data.rare_levels import RARE_LEVEL, Level, Names, RareLevels, is_distinctive
-from orthofit.data.steps import Roles
+from orthofit.data.roles import Roles, role_called
 from orthofit.data.table import DataTable
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.document import References
@@ -36,7 +36,9 @@ class Discretion:
         table = rare.table
         names = set(map(level_key, columns_used(roles, steps, result.spec)))
         used = [column for column in table.columns if level_key(column.name) in names]
-        grouping = (roles.cluster, roles.second_cluster, roles.unit, roles.blocks, *roles.fixed_effects)
+        grouping = [
+            name for role, own in roles.by_role().items() if role_called(role).holds == "groups" for name in own
+        ]
         self._naming = [each for each in used if each.kind == "category" or each.name in grouping]
         self._names = Names(rare.levels_in(used))
         self._labels = dict(result.labels)

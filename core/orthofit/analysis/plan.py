@@ -7,9 +7,9 @@ from typing import Any
 from orthofit.analysis.record import Record
 from orthofit.data.fingerprint import Fingerprint
 from orthofit.data.options import DEFAULT_OPTIONS, ReadOptions
-from orthofit.data.steps import NO_PREPARATION, Preparation, Roles, design_for
+from orthofit.data.roles import ROLES, Roles, design_for
+from orthofit.data.steps import NO_PREPARATION, Preparation
 from orthofit.errors import Fix, SettingError
-from orthofit.options import options_of
 from orthofit.spec.specification import DEFAULT, Specification, all_options, model_for
 
 
@@ -98,10 +98,9 @@ class Analysis:
             model=model_for(roles.special, (), options.get("design", design)), design=design, lenient=True
         )
         spec = spec.changed(**options) if options else spec
-        declared = options_of(Roles)
-        if idle := {name: declared[name].default for name in roles.in_use if not declared[name].applies(spec)}:
+        if idle := {name: ROLES[name].default for name in roles.in_use if not ROLES[name].applies(spec)}:
             if fresh:
-                flags = " and ".join(f"'{name}' ({declared[name].flag_text})" for name in idle)
+                flags = " and ".join(f"'{name}' ({ROLES[name].flag_text})" for name in idle)
                 raise SettingError(f"{flags} would have no effect with this model and kind of data. Leave it out.")
             roles = replace(roles, **idle)
         vars(self).update(roles=roles, read=read, preparation=preparation, labels=labels, data=data, record=record)

@@ -9,6 +9,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from orthofit.analysis.plan import Analysis
+from orthofit.data.roles import Roles, model_roles
 from orthofit.errors import SettingError, quoted
 from orthofit.spec.specification import DEFAULT, all_options
 
@@ -31,7 +32,9 @@ def to_json(analysis: Analysis, indent: int | None = 2) -> str:
     -------
     str
     """
-    saved = {_MARK: FORMAT, **vars(analysis), "spec": analysis.spec.parts()}
+    roles = asdict(analysis.roles)
+    roles.update(roles.pop("of_models"))
+    saved = {_MARK: FORMAT, **vars(analysis), "roles": roles, "spec": analysis.spec.parts()}
     return json.dumps(saved, indent=indent, allow_nan=False, default=asdict)
 
 
@@ -160,6 +163,9 @@ def _typed(value: Any, hint: Any, path: str) -> Any:
 
 def _record(values: dict[str, Any], kind: Any, path: str) -> Any:
     hints = get_type_hints(kind)
+    if kind is Roles:  # A model's roles are saved by name, like the rest.
+        del hints["of_models"]
+        hints |= {name: tuple[str, ...] if role.is_list else str | None for name, role in model_roles().items()}
     if unknown := [name[:40] for name in values if name not in hints]:
         raise SettingError(f"The saved analysis has settings that this version does not know: {quoted(unknown)}.")
     if lacking := [each.name for each in fields(kind) if each.default is MISSING and each.name not in values]:

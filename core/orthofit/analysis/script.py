@@ -4,6 +4,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from orthofit.analysis.plan import Analysis
+from orthofit.data.roles import ROLES, Roles
 from orthofit.spec.specification import DEFAULT
 from orthofit.version import __version__
 
@@ -40,6 +41,8 @@ def _source(value: Any, classes: set[str], depth: int) -> str:
         classes.add(type(value).__name__)
         opening = f"{type(value).__name__}("
         shown = [each.name for each in fields(value) if getattr(value, each.name) != each.default]
+        if isinstance(value, Roles):
+            shown = [name for name, role in ROLES.items() if getattr(value, name) != role.default]
         if isinstance(value, Analysis):
             options = (name for name, own in value.spec.values.items() if own != DEFAULT.value(name))
             shown = list(dict.fromkeys(name for name in (*shown, *_ALWAYS_SHOWN, *options) if name != "spec"))

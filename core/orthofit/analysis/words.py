@@ -6,6 +6,7 @@ from typing import Any, get_args
 from orthofit.analysis.plan import Analysis, Label
 from orthofit.data.column import Kind
 from orthofit.data.options import ColumnType, ReadOptions
+from orthofit.data.roles import ROLES, Roles
 from orthofit.data.steps import (
     OPERATION_WORDS,
     TEST_WORDS,
@@ -15,7 +16,6 @@ from orthofit.data.steps import (
     Merged,
     Preparation,
     Reference,
-    Roles,
     RowFilter,
     needs_other,
 )
@@ -38,7 +38,7 @@ STEPS = {
 
 def role_options() -> dict[str, Option]:
     """Every role that a column can have, by name."""
-    return options_of(Roles)
+    return dict(ROLES)
 
 
 def vocabulary() -> list[str]:

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 from orthofit.analysis.plan import Analysis
 from orthofit.data.column import number_label
-from orthofit.data.steps import Roles, needs_other
+from orthofit.data.roles import ROLES, Roles
+from orthofit.data.steps import needs_other
 from orthofit.errors import SettingError
 from orthofit.options import Option, options_of
 from orthofit.spec.specification import all_options
@@ -42,12 +43,11 @@ def unguarded(word: str) -> str:
 
 
 def _roles(roles: Roles) -> Iterator[Flag]:
-    options = options_of(Roles)
     columns = {name: _words(getattr(roles, name)) for name in roles.in_use}
-    for name, option in options.items():
+    for name, option in ROLES.items():
         if option.extends and name in columns:
             columns[option.extends] = (*columns.get(option.extends, ()), *columns.pop(name))
-    return ((options[name].flag_text, *own) for name, own in columns.items())
+    return ((ROLES[name].flag_text, *own) for name, own in columns.items())
 
 
 def _method(analysis: Analysis) -> dict[str, Any]:

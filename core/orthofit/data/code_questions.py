@@ -13,14 +13,13 @@ import numpy as np
 from orthofit.arrays import Ints
 from orthofit.data.column import Column, level_key, number_label
 from orthofit.data.missing_codes import as_numbers, code_text, code_words, suspected_codes
-from orthofit.data.steps import OVER_TIME, Code, Preparation, Roles
+from orthofit.data.roles import Roles, role_called
+from orthofit.data.steps import OVER_TIME, Code, Preparation
 from orthofit.data.table import DataTable
 from orthofit.data.time_codes import years_before_2000
 from orthofit.data.transforms import is_in_file, kept_before_deriving, recoded
 from orthofit.errors import DataError, Finding, Fix
 
-_MAIN_ROLES = ("outcome", "treatment", "instrument", "weights")
-_GROUPING_ROLES = ("cluster", "second cluster", "unit", "blocks", "fixed effect", "time")
 _LABELS = {"missing": "Treat {} as missing", "real": "Keep {} as real"}
 _STEP = "column"
 """What a message calls a column that a step or a follow-up reads."""
@@ -37,7 +36,7 @@ class _Doubt:
 
     @property
     def message(self) -> str:
-        return code_text(self.column, self.role if self.role in (*_MAIN_ROLES, "control") else _STEP, self.codes)
+        return code_text(self.column, _STEP if _groups_rows(self.role) else self.role, self.codes)
 
     @property
     def remedy(self) -> str:
@@ -51,6 +50,14 @@ class _Doubt:
     @property
     def subject(self) -> tuple[str, tuple[float, ...]]:
         return self.column.name, self.codes
+
+
+def _holds_numbers(role: str) -> bool:
+    return role != _STEP and role_called(role).holds == "numbers"
+
+
+def _groups_rows(role: str) -> bool:
+    return role != _STEP and role_called(role).holds in ("groups", "times")
 
 
 def code_fixes(column: str, codes: Sequence[float], where: str = "") -> tuple[Fix, Fix]:
@@ -90,7 +97,7 @@ def settle_for_roles(
 ) -> list[Finding]:
     """Ask about the columns in each role, in the rows analysed. A derived one is asked about through its sources."""
     uses: dict[str, str] = {}
-    for role in sorted(columns, key=lambda role: (role not in _MAIN_ROLES, role not in _GROUPING_ROLES)):
+    for role in sorted(columns, key=lambda role: (not _holds_numbers(role), not _groups_rows(role))):
         for name in (name for column in columns[role] for name in column.sources):
             uses.setdefault(name, role)
     return _settled(_doubts_after_steps(table, uses, rows, preparation), preparation)
@@ -149,7 +156,7 @@ def _matters(column: Column, role: str, code: float) -> bool:
     """Whether a suspect is worth a question in that role."""
     if column.kind == "category" and role in ("control", "fixed effect") and code_words(column, code):
         return False  # A level called "Refused" is plain to see, and is a sound way to adjust for no answer.
-    if role not in _GROUPING_ROLES or code_words(column, code):
+    if not _groups_rows(role) or code_words(column, code):
         return True
     # Groups are often numbered with gaps, and periods may count up from just below zero.
     values = as_numbers(column).values
@@ -165,7 +172,7 @@ def _settled(doubts: Iterable[_Doubt | None], preparation: Preparation) -> list[
         doubt
         for doubt in found
         if preparation.suspected_codes == "ask"
-        or (doubt.role in _MAIN_ROLES and doubt.column.as_number().kind == "number")
+        or (_holds_numbers(doubt.role) and doubt.column.as_number().kind == "number")
     ]
     if asked:
         raise _question(*asked)

@@ -15,6 +15,7 @@ from orthofit.data.reference_levels import (
     reference_by_words,
     says_who_is_untreated,
 )
+from orthofit.data.roles import role_called
 from orthofit.data.sample import Sample, Variable
 from orthofit.errors import DataError, Finding, SettingError, quoted, removal
 
@@ -22,7 +23,6 @@ FEWEST_SHOWN = 5
 """A level with fewer rows cannot be learned, and naming it could identify someone."""
 
 MOST_ARMS = 50
-SHAREABLE_ROLES = {"control", "cluster", "second cluster", "fixed effect", "unit", "time", "blocks"}
 _POOLED = "(rare levels)"
 _RARE_SHARE = 0.05
 
@@ -223,19 +223,22 @@ def unit_mean_weights(column: Column, row_name: Callable[[int], str]) -> Floats:
 
 
 def check_one_role_each(names: Mapping[str, Sequence[str]]) -> None:
-    """`names` maps each role to its columns. Only a column that groups rows may have several, and be a control too."""
-    seen: dict[str, str] = {}
+    """Refuse a column that is given twice, unless both of its roles allow that. `names` has each role's columns."""
+    seen: dict[str, list[str]] = {}
     for role, columns in names.items():
         for name in columns:
-            if name not in seen:
-                seen[name] = role
-            elif (
-                (roles := {role, seen[name]}) - SHAREABLE_ROLES
-                or (len(roles) == 1 and role != "control")
-                or roles == {"cluster", "second cluster"}
-            ):
+            if clash := next((other for other in seen.get(name, ()) if not _may_share(other, role)), None):
                 raise DataError(
-                    f"'{name}' is given as {seen[name]} and again as {role}. A column can have only one "
+                    f"'{name}' is given as {clash} and again as {role}. A column can have only one "
                     "role: remove it from one, or rename it if these are different columns.",
-                    [removal(name)] if "control" in roles else [],
+                    [removal(name)] if "control" in (clash, role) else [],
                 )
+            seen.setdefault(name, []).append(role)
+
+
+def _may_share(first: str, second: str) -> bool:
+    """A second cluster cannot be the first again, and only a control may be repeated within its role."""
+    one, other = role_called(first), role_called(second)
+    if (one.extends or one.name) == (other.extends or other.name):
+        return first == "control"
+    return one.may_be_control and other.may_be_control

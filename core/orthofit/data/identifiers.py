@@ -8,11 +8,10 @@ import numpy as np
 from orthofit.arrays import Floats, Mask
 from orthofit.data.column import Column
 from orthofit.data.exact_labels import as_identifier
-from orthofit.data.steps import Preparation, Roles
+from orthofit.data.roles import Roles, role_called
+from orthofit.data.steps import Preparation
 from orthofit.data.table import DataTable
 from orthofit.errors import Finding, removal
-
-GROUPING_ROLES = ("cluster", "second cluster", "unit", "fixed effect", "blocks")
 
 _FEWEST_ROWS = 30
 _ID_NAME = re.compile(r"(^|[\W_])(id|index|row)($|[\W_])|^column 1$", re.IGNORECASE)
@@ -22,7 +21,8 @@ def with_exact_identifiers(table: DataTable, roles: Roles | None, preparation: P
     """The table with each column that groups rows as exact labels. Derived columns are not in it yet."""
     grouping = {table.find(step.column) for step in preparation.merged}
     if roles:
-        grouping |= {table.find(name) for role in GROUPING_ROLES for name in roles.by_role()[role]}
+        groups = (names for role, names in roles.by_role().items() if role_called(role).holds == "groups")
+        grouping |= {table.find(name) for names in groups for name in names}
         grouping |= {each for each in map(table.find, roles.controls) if each and each.kind == "category"}
     return replace(table, columns=tuple(as_identifier(each) if each in grouping else each for each in table.columns))
 

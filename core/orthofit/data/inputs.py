@@ -15,7 +15,9 @@ from orthofit.data.controls import encode_controls, may_mark_clusters
 from orthofit.data.design_matrix import Encoded
 from orthofit.data.exact_labels import as_identifier, has_long_integers
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
-from orthofit.data.identifiers import GROUPING_ROLES, id_findings, may_be_ids
+from orthofit.data.identifiers import id_findings, may_be_ids
+from orthofit.data.role_columns import model_role_columns
+from orthofit.data.roles import ROLES, Role, model_roles
 from orthofit.data.sample import HEAVY_LOSS, Sample, Variable, row_name
 from orthofit.data.short_floats import as_typed
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
@@ -23,18 +25,8 @@ from orthofit.errors import DataError, Finding, SettingError, counted, quoted
 from orthofit.sampling.design import Sampling
 from orthofit.sampling.groups import Clustering
 
-_ROLES = {
-    "Y": "outcome",
-    "D": "treatment",
-    "Z": "instrument",
-    "X": "control",
-    "clusters": "cluster",
-    "weights": "weights",
-    "fixed_effects": "fixed effect",
-    "unit": "unit",
-    "time": "time",
-    "blocks": "blocks",
-}
+_ROLE_NAMES = {"Y": "outcome", "D": "treatments", "Z": "instruments", "X": "controls", "clusters": "cluster"}
+"""The arguments that are not named as their roles are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +60,7 @@ class _Rows:
                 "Rows are never dropped silently: remove or fill them first."
             )
 
-    def checked(self, column: Column, role: str) -> Column:
+    def checked(self, column: Column, role: str, may_be_missing: bool = False) -> Column:
         check_length(len(column.values), self.n, role, self.anchor)
         column.check_usable(self.name)
         self.findings.extend(
@@ -77,7 +69,7 @@ class _Rows:
             if note.severity
         )
         if not _sum_is_finite(column.values):
-            gaps = np.flatnonzero(~np.isfinite(column.values))
+            gaps = np.flatnonzero(np.isinf(column.values) if may_be_missing else ~np.isfinite(column.values))
             if len(gaps) and np.isinf(column.values[gaps[0]]):
                 self.refuse_gaps(column.name, gaps, "an infinite value")
             self.refuse_gaps(column.name, gaps)
@@ -86,12 +78,18 @@ class _Rows:
     def columns(self, parts: Sequence[tuple[str | None, Any]], role: str) -> list[Column]:
         names = _with_defaults([name for name, _ in parts], role)
         columns = (column_from(name, part[1]) for name, part in zip(names, parts, strict=True))
-        groups_rows = _ROLES.get(role) in GROUPING_ROLES
-        return [self.checked(as_identifier(column) if groups_rows else column, role) for column in columns]
+        declared = ROLES.get(_ROLE_NAMES.get(role, role))  # The columns of a follow-up have no role.
+        if declared and declared.holds == "groups":
+            columns = (as_identifier(column) for column in columns)
+        return [self.checked(column, role, bool(declared and declared.may_be_missing)) for column in columns]
+
+
+def _role_of(argument: str) -> Role:
+    return ROLES[_ROLE_NAMES.get(argument, argument)]
 
 
 def sample_from(Y: Any, D: Any, X: Any, **further: Any) -> Sample:
-    """`further` may hold Z, clusters, weights, fixed_effects, unit, time and blocks."""
+    """`further` may hold Z, clusters, and any other role by its name."""
     return _samples(Y, D, {"X": X, **further}, several=False)[0]
 
 
@@ -110,7 +108,11 @@ def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tupl
     if not rows.n:
         raise DataError("Y is empty: there are no rows to analyse.")
     outcomes = _outcomes(parts["Y"], rows)
-    d, z = (design_matrix.contrasts(rows.columns(parts.get(role, []), role), _ROLES[role], {}, rows.n) for role in "DZ")
+    d, z = (
+        design_matrix.contrasts(rows.columns(parts.get(role, []), role), _role_of(role).noun, {}, rows.n)
+        for role in "DZ"
+    )
+    of_models = {role.noun: rows.columns(parts[name], name) for name, role in model_roles().items() if name in parts}
     weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
     clustering = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else None
     x, clustering, fields = _controls(controls, rows, clustering)
@@ -121,15 +123,15 @@ def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tupl
             weights=design_matrix.unit_mean_weights(weighting, rows.name) if weighting else None,
             weights_name=weighting.name if weighting else None,
         ),
+        by_role=model_role_columns(of_models, {}),
         index=index,
         findings=(
             *(*rows.findings, *d.findings, *z.findings, *x.findings),
             *(design_matrix.weight_findings(weighting) if weighting else ()),
         ),
     )
-    structure = {
-        _ROLES[role]: rows.columns(own, role) for role, own in parts.items() if _ROLES[role] in STRUCTURAL_ROLES
-    }
+    nouns = {role: _role_of(role).noun for role in parts}
+    structure = {noun: rows.columns(parts[role], role) for role, noun in nouns.items() if noun in STRUCTURAL_ROLES}
     second = [_clusters(name or "second clusters", own, rows) for name, own in parts.get("clusters", [])[1:]]
     sample = with_structure(sample.clustered_by(clustering, *second), structure)
     whole = [
@@ -286,7 +288,7 @@ def _check_widths(parts: Mapping[str, Sequence[object]], several_outcomes: bool)
     for role, columns in parts.items():
         if role == "clusters" and len(columns) == 2:
             continue
-        if role not in ("D", "Z", "fixed_effects") and not (role == "Y" and several_outcomes):
+        if not _role_of(role).is_list and not (role == "Y" and several_outcomes):
             _check_one_column(len(columns), role)
         elif not columns:
             raise DataError(f"{role} has no columns. Give at least one.")
@@ -298,7 +300,7 @@ def _check_roles(parts: Mapping[str, Sequence[tuple[str | None, Any]]], controls
         names["X"] = frame_names(controls)
     elif isinstance(controls, Mapping) or hasattr(controls, "name"):
         names["X"] = [name for name, _ in split_columns(controls, "X")]
-    design_matrix.check_one_role_each({_ROLES[role]: list(filter(None, given)) for role, given in names.items()})
+    design_matrix.check_one_role_each({_role_of(role).noun: list(filter(None, own)) for role, own in names.items()})
 
 
 def _sum_is_finite(values: Floats) -> bool:

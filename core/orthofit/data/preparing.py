@@ -14,8 +14,10 @@ from orthofit.data.controls import EncodedControls, encode_controls
 from orthofit.data.exact_labels import as_identifier
 from orthofit.data.identifiers import with_exact_identifiers
 from orthofit.data.options import COMMAND_LIMITS, Limits
+from orthofit.data.role_columns import model_role_columns
+from orthofit.data.roles import Roles, keeps_gaps, model_roles
 from orthofit.data.sample import HEAVY_LOSS, Sample
-from orthofit.data.steps import NO_PREPARATION, Preparation, Roles, RowFilter
+from orthofit.data.steps import NO_PREPARATION, Preparation, RowFilter
 from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.data.transforms import not_left_out, passing, with_derived
@@ -63,9 +65,7 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     used = [column for own in columns.values() for column in own]
     for column in used:
         column.check_usable(table.row_name, kept)
-    structural = [column for role in ("cluster", *STRUCTURAL_ROLES) for column in columns[role]]
-    imputed = [column for column in columns["control"] if column not in structural]
-    required = [column for column in used if preparation.missing == "drop" or column not in imputed]
+    required = [column for role, own in columns.items() if not keeps_gaps(role, preparation.missing) for column in own]
     rows, gaps = _complete(required, kept)
     doubts += settle_for_roles(table, columns, rows, preparation)
     doubts = list({each.discreet: each for each in doubts}.values())  # One warning for each column.
@@ -130,6 +130,7 @@ def prepare(
     x = design_matrix.stacked(controls.blocks, len(rows))
     asked = [column for role in ("outcome", "treatment") for column in selection.columns[role]]
     asked += map(selection.table.column, roles.further_outcomes)
+    of_models = {role.noun: selection.taken(role.noun) for role in model_roles().values()}
     sample = replace(
         design_matrix.sample_of(y, d, x, z),
         sampling=Sampling(
@@ -138,6 +139,7 @@ def prepare(
             clusterings=(controls.clustering,) if controls.clustering else (),
         ),
         fixed_effects=controls.fixed_effects,
+        by_role=model_role_columns(of_models, selection.references),
         rows=rows,
         table=selection.table,
         steps=preparation.describe(),

@@ -14,7 +14,8 @@ from orthofit.data.column import Column, level_key
 from orthofit.data.design_matrix import FEWEST_SHOWN
 from orthofit.data.exact_labels import as_identifier
 from orthofit.data.identifiers import with_exact_identifiers
-from orthofit.data.steps import Preparation, Roles, RowFilter
+from orthofit.data.roles import Roles, keeps_gaps
+from orthofit.data.steps import Preparation, RowFilter
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import filter_value, is_in_file, not_left_out, passing, recoded, with_derived
 from orthofit.errors import OrthofitError
@@ -159,12 +160,10 @@ class RareLevels:
     @cached_property
     def _complete(self) -> Mask:
         """The rows that are not dropped for a gap."""
-        names = {role: own for role, own in self.roles.by_role().items() if role != "further outcome"}
-        if self.preparation.missing == "impute":
-            del names["control"]
+        required = [own for role, own in self.roles.by_role().items() if not keeps_gaps(role, self.preparation.missing)]
         complete = np.ones(self.table.n_rows, bool)
         with suppress(OrthofitError):
-            for column in filter(None, (self._prepared.find(name) for own in names.values() for name in own)):
+            for column in filter(None, (self._prepared.find(name) for own in required for name in own)):
                 complete &= ~column.missing
         return complete
 

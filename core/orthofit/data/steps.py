@@ -1,13 +1,13 @@
 """What to do with a table before estimating. Plain values only: these are saved with an analysis."""
 
 import math
-from collections.abc import Collection
-from dataclasses import MISSING, dataclass, replace
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from orthofit.data.column import number_label
+from orthofit.data.roles import Roles as Roles  # The manual has always imported it from here.
 from orthofit.errors import SettingError, quoted
-from orthofit.options import Declared, check_between, check_choice, declared, options_of
+from orthofit.options import Declared, check_between, check_choice, declared
 
 FilterTest: TypeAlias = Literal["is", "is not", "<", "<=", ">", ">=", "present"]
 Operation: TypeAlias = Literal[
@@ -389,118 +389,6 @@ class Preparation(Declared):
             *(step.describe() for step in after),
             missing,
         )
-
-
-def _role(label: str, help: str, *designs: str) -> Any:
-    """A column that only some kinds of data have."""
-    return declared(None, label, help, "column", unset="None", applies=lambda spec: spec.design.design in designs)
-
-
-def design_for(roles: Collection[str]) -> str:
-    """The kind of data that these fields of `Roles` imply."""
-    implied = {"blocks": "experiment", "unit": "panel", "fixed_effects": "panel", "time": "series"}
-    return next((design for role, design in implied.items() if role in roles), "rows")
-
-
-@dataclass(frozen=True)
-class Roles(Declared):
-    """Which of a table's columns play which part. Each field names a column, or holds a tuple of names.
-
-    A column has one role, except that one which groups rows may also be a control or a fixed effect.
-
-    Examples
-    --------
-    >>> Roles("pay", ("trained",), ("age", "region"), cluster="firm", further_outcomes=("hours",)).outcomes
-    ('pay', 'hours')
-    """
-
-    outcome: str = declared(MISSING, "Outcome", "What might be affected.", "column")
-    treatments: tuple[str, ...] = declared(
-        MISSING, "Treatment", "What might affect it. Several are estimated jointly.", "columns", flag="treatment"
-    )
-    controls: tuple[str, ...] = declared((), "Controls", "What could affect both treatment and outcome.", "columns")
-    instruments: tuple[str, ...] = declared(
-        (),
-        "Instrument",
-        "Shifts the treatment, and affects the outcome in no other way.",
-        "columns",
-        selects_model=True,
-        flag="instrument",
-    )
-    cluster: str | None = declared(
-        None, "Clusters", "Rows that belong together, such as pupils of one school.", "column", unset="None"
-    )
-    weights: str | None = declared(None, "Weights", "Survey or sampling weights.", "column", unset="None")
-    second_cluster: str | None = declared(
-        None, "Second clusters", "Another way in which rows belong together.", "column", unset="None", extends="cluster"
-    )
-    unit: str | None = _role("Unit", "Who or what is followed, such as a firm or a state.", "panel", "policy")
-    time: str | None = _role("Time", "The year, date or wave of each row.", "series", "panel", "policy")
-    fixed_effects: tuple[str, ...] = declared(
-        (),
-        "Fixed effects",
-        "Rows are compared only within the levels of these, as well as within each unit and time.",
-        "columns",
-        applies=lambda spec: spec.design.design == "panel",
-        advanced=True,
-    )
-    blocks: str | None = _role("Blocks", "Groups within which treatment was drawn, such as schools.", "experiment")
-    further_outcomes: tuple[str, ...] = declared(
-        (),
-        "Further outcomes",
-        "Each gets its own estimate on its own rows, with p-values that allow for their number.",
-        "columns",
-        advanced=True,
-        extends="outcome",
-    )
-
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        """The outcome, then any further ones."""
-        return self.outcome, *self.further_outcomes
-
-    def each_outcome(self) -> list["Roles"]:
-        """The same roles with each outcome in turn as the first.
-
-        Returns
-        -------
-        list of Roles
-            In the order of `outcomes`.
-        """
-        names = self.outcomes
-        return [
-            replace(self, outcome=name, further_outcomes=names[:at] + names[at + 1 :]) for at, name in enumerate(names)
-        ]
-
-    @property
-    def in_use(self) -> tuple[str, ...]:
-        """The fields that name a column."""
-        return tuple(name for name in options_of(Roles) if getattr(self, name))
-
-    @property
-    def special(self) -> tuple[str, ...]:
-        """The fields in use that only some models take."""
-        return tuple(name for name in self.in_use if options_of(Roles)[name].selects_model)
-
-    def by_role(self) -> dict[str, tuple[str, ...]]:
-        """List the columns in every role.
-
-        Returns
-        -------
-        dict
-            The columns' names, under what messages call the role. A role that is not in use has none.
-        """
-        single = {"cluster": self.cluster, "second cluster": self.second_cluster, "weights": self.weights}
-        single |= {"unit": self.unit, "time": self.time, "blocks": self.blocks}
-        return {
-            "outcome": (self.outcome,),
-            "further outcome": self.further_outcomes,
-            "treatment": self.treatments,
-            "instrument": self.instruments,
-            **{role: () if name is None else (name,) for role, name in single.items()},
-            "fixed effect": tuple(dict.fromkeys(self.fixed_effects)),
-            "control": tuple(dict.fromkeys(self.controls)),
-        }
 
 
 NO_PREPARATION = Preparation()

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from orthofit.data.inputs import aligned_folds, samples_from
-from orthofit.data.steps import Roles, design_for
+from orthofit.data.roles import ROLES, design_for
 from orthofit.errors import SettingError, quoted
 from orthofit.fit import fit_outcomes
-from orthofit.options import options_of
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.spec.specification import Specification
 from orthofit.work import Work
@@ -31,6 +30,6 @@ def _with_design(spec: Specification, structure: Mapping[str, Any]) -> Specifica
         and spec.design.design == "series"
     ):
         spec = spec.changed(design="panel")
-    if idle := [name for name in given if not options_of(Roles)[name].applies(spec)]:
+    if idle := [name for name in given if not ROLES[name].applies(spec)]:
         raise SettingError(f"{quoted(idle)} would have no effect in the {spec.model.title}. Leave it out.")
     return spec

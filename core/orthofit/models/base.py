@@ -77,6 +77,7 @@ class Model(Declared, ABC):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "key" in vars(cls):
+            cls.requires.register_roles()
             ranked = sorted({**MODELS, cls.key: cls}.items(), key=lambda item: item[1].menu.rank)
             MODELS.clear()
             MODELS.update(ranked)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from orthofit.data.design_matrix import MOST_ARMS
-from orthofit.data.sample import Role, Sample
-from orthofit.data.steps import Roles
+from orthofit.data.roles import ROLES, Role, Roles, register
+from orthofit.data.sample import Sample
 from orthofit.errors import SettingError, quoted
+
+INSTRUMENTS = ROLES["instruments"]
 
 
 @dataclass(frozen=True)
@@ -18,9 +20,9 @@ class Requirements:
     """The kinds of data that the model is for, the usual one first."""
     treatment: Literal["one", "several", "two values", "levels", "number"] = "one"
     """One column of any kind; any number of them; or one with two values, with a few levels, or with amounts."""
-    roles: tuple[str, ...] = ()
-    """The fields of `Roles` that it needs, among those that only some models take."""
-    optional_roles: tuple[str, ...] = ()
+    roles: tuple[Role, ...] = ()
+    """The roles that it needs, beyond those that every model takes: `INSTRUMENTS`, or ones of its own."""
+    optional_roles: tuple[Role, ...] = ()
     """Those that it can do with or without."""
     numeric_outcome: bool = False
     learner: str = ""
@@ -33,9 +35,16 @@ class Requirements:
         """Whether rows fall into arms. Any instrument must then have two values, and is coded 0 and 1."""
         return self.treatment in ("two values", "levels")
 
-    def takes(self, roles: Collection[str]) -> bool:
-        """Whether the model can do with just these of the roles that only some models take."""
-        return set(self.roles) <= set(roles) <= {*self.roles, *self.optional_roles}
+    def register_roles(self) -> None:
+        """Give each role of its own a keyword, a flag and a field in the page."""
+        for role in (*self.roles, *self.optional_roles):
+            register(role, self.designs)
+
+    def misfits(self, roles: Collection[str]) -> list[str]:
+        """What is wrong if, of the roles that only some models take, just those of these names are given."""
+        taken = [role.name for role in (*self.roles, *self.optional_roles)]
+        unwanted = [f"takes no {ROLES[name].noun}" for name in roles if name not in taken]
+        return unwanted + [f"needs {_with_article(role.noun)}" for role in self.roles if role.name not in roles]
 
     def suits(self, roles: Roles, levels: Mapping[str, int]) -> bool:
         """Whether the page offers it for these columns. `levels` counts each one's levels; a plain number has 0."""
@@ -45,13 +54,12 @@ class Requirements:
             return False
         if self.compares_arms and [levels.get(name) for name in roles.instruments] not in ([], [2]):
             return False
-        return self.takes(roles.special) and not (self.numeric_outcome and levels.get(roles.outcome))
+        return not self.misfits(roles.special) and not (self.numeric_outcome and levels.get(roles.outcome))
 
     def coded(self, sample: Sample, title: str) -> Sample:
         """The sample with any two arms coded 0 and 1, or the refusal of one that the model cannot take."""
-        if not self.takes(["instruments"] if sample.instruments else []):
-            wrong = "takes no instrument" if sample.instruments else "needs an instrument"
-            raise SettingError(f"The {title} {wrong}. Change the model or the instruments.")
+        if wrong := self.misfits([*sample.by_role, INSTRUMENTS.name] if sample.instruments else sample.by_role):
+            raise SettingError(f"The {title} {' and '.join(wrong)}. Change the model or the roles.")
         if self.treatment == "several" or (self.treatment == "levels" and is_one_category(sample)):
             return sample
         if len(sample.treatments) > 1:
@@ -65,12 +73,16 @@ class Requirements:
         return sample
 
 
+def _with_article(noun: str) -> str:
+    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
+
+
 def is_one_category(sample: Sample) -> bool:
     """Whether the treatments are the contrasts of one column with more than two levels."""
     return len(sample.treatments) > 1 and len({(each.source, each.reference) for each in sample.treatments}) == 1
 
 
-def as_indicator(sample: Sample, role: Role, title: str) -> Sample:
+def as_indicator(sample: Sample, role: Literal["treatment", "instrument"], title: str) -> Sample:
     """The sample with its one two-valued treatment or instrument coded 0 and 1."""
     (_, _, variable, values), *others = columns = sample.observed(role)
     if others or not ((values == values.max()) | (values == values.min())).all():

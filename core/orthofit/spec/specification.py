@@ -177,7 +177,7 @@ class Specification:
         selecting = [name for name in named if all_options()[name].selects_model and name not in self.values]
         design = named.get("design", self.design.design)
         implied = (
-            model_for(self.model.requires.roles, selecting, design)
+            model_for([role.name for role in self.model.requires.roles], selecting, design)
             if selecting or design not in self.model.requires.designs
             else None
         )
@@ -304,7 +304,7 @@ def model_for(roles: Collection[str], options: Collection[str] = (), design: str
     def misfit(model: type[Model]) -> tuple[bool, ...]:
         return (
             not set(options) <= set(options_of(model)),
-            not model.requires.takes(roles),
+            bool(model.requires.misfits(roles)),
             design not in model.requires.designs,
         )
 

@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from orthofit.analysis.plan import Analysis
-from orthofit.data.design_matrix import SHAREABLE_ROLES
 from orthofit.data.options import ReadOptions
-from orthofit.data.steps import Roles
+from orthofit.data.roles import ROLES, role_called
 from orthofit.errors import Fix, OrthofitError, SettingError
 from orthofit.models import MODELS
 from orthofit.options import options_of
@@ -41,7 +40,7 @@ def set_option(store: Store, name: str, value: Any) -> Awaitable[None] | None:
 
 def _without_idle_roles(how: Analysis) -> Analysis:
     """Another kind of data has other roles."""
-    idle = {name: option.default for name, option in options_of(Roles).items() if not option.applies(how.spec)}
+    idle = {name: option.default for name, option in ROLES.items() if not option.applies(how.spec)}
     return replace(how, roles=replace(how.roles, **idle))
 
 
@@ -80,7 +79,7 @@ def _without_circular_follow_ups(how: Analysis) -> Analysis:
 def roles_taken(analysis: Analysis) -> set[str]:
     """The columns that cannot also be controls."""
     roles = analysis.roles.by_role()
-    return {name for role, names in roles.items() if role not in SHAREABLE_ROLES for name in names}
+    return {name for role, names in roles.items() if not role_called(role).may_be_control for name in names}
 
 
 def offered_models(store: Store, analysis: Analysis) -> list[str]:

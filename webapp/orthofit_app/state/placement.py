@@ -4,45 +4,45 @@ from functools import cache
 
 from orthofit.analysis.plan import Analysis
 from orthofit.data.options import ReadOptions
-from orthofit.data.steps import Preparation, Roles
+from orthofit.data.roles import ROLES
+from orthofit.data.steps import Preparation
 from orthofit.models import MODELS
 from orthofit.options import Option, options_of
 from orthofit.sections import all_sections
 from orthofit.spec.settings import CrossFit, FollowUps, Inference, Learners
 from orthofit.spec.specification import DEFAULT, all_options
 
-PARTS = {"roles": Roles, "read": ReadOptions, "preparation": Preparation}
-"""The fields of `Analysis` that declare options, besides its specification."""
+PARTS = {"read": ReadOptions, "preparation": Preparation}
+"""The fields of `Analysis` that declare options, besides its roles and its specification."""
 FOCUSES = ("focus_outcome", "focus")
 """These stand above the sections, while the result offers a choice."""
 OWN_WIDGETS = ("outcome", "treatments", "controls", "model", "sheet", *FOCUSES)
 
-
-@cache
-def _owners() -> dict[str, str]:
-    return {name: part for part, kind in PARTS.items() for name in options_of(kind)}
+_PART_OF = {name: part for part, kind in PARTS.items() for name in options_of(kind)}
 
 
 def part_of(name: str) -> str:
-    return _owners().get(name, "spec")
+    """The field of `Analysis` that holds an option."""
+    return "roles" if name in ROLES else _PART_OF.get(name, "spec")
 
 
 def declarations() -> dict[str, Option]:
     """Every option that the page can set."""
-    return {name: option for kind in PARTS.values() for name, option in options_of(kind).items()} | all_options()
+    return {**ROLES, **options_of(ReadOptions), **options_of(Preparation), **all_options()}
 
 
 def option_named(name: str) -> Option:
-    return options_of(PARTS[_owners()[name]])[name] if name in _owners() else all_options()[name]
+    return options_of(PARTS[_PART_OF[name]])[name] if name in _PART_OF else ROLES.get(name) or all_options()[name]
 
 
 def value_of(analysis: Analysis, name: str) -> object:
-    return getattr(getattr(analysis, _owners()[name]), name) if name in _owners() else analysis.spec.value(name)
+    part = part_of(name)
+    return analysis.spec.value(name) if part == "spec" else getattr(getattr(analysis, part), name)
 
 
 def applies(analysis: Analysis, name: str) -> bool:
     """A role or reading option that is in use stays in view, so that it can be removed."""
-    if name not in _owners():
+    if part_of(name) == "spec":
         return analysis.spec.applies(name)
     option = option_named(name)
     is_wanted = option.applies(analysis.spec) and (not option.extends or value_of(analysis, option.extends))
@@ -51,23 +51,23 @@ def applies(analysis: Analysis, name: str) -> bool:
 
 def placed(analysis: Analysis, place: str) -> list[str]:
     """The options of one place that apply."""
-    places = _places(tuple(MODELS.values()), tuple(all_sections()))
+    places = _places(analysis.spec.design.design, tuple(MODELS.values()), tuple(all_sections()))
     return [name for name in places.get(place, ()) if applies(analysis, name)]
 
 
 @cache
-def _places(*_registered: object) -> dict[str, list[str]]:
+def _places(design: str, *_registered: object) -> dict[str, list[str]]:
     places: dict[str, list[str]] = {}
     for name, option in declarations().items():
-        for place in () if name in OWN_WIDGETS else _places_of(name, option):
+        for place in () if name in OWN_WIDGETS else _places_of(name, option, design):
             places.setdefault(place, []).append(name)
     return places
 
 
-def _places_of(name: str, option: Option) -> list[str]:
-    if part_of(name) == "roles":
-        # One that only some kinds of data have is wanted as soon as it applies.
-        return ["more roles" if option.applies(DEFAULT) or option.advanced else "roles"]
+def _places_of(name: str, option: Option, design: str) -> list[str]:
+    if name in ROLES:
+        # Only a role that this kind of data calls for is in plain view. The rest are folded away.
+        return ["roles" if design in ROLES[name].designs and not option.advanced else "more roles"]
     if part_of(name) != "spec":
         return [part_of(name)]
     if sections := [f"section {key}" for key, section in all_sections().items() if name in section.options]:

@@ -7,7 +7,7 @@ from orthofit.data.sample import Sample
 from orthofit.models.base import Menu, Model
 from orthofit.models.pliv.model import WITH_INSTRUMENT, PartiallyLinearIV
 from orthofit.models.plr.model import PartiallyLinear
-from orthofit.models.requirements import Requirements
+from orthofit.models.requirements import INSTRUMENTS, Requirements
 from orthofit.reasons import Reason
 
 _WITHOUT_SPLITS = dict.fromkeys(("row_effects", "policy", "stability"), Reason.NO_SPLITS)
@@ -23,7 +23,7 @@ class RobinsNewey(PartiallyLinear):
         "Straight-line controls, and no sample splitting.",
         rank=4,
     )
-    requires = Requirements(treatment="several", optional_roles=("instruments",), learner="ols")
+    requires = Requirements(treatment="several", optional_roles=(INSTRUMENTS,), learner="ols")
     refusals: ClassVar = _WITHOUT_SPLITS
 
     def for_sample(self, sample: Sample) -> Model:

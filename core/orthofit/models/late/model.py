@@ -16,7 +16,7 @@ from orthofit.models.arms.model import WITH_EXPERIMENTS, TwoArms, outcomes
 from orthofit.models.arms.randomised import effects_in
 from orthofit.models.base import Menu
 from orthofit.models.pliv.model import WITH_INSTRUMENT
-from orthofit.models.requirements import Requirements
+from orthofit.models.requirements import INSTRUMENTS, Requirements
 
 _TAKE_UP = Key("treatment", 0, 0), Key("treatment", 0, 1)
 
@@ -31,7 +31,7 @@ class LocalAverage(TwoArms):
         "The average among those whose treatment follows the instrument.",
         rank=3,
     )
-    requires = Requirements(WITH_EXPERIMENTS, "two values", ("instruments",), reduced_form="irm")
+    requires = Requirements(WITH_EXPERIMENTS, "two values", (INSTRUMENTS,), reduced_form="irm")
     refusals: ClassVar = WITH_INSTRUMENT
     assigned = "instrument"
 

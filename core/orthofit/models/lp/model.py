@@ -31,7 +31,7 @@ from orthofit.models.lp.nickell_bias import (
 )
 from orthofit.models.pliv.model import PartiallyLinearIV
 from orthofit.models.plr.model import PartiallyLinear
-from orthofit.models.requirements import Requirements
+from orthofit.models.requirements import INSTRUMENTS, Requirements
 from orthofit.options import declared
 from orthofit.reasons import Reason
 
@@ -63,7 +63,7 @@ class LocalProjections(Model):
         "Local projections: the effect of a shock now, at each horizon.",
         rank=6,
     )
-    requires = Requirements(("series", "panel"), optional_roles=("instruments",))
+    requires = Requirements(("series", "panel"), optional_roles=(INSTRUMENTS,))
     refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.CURVE) | dict.fromkeys(
         ("subgroups", "sensitivity"), Reason.PENDING
     )

@@ -11,7 +11,7 @@ from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score, regression_residuals
 from orthofit.models.base import Menu, residualise
 from orthofit.models.plr.model import PartiallyLinear, partialled_effects
-from orthofit.models.requirements import Requirements
+from orthofit.models.requirements import INSTRUMENTS, Requirements
 from orthofit.reasons import Reason
 
 WITH_INSTRUMENT = {"row_effects": Reason.COMPLIERS, "policy": Reason.COMPLIERS, "sensitivity": Reason.INSTRUMENT}
@@ -28,7 +28,7 @@ class PartiallyLinearIV(PartiallyLinear):
         "Partially linear, using only the part that the instrument moves.",
         rank=2,
     )
-    requires = Requirements(roles=("instruments",), reduced_form="plr")
+    requires = Requirements(roles=(INSTRUMENTS,), reduced_form="plr")
     refusals: ClassVar = WITH_INSTRUMENT
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:

@@ -91,7 +91,7 @@ def cross_fitted(case):
     }
     if case["model"] in ("irm", "iivm"):
         got |= {
-            "propensity_head": estimation.model.propensity(estimation.sample, estimation.fitted[0]),
+            "propensity_head": estimation.model.chances(estimation.sample, estimation.fitted[0])[1],
             "n_clipped": result.overlap().n_clipped,
         }
     return got

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from orthofit.arrays import Floats, Mask
+from orthofit.inference.confounding import Confounding
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.propensity import Arms
@@ -38,14 +39,6 @@ class Parameter:
 
 
 @dataclass(frozen=True, eq=False)
-class SensitivityTerms:
-    """What hidden confounding acts on: the outcome's residual, and terms that average to E[α²] (α: Riesz weights)."""
-
-    residual: Floats
-    riesz_terms: Floats
-
-
-@dataclass(frozen=True, eq=False)
 class Effects:
     """A model's estimating equations in one split. Only `scores` is needed; the functions are called on demand."""
 
@@ -59,7 +52,7 @@ class Effects:
     """With several instruments: for each parameter, the score that still has a column for each of them."""
     varying: Callable[[Floats], "Effects"] | None = None
     """What `linear_in` gives, if multiplying each score by the basis is not enough."""
-    confounding: Callable[[Floats, int], SensitivityTerms] | None = None
+    confounding: Callable[[Floats, int], Confounding] | None = None
     """Given the parameters and the place of one of them, what hidden confounding of that one acts on."""
     noise: Callable[[], Floats] | None = None
     """What a score's `outcome_weights` multiply, if that is not the outcome's residual on the controls."""

@@ -1,4 +1,4 @@
-"""What a propensity says of two arms."""
+"""Propensities: how they are clipped, how they weight the arms, and where the arms lack overlap."""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +10,9 @@ from orthofit.numerics.averages import mean
 
 EXTREME = 0.02
 """A row whose other arm is less likely than this has hardly any counterparts there."""
+
+_TINY = 1e-12
+"""Even an unclipped propensity stays this far from 0 and 1, so that it can be divided by."""
 
 _BELOW_RATE = 8
 """In a lopsided experiment every propensity is small, so it must also be this many times below the arm's share."""
@@ -36,6 +39,24 @@ class Arms:
     stranded: float
 
 
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """How the rows of each arm are weighted to resemble the population whose effect is wanted."""
+
+    chances: Floats
+    """Arms × rows: the propensities, once clipped."""
+    share: Floats
+    """Each row's weight in that population, with a mean of 1."""
+    expected_share: Floats
+    """The mean of that weight given the controls."""
+    by_arm: Floats
+    """Arms × rows: what each row's outcome counts for in the arm's mean."""
+
+    def signed(self, arm: int = 1) -> Floats:
+        """What each row's outcome counts for in the difference between that arm and arm 0."""
+        return np.asarray(self.by_arm[arm] - self.by_arm[0])
+
+
 def implied_arms(d: Floats, expected: Floats, weights: Floats | None) -> Arms:
     """The arms of a two-valued treatment as partialling out weights them: each row by its chance of the other arm."""
     arm, propensity = (d == d.max()) * 1.0, ((expected - d.min()) / np.ptp(d)).clip(0, 1)
@@ -47,6 +68,32 @@ def stranded_share(propensity: Floats, weights: Floats | None) -> float:
     """The share of all rows with hardly any counterparts in the other arm."""
     rate = mean(propensity, weights)
     return mean((near_certain(propensity, rate) | near_certain(1 - propensity, 1 - rate)).astype(float), weights)
+
+
+def clipped(
+    chance: Floats,
+    limits: tuple[float, float],
+    weights: Floats | None,
+    inside: Mask | None = None,
+    outside: Mask | None = None,
+) -> Floats:
+    """The chance of being in an arm, as the inverse-propensity weights use it.
+
+    Parameters
+    ----------
+    chance : array
+        As it was learned.
+    limits : (float, float)
+        The least and the greatest chance allowed.
+    weights : array or None
+        The rows' weights.
+    inside, outside : array of bool, optional
+        The rows in the arm, which calibrate the lower tail, and those in the other arm, which calibrate the upper. A
+        tail without such rows is only clipped to its limit.
+    """
+    low = 0.0 if inside is None else least_credible(chance, inside, weights)
+    high = 1.0 if outside is None else 1 - least_credible(1 - chance, outside, weights)
+    return chance.clip(low, high).clip(max(limits[0], _TINY), min(limits[1], 1 - _TINY))
 
 
 def least_credible(chance: Floats, in_arm: Mask, weights: Floats | None) -> float:

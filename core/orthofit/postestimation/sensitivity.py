@@ -1,16 +1,18 @@
 """How far a hidden confounder could move the estimate (Chernozhukov, Cinelli, Newey, Sharma and Syrgkanis)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import SettingError, quoted
-from orthofit.numerics.averages import mean
+from orthofit.inference.confounding import SensitivityTerms
+from orthofit.numerics.averages import mean, totals
 from orthofit.numerics.distributions import boundary, critical_value
 from orthofit.reasons import FOLLOW_UPS, NotApplicableError, Reason
 from orthofit.spec.settings import STRONGEST_CONFOUNDER, FollowUps
@@ -68,29 +70,52 @@ def check_has_bounds(estimation: Estimation) -> None:
         raise NotApplicableError(subject, Reason.NOT_LINEAR)
 
 
+@dataclass(frozen=True, eq=False)
+class BiasScale:
+    """The bias that a confounder of unit strength could cause in one split, and the σ² and ν² that it comes from."""
+
+    size: float
+    influence: Floats
+    sigma2: float
+    """With several parts, this and `nu2` are averages by the parts' shares."""
+    nu2: float
+
+    @classmethod
+    def of(cls, parts: Iterable[SensitivityTerms], sample: Sample) -> "BiasScale":
+        influence, moments, shares = np.zeros(sample.n), [], []
+        for part in parts:
+            rows = np.arange(sample.n) if part.rows is None else part.rows
+            weights = part.weights
+            if weights is None:
+                weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+            sigma2, nu2 = mean(part.residual**2, weights), mean(part.riesz_terms, weights)
+            # The influence of √(σ²ν²), written so that a perfect fit gives zero.
+            change = sigma2 * (part.riesz_terms - nu2) + nu2 * (part.residual**2 - sigma2)
+            change *= weights / (2 * weights.sum() * (math.sqrt(sigma2 * nu2) or math.inf))
+            influence += abs(part.share) * totals(rows, change, sample.n)
+            moments.append((sigma2, nu2))
+            shares.append(abs(part.share))
+        size = float(np.sqrt(np.prod(moments, axis=1)) @ shares)
+        return cls(size, influence, *np.average(moments, axis=0, weights=shares))
+
+
 class BiasModel:
     """For each split: the estimate, the scale of the bias, and the covariance of the two."""
 
-    def __init__(self, estimation: Estimation, treatment: int = 0, confounded: str = "") -> None:
-        """`confounded` says, for the reader, what the confounder's strength in the treatment is a share of."""
+    def __init__(self, estimation: Estimation, treatment: int = 0) -> None:
         check_has_bounds(estimation)
         self.name, self.level = estimation.names[treatment], estimation.spec.inference.level
-        self.confounded, self._estimates, self._row = confounded, estimation.estimates, treatment
-        sample, weights = estimation.sample, estimation.sample.weights
+        self._estimates, self._row = estimation.estimates, treatment
         rows = []
         for effects, solution in zip(estimation.effects, estimation.solved, strict=True):
             assert effects.confounding is not None
-            terms = effects.confounding(solution.theta, treatment)
-            sigma2, nu2 = mean(terms.residual**2, weights), mean(terms.riesz_terms, weights)
-            # The influence of √(σ²ν²), written so that a perfect fit gives zero.
-            change = sigma2 * (terms.riesz_terms - nu2) + nu2 * (terms.residual**2 - sigma2)
-            change *= (1.0 if weights is None else weights) / (2 * sample.n * (math.sqrt(sigma2 * nu2) or math.inf))
+            confounding = effects.confounding(solution.theta, treatment)
+            scale = BiasScale.of(confounding.parts, estimation.sample)
             own = solution.contributions(estimation.covariance)[:, treatment]
-            vcov = estimation.covariance.of(np.column_stack([own, change]), len(solution.theta))
-            rows.append((solution.theta[treatment], sigma2, nu2, vcov[0, 0], vcov[0, 1], vcov[1, 1]))
-        self.thetas, self.sigma2, self.nu2, *self._vcov = np.array(rows).T
-        self.scales = np.sqrt(self.sigma2 * self.nu2)
-        self.theta = float(np.median(self.thetas))
+            vcov = estimation.covariance.of(np.column_stack([own, scale.influence]), len(solution.theta))
+            rows.append((solution.theta[treatment], scale.size, scale.sigma2, scale.nu2, *vcov[np.triu_indices(2)]))
+        self.thetas, self.scales, self.sigma2, self.nu2, *self._vcov = np.array(rows).T
+        self.theta, self.confounded = float(np.median(self.thetas)), confounding.confounded
 
     @staticmethod
     def strength(cf_y: float, cf_d: float, rho: float) -> float:

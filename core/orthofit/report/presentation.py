@@ -54,11 +54,6 @@ class Presentation:
         return "All rows"
 
     @property
-    def confounded(self) -> str:
-        """What `cf_d`, a hidden confounder's strength in the treatment, is a share of."""
-        return "the treatment's leftover variance"
-
-    @property
     def whom(self) -> str:
         """The end of the headline, such as " among the treated"."""
         return ""

@@ -12,13 +12,12 @@ from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
 from orthofit.render.table import Cell, Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text
-from orthofit.report.presentation import presentation
 
 
 def bias_model(estimation: Estimation, place: int) -> BiasModel:
     """How far hidden confounding could move the parameter at that place. It is worked out once."""
     if (BiasModel, place) not in estimation.cache:
-        estimation.cache[BiasModel, place] = BiasModel(estimation, place, presentation(estimation).confounded)
+        estimation.cache[BiasModel, place] = BiasModel(estimation, place)
     return estimation.cache[BiasModel, place]
 
 

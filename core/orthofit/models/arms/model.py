@@ -13,7 +13,7 @@ from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.sample import Role, Sample, Variable
 from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.inference.effects import Effects
-from orthofit.inference.propensity import Arms, least_credible, stranded_share
+from orthofit.inference.propensity import Arms, Weighting, clipped, stranded_share
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms import randomised, trial_checks
@@ -142,16 +142,17 @@ class TwoArms(Model):
         """Whether propensities are also clipped where the rows stop bearing them out."""
         return self.conventions.calibrated and not self.is_randomised
 
-    def credible_range(self, sample: Sample, propensity: Floats) -> tuple[float, float]:
-        """The propensities that the rows of each arm bear out."""
-        arm = self.assignment(sample)[1] == 1
-        return least_credible(propensity, arm, sample.weights), 1 - least_credible(1 - propensity, ~arm, sample.weights)
+    @property
+    def divides_by_propensity(self) -> bool:
+        """If not, a small propensity does no harm, and is not calibrated."""
+        return True
 
-    def propensity(self, sample: Sample, fitted: Fitted) -> Floats:
-        """As the weights use it."""
-        e = fitted[Key(self.assigned)]
-        e = e.clip(*self.credible_range(sample, e)) if self.calibrated else e
-        return e.clip(max(self.limits[0], 1e-12), min(self.limits[1], 1 - 1e-12))
+    def chances(self, sample: Sample, fitted: Fitted) -> Floats:
+        """Arms × rows: the propensities, as the weights use them."""
+        arm = self.assignment(sample)[1] == 1
+        inside = arm if self.calibrated and self.divides_by_propensity else None
+        e = clipped(fitted[Key(self.assigned)], self.limits, sample.weights, inside, ~arm if self.calibrated else None)
+        return np.array([1 - e, e])
 
     def stacking_weights(self, arm: int, fitted: Fitted) -> Floats:
         """How many rows of the population in question each row of that arm stands for."""
@@ -162,20 +163,23 @@ class TwoArms(Model):
         """How common rows with this propensity are in the population in question, relative to the sample."""
         return np.ones_like(propensity)
 
-    def population(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+    def population(self, sample: Sample, propensity: Floats) -> tuple[Floats, Floats]:
         """Each row's weight in the population whose effect is wanted, and its mean given the controls."""
         return np.ones(sample.n), np.ones(sample.n)
 
-    def outcome_weights(self, sample: Sample, fitted: Fitted) -> Floats:
-        """What each row's outcome counts for in the estimate, negative in arm 0."""
-        arm, e = self.assignment(sample)[1], self.propensity(sample, fitted)
-        weights = self.population(sample, fitted)[1] * np.array([(1 - arm) / (1 - e), arm / e])
-        lower, upper = randomised.normalised(sample, weights) if self.is_randomised else weights
-        return np.asarray(upper - lower)
+    def weighting(self, sample: Sample, fitted: Fitted) -> Weighting:
+        """The inverse-propensity weights. Calibrating them takes time, so work them out once and pass them on."""
+        chances = self.chances(sample, fitted)
+        share, expected = self.population(sample, chances[1])
+        members = arms_of(sample)[0] == np.arange(len(chances))[:, None]
+        weights = expected * (members / chances)
+        if self.is_randomised:
+            weights = randomised.normalised(sample, weights)
+        return Weighting(chances, share, expected, weights)
 
     def arm_weights(self, sample: Sample, fitted: Fitted) -> Floats:
         """Arms × rows: what each row's outcome counts for in the arm's mean."""
-        return np.maximum(np.outer([-1, 1], self.outcome_weights(sample, fitted)), 0)
+        return self.weighting(sample, fitted).by_arm
 
     def outcome_residual(self, sample: Sample, fitted: Fitted) -> Floats:
         return sample.y - self.in_own_arm(sample, outcomes(fitted))
@@ -183,10 +187,9 @@ class TwoArms(Model):
     def in_own_arm(self, sample: Sample, means: Sequence[Floats]) -> Floats:
         return np.array(np.broadcast_arrays(*means, sample.y)[:-1])[arms_of(sample)[0], np.arange(sample.n)]
 
-    def contrast(self, sample: Sample, fitted: Fitted, values: Floats, means: Sequence[Floats]) -> Floats:
+    def contrast(self, sample: Sample, weighting: Weighting, values: Floats, means: Sequence[Floats]) -> Floats:
         """Each row's doubly robust difference between the arms."""
-        correction = self.outcome_weights(sample, fitted) * (values - self.in_own_arm(sample, means))
-        return self.population(sample, fitted)[0] * (means[1] - means[0]) + correction
+        return weighting.share * (means[1] - means[0]) + weighting.signed() * (values - self.in_own_arm(sample, means))
 
     def residualise(self, fitted: Fitted, values: Floats, means: Sequence[Floats]) -> Floats:
         """The values less their mean given the controls alone."""
@@ -199,7 +202,7 @@ class TwoArms(Model):
 
     def _arms(self, sample: Sample, fitted: Fitted) -> Arms:
         raw = replace(self, clip=0.0, conventions=self.conventions._replace(calibrated=False))
-        weights, unclipped = (np.abs(each.outcome_weights(sample, fitted)) for each in (self, raw))
+        weights, unclipped = (each.arm_weights(sample, fitted).sum(axis=0) for each in (self, raw))
         e = fitted[Key(self.assigned)]
         return Arms(
             self.assignment(sample)[1], e, weights, unclipped, self.n_clipped(fitted), self.stranded(e, sample.weights)

@@ -8,7 +8,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
-from orthofit.inference.propensity import least_credible
+from orthofit.inference.propensity import clipped
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.model import TwoArms
 from orthofit.models.did.adoption import Adoption, Cell
@@ -139,9 +139,9 @@ class CellFit:
     def _odds(self) -> Floats:
         odds = np.ones(len(self.weights))
         for tilt in self.design.tilts:
-            e = self.fitted[tilt.key].clip(TwoArms.clip if self.as_peers else 1e-12, 1 - TwoArms.clip)
-            if self.calibrated:
-                e = e.clip(max=1 - least_credible(1 - e, tilt.rows, self.weights * (tilt.target | tilt.rows)))
+            limits = TwoArms.clip if self.as_peers else 0.0, 1 - TwoArms.clip
+            weights = self.weights * (tilt.target | tilt.rows)
+            e = clipped(self.fitted[tilt.key], limits, weights, outside=tilt.rows if self.calibrated else None)
             odds = np.where(tilt.rows, e / (1 - e), odds)
         return odds
 

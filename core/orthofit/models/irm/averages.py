@@ -11,9 +11,10 @@ from orthofit.arrays import Floats, Mask
 from orthofit.crossfit.nuisances import TREATMENT, Fitted
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError
-from orthofit.inference.effects import Effects, Parameter, SensitivityTerms, unchanged
+from orthofit.inference.confounding import OF_WEIGHTS, Confounding, SensitivityTerms
+from orthofit.inference.effects import Effects, Parameter, unchanged
 from orthofit.inference.estimates import Ratios
-from orthofit.inference.propensity import EXTREME
+from orthofit.inference.propensity import EXTREME, Weighting
 from orthofit.inference.solver import Score
 from orthofit.models.arms.levels import arms_of, with_numbered_arms
 from orthofit.models.arms.model import MOST_STRANDED, WITH_EXPERIMENTS, TwoArms, outcomes
@@ -104,23 +105,23 @@ class AverageEffects(TwoArms):
         """The other estimands already give the tails little or no weight."""
         return super().calibrated and self.estimand in ("ate", "att")
 
-    def credible_range(self, sample: Sample, propensity: Floats) -> tuple[float, float]:
-        low, high = super().credible_range(sample, propensity)
-        return 0.0 if self.estimand == "att" else low, high
+    @property
+    def divides_by_propensity(self) -> bool:
+        return self.estimand != "att"
 
     def prevalence(self, propensity: Floats) -> Floats:
         if self.estimand == "ate":
             return super().prevalence(propensity)
         return propensity if self.estimand == "att" else propensity * (1 - propensity)
 
-    def _kept(self, sample: Sample, fitted: Fitted) -> Mask | None:
-        return np.abs(self.propensity(sample, fitted) - 0.5) <= 0.5 - TRIM if self.estimand == "trimmed" else None
+    def _kept(self, propensity: Floats) -> Mask | None:
+        return np.abs(propensity - 0.5) <= 0.5 - TRIM if self.estimand == "trimmed" else None
 
-    def population(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+    def population(self, sample: Sample, propensity: Floats) -> tuple[Floats, Floats]:
         if self.estimand == "ate":
-            return super().population(sample, fitted)
-        kept = self._kept(sample, fitted)
-        expected = self.prevalence(self.propensity(sample, fitted)) if kept is None else kept.astype(float)
+            return super().population(sample, propensity)
+        kept = self._kept(propensity)
+        expected = self.prevalence(propensity) if kept is None else kept.astype(float)
         weight = sample.d[:, 0] if self.estimand == "att" else expected
         if not (size := mean(weight, sample.weights)):
             raise NotEstimableError(
@@ -134,21 +135,17 @@ class AverageEffects(TwoArms):
 
     def mean_scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
         """For each arm, its doubly robust mean over the population in question."""
-        ones, share = np.ones((sample.n, 1)), self.population(sample, fitted)[0]
-        return [
-            Score(ones, share[:, None], share * predicted + weights * (sample.y - predicted), weights)
-            for predicted, weights in zip(outcomes(fitted), self.arm_weights(sample, fitted), strict=True)
-        ]
+        return _mean_scores(sample, fitted, self.weighting(sample, fitted))
 
-    def _scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
+    def _scores(self, sample: Sample, fitted: Fitted, weighting: Weighting) -> list[Score]:
         if self.by_means:
-            return self.mean_scores(sample, fitted)
+            return _mean_scores(sample, fitted, weighting)
         if self.estimand == "overlap":
             # Partialling out weights each row by e(1 − e), and is orthogonal to errors in those weights.
             u, v = self.residuals(sample, fitted)
             return [Score(v, v, u)]
-        contrast, share = self.contrast(sample, fitted, sample.y, outcomes(fitted)), self.population(sample, fitted)[0]
-        return [Score(np.ones((sample.n, 1)), share[:, None], contrast, self.outcome_weights(sample, fitted))]
+        contrast = self.contrast(sample, weighting, sample.y, outcomes(fitted))
+        return [Score(np.ones((sample.n, 1)), weighting.share[:, None], contrast, weighting.signed())]
 
     def against_reference(self, means: Floats) -> Floats:
         """Each other arm's mean against the first's: their difference, or the logarithm of their ratio."""
@@ -156,14 +153,15 @@ class AverageEffects(TwoArms):
         return linked[1:] - linked[0]
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
-        is_difference, scores = self.scale == "difference", self._scores(sample, fitted)
+        weighting = self.weighting(sample, fitted)
+        is_difference, scores = self.scale == "difference", self._scores(sample, fitted, weighting)
         return replace(
             self.in_arms(sample, fitted, scores),
             varying=None if is_difference else partial(varying_ratios, scores, self.scale, sample.weights),
             combine=self.against_reference if self.by_means else unchanged,
             scale=unchanged if is_difference else Ratios.of,
-            confounding=partial(self._sensitivity_terms, sample, fitted),
-            kept=self._kept(sample, fitted),
+            confounding=partial(self._confounding, sample, fitted, weighting),
+            kept=self._kept(weighting.chances[1]),
             compares_means=is_difference,
         )
 
@@ -190,14 +188,17 @@ class AverageEffects(TwoArms):
         if self.scale != "difference":
             scales.check_means(sample, self.scale, self.mean_scores(sample, splits[0]))
 
-    def _sensitivity_terms(self, sample: Sample, fitted: Fitted, theta: Floats, treatment: int) -> SensitivityTerms:
+    def _confounding(
+        self, sample: Sample, fitted: Fitted, weighting: Weighting, theta: Floats, place: int
+    ) -> Confounding:
         if self.estimand == "overlap":
-            return partialled_terms(self._scores(sample, fitted)[0], sample.weights, theta, treatment)
-        e, (weight, expected) = self.propensity(sample, fitted), self.population(sample, fitted)
-        squared = self.outcome_weights(sample, fitted) ** 2
-        terms = 2 * weight * expected / (e * (1 - e)) - squared
+            return partialled_terms(self._scores(sample, fitted, weighting)[0], sample.weights, theta, place)
+        squared = weighting.signed() ** 2
+        terms = 2 * weighting.share * weighting.expected_share / weighting.chances.prod(axis=0) - squared
         residual = self.outcome_residual(sample, fitted)
-        return SensitivityTerms(residual, terms if mean(terms, sample.weights) > 0 else squared)
+        return Confounding(
+            [SensitivityTerms(residual, terms if mean(terms, sample.weights) > 0 else squared)], OF_WEIGHTS
+        )
 
     def stranded(self, propensity: Floats, weights: Floats | None) -> float:
         if self.estimand == "att":
@@ -223,3 +224,11 @@ class AverageEffects(TwoArms):
     @property
     def ratio_name(self) -> str:
         return "odds ratio" if self.scale == "odds" else "risk ratio" if self.of_risks else "ratio of means"
+
+
+def _mean_scores(sample: Sample, fitted: Fitted, weighting: Weighting) -> list[Score]:
+    ones, share = np.ones((sample.n, 1)), weighting.share
+    return [
+        Score(ones, share[:, None], share * predicted + weights * (sample.y - predicted), weights)
+        for predicted, weights in zip(outcomes(fitted), weighting.by_arm, strict=True)
+    ]

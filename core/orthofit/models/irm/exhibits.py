@@ -105,10 +105,6 @@ class AveragesPresentation(ArmsPresentation, model=AverageEffects):
         return ESTIMANDS[self.model.estimand].everyone
 
     @property
-    def confounded(self) -> str:
-        return super().confounded if self.model.estimand == "overlap" else "the inverse-propensity weights' mean square"
-
-    @property
     def whom(self) -> str:
         is_plain_ratio = self.model.scale != "difference" and self.model.estimand == "ate"
         return "" if is_plain_ratio else ESTIMANDS[self.model.estimand].whom

@@ -11,10 +11,9 @@ from orthofit.crossfit.nuisances import Fitted, Key
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.inference.effects import Effects, Parameter
-from orthofit.inference.propensity import least_credible, near_certain
+from orthofit.inference.propensity import clipped, near_certain
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.model import LEAST_JUDGING, MOST_STRANDED, outcomes
-from orthofit.models.arms.randomised import normalised
 from orthofit.models.base import ParameterSet
 from orthofit.models.irm.averages import AverageEffects
 from orthofit.numerics.averages import mean
@@ -65,13 +64,14 @@ class SeveralArms(AverageEffects):
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         return replace(super().effects(sample, fitted), arms=None)
 
-    def arm_weights(self, sample: Sample, fitted: Fitted) -> Floats:
-        chances = propensities(fitted)
-        members = arms_of(sample)[0] == np.arange(len(chances))[:, None]
-        for chance, own in zip(chances, members, strict=True) if self.calibrated else ():
-            chance.clip(least_credible(chance, own, sample.weights), out=chance)
-        weights = members / chances.clip(max(self.limits[0], 1e-12), self.limits[1])
-        return normalised(sample, weights) if self.is_randomised else weights
+    def chances(self, sample: Sample, fitted: Fitted) -> Floats:
+        codes = arms_of(sample)[0]
+        return np.array(
+            [
+                clipped(chance, self.limits, sample.weights, inside=codes == arm if self.calibrated else None)
+                for arm, chance in enumerate(propensities(fitted))
+            ]
+        )
 
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         chances = propensities(fitted)

@@ -56,9 +56,10 @@ class LocalAverage(TwoArms):
         return self.residualise(fitted, sample.y, outcomes(fitted)), v[:, None]
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
-        compliance = self.contrast(sample, fitted, sample.d[:, 0], _take_up(sample, fitted))
-        contrast = self.contrast(sample, fitted, sample.y, outcomes(fitted))
-        score = Score(np.ones((sample.n, 1)), compliance[:, None], contrast, self.outcome_weights(sample, fitted))
+        weighting = self.weighting(sample, fitted)
+        compliance = self.contrast(sample, weighting, sample.d[:, 0], _take_up(sample, fitted))
+        contrast = self.contrast(sample, weighting, sample.y, outcomes(fitted))
+        score = Score(np.ones((sample.n, 1)), compliance[:, None], contrast, weighting.signed())
         return replace(self.in_arms(sample, fitted, [score]), compares_means=True)
 
     def overlap_remedies(self, propensity: Floats, weights: Floats | None) -> list[Fix]:

@@ -7,7 +7,8 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.crossfit.nuisances import Fitted
 from orthofit.data.sample import Sample
-from orthofit.inference.effects import Effects, SensitivityTerms
+from orthofit.inference.confounding import Confounding, SensitivityTerms
+from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score, regression_residuals
 from orthofit.models.base import Menu, Model
 from orthofit.models.plr.interactions import with_interactions_absorbed
@@ -47,7 +48,7 @@ def partialled_effects(sample: Sample, score: Score) -> Effects:
     return Effects([score], varying=varying, confounding=confounding, compares_means=True, shares_stack_weights=True)
 
 
-def partialled_terms(score: Score, weights: Floats | None, theta: Floats, treatment: int) -> SensitivityTerms:
+def partialled_terms(score: Score, weights: Floats | None, theta: Floats, treatment: int) -> Confounding:
     own = regression_residuals(score.regressor[:, treatment], np.delete(score.regressor, treatment, axis=1), weights)
     size = 1 / mean(own**2, weights)
-    return SensitivityTerms(score.errors(theta), 2 * size - (own * size) ** 2)
+    return Confounding([SensitivityTerms(score.errors(theta), 2 * size - (own * size) ** 2)])

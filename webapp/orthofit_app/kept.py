@@ -13,6 +13,7 @@ from orthofit.analysis.saving import from_json, to_json
 from orthofit.analysis.stand_ins import STAND_IN
 from orthofit.arrays import Floats
 from orthofit.inference.estimates import Estimates
+from orthofit.inference.intervals import ConfidenceSet, Interval, Statistics
 from orthofit.render.numbers import Number
 from orthofit.render.table import Cell
 from orthofit.report.comparison import Run
@@ -30,18 +31,17 @@ class KeptEffect:
     """Of its confidence set."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Recalled(Estimates):
-    """Estimates whose tests and intervals are as they were, however those were worked out."""
+class _Recalled(Interval):
+    """Tests and intervals as they were, however those were worked out."""
 
-    effects: Sequence[KeptEffect]
+    def __init__(self, effects: Sequence[KeptEffect], name: str, null: float) -> None:
+        self._effects, self.name, self.null, self.follows_from_se = effects, name, null, not name
 
-    @property
-    def p_value(self) -> Floats:
-        return np.array([effect.p_value for effect in self.effects])
+    def sets(self, found: Statistics, level: float) -> list[ConfidenceSet]:
+        return [[(low, high) for low, high in effect.pieces] for effect in self._effects]
 
-    def confidence_set(self, row: int = 0) -> list[tuple[float, float]]:
-        return [(low, high) for low, high in self.effects[row].pieces]
+    def p_values(self, found: Statistics) -> Floats:
+        return np.array([effect.p_value for effect in self._effects])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,9 @@ class KeptRun:
     finding_codes: Sequence[str] = ()
     """In the same order, for links to the manual."""
     example: str = ""
+    interval_name: str = ""
+    """Empty if the interval follows from the standard error, and so needs no row of its own."""
+    null: float = 0.0
     source: Source | None = field(default=None, repr=False)
     """Only during the visit in which it was kept."""
     is_stored: bool = False
@@ -75,7 +78,8 @@ class KeptRun:
     def as_run(self, labels: dict[str, str]) -> Run:
         names = tuple(labels[effect.name] for effect in self.effects)
         theta, se = np.array([[effect.theta, effect.se] for effect in self.effects]).T
-        estimates = _Recalled(names, theta, np.diag(se**2), self.analysis.level, self.effects)
+        interval = _Recalled(self.effects, self.interval_name, self.null)
+        estimates = Estimates(names, theta, np.diag(se**2), self.analysis.level, interval=interval)
         return Run(self.name, estimates, self.details, self.covariance, tuple(self.notes))
 
 

@@ -11,7 +11,7 @@ from orthofit.checks.support import leaving_out
 from orthofit.checks.variation import shares_left
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix, counted
-from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
+from orthofit.inference.weak import WEAK_BELOW
 from orthofit.numerics.averages import effective_count, share_unexplained
 from orthofit.options import options_of
 from orthofit.render.numbers import readable
@@ -179,7 +179,7 @@ def _few_degrees(estimation: Estimation) -> Iterator[Finding]:
 def _members_disagree(estimation: Estimation) -> Iterator[Finding]:
     """One poor member is no concern, since it gets no weight. Most of them, or one that counts, is."""
     members, own = estimation.member_estimates, estimation.estimates
-    if len(members) < 2 or isinstance(own, WeakEstimates):
+    if len(members) < 2 or not own.interval.trusts_estimate:
         return
     # A further term of a column may have next to nothing to learn, and any member then gets its weight.
     main = [key for key, each in estimation.nuisances.items() if key.group is None or each.among is not None]

@@ -21,7 +21,7 @@ from orthofit.inference.estimates import Estimates, pool_repeats
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.propensity import Arms, implied_arms
 from orthofit.inference.rare_events import Events, events_of, with_score_intervals
-from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, WeakEstimates, with_instrument_bias
+from orthofit.inference.weak import WEAK_BELOW, AndersonRubin, AndersonRubinSets, with_instrument_bias
 from orthofit.learners.learner_spec import Single
 from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.split import Split
@@ -197,7 +197,7 @@ class Estimation:
         """The main estimates: the median over the splits, on the scale that is reported."""
         pooled, test = pool_repeats(self.as_solved), self.instrument_test
         if test and test.first_stage_f < WEAK_BELOW:
-            return WeakEstimates(**pooled.parts, tests=self.instrument_tests)
+            return pooled.with_interval(AndersonRubinSets(self.instrument_tests))
         return self.reported(pooled)
 
     def family(self, key: str) -> Estimates:

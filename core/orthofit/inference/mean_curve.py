@@ -1,49 +1,55 @@
-"""Estimates that are mean outcomes along a curve, for which no effect means a flat curve and not a zero."""
+"""Estimates that are mean outcomes, for which no effect means that they are equal and not that they are zero."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.inference.estimates import Estimates, WaldTest
+from orthofit.inference.estimates import Estimates
+from orthofit.inference.intervals import Statistics, Wald, WaldTest
 
 _MOST_COMPARED = 5
 """Neighbouring points of a smooth curve move together, so comparing more of them would only cost power."""
 
 
-class MeanCurve(Estimates):
-    """Means at rising doses. Every point has the same p-value, which is that of the test that the curve is flat."""
+@dataclass(frozen=True)
+class Means(Wald):
+    """No mean is tested alone. Each has the same p-value, which is that of the test that they are all equal."""
 
-    @property
-    def steps(self) -> Floats:
-        """Contrasts × points: the changes between a few points, evenly spread from the first to the last."""
-        count = len(self.theta)
-        compared = np.linspace(0, count - 1, min(count, _MOST_COMPARED)).round().astype(np.intp)
-        return np.diff(np.eye(count)[compared], axis=0)
+    is_curve: bool = False
+    tests_each = False
 
-    def joint_test(self) -> WaldTest:
-        """Wald's test that the curve is flat.
+    def t_stats(self, found: Statistics) -> Floats:
+        return np.full(len(found.theta), np.nan)
 
-        Returns
-        -------
-        WaldTest
-            With no restrictions if the curve has only one point.
-        """
-        return changes_test(self, self.steps)
+    def p_values(self, found: Statistics) -> Floats:
+        return np.full(len(found.theta), self.joint_test(found).p_value if len(found.theta) > 1 else np.nan)
 
-    @property
-    def t_stat(self) -> Floats:
-        """NaN, since no point is tested alone."""
-        return np.full(len(self.theta), np.nan)
-
-    @property
-    def p_value(self) -> Floats:
-        """That of `joint_test`, at every point. NaN if there is only one."""
-        return np.full(len(self.theta), self.joint_test().p_value if len(self.theta) > 1 else np.nan)
+    def joint_test(self, found: Statistics) -> WaldTest:
+        count = len(found.theta)
+        return changes_test(found, curve_steps(count) if self.is_curve else np.diff(np.eye(count), axis=0))
 
 
-def changes_test(points: Estimates, steps: Floats) -> WaldTest:
+def as_means(found: Estimates) -> Estimates:
+    """For `Effects.scale`, when the estimates are the means of arms."""
+    return found.with_interval(Means())
+
+
+def as_mean_curve(found: Estimates) -> Estimates:
+    """For `Effects.scale`, when the estimates are means at rising doses."""
+    return found.with_interval(Means(is_curve=True))
+
+
+def curve_steps(count: int) -> Floats:
+    """Contrasts × points: the changes between a few points, evenly spread from the first to the last."""
+    compared = np.linspace(0, count - 1, min(count, _MOST_COMPARED)).round().astype(np.intp)
+    return np.diff(np.eye(count)[compared], axis=0)
+
+
+def changes_test(points: Statistics, steps: Floats) -> WaldTest:
     """Wald's test that these differences between the points are all zero."""
     if not len(steps):
         return WaldTest(0.0, 0)
     freedom = None if points.freedom is None else np.abs(steps) @ points.freedom / 2
     vcov = steps @ points.vcov @ steps.T
-    return Estimates(("",) * len(steps), steps @ points.theta, vcov, points.level, freedom=freedom).joint_test()
+    return Statistics(("",) * len(steps), steps @ points.theta, vcov, points.level, freedom=freedom).joint_test()

@@ -11,7 +11,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.inference.covariance import Covariance
-from orthofit.inference.estimates import Widening
+from orthofit.inference.intervals import Widening
 from orthofit.inference.solver import Score, Solution
 
 _SHARES = np.linspace(0, 1, 65)

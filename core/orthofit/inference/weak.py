@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates
+from orthofit.inference.intervals import ConfidenceSet, Interval, Statistics
 from orthofit.inference.solver import Score, solve
 from orthofit.numerics.averages import column_totals
 from orthofit.numerics.distributions import boundary, chi2_quantile, chi2_survival
@@ -46,7 +46,7 @@ class AndersonRubin:
             values.append((moment * (np.linalg.pinv(spread, hermitian=True) @ moment[..., None])[..., 0]).sum(axis=1))
         return np.median(values, axis=0)
 
-    def confidence_set(self, level: float, centre: float, scale: float) -> list[tuple[float, float]]:
+    def confidence_set(self, level: float, centre: float, scale: float) -> ConfidenceSet:
         """The effects that the test does not reject. The search covers the whole line, as an angle."""
         critical = chi2_quantile(level, self.df)
 
@@ -114,34 +114,23 @@ def instrument_bias(
 
 
 @dataclass(frozen=True, eq=False)
-class WeakEstimates(Estimates):
-    """The interval is the span of the Anderson–Rubin set (NaN if that is empty), and p is that test's."""
+class AndersonRubinSets(Interval):
+    """The effects that the Anderson–Rubin test does not reject, and that test's p-values."""
 
     tests: Sequence[AndersonRubin]
     """One for each estimate."""
+    name = "Anderson–Rubin set"
+    note = "The interval and p are Anderson–Rubin's."
+    trusts_estimate = False
 
-    def _sets(self, level: float) -> list[list[tuple[float, float]]]:
+    def sets(self, found: Statistics, level: float) -> list[ConfidenceSet]:
         return [
-            test.confidence_set(level, *ends)
-            for test, *ends in zip(self.tests, self.theta.tolist(), self.se.tolist(), strict=True)
+            test.confidence_set(level, theta, se)
+            for test, theta, se in zip(self.tests, found.theta.tolist(), found.se.tolist(), strict=True)
         ]
 
-    @cached_property
-    def _pieces(self) -> list[list[tuple[float, float]]]:
-        return self._sets(self.level)
-
-    def confidence_set(self, row: int = 0) -> list[tuple[float, float]]:
-        return self._pieces[row]
-
-    @property
-    def p_value(self) -> Floats:
+    def p_values(self, found: Statistics) -> Floats:
         return np.array([chi2_survival(test.statistic(np.zeros(1))[0], test.df) for test in self.tests])
 
-    def _ends(self, level: float) -> tuple[Floats, Floats]:
-        sets = self._pieces if level == self.level else self._sets(level)
-        lower, upper = np.array([(each[0][0], each[-1][1]) if each else (np.nan, np.nan) for each in sets]).T
-        return lower, upper
-
-    def simultaneous(self) -> tuple[Floats, Floats]:
-        """By Bonferroni's bound, since the estimates' covariance cannot be relied on."""
-        return self._interval if len(self.tests) == 1 else self._ends(1 - (1 - self.level) / len(self.tests))
+    def method_sentences(self, found: Statistics) -> list[str]:
+        return ["Since the instrument is weak, the interval inverts the test of Anderson and Rubin (1949)."]

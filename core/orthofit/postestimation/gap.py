@@ -16,7 +16,6 @@ from orthofit.arrays import Floats, Ints
 from orthofit.data.design_matrix import singles_out
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
-from orthofit.inference.weak import WeakEstimates
 from orthofit.models.base import residualise
 from orthofit.numerics.absorption import within
 from orthofit.numerics.products import dots, gram, row_chunks
@@ -65,7 +64,7 @@ def has_gap(estimation: Estimation, baselines: dict[str, list[Estimation]], plac
     if (
         rivals != [parameter]
         or needed != [label.split()[-1] for label in baselines]
-        or isinstance(found, WeakEstimates)
+        or not found.interval.trusts_estimate
     ):
         return False
     distances = (abs(each.estimates.theta[parameter.treatment] - found.theta[place]) for each, *_ in baselines.values())

@@ -10,11 +10,9 @@ from orthofit.arrays import Floats, Ints
 from orthofit.data.periods import common_periods
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import NotEstimableError
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Estimates, WaldTest, pool_repeats, side_by_side
-from orthofit.inference.mean_curve import MeanCurve, changes_test
-from orthofit.inference.weak import WeakEstimates
+from orthofit.inference.mean_curve import changes_test, curve_steps
 from orthofit.numerics.distributions import normal_quantile, two_sided_p
 from orthofit.numerics.products import dots
 
@@ -61,25 +59,18 @@ class OutcomeFamily:
                 block[own] = fit.solved[split].contributions(fit.covariance)
             total += covariance.of(np.hstack(blocks))
         # What repeated splits add to a variance is taken to be unrelated between outcomes, which is the safe side.
-        within = np.concatenate([np.median([each.se for each in fit.by_split], axis=0) for fit in self.fits])
-        scale = _divided(_divided(within, self._unreported.se).clip(0, 1), np.sqrt(total.diagonal().clip(0)))
+        within = np.concatenate([np.median([each.se for each in fit.as_solved], axis=0) for fit in self.fits])
+        pooled = np.concatenate([pool_repeats(fit.as_solved).se for fit in self.fits])
+        scale = _divided(_divided(within, pooled).clip(0, 1), np.sqrt(total.diagonal().clip(0)))
         found = total * np.outer(scale, scale)
         np.fill_diagonal(found, 1.0)
         return found
 
-    @cached_property
-    def _unreported(self) -> Estimates:
-        """On the scale on which they were made, where no effect is zero."""
-        return side_by_side([pool_repeats(fit.by_split) for fit in self.fits])
-
-    @property
-    def _weak(self) -> bool:
-        return any(isinstance(fit.estimates, WeakEstimates) for fit in self.fits)
-
     @property
     def _dependence(self) -> Floats:
         """Anderson–Rubin tests do not covary as the estimates do. Taking them as independent is the safe side."""
-        return np.eye(len(self.rows)) if self._weak else self.correlation
+        is_trusted = all(fit.estimates.interval.trusts_estimate for fit in self.fits)
+        return self.correlation if is_trusted else np.eye(len(self.rows))
 
     @property
     def vcov(self) -> Floats:
@@ -95,9 +86,9 @@ class OutcomeFamily:
         return np.repeat(adjusted, [len(each.theta) for each in self.curves])
 
     @property
-    def curves(self) -> list[MeanCurve]:
+    def curves(self) -> list[Estimates]:
         """If the estimates are means along a curve, each outcome's. It then has one test: that its curve is flat."""
-        return [fit.estimates for fit in self.fits if isinstance(fit.estimates, MeanCurve)]
+        return [fit.estimates for fit in self.fits if not fit.estimates.interval.tests_each]
 
     def simultaneous(self) -> tuple[Floats, Floats]:
         """Intervals that cover all the estimates at once."""
@@ -108,16 +99,13 @@ class OutcomeFamily:
 
     def joint_test(self) -> WaldTest:
         """Wald's test of no effect on any outcome."""
-        if self._weak:
-            raise NotEstimableError("The instrument is too weak for a joint Wald test. Read the adjusted p-values.")
-        each = self._unreported
-        together = replace(each, vcov=self.correlation * np.outer(each.se, each.se))
+        together = replace(side_by_side([fit.estimates for fit in self.fits]), vcov=self.vcov)
         if not self.curves:
             return together.joint_test()
-        ends = np.cumsum([len(curve.theta) for curve in self.curves])
+        counts = [len(curve.theta) for curve in self.curves]
         steps = [
-            np.pad(curve.steps, ((0, 0), (end - len(curve.theta), ends[-1] - end)))
-            for curve, end in zip(self.curves, ends, strict=True)
+            np.pad(curve_steps(count), ((0, 0), (end - count, sum(counts) - end)))
+            for count, end in zip(counts, np.cumsum(counts), strict=True)
         ]
         return changes_test(together, np.vstack(steps))
 

@@ -15,7 +15,6 @@ from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.inference.estimates import Estimates, WaldTest, pool_repeats
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
-from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import totals
 from orthofit.numerics.products import gram
 from orthofit.numerics.splines import natural_spline
@@ -31,7 +30,7 @@ class Projection:
 
     def __init__(self, estimation: Estimation, basis: Floats, treatment: int = 0) -> None:
         estimation.require("subgroups")
-        if isinstance(estimation.estimates, WeakEstimates):
+        if not estimation.estimates.interval.trusts_estimate:
             raise NotEstimableError(
                 "The instrument is weak in the whole sample, so intervals for parts of it would not cover."
             )

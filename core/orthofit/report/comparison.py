@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.weak import WeakEstimates
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table
 from orthofit.report import prose
 from orthofit.report.estimate import sample_notes
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest, interval_cell, widening_notes
+from orthofit.report.intervals import Entry, forest, interval_cell
 from orthofit.report.phrases import capitalised, level_text
 from orthofit.report.presentation import presentation
 
@@ -38,8 +37,9 @@ def run_of(name: str, estimation: Estimation) -> Run:
         "Folds": numbers.count(estimation.splits[0].n_folds) if crossed else "–",
         "Repeats": numbers.count(len(estimation.splits)) if crossed else "–",
     }
-    notes = (*sample_notes(estimation), *widening_notes([estimation.estimates]))
-    return Run(name, estimation.estimates, details, str(estimation.covariance), notes)
+    found = estimation.estimates
+    notes = (*sample_notes(estimation), *found.interval.notes(found))
+    return Run(name, found, details, str(estimation.covariance), notes)
 
 
 def comparison_table(runs: Sequence[Run]) -> Table:
@@ -47,8 +47,9 @@ def comparison_table(runs: Sequence[Run]) -> Table:
     for name in dict.fromkeys(name for run in runs for name in run.estimates.names):
         estimates, errors, sets = zip(*(_cells(run.estimates, name) for run in runs), strict=True)
         rows += [(name, *estimates), ("", *errors)]
-        if any(sets):
-            rows.append(("Anderson–Rubin set", *sets))
+        kinds = [run.estimates.interval.name if cell else "" for run, cell in zip(runs, sets, strict=True)]
+        for kind in dict.fromkeys(filter(None, kinds)):
+            rows.append((kind, *(cell if own == kind else "" for cell, own in zip(sets, kinds, strict=True))))
     rule = len(rows)
     rows += [(detail, *(run.details[detail] for run in runs)) for detail in runs[0].details]
     heads = (Column("", "left"), *(Column(f"({place}) {run.name}", "center") for place, run in enumerate(runs, 1)))
@@ -60,8 +61,8 @@ def _cells(estimates: Estimates, name: str) -> tuple[Cell, Cell, Cell]:
         return "", "", ""
     row = estimates.names.index(name)
     theta, se = numbers.aligned(estimates.theta[row], estimates.se[row])
-    robust = interval_cell(estimates, row) if isinstance(estimates, WeakEstimates) else ""
-    return numbers.starred(theta, estimates.p_value[row]), numbers.bracketed(se), robust
+    own_set = "" if estimates.interval.follows_from_se else interval_cell(estimates, row)
+    return numbers.starred(theta, estimates.p_value[row]), numbers.bracketed(se), own_set
 
 
 def _notes(runs: Sequence[Run]) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ from orthofit.arrays import Floats
 from orthofit.data.design_matrix import singles_out
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
-from orthofit.inference.estimates import Estimates
-from orthofit.inference.weak import WEAK_BELOW, WeakEstimates
+from orthofit.inference.intervals import Wald
+from orthofit.inference.weak import WEAK_BELOW, AndersonRubinSets
 from orthofit.postestimation.overlap import balance, overlap
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Chart, Points, Rule
@@ -108,7 +108,7 @@ def instrument_exhibit(estimation: Estimation) -> Exhibit:
     test, found = estimation.instrument_test, estimation.estimates
     if test is None:
         raise SettingError("This analysis has no instrument.")
-    robust = WeakEstimates(**found.parts, tests=estimation.instrument_tests)
+    robust = found.with_interval(AndersonRubinSets(estimation.instrument_tests))
     verdict = "below" if test.first_stage_f < WEAK_BELOW else "above"
     reading = (
         f"The effective first-stage F is {numbers.readable(test.first_stage_f)}, {verdict} {WEAK_BELOW}, so the "
@@ -116,5 +116,5 @@ def instrument_exhibit(estimation: Estimation) -> Exhibit:
         f"({set_text(robust)}) holds however weak the instrument is."
     )
     reading = " ".join([reading, *presentation(estimation).instrument_sentences()])
-    entries = [Entry("Wald", Estimates(**found.parts)), Entry("Anderson–Rubin", robust)]
+    entries = [Entry("Wald", found.with_interval(Wald())), Entry("Anderson–Rubin", robust)]
     return Exhibit("Instrument strength", reading, tables=(interval_table("Intervals compared", "Method", entries),))

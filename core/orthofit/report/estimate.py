@@ -8,7 +8,6 @@ from orthofit.data.design_matrix import singles_out
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import mean, variance
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Rule
@@ -31,7 +30,8 @@ def estimate_table(estimation: Estimation) -> Table:
         f"Standard errors are {prose.covariance_text(estimation)}.",
         *sample_notes(estimation),
     ]
-    if len(estimates.names) > 1 and all(each.change for each in estimation.parameters):
+    are_effects = all(each.change for each in estimation.parameters)
+    if len(estimates.names) > 1 and are_effects and estimates.interval.trusts_estimate:
         notes.append(f"Joint test that every effect is zero: {wald_text(estimates.joint_test())}.")
     caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.title}"
     entries = [Entry(each.title or each.name, estimates, row) for row, each in enumerate(estimation.parameters)]
@@ -58,9 +58,8 @@ def sample_notes(estimation: Estimation) -> list[str]:
     if sample.weights is not None:
         notes.append(f"Weighted by {sample.sampling.weights_name}.")
     if test := estimation.instrument_test:
-        weak = " The interval and p are Anderson–Rubin's." if isinstance(estimation.estimates, WeakEstimates) else ""
         names = ", ".join(variable.name for variable in sample.instruments)
-        notes.append(f"Instrument: {names}; effective first-stage F = {numbers.readable(test.first_stage_f)}.{weak}")
+        notes.append(f"Instrument: {names}; effective first-stage F = {numbers.readable(test.first_stage_f)}.")
     return [*notes, *filter(None, [periods_text(sample), prose.ledger_text(sample)])]
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.weak import WeakEstimates
 from orthofit.numerics.averages import mean
 from orthofit.render.numbers import readable
 from orthofit.report.phrases import level_text, range_text, set_text
@@ -40,7 +39,7 @@ def headline(estimation: Estimation, treatment: int = 0) -> str:
     curved = powers(sample) if one_each else {}
     if treatment in curved:
         return _power_sentence(estimation, treatment, curved[treatment])
-    if isinstance(estimates, WeakEstimates):
+    if not estimates.interval.trusts_estimate:
         outcome, scale, unit = _outcome_units(estimation)
         return (
             f"The instrument is too weak for a dependable point estimate. {parameter.change} changes {outcome} by an "
@@ -127,7 +126,7 @@ def _power_sentence(estimation: Estimation, treatment: int, power: Power) -> str
         f"The coefficient of {name}, {readable(theta)} ({_interval_text(found, treatment)}), is not an effect on its "
         f"own: it bends the effect of {base}"
     )
-    if isinstance(found, WeakEstimates) or len(powers(estimation.sample)) > 1 or power.degree > 2:
+    if not found.interval.trusts_estimate or len(powers(estimation.sample)) > 1 or power.degree > 2:
         return f"{sentence}."
     if found.ci_lower[treatment] <= 0 <= found.ci_upper[treatment]:
         return f"{sentence}. The data are also consistent with a straight line."

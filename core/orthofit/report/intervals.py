@@ -1,13 +1,12 @@
 """The table and the forest plot of any set of estimates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.weak import WeakEstimates
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Chart, Intervals, Line, Mark, Points, Role, Rule
 from orthofit.render.table import Cell, Table, columns
@@ -21,6 +20,8 @@ class Entry(NamedTuple):
     estimates: Estimates
     row: int = 0
     role: Role = "primary"
+    unit: float = 1.0
+    """A forest plot draws the estimate as a multiple of this."""
 
 
 def entries_of(estimates: Estimates) -> list[Entry]:
@@ -66,36 +67,40 @@ def interval_table(
             label,
             *numbers.aligned(estimates.theta[row], estimates.se[row]),
             *(
-                numbers.fixed(np.nan if isinstance(estimates, WeakEstimates) else estimates.t_stat[row]),
+                numbers.fixed(estimates.t_stat[row] if estimates.interval.follows_from_se else np.nan),
                 numbers.p_value(estimates.p_value[row]),
             )
             * tested,
             interval_cell(estimates, row),
             *(cells[place] for cells in extra.values()),
         )
-        for place, (label, estimates, row, _) in enumerate(entries)
+        for place, (label, estimates, row, *_) in enumerate(entries)
     )
     interval = f"{level_text(entries[0].estimates.level)} interval"
     statistic = "z" if entries[0].estimates.freedom is None else "t"
     heads = columns(heading, "Estimate", "Std. error", *(statistic, "p") * tested, interval, *extra)
-    return Table(caption, heads, rows, notes=(*notes, *widening_notes(entry.estimates for entry in entries)))
+    return Table(caption, heads, rows, notes=(*notes, *_interval_notes(entries)))
 
 
-def widening_notes(found: Iterable[Estimates]) -> list[str]:
-    """Why the intervals are not so many standard errors on each side."""
-    own = [each for each in found if not isinstance(each, WeakEstimates)]
-    logs = ["A ratio's interval and its test against 1 are made on the log scale."] * any(each.null for each in own)
-    return logs + list(dict.fromkeys(widening.note for each in own for _, widening in each.widenings))
+def _interval_notes(entries: Sequence[Entry]) -> list[str]:
+    """Each note once. One about an interval of another kind names its rows, unless it is about all of them."""
+    notes = {found: found.interval.notes(found) for found in dict.fromkeys(entry.estimates for entry in entries)}
+    written = []
+    for note in dict.fromkeys(note for own in notes.values() for note in own):
+        about = [entry for entry in entries if note in notes[entry.estimates]]
+        is_named = len(about) < len(entries) and not about[0].estimates.interval.follows_from_se
+        written.append(f"{', '.join(entry.label for entry in about)}: {note}" if is_named else note)
+    return written
 
 
 def forest(title: str, axis: str, entries: Sequence[Entry], rules: Sequence[Rule] = (), null: bool = True) -> Chart:
     """With `null`, a line marks no effect."""
     marks: list[Mark] = [*(Rule("x", at) for at in sorted({each.estimates.null for each in entries}) if null), *rules]
     readings = []
-    for place, (label, estimates, row, role) in enumerate(entries):
-        reading = f"{label}: {numbers.readable(estimates.theta[row])} ({set_text(estimates, row)})"
-        theta = estimates.theta[row]
-        lower, upper = np.array(estimates.confidence_set(row) or [(theta, theta)]).T
+    for place, (label, estimates, row, role, unit) in enumerate(entries):
+        theta = estimates.theta[row] / unit
+        reading = f"{label}: {numbers.readable(theta)} ({set_text(estimates, row, 1 / unit)})"
+        lower, upper = np.array(estimates.confidence_set(row) or [(estimates.theta[row],) * 2]).T / unit
         points = np.where(np.arange(len(lower)) == 0, theta, np.nan)
         marks.append(
             Intervals(np.full(len(lower), place), points, lower, upper, role=role, tooltips=(reading,) * len(lower))

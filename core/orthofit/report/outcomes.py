@@ -1,12 +1,10 @@
 """Several outcomes in one table and one forest plot."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
-from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean, variance
 from orthofit.postestimation.outcomes import OutcomeFamily
 from orthofit.render import numbers
@@ -72,16 +70,6 @@ def _entries(family: OutcomeFamily) -> list[Entry]:
     ]
 
 
-@dataclass(frozen=True, eq=False)
-class _Rescaled(Estimates):
-    """One estimate in other units, with its confidence set whatever shape that has."""
-
-    pieces: tuple[tuple[float, float], ...]
-
-    def confidence_set(self, row: int = 0) -> list[tuple[float, float]]:
-        return list(self.pieces)
-
-
 def outcomes_chart(family: OutcomeFamily) -> Chart:
     """Effects in unlike units share an axis as standard deviations of their outcomes. Ratios need no such step."""
     first, entries, title = family.fits[0], _entries(family), "Effects on every outcome"
@@ -89,11 +77,8 @@ def outcomes_chart(family: OutcomeFamily) -> Chart:
         return _curves_chart(family)
     if not all(fit.parameters[row].change and _in_own_units(fit) for fit, row in family.rows):
         return forest(title, capitalised(first.model.effect_name), entries)
-    for place, (fit, row) in enumerate(family.rows):
-        found, spread = fit.estimates, math.sqrt(variance(fit.sample.y, fit.sample.weights))
-        pieces = tuple((low / spread, high / spread) for low, high in found.confidence_set(row))
-        one = _Rescaled(("",), found.theta[[row]] / spread, (found.se[[row]][None] / spread) ** 2, found.level, pieces)
-        entries[place] = Entry(entries[place].label, one)
+    for place, (fit, _) in enumerate(family.rows):
+        entries[place] = entries[place]._replace(unit=math.sqrt(variance(fit.sample.y, fit.sample.weights)))
     return forest(title, "Effect, in standard deviations of the outcome", entries)
 
 
@@ -114,8 +99,7 @@ def _curves_chart(family: OutcomeFamily) -> Chart:
 
 
 def _in_own_units(fit: Estimation) -> bool:
-    own = fit.by_split[0]
-    return np.array_equal(fit.reported(own).theta, own.theta)
+    return fit.estimates.null == 0 and np.array_equal(fit.by_split[0].theta, fit.as_solved[0].theta)
 
 
 def outcomes_reading(family: OutcomeFamily) -> str:

@@ -3,10 +3,9 @@
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.weak import WeakEstimates
 from orthofit.render.numbers import readable
 from orthofit.report.headline import headline
-from orthofit.report.intervals import baseline_entries, widening_notes
+from orthofit.report.intervals import baseline_entries
 from orthofit.report.over_time import past_text
 from orthofit.report.phrases import counted, df_text, set_text
 from orthofit.report.presentation import presentation
@@ -24,7 +23,7 @@ def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> s
         f"{label}{f' for {each.name}' * (len(estimation.names) > 1)} {readable(found.theta[row])} "
         f"({set_text(found, row)})"
         for each in estimation.parameters * (not estimation.is_curve)
-        for label, found, row, _ in baseline_entries(each, baselines)
+        for label, found, row, *_ in baseline_entries(each, baselines)
     ]
     return f"For comparison: {'; '.join(figures)}." if figures else ""
 
@@ -110,9 +109,7 @@ def methods_paragraph(estimation: Estimation) -> str:
     sentences.append(f"Standard errors are {covariance_text(estimation)}{source}.")
     if estimation.allows_for_disagreement:
         sentences.append("They include the spread of the stacked learners' own estimates.")
-    sentences += widening_notes([estimation.estimates])
-    if isinstance(estimation.estimates, WeakEstimates):
-        sentences.append("Since the instrument is weak, the interval inverts the test of Anderson and Rubin (1949).")
+    sentences += estimation.estimates.interval.method_sentences(estimation.estimates)
     return " ".join(sentences)
 
 

@@ -16,7 +16,6 @@ from orthofit.data.options import PAGE_LIMITS
 from orthofit.data.table import DataTable
 from orthofit.errors import OrthofitError
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.weak import WeakEstimates
 from orthofit.learners.catalogue import CATALOGUE
 from orthofit.options import options_of
 from orthofit.postestimation.study_fit import StudyFit
@@ -25,7 +24,7 @@ from orthofit.render.numbers import readable
 from orthofit.report import prose
 from orthofit.report.comparison import run_of
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import baseline_entries, interval_cell
+from orthofit.report.intervals import baseline_entries
 from orthofit.report.learning import provisional_exhibit
 from orthofit.report.over_time import time_text
 from orthofit.report.phrases import capitalised, level_text, set_text
@@ -128,7 +127,6 @@ def _kept(name: str, analysis: Analysis, fitted: StudyFit, digest: str) -> KeptR
         )
         for at, each in enumerate(discreet(plain.names))
     )
-    robust = {"Anderson–Rubin set": interval_cell(found, 0)} if isinstance(found, WeakEstimates) else {}
     return KeptRun(
         key=key_of(saved, digest),
         name=name,
@@ -141,7 +139,9 @@ def _kept(name: str, analysis: Analysis, fitted: StudyFit, digest: str) -> KeptR
             plain.sample.outcome.name: discreet(fitted.sample.outcome.name),
             **dict(zip(discreet(plain.names), discreet(fitted.names), strict=True)),
         },
-        details=robust | discreet(run.details),
+        details=discreet(run.details),
+        interval_name="" if found.interval.follows_from_se else found.interval.name,
+        null=found.null,
         covariance=run.covariance,
         notes=discreet(run.notes),
         findings=[(each.severity, discreet(each.discreet or each.message)) for each in findings_of(fitted)],

@@ -11,7 +11,7 @@ from orthofit.crossfit.nuisances import OUTCOME, Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.inference.effects import Effects, Parameter
-from orthofit.inference.mean_curve import MeanCurve
+from orthofit.inference.mean_curve import as_mean_curve
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import Menu, Model
 from orthofit.models.dose.scores import curve_scores, height_and_shape
@@ -98,7 +98,7 @@ class DoseResponse(Model):
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         outcome, *terms = (target - fitted[key] for key, target in self._targets(sample).items())
         scores = curve_scores(sample, doses_of(sample).terms, outcome, np.column_stack(terms))
-        return Effects(scores, partial(self._curve, sample), lambda found: MeanCurve(**found.parts))
+        return Effects(scores, partial(self._curve, sample), as_mean_curve)
 
     def _curve(self, sample: Sample, coefficients: Floats) -> Floats:
         if (key := (Spline, self.doses)) not in sample.cache:

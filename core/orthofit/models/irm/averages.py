@@ -13,7 +13,7 @@ from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError
 from orthofit.inference.confounding import OF_WEIGHTS, Confounding, SensitivityTerms
 from orthofit.inference.effects import Effects, Parameter, unchanged
-from orthofit.inference.estimates import Ratios
+from orthofit.inference.estimates import as_ratios
 from orthofit.inference.propensity import EXTREME, Weighting
 from orthofit.inference.solver import Score
 from orthofit.models.arms.levels import arms_of, with_numbered_arms
@@ -159,7 +159,7 @@ class AverageEffects(TwoArms):
             self.in_arms(sample, fitted, scores),
             varying=None if is_difference else partial(varying_ratios, scores, self.scale, sample.weights),
             combine=self.against_reference if self.by_means else unchanged,
-            scale=unchanged if is_difference else Ratios.of,
+            scale=unchanged if is_difference else as_ratios,
             confounding=partial(self._confounding, sample, fitted, weighting),
             kept=self._kept(weighting.chances[1]),
             compares_means=is_difference,

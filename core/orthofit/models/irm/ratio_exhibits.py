@@ -6,7 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.engine.estimation import Estimation
-from orthofit.inference.estimates import Ratios
+from orthofit.inference.estimates import Estimates, as_ratios
 from orthofit.inference.parameters import Parameters
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
@@ -34,13 +34,13 @@ def e_values(result: Estimation, row: int) -> tuple[float, float] | None:
     return e_value(found.theta[row]), e_value(min(max(found.ci_lower[row], 1.0), found.ci_upper[row]))
 
 
-def _risk_ratios(result: Estimation) -> Ratios:
+def _risk_ratios(result: Estimation) -> Estimates:
     """Of each arm against the reference, from the same adjusted risks as the odds ratios."""
 
     def logs(risks: Floats) -> Floats:
         return np.log(risks[1:] / risks[0])
 
-    return Ratios.of(result.derived(lambda solved: Parameters.of(solved.solutions, logs)))
+    return as_ratios(result.derived(lambda solved: Parameters.of(solved.solutions, logs)))
 
 
 def ratio_headline(result: Estimation, row: int) -> str:

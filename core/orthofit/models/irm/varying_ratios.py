@@ -7,7 +7,7 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.errors import NotEstimableError
 from orthofit.inference.effects import Effects
-from orthofit.inference.estimates import Ratios
+from orthofit.inference.estimates import as_ratios
 from orthofit.inference.solver import Score, solve
 from orthofit.models.irm.scales import linked
 
@@ -17,7 +17,7 @@ _MOST_STEPS, _SETTLED = 50, 1e-10
 def varying_ratios(means: Sequence[Score], scale: str, weights: Floats | None, basis: Floats) -> Effects:
     """The arms' means on the scale of `linked`, as linear functions of the basis. In groups these are exact."""
     scores = [_on_linked_scale(each, scale, weights, basis) for each in means]
-    return Effects(scores, lambda linked_means: linked_means[1:] - linked_means[0], Ratios.of)
+    return Effects(scores, lambda linked_means: linked_means[1:] - linked_means[0], as_ratios)
 
 
 def _on_linked_scale(mean: Score, scale: str, weights: Floats | None, basis: Floats) -> Score:

@@ -20,8 +20,8 @@ from orthofit_app.runtime import reporting
 from orthofit_app.runtime.messages import Asset, CallCancelled, PickedFile
 from orthofit_app.runtime.page import Page
 from orthofit_app.runtime.shipping import ship
+from orthofit_app.session import Session
 from orthofit_app.state.fitting import CHECK_DELAY, estimate
-from orthofit_app.state.session import Session
 
 
 @functools.cache

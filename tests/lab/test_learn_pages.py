@@ -40,7 +40,7 @@ def refusal(app):
 
 
 def test_the_workbench_starts_without_the_lab():
-    code = "import sys, orthofit.cli, orthofit_app.engine, orthofit_app.state.session; print(*sys.modules)"
+    code = "import sys, orthofit.cli, orthofit_app.engine, orthofit_app.session; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "orthofit_app.engine.fits" in modules
     assert not {"orthofit.lab", "orthofit_app.learn", "orthofit_app.engine.learn"} & set(modules)

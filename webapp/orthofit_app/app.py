@@ -2,7 +2,7 @@
 
 from orthofit_app.runtime import channel, client
 from orthofit_app.runtime.page import Page
-from orthofit_app.state.session import Session
+from orthofit_app.session import Session
 from orthofit_app.views.frame import Frame
 
 

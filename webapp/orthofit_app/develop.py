@@ -5,7 +5,7 @@ import panel as pn
 from orthofit_app.runtime.bridge import Bridge
 from orthofit_app.runtime.local_engine import LocalEngine
 from orthofit_app.runtime.page import Page
-from orthofit_app.state.session import Session
+from orthofit_app.session import Session
 from orthofit_app.views.frame import Frame
 
 bridge = Bridge()

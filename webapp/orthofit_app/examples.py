@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.analysis.plan import Analysis, Label
-from orthofit.data.steps import Roles
+from orthofit.data.roles import Roles
 from orthofit_app.runtime.messages import Asset
 from orthofit_app.values import Source
 

@@ -11,8 +11,8 @@ from orthofit.data.column import Column, first_appearance_codes
 from orthofit.data.panels import TIME_NAME
 from orthofit.data.periods import Periods, shifted_rows
 from orthofit.data.repeated_rows import strays_in
+from orthofit.data.roles import Roles
 from orthofit.data.sample import Sample
-from orthofit.data.steps import Roles
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError, Fix, SettingError
 

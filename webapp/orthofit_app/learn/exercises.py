@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import parse_qsl, urlencode
 
 from orthofit.analysis.plan import Analysis
-from orthofit.data.steps import Roles
+from orthofit.data.roles import Roles
 from orthofit.errors import SettingError
 from orthofit.lab import Exercise
 from orthofit_app.learn import data_sets

@@ -216,7 +216,8 @@ class PageForm(OptionForm):
 
 
 def learning(store: Store) -> Learning:
-    if store.learning is None:
-        store.learning = Learning(store)
-        store.track(store.learning)
-    return store.learning
+    """The section's state, which is made when it is first wanted."""
+    if not isinstance(state := store.learning, Learning):
+        store.learning = state = Learning(store)
+        store.track(state)
+    return state

@@ -43,10 +43,8 @@ def choose_view(store: Store, view: str) -> None:
 
 
 def _show_learn(store: Store, parts: dict[str, str], is_own: bool = False) -> None:
-    from orthofit_app.learn.navigation import opened  # The lab loads only when it is wanted.
-
     store.go("learn")
-    opened(store, parts, is_own)
+    store.load_learn().open_page(store, parts, is_own)
 
 
 class Address:
@@ -99,9 +97,8 @@ class Address:
 async def _open_link(store: Store, parts: dict[str, str], view: str) -> None:
     analysis = from_link(parts["analysis"]) if "analysis" in parts else None
     if "simulated" in parts:
-        from orthofit_app.learn.exercises import linked_source  # The lab loads only when it is wanted.
-
-        await open_source(store, await linked_source(store, parts["simulated"]), analysis or BLANK, view)
+        source = await store.load_learn().linked_source(store, parts["simulated"])
+        await open_source(store, source, analysis or BLANK, view)
     elif "example" not in parts:
         assert analysis
         await open_analysis(store, analysis)

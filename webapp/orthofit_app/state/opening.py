@@ -34,9 +34,7 @@ async def open_file(store: Store, file: PickedFile) -> None:
         last = store.remembered and store.by_file.get(store.remembered[0], Earlier(store.remembered[1]))
         analysis, data = await _earlier_settings(store, source) or await _read(store, source, BLANK)
         if file.name.startswith("simulated-"):
-            from orthofit_app.learn.data_sets import recognised  # The lab loads only when it is wanted.
-
-            source = await recognised(store, source, data.digest)
+            source = await store.load_learn().recognised(store, source, data.digest)
         panel = data.panel if analysis == BLANK else None
         await _adopt(store, source, analysis.fixed(panel.fix) if panel else analysis, data, "analysis")
         if last and last.analysis.roles.outcome and has_columns(data, last.analysis):

@@ -5,14 +5,14 @@ import contextlib
 import inspect
 import itertools
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, Protocol
 
 import param
 
 from orthofit.analysis.plan import Analysis
-from orthofit.data.steps import Roles
+from orthofit.data.roles import Roles
 from orthofit.data.summary import ColumnSummary
 from orthofit.errors import OrthofitError
 from orthofit.report.exhibit import Exhibit
@@ -21,9 +21,6 @@ from orthofit_app.runtime.messages import CallCancelled, PickedFile
 from orthofit_app.runtime.page import Page
 from orthofit_app.state.result import FIRST_TAB, Result
 from orthofit_app.values import Checked, Dataset, Problem, Source
-
-if TYPE_CHECKING:
-    from orthofit_app.learn.state import Learning
 
 BLANK = Analysis(Roles("", ()))
 TOAST_SECONDS = 5
@@ -66,6 +63,35 @@ class Earlier:
     digest: str = ""
 
 
+class LearnState(Protocol):
+    """What the address and the history need to know of the Learn section, whose own code stands above this package."""
+
+    page: str
+    form: Any
+
+    @property
+    def settings(self) -> object: ...
+
+    @property
+    def parts(self) -> dict[str, str]: ...
+
+    @property
+    def shows_workbench_data(self) -> bool: ...
+
+    @property
+    def undoable(self) -> dict[str, Any]: ...
+
+    def restore(self, moment: Mapping[str, Any]) -> None: ...
+
+
+class LearnActions(NamedTuple):
+    """What the workbench asks of the Learn section."""
+
+    open_page: Callable[["Store", dict[str, str], bool], None]
+    linked_source: Callable[["Store", str], Awaitable[Source]]
+    recognised: Callable[["Store", Source, str], Awaitable[Source]]
+
+
 class Store(param.Parameterized):
     """The state of one visit. `updated` fires once for any number of changes that are made together."""
 
@@ -74,7 +100,8 @@ class Store(param.Parameterized):
 
     view: str = holding("start")
     tab: str = holding(FIRST_TAB)
-    learning: "Learning | None" = holding(None)
+    learning: LearnState | None = holding(None)
+    """None until the Learn section is first opened."""
 
     source: Source | None = holding(None)
     data: Dataset | None = holding(None)
@@ -107,10 +134,10 @@ class Store(param.Parameterized):
     toast: str = holding("")
     slow_jobs: tuple[Job, ...] = holding(())
 
-    def __init__(self, engine: Any, page: Page) -> None:
+    def __init__(self, engine: Any, page: Page, load_learn: Callable[[], LearnActions]) -> None:
         """`engine` is `runtime.client`, or something with the same functions."""
         super().__init__()
-        self.engine, self.page = engine, page
+        self.engine, self.page, self.load_learn = engine, page, load_learn
         self.by_file: dict[str, Earlier] = {}
         self.by_sheet: dict[str | None, Analysis] = {}
         self.lent: set[str] = set()

@@ -6,8 +6,8 @@ import panel as pn
 from markupsafe import Markup
 
 from orthofit_app.components import Choice, Offer
+from orthofit_app.session import Session
 from orthofit_app.state.navigation import choose_view
-from orthofit_app.state.session import Session
 from orthofit_app.views.compare import compare
 from orthofit_app.views.data import data_view
 from orthofit_app.views.fields import fields_at

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from orthofit.learners.catalogue import CATALOGUE
 from orthofit.report.phrases import counted, level_text
 from orthofit.spec.specification import PRESETS
 from orthofit_app.components import Choice
@@ -109,6 +110,10 @@ def _outlook(store: Store) -> tuple[str, str]:
         return "p.hint.invalid", "This cannot run yet."
     if store.stale:
         return "p.hint.caution", "The result is stale until you run this again."
-    method = _shown(store, "learner") if spec.applies("learner") else spec.model.key.upper()
-    folds = f", {store.analysis.n_folds} folds" * spec.applies("n_folds")
-    return "p.hint", f"{counted(checked.rows, 'row') + '. ' if checked.rows else ''}{method}{folds}."
+    method = _shown(store, "learner") if spec.applies("learner") else CATALOGUE[spec.model.requires.learner].label
+    if spec.applies("n_folds"):
+        method += f", {store.analysis.n_folds} folds"
+    else:
+        method += ", without cross-fitting"
+    rows = f"{counted(checked.rows, 'row')}. " if checked.rows else ""
+    return "p.hint", f"{rows}{method}."

@@ -18,7 +18,7 @@ import param
 
 from orthofit.render.html import TABLE_CSS
 from orthofit_app.components import Box, Group, Notice, Notices
-from orthofit_app.state.session import Session
+from orthofit_app.session import Session
 from orthofit_app.views.html import Content, join
 
 Key = TypeVar("Key", bound=Hashable)

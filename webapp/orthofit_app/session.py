@@ -10,14 +10,20 @@ from orthofit_app.state.history import History
 from orthofit_app.state.navigation import Address
 from orthofit_app.state.opening import open_file, restore_engine
 from orthofit_app.state.persistence import Keeper, recall, reopen_stored
-from orthofit_app.state.store import Store
+from orthofit_app.state.store import LearnActions, Store
+
+
+def _load_learn() -> LearnActions:
+    from orthofit_app.learn import data_sets, exercises, navigation  # The lab loads only when it is wanted.
+
+    return LearnActions(navigation.opened, exercises.linked_source, data_sets.recognised)
 
 
 class Session:
     """One visit. It has no widgets, so it runs, and is tested, without Panel."""
 
     def __init__(self, engine: Any, page: Page) -> None:
-        self.store = store = Store(engine, page)
+        self.store = store = Store(engine, page, _load_learn)
         self.form, self.history, self.address = form_for(store), History(store), Address(store)
         for follower in (self.form, self.history, self.address, Fetcher(store), Checker(store), Keeper(store)):
             store.param.watch(follower.catch_up, "updated")

@@ -1,5 +1,7 @@
 """Double/debiased machine learning in NumPy."""
 
+from typing import TYPE_CHECKING
+
 from orthofit.errors import DataError, Finding, NotEstimableError, OrthofitError, SettingError
 from orthofit.estimators.classes import (
     DoubleML,
@@ -41,4 +43,20 @@ __all__ = [
     "SettingError",
     "__version__",
     "dml_plr",
+    "estimate",
 ]
+
+if TYPE_CHECKING:
+    from orthofit.api import estimate
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import `estimate` when it is first used, so that programs with only arrays do not load the file readers."""
+        if name != "estimate":
+            raise AttributeError(f"module 'orthofit' has no attribute {name!r}")
+        from orthofit.api import estimate
+
+        return estimate
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

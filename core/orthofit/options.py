@@ -85,8 +85,10 @@ class Option:
             check_whole(subject, value, int(self.bounds[0]), self.bounds[1])
         elif kind == "number":
             check_between(subject, value, *self.bounds, closed=True)
-        elif not isinstance(value, bool | np.bool_ if kind == "switch" else str):
-            raise SettingError(f"{subject} must be {'true or false' if kind == 'switch' else 'text'}, not {value!r}.")
+        elif kind == "switch":
+            check_switch(subject, value)
+        elif not isinstance(value, str):
+            raise SettingError(f"{subject} must be text, not {value!r}.")
         return {"whole": int, "number": float, "switch": bool}.get(kind, str)(value)
 
 
@@ -123,8 +125,8 @@ class Declared:
 
 def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-        raise SettingError(f"{name} must be a whole number {bounds}, not {value!r}.")
+        limit = "" if most == math.inf else f" and at most {most:,}"
+        raise SettingError(f"{name} must be a whole number of at least {least}{limit}, not {value!r}.")
 
 
 def check_between(name: str, value: Any, low: float, high: float = math.inf, closed: bool = False) -> None:
@@ -136,6 +138,11 @@ def check_between(name: str, value: Any, low: float, high: float = math.inf, clo
         if high < math.inf:
             bounds += f" and {'at most' if closed else 'below'} {high:.12g}"
         raise SettingError(f"{name} must be a number {bounds}, not {value!r}.")
+
+
+def check_switch(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise SettingError(f"{name} must be true or false, not {value!r}.")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from orthofit.arrays import Floats, Ints
 from orthofit.crossfit.nuisances import Key, Nuisance, Predictions
 from orthofit.data.sample import Sample
-from orthofit.errors import Finding, SettingError
+from orthofit.errors import Finding, OrthofitError, SettingError
 from orthofit.follow_ups import WithFollowUps
 from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Estimates, WaldTest
@@ -19,11 +19,14 @@ from orthofit.render.formats import TABLE_FORMATS
 from orthofit.render.mpl import chart_axes
 from orthofit.report import design, learning, residuals, robustness
 from orthofit.report.estimate import forest_chart
+from orthofit.report.exhibit import Exhibit
 from orthofit.report.outcomes import outcomes_chart
 from orthofit.report.robustness import bias_model
 from orthofit.report.whole import findings_of, main_table
+from orthofit.sections import asked_follow_ups
 from orthofit.spec.settings import FollowUps
 from orthofit.spec.specification import Specification, level_of
+from orthofit.work import complete
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,6 +47,14 @@ _CHARTS: dict[str, Callable[[StudyFit, int], tuple[Chart, ...]]] = {
         robustness.sensitivity_exhibit(bias := bias_model(fit, row), bias.bounds(FollowUps())).charts
     ),
 }
+
+
+def _follow_up_exhibits(fit: StudyFit) -> list[Exhibit]:
+    """A follow-up that is refused is shown as its refusal, so that a result can always be printed."""
+    try:
+        return complete(asked_follow_ups(fit))
+    except OrthofitError as refusal:
+        return [Exhibit("A follow-up is refused", str(refusal))]
 
 
 def _statistic(name: str, doc: str) -> Any:
@@ -361,7 +372,7 @@ class DMLResult(WithFollowUps):
         return DMLResult(self._fit.restated(spec=spec, replay=None))
 
     def summary(self) -> str:
-        """Write the table of estimates, with the findings under it.
+        """Write the table of estimates, with the findings under it, and then any follow-ups that options asked for.
 
         Returns
         -------
@@ -369,7 +380,11 @@ class DMLResult(WithFollowUps):
             Plain text.
         """
         findings = (finding.headed for finding in self.findings)
-        return "\n".join([TABLE_FORMATS["text"].render(main_table(self._fit)).rstrip("\n"), *findings])
+        render = TABLE_FORMATS["text"].render
+        parts = ["\n".join([render(main_table(self._fit)).rstrip("\n"), *findings])]
+        for each in _follow_up_exhibits(self._fit):
+            parts += [f"{each.title}. {each.reading}", *(render(table).rstrip("\n") for table in each.tables)]
+        return "\n\n".join(parts)
 
     __repr__ = summary
 

@@ -12,6 +12,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError
 from orthofit.inference.estimates import Estimates
 from orthofit.models import import_from_each_folder
+from orthofit.options import options_of
 from orthofit.postestimation import refits, varying
 from orthofit.postestimation.baselines import baselines
 from orthofit.postestimation.gap import Gap, gap, has_gap
@@ -29,6 +30,8 @@ from orthofit.report.policy import policy_exhibit
 from orthofit.report.presentation import PRESENTATIONS, Presentation, presentation
 from orthofit.report.refits import placebo_exhibit, stability_exhibit
 from orthofit.report.section import Section
+from orthofit.spec.settings import FollowUps
+from orthofit.spec.specification import Specification
 from orthofit.work import Work, complete
 
 import_from_each_folder("exhibits")
@@ -240,4 +243,20 @@ def asked_exhibits(result: StudyFit, also: tuple[str, ...] = ()) -> Work[dict[st
     for key in sections_of(result):
         if key in also or key in presentation(result).sections or all_sections()[key].asked_for(result.spec):
             exhibits[key] = yield from exhibit(result, key)
+    return exhibits
+
+
+def follow_ups_asked(spec: Specification) -> dict[str, list[str]]:
+    """The sections of the follow-ups that a specification asks for, each with the options that ask for it."""
+    asking = {name for name, option in options_of(FollowUps).items() if option.follow_up and spec.is_set(name)}
+    found = {key: [name for name in each.options if name in asking] for key, each in all_sections().items()}
+    return {key: names for key, names in found.items() if names}
+
+
+def asked_follow_ups(result: StudyFit) -> Work[list[Exhibit]]:
+    """The exhibits of those follow-ups alone."""
+    exhibits = []
+    for key in follow_ups_asked(result.spec):
+        if all_sections()[key].suits(result):
+            exhibits.append((yield from exhibit(result, key)))
     return exhibits

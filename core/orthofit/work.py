@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from orthofit.errors import OrthofitError
+from orthofit.errors import OrthofitError, SettingError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -43,6 +43,10 @@ def ignore(*_: object) -> None:
 
 def complete(work: Work[T], executor: "Executor | None" = None, progress: Progress | None = None) -> T:
     """Run the work to its end, on the executor if there is one."""
+    if executor is not None and not hasattr(executor, "submit"):
+        raise SettingError(f"executor must be a concurrent.futures.Executor, such as a process pool, not {executor!r}.")
+    if progress is not None and not callable(progress):
+        raise SettingError(f"progress must be a function of the share that is done and a label, not {progress!r}.")
     try:
         batch = next(work)
         while True:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
 from orthofit.analysis.plan import Analysis, Label
-from orthofit.data.column import Kind
+from orthofit.data.column import Kind, number_label
 from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.roles import ROLES, Roles
 from orthofit.data.steps import (
@@ -36,16 +36,20 @@ STEPS = {
 """The words that may be given several times, and what each takes. Their values are lists of lists of text."""
 
 
-def role_options() -> dict[str, Option]:
-    """Every role that a column can have, by name."""
-    return dict(ROLES)
+def declared_words() -> dict[str, Option]:
+    """Every role and option, by its word. A word is a flag of `orthofit fit`, written with underscores."""
+    groups = (ROLES, all_options(), options_of(ReadOptions), options_of(Preparation))
+    return {option.word: option for group in groups for option in group.values() if not option.extends}
 
 
 def vocabulary() -> list[str]:
-    """Every word that decides an analysis. A word is a flag of `orthofit fit`, written with underscores."""
-    groups = (role_options(), all_options(), options_of(ReadOptions), options_of(Preparation))
-    declared = [option.word for group in groups for option in group.values() if not option.extends]
-    return [*declared, "randomised", "leave_out", *STEPS]
+    """Every word that decides an analysis."""
+    return [*declared_words(), "randomised", "leave_out", *STEPS]
+
+
+def as_text(value: object) -> str:
+    """A value as it would be typed."""
+    return number_label(value) if isinstance(value, float) else str(value)
 
 
 def analysis_from_words(words: Mapping[str, Any]) -> Analysis:
@@ -63,7 +67,7 @@ def analysis_from_words(words: Mapping[str, Any]) -> Analysis:
     if words.get("randomised") and method.setdefault("design", "experiment") != "experiment":
         raise SettingError("--randomised means that the design is 'experiment'. Leave it out, or leave out --design.")
     return Analysis(
-        _roles(given(role_options())),
+        _roles(given(ROLES)),
         ReadOptions(**given(options_of(ReadOptions)), types=tuple(ColumnType(*pair) for pair in each("type"))),
         Preparation(
             tuple(map(_filter, each("filter"))),
@@ -81,12 +85,11 @@ def analysis_from_words(words: Mapping[str, Any]) -> Analysis:
 
 def _roles(given: dict[str, Any]) -> Roles:
     """A word that another role extends has that role's columns after its own, as a second cluster follows the first."""
-    options = role_options()
-    for name, option in options.items():
+    for name, option in ROLES.items():
         if option.extends in given:
             given[option.extends], *more = given[option.extends]
             if len(more) > 1 and not option.is_list:
-                raise SettingError(f"{options[option.extends].flag_text} takes one column or two.")
+                raise SettingError(f"{ROLES[option.extends].flag_text} takes one column or two.")
             if more:
                 given[name] = more if option.is_list else more[0]
     return Roles(**given)

@@ -1,16 +1,17 @@
 """The command's arguments, and the analysis that they describe."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import MISSING
 from pathlib import Path
 from typing import Any, NoReturn
 
 from orthofit.analysis.plan import Analysis
-from orthofit.analysis.words import STEPS, analysis_from_words, role_options
+from orthofit.analysis.words import STEPS, analysis_from_words
 from orthofit.cli.spelling import Flag, unguarded
 from orthofit.data.options import ReadOptions
+from orthofit.data.roles import ROLES
 from orthofit.data.steps import Preparation
 from orthofit.errors import SettingError
 from orthofit.options import Option, options_of
@@ -42,7 +43,7 @@ def parser() -> argparse.ArgumentParser:
             metavar="DATA",
             help="a CSV, Excel, Stata, SPSS or Parquet file, which may be in a gzip or zip archive",
         )
-    _declared(fit, "columns", role_options())
+    _declared(fit, "columns", ROLES)
     method = _declared(fit, "method and follow-ups", all_options())
     method.add_argument("--randomised", action="store_true", help="--design experiment")
     _add_steps(_declared(fit, "reading and preparing", options_of(ReadOptions) | options_of(Preparation)))
@@ -73,7 +74,7 @@ def output_flags(args: argparse.Namespace) -> Iterator[Flag]:
                 yield flag, *([] if value is True else value if isinstance(value, list) else [str(value)])
 
 
-def _declared(command: argparse.ArgumentParser, title: str, options: dict[str, Option]) -> Any:
+def _declared(command: argparse.ArgumentParser, title: str, options: Mapping[str, Option]) -> Any:
     """A group with a flag for each option. The options check their own values."""
     group = command.add_argument_group(title)
     extended = {option.extends: f" {option.label} may follow. {option.help}" for option in options.values()}

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
+from orthofit.analysis.idle_words import check_against_table
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import result_of
 from orthofit.analysis.saving import MOST_BYTES, from_json
@@ -45,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             output.check_destinations(args)
             # A remedy is a `fit` command, which needs the names of levels that a saved analysis keeps secret.
             analysis, table = revealed(analysis, read_path(args.data, analysis.read, progress=progress))
+            if args.command == "fit":
+                check_against_table(analysis, table)
             _estimate(args, analysis, table, progress)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -7,6 +7,7 @@ from pathlib import Path
 from orthofit.analysis.comparing import every_learner
 from orthofit.analysis.document import report_archive, report_of
 from orthofit.analysis.exports import json_record, policy_record, rows_csv
+from orthofit.analysis.idle_words import check_focus, check_follow_ups
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import own_labels, stamped
 from orthofit.analysis.saving import to_json
@@ -50,11 +51,10 @@ def shown(result: StudyFit, analysis: Analysis, args: argparse.Namespace) -> Wor
 
 
 def _exhibits(result: StudyFit, args: argparse.Namespace) -> Work[dict[str, Exhibit]]:
-    available, plain = sections_of(result), result.unlabelled
-    if result.spec.follow_ups.focus not in (None, *plain.names, *(each.source for each in plain.sample.treatments)):
-        raise SettingError(f"The treatment in focus must be one of {quoted(plain.names)}.")
-    if result.spec.follow_ups.focus_outcome not in (None, *result.outcome_columns):
-        raise SettingError(f"The outcome in focus must be one of {quoted(result.outcome_columns)}.")
+    check_focus(result)
+    if args.command == "fit":
+        check_follow_ups(result)
+    available = sections_of(result)
     if absent := [key for key in args.show if key not in (*available, "all")]:
         raise SettingError(f"This analysis has no {quoted(absent)} to show. It has {quoted(available, most=20)}.")
     further = (key for key in available if key != "estimate" and (key in args.show or "all" in args.show))

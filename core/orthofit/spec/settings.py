@@ -124,7 +124,7 @@ class CrossFit(Declared):
         "Folds",
         "Each fold is predicted by models trained on the others. More folds train on more rows, and take longer.",
         "whole",
-        bounds=(2, math.inf),
+        bounds=(2, 1_000),
         flag="folds",
         **_SPLITTING,
     )
@@ -133,7 +133,7 @@ class CrossFit(Declared):
         "Repeats",
         "Reports the median of this many splits. Unset, the automatic learner repeats until it settles.",
         "whole",
-        bounds=(1, 10_000),
+        bounds=(1, 1_000),
         unset="Auto",
         flag="repeats",
         **_SPLITTING,

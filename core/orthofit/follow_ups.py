@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from orthofit.arrays import Matrix, Names, Vector
 from orthofit.data.inputs import aligned
 from orthofit.inference.estimates import Estimates
 from orthofit.learners.catalogue import learner_spec
@@ -26,19 +27,21 @@ class WithFollowUps:
 
     _fit: StudyFit
 
-    def gate(self, groups: Any, quantiles: int | None = None, treatment: str | int = 0) -> projection.GroupEffects:
+    def gate(
+        self, groups: str | Vector, quantiles: int | None = None, treatment: str | int | None = None
+    ) -> projection.GroupEffects:
         """Estimate the effect in each group (group average treatment effects).
 
         Groups that the controls do not determine are adjusted for in a new fit, except in an experiment.
 
         Parameters
         ----------
-        groups : Series or array of shape (rows,)
-            Each row's group, fixed before the treatment. With `quantiles`, a number.
+        groups : str, Series or array of shape (rows,)
+            A column's name, or each row's group. It must be fixed before the treatment. With `quantiles`, a number.
         quantiles : int, optional
             Cut `groups` into this many groups of about equal size.
-        treatment : str or int, default 0
-            The name or position of the treatment.
+        treatment : str or int, optional
+            The name or position of the estimate. By default it is the first or, for a curve, every point.
 
         Returns
         -------
@@ -47,48 +50,49 @@ class WithFollowUps:
 
         Examples
         --------
-        >>> result.gate(frame["income"], quantiles=4).theta  # doctest: +SKIP
+        >>> result.gate("income", quantiles=4).theta  # doctest: +SKIP
         """
-        return complete(varying.gate(self._fit, groups, quantiles, self._fit.place_of(treatment)))
+        return complete(varying.gate(self._fit, groups, quantiles, self._place(treatment)))
 
-    def blp(self, modifiers: Any, treatment: str | int = 0) -> projection.LinearEffect:
+    def blp(self, modifiers: Names | Matrix, treatment: str | int | None = None) -> projection.LinearEffect:
         """Fit the effect as a straight-line function of some columns (its best linear predictor).
 
         Columns that the controls do not determine are adjusted for in a new fit, except in an experiment.
 
         Parameters
         ----------
-        modifiers : DataFrame or array of shape (rows, columns)
-            Fixed before the treatment. Categories become indicators.
-        treatment : str or int, default 0
-            The name or position of the treatment.
+        modifiers : list of str, DataFrame or array of shape (rows, columns)
+            The columns or their names, all fixed before the treatment. Categories become indicators.
+        treatment : str or int, optional
+            The name or position of the estimate. By default it is the first or, for a curve, every point.
 
         Returns
         -------
         LinearEffect
             Its `theta`, `se`, `ci_lower` and `ci_upper` hold the intercept, then a slope for each modifier.
-            `effect(rows)` evaluates it.
+            For a ratio they are those of its logarithm. `effect(rows)` evaluates it.
         """
-        return complete(varying.blp(self._fit, modifiers, self._fit.place_of(treatment)))
+        return complete(varying.blp(self._fit, modifiers, self._place(treatment)))
 
-    def effect_curve(self, variable: Any, treatment: str | int = 0) -> projection.EffectCurve:
+    def effect_curve(self, variable: str | Vector, treatment: str | int | None = None) -> projection.EffectCurve:
         """Trace the effect along one number, with a natural cubic spline.
 
         A number that the controls do not determine is adjusted for in a new fit, except in an experiment.
 
         Parameters
         ----------
-        variable : Series or array of shape (rows,)
-            Fixed before the treatment.
-        treatment : str or int, default 0
-            The name or position of the treatment.
+        variable : str, Series or array of shape (rows,)
+            A column or its name. It must be fixed before the treatment.
+        treatment : str or int, optional
+            The name or position of the estimate. By default it is the first or, for a curve, horizon 0, the
+            median or the last dose.
 
         Returns
         -------
         EffectCurve
             `theta` at each point of `grid`; `simultaneous()` gives a band for the whole curve.
         """
-        return complete(varying.effect_curve(self._fit, variable, self._fit.place_of(treatment)))
+        return complete(varying.effect_curve(self._fit, variable, self._place(treatment)))
 
     def heterogeneity(self, learner: Any = None, executor: "Executor | None" = None) -> Heterogeneity:
         """Predict each row's effect by every meta-learner and the causal forest, and compare them on held-out loss.
@@ -108,7 +112,9 @@ class WithFollowUps:
         """
         return complete(compare_methods(self._fit, None if learner is None else learner_spec(learner)), executor)
 
-    def policy(self, columns: Any, depth: int = 2, cost: float = 0.0, *, lower_is_better: bool = False) -> Policy:
+    def policy(
+        self, columns: Names | Matrix, depth: int = 2, cost: float = 0.0, *, lower_is_better: bool = False
+    ) -> Policy:
         """Find a short rule for whom to treat, and judge it on rows that did not choose it.
 
         It needs one treatment with two values, and no instrument. Columns that the controls do not determine are
@@ -146,13 +152,8 @@ class WithFollowUps:
         <Policy: Treat where age is above 40. It beats treating all or none.>
         """
         options = FollowUps(policy_depth=depth, cost=cost, lower_is_better=lower_is_better)
-        names = [columns] if isinstance(columns, str) else columns
-        by_name = isinstance(names, list | tuple) and len(names) != self._fit.sample.n
-        if by_name and all(isinstance(name, str) for name in names):
-            return complete(
-                varying.policy(self._fit, [varying.named_column(self._fit, name, None) for name in names], options)
-            )
-        return complete(varying.policy(self._fit, aligned(columns, self._fit.sample, "columns"), options))
+        given = aligned(varying.by_name(self._fit, columns, None), self._fit.sample, "columns")
+        return complete(varying.policy(self._fit, given, options))
 
     def sensitivity(
         self,
@@ -273,3 +274,6 @@ class WithFollowUps:
             One for each shuffle.
         """
         return complete(refits.placebo(self._fit), executor)
+
+    def _place(self, treatment: str | int | None) -> int | None:
+        return None if treatment is None else self._fit.place_of(treatment)

@@ -50,8 +50,11 @@ class SeriesIntervals:
         if past and past.in_levels:
             return rescaled(found, variances, freedom)
         biases = np.zeros(len(variances))
-        if sample.leads is not None and len(biases) == sample.leads.shape[1]:
-            biases, variances = projection_biases(found, variances, _pulls(sample, len(biases)))
+        if sample.leads is not None and len(biases) % sample.leads.shape[1] == 0:
+            # Subgroups have one whole response after another.
+            pulls = _pulls(sample, sample.leads.shape[1])
+            for rows in np.arange(len(biases)).reshape(-1, len(pulls)).tolist():
+                biases[rows], variances[rows] = projection_biases(found.take(rows), variances[rows], pulls)
         return widened(found, variances, freedom, biases)
 
     def test_covariances(self, parameters: Parameters) -> list[Covariance]:

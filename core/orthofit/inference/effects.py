@@ -21,6 +21,11 @@ def unchanged(value: T) -> T:
     return value
 
 
+def are_groups(basis: Floats) -> bool:
+    """Whether a basis is the indicators of groups, with each row in just one of them."""
+    return bool(((basis == 0) | (basis == 1)).all() and (basis.sum(axis=1) == 1).all())
+
+
 @dataclass(frozen=True)
 class Parameter:
     """One reported quantity."""

@@ -21,6 +21,12 @@ _PLENTY = 50
 """With this many degrees of freedom, more would narrow an interval by under 3%."""
 
 
+def with_gradient(function: Callable[[Floats], Floats], point: Floats) -> tuple[Floats, Floats]:
+    """The function's values at a point, and their derivatives there, as values × arguments."""
+    steps = point + 1j * _STEP * np.eye(len(point))
+    return function(point), np.array([function(each).imag / _STEP for each in steps]).T
+
+
 @dataclass(frozen=True, eq=False)
 class Parameters:
     """Functions of the coefficients of one or more solutions, in one split."""
@@ -34,8 +40,7 @@ class Parameters:
     def of(cls, solutions: Sequence[Solution], function: Callable[[Floats], Floats] = lambda own: own) -> "Parameters":
         """The delta method. The function may use arithmetic, powers, logarithms and exponentials."""
         coefficients = np.concatenate([each.theta for each in solutions])
-        steps = coefficients + 1j * _STEP * np.eye(len(coefficients))
-        return cls(solutions, function(coefficients), np.array([function(each).imag / _STEP for each in steps]).T)
+        return cls(solutions, *with_gradient(function, coefficients))
 
     def mapped(self, linear: Callable[[Floats], Floats]) -> "Parameters":
         """A linear function of these parameters, which acts along the last axis."""

@@ -13,6 +13,8 @@ from orthofit.numerics.averages import mean
 from orthofit.numerics.distributions import boundary
 from orthofit.numerics.products import dots
 
+_MOST_STEPS, _SETTLED = 100, 1e-9
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
@@ -107,6 +109,36 @@ def linearised(
     root = boundary(lambda value: mean(score(value), weights) <= 0, bracket[1], bracket[0])
     values, falls = score(root), slope(root)
     return Score(np.ones((len(values), 1)), falls[:, None], values - mean(values, weights) + falls * root)
+
+
+def linearised_in(
+    basis: Floats,
+    score: Callable[[Floats], tuple[Floats, Floats]],
+    start: Floats | float,
+    reach: float,
+    weights: Floats | None,
+) -> Score:
+    """The same for a score whose coefficient is a linear function of a basis, solved by Newton's method.
+
+    Given each row's value of that function, `score` returns each row's score and how fast it falls there. No step
+    moves a value by more than `reach`. Rows whose basis is all zero take no part.
+    """
+    inside, last = basis.any(axis=1), np.zeros(len(basis))
+    index = np.where(inside, start, 0.0)
+    for _ in range(_MOST_STEPS):
+        values, falls = score(index)
+        linear = Score(basis, basis * falls[:, None], (values + falls * index) * inside)
+        step = dots(basis, solve(linear, weights).theta[None])[:, 0] - index
+        size = np.abs(step).max() / reach
+        if size < _SETTLED:
+            return linear
+        # A step that turns back has overshot, so it is halved.
+        last = step / max(size, 1.0) / (2 if step @ last < 0 else 1)
+        index = index + last
+    raise NotEstimableError(
+        "For some values of these columns the data hold too little to give an estimate. Use fewer modifiers or larger "
+        "groups, or filter out far values."
+    )
 
 
 def regression_residuals(target: Floats, columns: Floats, weights: Floats | None) -> Floats:

@@ -1,5 +1,6 @@
 """Effects that vary with a few known variables: by group, along straight lines, or along a curve."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -7,51 +8,92 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.checks.modifiers import check_modifier
-from orthofit.checks.roles import LEAST_IN_ARM
 from orthofit.checks.support import check_terms
 from orthofit.data.inputs import Labels
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.inference.estimates import Estimates, WaldTest, pool_repeats
-from orthofit.inference.parameters import Parameters
-from orthofit.inference.solver import Score, solve
-from orthofit.numerics.averages import totals
+from orthofit.inference.parameters import Parameters, with_gradient
+from orthofit.inference.solver import solve
 from orthofit.numerics.products import gram
 from orthofit.numerics.splines import natural_spline
 from orthofit.render.numbers import readable
-from orthofit.spec.settings import MOST_GROUPS
-
-_LEAST_CLUSTERS = 5
-_LEAST_FIRST_STAGE_F = 10
 
 
 class Projection:
-    """One treatment's effect as a linear function of a basis, solved in each split."""
+    """The model's coefficients as linear functions of a basis, solved in each split.
 
-    def __init__(self, estimation: Estimation, basis: Floats, treatment: int = 0) -> None:
+    It reports the parameter at `place`. With None that is the first or, for a curve, every point of it.
+    """
+
+    def __init__(self, estimation: Estimation, basis: Floats, place: int | None) -> None:
         estimation.require("subgroups")
         if not estimation.estimates.interval.trusts_estimate:
             raise NotEstimableError(
                 "The instrument is weak in the whole sample, so intervals for parts of it would not cover."
             )
-        self._estimation, sample = estimation, estimation.sample
-        self._own = slice(treatment * basis.shape[1], (treatment + 1) * basis.shape[1])
-        self._solutions = [solve(each.linear_in(basis).scores[0], sample.weights) for each in estimation.effects]
-        check_terms(self._solutions[0], estimation.covariance)
+        self._estimation, self._terms = estimation, basis.shape[1]
+        self._effects = [each.linear_in(basis) for each in estimation.effects]
+        self._solutions = [[solve(score, estimation.sample.weights) for score in each.scores] for each in self._effects]
+        for solution in self._solutions[0]:
+            check_terms(solution, estimation.covariance)
+        self.places = _places_reported(estimation, place)
 
-    def at(self, names: tuple[str, ...], rows: Floats) -> Estimates:
-        """The effect at each given row of the basis."""
-        estimation, contrasts = self._estimation, np.zeros((len(rows), len(self._solutions[0].theta)))
-        contrasts[:, self._own] = rows
-        return pool_repeats(
-            [
-                estimation.inferred(Parameters([each], contrasts @ each.theta, contrasts), names)
-                for each in self._solutions
-            ]
-        )
+    @property
+    def subject(self) -> str:
+        """The name of the parameter that is reported or, for a whole curve, of the treatment."""
+        estimation = self._estimation
+        return estimation.names[self.places[0]] if len(self.places) == 1 else estimation.sample.listed("treatment")
 
-    def test(self, contrasts: Floats) -> WaldTest:
-        return self.at(("",) * len(contrasts), contrasts).joint_test()
+    def at(self, names: Sequence[str], rows: Floats) -> Estimates:
+        """The effect at each given row of the basis, on the scale that people read."""
+        return self._effects[0].scale(self.contrasted(names, rows, np.eye(len(rows))))
+
+    def contrasted(self, names: Sequence[str], rows: Floats, contrasts: Floats) -> Estimates:
+        """Linear combinations of the effects at those rows of the basis. Ratios are combined as their logarithms."""
+        estimation = self._estimation
+        # In a series, the bias at one horizon depends on the estimates at the earlier ones.
+        is_response = estimation.is_curve and estimation.covariance.kind == "newey_west"
+        solved = [*range(len(estimation.names))] if is_response else self.places
+        titles = [estimation.parameters[place].title for place in solved]
+        named = tuple(name if len(self.places) == 1 else f"{name}: {title}" for name in names for title in titles)
+        splits = (self._parameters(split, rows, contrasts, solved) for split in range(len(self._effects)))
+        found = pool_repeats([estimation.inferred(each, named) for each in splits])
+        return found.take([row for row, place in enumerate(solved * len(names)) if place in self.places])
+
+    def _parameters(self, split: int, rows: Floats, contrasts: Floats, places: list[int]) -> Parameters:
+        solutions, combine = self._solutions[split], self._effects[split].combine
+        coefficients = np.concatenate([each.theta for each in solutions]).reshape(-1, self._terms)
+        values, slopes = zip(*(with_gradient(combine, coefficients @ row) for row in rows), strict=True)
+        gradient = np.einsum("cr,rpk,rt->cpkt", contrasts, np.array(slopes)[:, places], rows, optimize=True)
+        theta = (contrasts @ np.array(values)[:, places]).ravel()
+        return Parameters(solutions, theta, gradient.reshape(len(theta), coefficients.size))
+
+    def constant_effect(self, rows: Floats) -> WaldTest:
+        """The test that the effect is the same at all these rows of the basis."""
+        against_first = np.eye(len(rows))[1:] - np.eye(len(rows))[0]
+        return self.contrasted([""] * len(against_first), rows, against_first).joint_test()
+
+
+def is_mean_curve(estimation: Estimation) -> bool:
+    """Whether the estimates are mean outcomes along a curve. What varies is then the change from its first point."""
+    return estimation.is_curve and not estimation.parameters[0].change
+
+
+def _places_reported(estimation: Estimation, place: int | None) -> list[int]:
+    first = int(is_mean_curve(estimation))
+    if place is not None and place >= first:
+        return [place]
+    if first == len(estimation.names):
+        raise SettingError("An effect is a change from one dose to another, so ask for at least two doses.")
+    return [*range(first, len(estimation.names))] if estimation.is_curve else [0]
+
+
+def _unit_steps(terms: int) -> Floats:
+    """For a basis whose first column is the constant: that alone, and then with each other column at 1."""
+    rows = np.eye(terms)
+    rows[:, 0] = 1.0
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +117,16 @@ class Varying(Estimates):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupEffects(Varying):
+    """The effect in each group. For a curve, each group has all its points in turn."""
+
+    groups: tuple[str, ...]
     counts: tuple[int, ...]
+    """The rows in each group."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinearEffect(Varying):
-    """The intercept, then a slope for each modifier."""
+    """The intercept, then a slope for each modifier. For a ratio, they are those of its logarithm."""
 
     projection: Projection
     standardiser: Floats
@@ -110,69 +156,21 @@ def quantile_groups(name: str, values: Floats, count: int) -> Labels:
     return Labels(name, np.searchsorted(cuts, values), tuple(levels))
 
 
-def group_effects(estimation: Estimation, groups: Labels, treatment: int = 0) -> GroupEffects:
+def group_effects(estimation: Estimation, groups: Labels, place: int | None = None) -> GroupEffects:
     identity = np.eye(len(groups.levels))
-    projection = Projection(estimation, identity[groups.codes], treatment)
-    each = projection.at(groups.levels, identity)
+    projection = Projection(estimation, identity[groups.codes], place)
     return GroupEffects(
-        **each.parts,
-        treatment=estimation.names[treatment],
+        **projection.at(groups.levels, identity).parts,
+        treatment=projection.subject,
         variable=groups.name,
-        constant_effect=projection.test(identity[1:] - identity[0]),
+        constant_effect=projection.constant_effect(identity),
+        groups=groups.levels,
         counts=tuple(np.bincount(groups.codes, estimation.counted).astype(int).tolist()),
     )
 
 
-def check_groups(estimation: Estimation, groups: Labels, treatment: int) -> None:
-    """Refuse groups that are too many, come from the outcome or the treatment, or cannot each give an interval."""
-    estimation.require("subgroups")
-    count = len(groups.levels)
-    if count > MOST_GROUPS:
-        raise SettingError(
-            f"'{groups.name}' has {count:,} groups, and the limit is {MOST_GROUPS}. Merge them, or use quantiles."
-        )
-    check_modifier(estimation.sample, groups.name, groups.codes.astype(float), ordered=False)
-    _check_each_group(estimation, groups, treatment)
-
-
-def _check_each_group(estimation: Estimation, groups: Labels, treatment: int) -> None:
-    sample, score, count = estimation.sample, estimation.effects[0].scores[0], len(groups.levels)
-    counted = estimation.counted
-
-    def total(values: np.ndarray) -> Floats:
-        return totals(groups.codes, values, count)
-
-    def require(enough: np.ndarray, lack: str) -> None:
-        if not enough.all():
-            short = quoted(level for level, fine in zip(groups.levels, enough, strict=True) if not fine)
-            raise NotEstimableError(
-                f"In '{groups.name}', {lack} for {short}, so an interval there would not cover. "
-                "Merge that group with another, or use fewer quantiles."
-            )
-
-    require(total(counted) >= LEAST_IN_ARM, f"there are fewer than {LEAST_IN_ARM} rows")
-    for _, _, variable, values in (sample.observed("treatment")[treatment], *sample.observed("instrument")):
-        if variable.level is not None:
-            given = total(counted & (values == values.max()))
-            fewer = np.minimum(given, total(counted) - given)
-            require(fewer >= LEAST_IN_ARM, f"an arm of '{variable.name}' has fewer than {LEAST_IN_ARM} rows")
-    spread = np.abs(
-        sample.d[:, treatment] - sample.d[np.unique(groups.codes, return_index=True)[1], treatment][groups.codes]
-    )
-    require(total(spread) > 0, "the treatment does not vary")
-    if estimation.covariance.clusters is not None:
-        pairs = np.unique((estimation.covariance.clusters.astype(np.int64) * count + groups.codes)[counted])
-        clusters = np.bincount((pairs % count).astype(np.intp), minlength=count)
-        require(clusters >= _LEAST_CLUSTERS, f"there are fewer than {_LEAST_CLUSTERS} clusters")
-    if sample.instruments:
-        first_stage = Score(score.instrument, score.instrument, score.regressor[:, 0])
-        solution = solve(first_stage.interacted(np.eye(count)[groups.codes]), sample.weights)
-        strong = solution.theta**2 >= _LEAST_FIRST_STAGE_F * solution.vcov(estimation.covariance).diagonal()
-        require(strong, f"the instrument is weak (first-stage F below {_LEAST_FIRST_STAGE_F})")
-
-
 def linear_effect(
-    estimation: Estimation, modifiers: Floats, names: tuple[str, ...], treatment: int = 0
+    estimation: Estimation, modifiers: Floats, names: tuple[str, ...], place: int | None = None
 ) -> LinearEffect:
     """The best linear predictor of the effect."""
     if constant := [name for name, span in zip(names, np.ptp(modifiers, axis=0), strict=True) if span == 0]:
@@ -185,19 +183,19 @@ def linear_effect(
         raise NotEstimableError(f"The modifiers {quoted(names)} are collinear. Leave one out.")
     standardiser = np.diag(np.append(1.0, 1 / spread))
     standardiser[0, 1:] = -centre / spread
-    projection = Projection(estimation, basis, treatment)
-    each = projection.at(("Intercept", *names), standardiser)
+    projection, steps = Projection(estimation, basis, place), _unit_steps(len(standardiser))
+    each = projection.contrasted(("Intercept", *names), steps, standardiser @ np.linalg.inv(steps))
     return LinearEffect(
         **each.parts,
-        treatment=estimation.names[treatment],
+        treatment=projection.subject,
         variable=", ".join(names),
-        constant_effect=projection.test(np.eye(len(standardiser))[1:]),
+        constant_effect=projection.constant_effect(steps),
         projection=projection,
         standardiser=standardiser,
     )
 
 
-def effect_curve(estimation: Estimation, name: str, values: Floats, treatment: int = 0) -> EffectCurve:
+def effect_curve(estimation: Estimation, name: str, values: Floats, place: int | None = None) -> EffectCurve:
     """A natural cubic spline with knots at quantiles, fitted to the middle 95% of the rows."""
     check_modifier(estimation.sample, name, values)
     # More knots than would predict best, so that the band need not allow for smoothing bias.
@@ -206,12 +204,21 @@ def effect_curve(estimation: Estimation, name: str, values: Floats, treatment: i
     if len(knots) < 3:
         raise SettingError(f"'{name}' has too few distinct values for a curve. Compare its groups instead.")
     grid, inside = np.linspace(knots[0], knots[-1], 61), (values >= knots[0]) & (values <= knots[-1])
-    projection = Projection(estimation, natural_spline(values, knots) * inside[:, None], treatment)
+    if len(places := _places_reported(estimation, place)) > 1:
+        place = _usual_point(estimation, places)
+    projection = Projection(estimation, natural_spline(values, knots) * inside[:, None], place)
     each = projection.at(tuple(readable(point) for point in grid), natural_spline(grid, knots))
     return EffectCurve(
         **each.parts,
-        treatment=estimation.names[treatment],
+        treatment=projection.subject,
         variable=name,
-        constant_effect=projection.test(np.eye(len(knots))[1:]),
+        constant_effect=projection.constant_effect(_unit_steps(len(knots))),
         grid=grid,
     )
+
+
+def _usual_point(estimation: Estimation, places: list[int]) -> int:
+    """The one point of a curve that is followed along another column: the last dose, the median, or horizon 0."""
+    if is_mean_curve(estimation):
+        return places[-1]
+    return min(places, key=lambda place: abs((estimation.parameters[place].at or 0.0) - 0.5))

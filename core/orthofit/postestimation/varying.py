@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from orthofit.checks.groups import check_groups
 from orthofit.checks.modifiers import check_modifier, circular
 from orthofit.data.column import Column
 from orthofit.data.inputs import aligned, aligned_labels, aligned_matrix, control_column
@@ -37,6 +38,14 @@ def named_column(fit: StudyFit, name: str, as_groups: bool | None = False) -> Co
             raise circular(own.name, source.sources[0])
     grouped = own.kind == "category" if as_groups is None else as_groups
     return replace(sample_column(sample.table, sample, name, grouped), name=fit.labels.get(own.name, own.name))
+
+
+def by_name(fit: StudyFit, given: Any, as_groups: bool | None) -> Any:
+    """The columns that one or more names stand for. Anything else is taken to hold values, and is returned as it is."""
+    names = [given] if isinstance(given, str) else given
+    if isinstance(names, list | tuple) and len(names) != fit.sample.n and all(isinstance(each, str) for each in names):
+        return [named_column(fit, name, as_groups) for name in names]
+    return given
 
 
 def adjusted_for(
@@ -73,28 +82,30 @@ def _varying(fit: StudyFit, columns: Sequence[Column], project: Callable[[Estima
     return replace(project(wider), added_controls=added)
 
 
-def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int) -> Work[projection.GroupEffects]:
+def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -> Work[projection.GroupEffects]:
     """The effect in each group or, with `quantiles`, in each of that many groups of a number."""
+    groups = by_name(fit, groups, quantiles is None)
     if quantiles is None:
         labels = aligned_labels(groups, fit.sample, "groups")
         column = Column(labels.name, "category", labels.codes.astype(float), labels.levels)
     else:
         column = _numeric(fit, groups, "groups")
         labels = projection.quantile_groups(column.name, column.values, FollowUps(quantiles=quantiles).quantiles)
-    projection.check_groups(fit, labels, place)
+    check_groups(fit, labels, place or 0)
     return _varying(fit, [column], lambda wider: projection.group_effects(wider, labels, place))
 
 
-def blp(fit: StudyFit, modifiers: Any, place: int) -> Work[projection.LinearEffect]:
+def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Work[projection.LinearEffect]:
     """The effect as a straight-line function of the modifiers."""
+    modifiers = by_name(fit, modifiers, False)
     encoded = aligned_matrix(modifiers, fit.sample, "modifiers")
     names, columns = tuple(each.name for each in encoded.variables), aligned(modifiers, fit.sample, "modifiers")
     return _varying(fit, columns, lambda wider: projection.linear_effect(wider, encoded.matrix, names, place))
 
 
-def effect_curve(fit: StudyFit, variable: Any, place: int) -> Work[projection.EffectCurve]:
+def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Work[projection.EffectCurve]:
     """The effect along one number."""
-    column = _numeric(fit, variable, "variable")
+    column = _numeric(fit, by_name(fit, variable, False), "variable")
     return _varying(fit, [column], lambda wider: projection.effect_curve(wider, column.name, column.values, place))
 
 

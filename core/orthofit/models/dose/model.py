@@ -14,8 +14,9 @@ from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.mean_curve import as_mean_curve
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import Menu, Model
-from orthofit.models.dose.scores import curve_scores, height_and_shape
+from orthofit.models.dose.scores import CurveRegression, curve_scores, height_and_shape
 from orthofit.models.dose.spline import FEWEST_NEAR, Spline, doses_of
+from orthofit.models.dose.varying import varying_curve
 from orthofit.models.requirements import Requirements
 from orthofit.options import declared
 from orthofit.reasons import Reason
@@ -43,9 +44,7 @@ class DoseResponse(Model):
         rank=7,
     )
     requires = Requirements(("rows", "panel"), "number")
-    refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.CURVE) | dict.fromkeys(
-        ("subgroups", "sensitivity"), Reason.PENDING
-    )
+    refusals: ClassVar = dict.fromkeys(("row_effects", "policy", "sensitivity"), Reason.CURVE)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,8 +96,14 @@ class DoseResponse(Model):
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         outcome, *terms = (target - fitted[key] for key, target in self._targets(sample).items())
-        scores = curve_scores(sample, doses_of(sample).terms, outcome, np.column_stack(terms))
-        return Effects(scores, partial(self._curve, sample), as_mean_curve)
+        spline = doses_of(sample).terms
+        regression = CurveRegression.of(sample, spline, outcome, np.column_stack(terms))
+        return Effects(
+            curve_scores(sample, spline, regression),
+            partial(self._curve, sample),
+            as_mean_curve,
+            varying=lambda basis: varying_curve(sample, regression, self._at(sample), basis),
+        )
 
     def _curve(self, sample: Sample, coefficients: Floats) -> Floats:
         if (key := (Spline, self.doses)) not in sample.cache:

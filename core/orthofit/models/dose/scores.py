@@ -9,6 +9,7 @@ Brumback 2000). Each of the two makes up for errors of the other.
 import math
 from collections.abc import Iterable
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,20 +41,36 @@ _LEAST_NEW = 1e-6
 _GRID_POINTS = 512
 
 
-def curve_scores(sample: Sample, terms: Floats, outcome_left: Floats, terms_left: Floats) -> list[Score]:
-    """The scores whose coefficients `height_and_shape` reads.
+class CurveRegression(NamedTuple):
+    """The parts of the weighted regression that gives the curve."""
 
-    `terms` is rows × terms of the spline, with the dose first. The others are what the controls leave of the outcome
-    and of those terms.
-    """
+    outcome: Floats
+    terms: Floats
+    """What the controls leave of the outcome, and of each term of the spline."""
+    levels: list[Floats]
+    """The columns that the outcome's level follows."""
+    varying: list[tuple[int, Floats]]
+    """The place of each term whose coefficient varies, with the column that it varies with."""
+    balancing: Floats
+    """Each row's weight."""
+
+    @classmethod
+    def of(cls, sample: Sample, terms: Floats, outcome_left: Floats, terms_left: Floats) -> "CurveRegression":
+        """`terms` is rows × terms of the spline, with the dose first. The others are residuals on the controls."""
+        if not (sample.controls or sample.fixed_effects):
+            outcome_left, terms_left = sample.y - mean(sample.y, sample.weights), terms
+        given = _doses_given(sample)
+        levels, modifiers, balancing = _kinds_of_row(sample, terms, terms_left, given)
+        if levels:
+            terms_left = np.array([_beyond(levels, each, sample.weights) for each in terms_left.T]).T
+        varying = _varying_terms(sample, outcome_left, terms_left, levels, modifiers, given)
+        return cls(outcome_left, terms_left, levels, varying, balancing)
+
+
+def curve_scores(sample: Sample, terms: Floats, regression: CurveRegression) -> list[Score]:
+    """The scores whose coefficients `height_and_shape` reads."""
     count, ones = terms.shape[1], np.ones(sample.n)
-    if not (sample.controls or sample.fixed_effects):
-        outcome_left, terms_left = sample.y - mean(sample.y, sample.weights), terms
-    given = _doses_given(sample)
-    levels, modifiers, balancing = _kinds_of_row(sample, terms, terms_left, given)
-    if levels:
-        terms_left = np.array([_beyond(levels, each, sample.weights) for each in terms_left.T]).T
-    varying = _varying_terms(sample, outcome_left, terms_left, levels, modifiers, given)
+    outcome_left, terms_left, levels, varying, balancing = regression
     products = [sample.within(terms_left[:, term] * modifier) for term, modifier in varying]
     columns = np.array([*terms_left.T, *products, *levels]).T
     # A column less its term in the dose is a function of the controls. Centring that makes the intercept the height.
@@ -62,14 +79,14 @@ def curve_scores(sample: Sample, terms: Floats, outcome_left: Floats, terms_left
         of_controls[:, place] -= own
     centres = np.array([mean(each, sample.weights) for each in of_controls.T])
     design = np.column_stack([ones, columns - centres])
-    regression = Score(design * balancing[:, None], design, outcome_left)
+    main = Score(design * balancing[:, None], design, outcome_left)
     # Averaging over these rows, and not their population, adds noise to the height and to each term's coefficient.
-    found = solve(regression, sample.weights).theta[1:]
+    found = solve(main, sample.weights).theta[1:]
     heights = sample.y - outcome_left + ((of_controls - centres) * found).sum(axis=1)
     departures = np.zeros((count, sample.n))
     for (term, modifier), coefficient in zip(varying, found[count:], strict=False):
         departures[term] += coefficient * modifier
-    return [regression, *(Score(ones[:, None], ones[:, None], each, 0 * ones) for each in (heights, *departures))]
+    return [main, *(Score(ones[:, None], ones[:, None], each, 0 * ones) for each in (heights, *departures))]
 
 
 def height_and_shape(coefficients: Floats, count: int) -> Floats:

@@ -157,7 +157,7 @@ class AverageEffects(TwoArms):
         is_difference, scores = self.scale == "difference", self._scores(sample, fitted, weighting)
         return replace(
             self.in_arms(sample, fitted, scores),
-            varying=None if is_difference else partial(varying_ratios, scores, self.scale, sample.weights),
+            varying=None if is_difference else partial(varying_ratios, sample, scores, self.scale),
             combine=self.against_reference if self.by_means else unchanged,
             scale=unchanged if is_difference else as_ratios,
             confounding=partial(self._confounding, sample, fitted, weighting),

@@ -1,39 +1,49 @@
 """Ratios that vary with some columns: each arm's mean is log-linear in them, or logistic for an odds ratio."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.data.sample import Sample
 from orthofit.errors import NotEstimableError
-from orthofit.inference.effects import Effects
+from orthofit.inference.effects import Effects, are_groups
 from orthofit.inference.estimates import as_ratios
-from orthofit.inference.solver import Score, solve
-from orthofit.models.irm.scales import linked
+from orthofit.inference.solver import Score, linearised_in, solve
+from orthofit.models.irm.scales import FEWEST_EVENTS, linked
 
-_MOST_STEPS, _SETTLED = 50, 1e-10
+_LONGEST_STEP = 2.0
+"""Of Newton's method, on the log scale."""
 
 
-def varying_ratios(means: Sequence[Score], scale: str, weights: Floats | None, basis: Floats) -> Effects:
+def varying_ratios(sample: Sample, means: Sequence[Score], scale: str, basis: Floats) -> Effects:
     """The arms' means on the scale of `linked`, as linear functions of the basis. In groups these are exact."""
-    scores = [_on_linked_scale(each, scale, weights, basis) for each in means]
+    if are_groups(basis):
+        _check_events(sample, means, scale, basis)
+    scores = [_on_linked_scale(sample, each, scale, basis) for each in means]
     return Effects(scores, lambda linked_means: linked_means[1:] - linked_means[0], as_ratios)
 
 
-def _on_linked_scale(mean: Score, scale: str, weights: Floats | None, basis: Floats) -> Score:
-    """Quasi-likelihood by Newton's method. The last step is a linear score with the same root and influence."""
-    index, share = np.full(len(basis), linked(scale, solve(mean, weights).theta)[0]), mean.regressor[:, 0]
-    for _ in range(_MOST_STEPS):
+def _on_linked_scale(sample: Sample, mean: Score, scale: str, basis: Floats) -> Score:
+    """The quasi-likelihood score of a regression of the arm's doubly robust outcomes on the basis."""
+    share = mean.regressor[:, 0]
+
+    def score(index: Floats) -> tuple[Floats, Floats]:
         fitted = np.exp(index) if scale == "ratio" else 1 / (1 + np.exp(-index))
-        slope = share * (fitted if scale == "ratio" else fitted * (1 - fitted))
-        score = Score(
-            basis, basis * slope[:, None], mean.response - share * fitted + slope * index, mean.outcome_weights
+        return mean.response - share * fitted, share * (fitted if scale == "ratio" else fitted * (1 - fitted))
+
+    start = linked(scale, solve(mean, sample.weights).theta)[0]
+    found = linearised_in(basis, score, start, _LONGEST_STEP, sample.weights)
+    return replace(found, outcome_weights=mean.outcome_weights)
+
+
+def _check_events(sample: Sample, means: Sequence[Score], scale: str, groups: Floats) -> None:
+    counted = groups * (sample.row_weights > 0)[:, None]
+    kinds = [sample.y > 0, sample.y == 0] if scale == "odds" else [sample.y > 0]
+    fewest = min(((events & (mean.outcome_weights != 0)) @ counted).min() for mean in means for events in kinds)
+    if fewest < FEWEST_EVENTS:
+        raise NotEstimableError(
+            f"In one group, an arm has fewer than {FEWEST_EVENTS} events of '{sample.outcome.name}', so an interval "
+            "for its ratio would not cover. Merge that group with another, or estimate the difference instead."
         )
-        step = (basis @ solve(score, weights).theta - index) * basis.any(axis=1)
-        if np.abs(step).max() < _SETTLED:
-            return score
-        index = index + step / max(np.abs(step).max() / 2, 1.0)
-    raise NotEstimableError(
-        "For some of these rows an arm's adjusted mean is zero or too near it, so there is no ratio to report. Merge "
-        "groups, use fewer modifiers, or estimate the difference instead."
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import Menu, Model
 from orthofit.models.lp.nickell_bias import (
     FEWEST_PERIODS,
+    corrected_terms,
     corrections,
     enough_lags,
     lasting_effect,
@@ -65,7 +67,7 @@ class LocalProjections(Model):
     )
     requires = Requirements(("series", "panel"), optional_roles=(INSTRUMENTS,))
     refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.CURVE) | dict.fromkeys(
-        ("subgroups", "sensitivity"), Reason.PENDING
+        ("sensitivity",), Reason.PENDING
     )
 
     def prepare(self, sample: Sample) -> Sample:
@@ -167,17 +169,23 @@ class LocalProjections(Model):
         }
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
-        model = PartiallyLinearIV() if sample.instruments else PartiallyLinear()
         needed, scores, moments = corrections(sample), list[Score](), list[Score]()
         for horizon, own, known in self._horizons(sample):
-            found = model.effects(own, _of(fitted, horizon))
+            found = _one_horizon(own, fitted, horizon)
             both = [*found.scores, *(found.by_instrument() if sample.instruments else ())]
             if needed:
                 (theta,) = solve(both[0], own.weights).theta
                 both = [needed[horizon].applied(each, theta) for each in both]
             score, *by_instrument = (_among(each, known) for each in both)
             scores, moments = [*scores, score], [*moments, *by_instrument]
-        return Effects(scores, moments=lambda: moments)
+        return Effects(scores, moments=lambda: moments, varying=partial(self._varying, sample, fitted))
+
+    def _varying(self, sample: Sample, fitted: Fitted, basis: Floats) -> Effects:
+        scores = [
+            _among(_one_horizon(own, fitted, horizon).linear_in(basis).scores[0], known)
+            for horizon, own, known in self._horizons(sample)
+        ]
+        return Effects(corrected_terms(sample, scores, basis) if corrections(sample) else scores)
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         (treatment,) = sample.treatments
@@ -192,6 +200,11 @@ class LocalProjections(Model):
         ]
         label = [*super().baselines(sample)][-1]
         return {label: parts}
+
+
+def _one_horizon(sample: Sample, fitted: Fitted, horizon: int) -> Effects:
+    model = PartiallyLinearIV() if sample.instruments else PartiallyLinear()
+    return model.effects(sample, _of(fitted, horizon))
 
 
 def _at(key: Key, horizon: int) -> Key:

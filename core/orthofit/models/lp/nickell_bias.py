@@ -8,7 +8,7 @@ from orthofit.arrays import Floats, Ints
 from orthofit.data.past import changing_columns, lacking_lags, present_values, rows_at, with_lags
 from orthofit.data.paths import related
 from orthofit.data.sample import FixedEffect, Past, Sample
-from orthofit.inference.solver import Score
+from orthofit.inference.solver import Score, solve
 from orthofit.numerics.absorption import within
 from orthofit.numerics.averages import lagged_products, totals
 from orthofit.numerics.least_squares import Regression, inverse_of
@@ -116,6 +116,24 @@ def corrections(sample: Sample) -> list[Correction]:
         needed = sample.past and sample.past.corrected and lasting_effect(sample)
         sample.cache["corrections"] = _Panel(sample).corrections() if needed else []
     return sample.cache["corrections"]
+
+
+def corrected_terms(sample: Sample, scores: list[Score], basis: Floats) -> list[Score]:
+    """Correct each horizon's score of a response that is linear in a basis.
+
+    Every row gets the whole sample's shift. Where a row's earlier responses exceed the average, its bias is larger by
+    their excess over the number of periods (Herbst and Johannsen 2024).
+    """
+    assert sample.unit and sample.leads is not None
+    inside = np.asarray(basis.any(axis=1))
+    constant = Regression(basis).slopes(inside[:, None].astype(float))[:, 0]
+    centre, excess, found = basis[inside].mean(axis=0), np.zeros(basis.shape[1]), []
+    for score, needed, lead in zip(scores, corrections(sample), sample.leads.T, strict=True):
+        plain = solve(score, sample.weights)
+        theta = plain.theta + needed.shift * constant + excess / periods_each(sample.unit.codes[~np.isnan(lead)])
+        found.append(replace(score, response=dots(score.regressor, theta[None])[:, 0] + needed.stretch * plain.errors))
+        excess += theta - (centre @ theta) * constant
+    return found
 
 
 class _Panel:

@@ -19,7 +19,8 @@ from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.model import TwoArms
 from orthofit.models.arms.randomised import effects_in
 from orthofit.models.base import Menu, ParameterSet
-from orthofit.models.quantile.scores import quantile_score
+from orthofit.models.quantile.scores import FEWEST_BEYOND, quantile_score
+from orthofit.models.quantile.varying import varying_quantile
 from orthofit.models.requirements import Requirements
 from orthofit.numerics.averages import mean
 from orthofit.options import declared
@@ -27,9 +28,6 @@ from orthofit.reasons import Reason
 
 _FEWEST_VALUES = 10
 """An outcome with fewer has quantiles that only jump from one value to the next."""
-
-_FEWEST_BEYOND = 5
-"""Rows of each arm that must lie beyond a quantile."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,7 @@ class QuantileEffects(TwoArms):
         rank=8,
     )
     requires = Requirements(("rows", "experiment"), "two values", numeric_outcome=True)
-    refusals: ClassVar = {"subgroups": Reason.PENDING} | dict.fromkeys(
-        ("row_effects", "policy", "sensitivity"), Reason.NOT_A_MEAN
-    )
+    refusals: ClassVar = dict.fromkeys(("row_effects", "policy", "sensitivity"), Reason.NOT_A_MEAN)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,10 +67,10 @@ class QuantileEffects(TwoArms):
                 [Fix("Estimate the average effect", settings=(("model", "irm"),))],
             )
         fewest = int(np.bincount(arms_of(sample)[0], None if sample.weights is None else sample.weights > 0).min())
-        fine = tuple(at for at in self.quantile_levels if round(fewest * min(at, 1 - at), 9) >= _FEWEST_BEYOND)
+        fine = tuple(at for at in self.quantile_levels if round(fewest * min(at, 1 - at), 9) >= FEWEST_BEYOND)
         if far := [f"{at:g}" for at in self.quantile_levels if at not in fine]:
             raise NotEstimableError(
-                f"The smaller arm has {counted(fewest, 'row')}, so fewer than {_FEWEST_BEYOND} lie beyond the "
+                f"The smaller arm has {counted(fewest, 'row')}, so fewer than {FEWEST_BEYOND} lie beyond the "
                 f"quantile at {' or '.join(far)}. Choose levels nearer 0.5.",
                 [Fix("Leave out those levels", settings=(("quantile_levels", fine or (0.5,)),))],
             )
@@ -121,8 +117,11 @@ class QuantileEffects(TwoArms):
         """The outcome's mean is not learned, so it is only centred."""
         return sample.y - mean(sample.y, sample.weights), sample.d - fitted[TREATMENT][:, None]
 
+    def _normalised(self, sample: Sample, fitted: Fitted) -> list[Floats]:
+        return [each / mean(each, sample.weights) for each in self.arm_weights(sample, fitted)]
+
     def _scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        weights = [each / mean(each, sample.weights) for each in self.arm_weights(sample, fitted)]
+        weights = self._normalised(sample, fitted)
         return [quantile_score(sample, weights[arm], fitted[key], at) for key, arm, at in self.places()]
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
@@ -130,7 +129,15 @@ class QuantileEffects(TwoArms):
             untreated, treated = _exact(sample, coefficients).reshape(2, -1)
             return _exact(sample, treated - untreated)
 
-        return replace(self.in_arms(sample, fitted, self._scores(sample, fitted)), combine=differences, noise=None)
+        def varying(basis: Floats) -> Effects:
+            weights, scores = self._normalised(sample, fitted), []
+            for _, arm, level in self.places():
+                prognosis = np.mean([fitted[key] for key, own, _ in self.places() if own == arm], axis=0)
+                scores += varying_quantile(sample, weights[arm], prognosis, level, basis)
+            return Effects(scores, differences)
+
+        found = self.in_arms(sample, fitted, self._scores(sample, fitted))
+        return replace(found, combine=differences, varying=varying, noise=None)
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         (own,) = sample.treatments

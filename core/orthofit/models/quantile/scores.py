@@ -13,6 +13,9 @@ from orthofit.inference.tied_quantiles import Staircase, TiedScore
 from orthofit.numerics.averages import column_totals, effective_count, mean, totals
 from orthofit.numerics.distributions import normal_quantile
 
+FEWEST_BEYOND = 5
+"""Rows of each arm that must lie beyond a quantile."""
+
 _FEWEST_TIED, _LEAST_STEP = 4, 0.25
 """Ties matter if that many rows share a value near the quantile, and hold this many standard errors of its share."""
 

@@ -15,7 +15,7 @@ from orthofit.work import Work
 def result_from(
     spec: Specification, inputs: Mapping[str, Any], structure: Mapping[str, Any], folds: Any
 ) -> Work[StudyFit]:
-    """`inputs` holds Y, D, X, Z, clusters and weights, and `structure` the columns that imply a kind of data."""
+    """`inputs` holds Y, D, X, Z, clusters, weights and a model's roles; `structure`, what implies a kind of data."""
     whole, samples = samples_from(**inputs, **structure)
     return fit_outcomes(_with_design(spec, structure), samples, aligned_folds(folds, whole))
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from orthofit.errors import SettingError
+from orthofit.data.roles import model_roles
+from orthofit.errors import SettingError, quoted
 from orthofit.estimators.array_inputs import result_from
 from orthofit.learners.catalogue import learner_spec
 from orthofit.models.did.model import DifferenceInDifferences
@@ -177,6 +178,7 @@ class DoubleMLPLR:
         unit: Any = None,
         time: Any = None,
         blocks: Any = None,
+        **roles: Any,
     ) -> DMLResult:
         """Estimate the effect of D on Y, adjusting for X.
 
@@ -191,6 +193,8 @@ class DoubleMLPLR:
             Who is followed and when, in a panel; `time` alone makes a time series.
         blocks : array-like of shape (rows,), optional
             The groups within which arms were drawn at random. Giving them declares an experiment.
+        **roles : array-like
+            The values of any role that the model declares for itself, by that role's name.
 
         {returns}
 
@@ -203,8 +207,10 @@ class DoubleMLPLR:
         >>> DoubleMLPLR(learner="ols").fit(v + x + u, v, x, clusters=np.arange(2000) // 10).n_obs
         2000
         """
+        if unknown := [name for name in roles if name not in model_roles()]:
+            raise TypeError(f"fit() has no keyword {quoted(unknown)}.")
         structure = {"fixed_effects": fixed_effects, "unit": unit, "time": time, "blocks": blocks}
-        inputs = {"Y": Y, "D": D, "X": X, "Z": Z, "clusters": clusters, "weights": weights}
+        inputs = {"Y": Y, "D": D, "X": X, "Z": Z, "clusters": clusters, "weights": weights, **roles}
         spec = self.specification()
         if self.conventions is None and folds is not None and spec.inference.vcov not in (None, "jackknife"):
             spec = spec.changed(conventions="peers")

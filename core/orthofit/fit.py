@@ -6,8 +6,9 @@ from contextlib import contextmanager, suppress
 from orthofit.arrays import Ints
 from orthofit.checks.lagged_outcome import check_lagged_outcome
 from orthofit.checks.magnitudes import check_magnitudes
-from orthofit.checks.roles import check_roles
-from orthofit.checks.support import check_clusters_vary, check_support, dominant_cluster, far_rows
+from orthofit.checks.roles import check_clusters_vary, check_roles
+from orthofit.checks.support import check_support
+from orthofit.checks.suspects import dominant_cluster, far_rows
 from orthofit.checks.variation import check_variation_left
 from orthofit.crossfit.pooled_tasks import sharing
 from orthofit.data.persistence import with_past
@@ -33,21 +34,8 @@ def fit(
 ) -> Work[StudyFit]:
     """Estimate what the specification asks for, or refuse.
 
-    Parameters
-    ----------
-    spec : Specification
-        The model and every option.
-    sample : Sample
-        The data.
-    folds : array of shape (rows, repeats), optional
-        Fold numbers from 0, in place of drawn ones; or the splits of an earlier fit of the same sample.
-    on_repeat : callable, optional
-        Told the result so far whenever more splits are to follow.
-
-    Returns
-    -------
-    Work
-        `orthofit.work.complete` runs it, and returns the `StudyFit`.
+    `folds` takes the place of drawn ones: rows × repeats of fold numbers from 0, or the splits of an earlier fit of the
+    same sample. `on_repeat` is told the result so far whenever more splits are to follow.
     """
     if isinstance(folds, list):
         splits = folds
@@ -79,21 +67,8 @@ def fit_outcomes(
 ) -> Work[StudyFit]:
     """`fit` for one outcome or several. Those with the same rows share their folds and the treatment's fit.
 
-    Parameters
-    ----------
-    spec : Specification
-        The model and every option.
-    samples : sequence of Sample
-        One for each outcome, all from the same table or arrays.
-    folds : array of shape (rows, repeats), optional
-        Fold numbers from 0 for all rows of the input, in place of drawn ones.
-    on_repeat : callable, optional
-        Told the first outcome's result so far whenever more splits are to follow.
-
-    Returns
-    -------
-    Work
-        Its `StudyFit` holds every outcome, with the first in focus. If any outcome is refused, all are.
+    There is a sample for each outcome, all from the same input, and `folds` has every row of that input. The result
+    holds every outcome, with the first in focus. `on_repeat` hears only of the first. If any is refused, all are.
     """
     if len(samples) == 1:
         return (yield from fit(spec, samples[0], folds, on_repeat))

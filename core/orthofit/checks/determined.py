@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
+from orthofit.data.controls import categories_in
 from orthofit.data.sample import FixedEffect, Observed, Sample
 from orthofit.errors import Fix, NotEstimableError, quoted, removal
 from orthofit.numerics.averages import is_nested
@@ -34,10 +35,9 @@ def determined_by_controls(sample: Sample, column: Observed, how: str, places: S
     """`places` are those of the controls that it is a function of, and `how` says what kind of function."""
     sources = tuple(dict.fromkeys(sample.controls[place].source for place in places))
     cause = f"The {column} is determined by the controls: it is {how} {quoted(sources)}, {NOTHING_LEFT[column.role]}."
-    indicators = [at for at, each in enumerate(sample.controls) if each.source in sources and each.level is not None]
-    if len(sources) == 1 and len(indicators) >= _MOST_KINDS:
-        levels = (sample.x[:, indicators] @ np.arange(1.0, len(indicators) + 1)).astype(np.intp)
-        return _given_to_groups(sample, column, cause, FixedEffect(sources[0], levels, sources))
+    groups = categories_in(sample).get(sources[0]) if len(sources) == 1 else None
+    if groups and groups.codes.max() >= _MOST_KINDS:
+        return _given_to_groups(sample, column, cause, groups)
     if column.role == "outcome" or _restates(sample.x[:, places], column.values):
         those = "that control" if len(sources) == 1 else "those controls"
         return NotEstimableError(f"{cause} Remove {those}, or choose another {column.role}.", [removal(*sources)])
@@ -64,12 +64,11 @@ def determined_by_effects(sample: Sample, column: Observed, effect: FixedEffect 
         )
     if not effect.sources:
         implied = effect.name in [each.name for each in (sample.unit, sample.time) if each]
+        setting = " The setting 'effects' says which of the unit's and the time's are kept." if implied else ""
         return NotEstimableError(
             f"The {column} never varies within a level of '{effect.name}'. Fixed effects compare each level only with "
             f"itself, {why}. Choose a {column.role} that changes. Or drop that fixed effect and cluster by it, if the "
-            "controls hold everything else that sets the levels apart."
-            + " The setting 'effects' says which of the unit's and the time's are kept."
-            * implied
+            f"controls hold everything else that sets the levels apart.{setting}"
         )
     cause = f"The {column} is determined by the controls: it never varies within a level of '{effect.name}', {why}."
     return _given_to_groups(sample, column, cause, effect)

@@ -34,6 +34,24 @@ def check_roles(sample: Sample) -> None:
         _check_within(sample, columns, rows)
 
 
+def check_clusters_vary(sample: Sample) -> None:
+    """Refuse a treatment or instrument that is constant but for one cluster."""
+    clustering = sample.clustering
+    if clustering is None or len(clustering.labels) < 3:
+        return
+    counted = slice(None) if sample.weights is None else sample.weights > 0
+    clusters = clustering.codes[counted]
+    firsts = np.unique(clusters, return_index=True)[1][:3]
+    for _, _, variable, values in sample.observed("treatment", "instrument"):
+        odd = clusters[values[counted] != np.median(values[counted][firsts])]
+        if len(odd) and not np.ptp(odd):
+            raise NotEstimableError(
+                f"The estimate would rest on one cluster: outside {clustering.described(odd[0])}, "
+                f"'{variable.name}' is the same in every row, so there is no estimate without it. Its effect cannot be "
+                "told from whatever else sets that cluster apart. Use data with at least two such clusters."
+            )
+
+
 def _clear_within_some(sample: Sample) -> bool:
     """An exact relation holds among any of the units, so some of them clear a huge sample cheaply."""
     if sample.some_units.all():

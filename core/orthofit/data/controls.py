@@ -4,6 +4,7 @@ A learner can only learn a level from other rows of that level in other folds. W
 there are many small levels, the category is absorbed: its levels' means are taken out of the residuals.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,7 @@ from orthofit.data.column import Column
 from orthofit.data.design_matrix import FEWEST_SHOWN, Block, control_block, pooled
 from orthofit.data.identifiers import id_findings
 from orthofit.data.reference_levels import in_neutral_order, reference_by_codes
-from orthofit.data.sample import FixedEffect
+from orthofit.data.sample import FixedEffect, Sample
 from orthofit.errors import Finding, Fix, counted, removal
 from orthofit.numerics.averages import effective_count
 from orthofit.sampling.groups import Clustering
@@ -117,6 +118,20 @@ def _category(column: Column, sources: tuple[str, ...], clustering: Clustering |
         learnable &= np.bincount((pairs // len(clustering.labels)).astype(np.intp)) >= LEAST_CLUSTERS_IN_LEVEL
     many = not pool_below and has_many_levels(counts)
     return _Category(column, sources, counts, learnable, many or counts[~learnable].sum() > len(codes) / 2)
+
+
+def categories_in(sample: Sample) -> dict[str, FixedEffect]:
+    """By its name, each control that became several indicators, as a code for each row's level."""
+    indicators = defaultdict[str, list[Floats]](list)
+    for variable, column in zip(sample.controls, sample.x.T, strict=True):
+        if variable.level is not None:
+            indicators[variable.source].append(column)
+    found = {}
+    for source, columns in indicators.items():
+        if len(columns) > 1:
+            codes = np.select([each > 0 for each in columns], list(np.arange(1, len(columns) + 1)))
+            found[source] = FixedEffect(source, codes, (source,))
+    return found
 
 
 def has_many_levels(counts: Ints) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from orthofit.checks.support import check_clusters_vary
+from orthofit.checks.roles import check_clusters_vary
 from orthofit.crossfit.nuisances import OUTCOME, TREATMENT
 from orthofit.data.inputs import aligned_clusters, sample_from
 from orthofit.engine.fitting import learner_inputs

@@ -4,7 +4,7 @@ A confounder that is left out can cancel in the average, and still make the effe
 modifiers, curves and rules are taken from a fit that has their columns among its controls.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from orthofit.checks.roles import check_roles
 from orthofit.checks.variation import check_variation_left
 from orthofit.data import design_matrix
 from orthofit.data.column import Column
-from orthofit.data.controls import encode_controls
+from orthofit.data.controls import categories_in, encode_controls
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
@@ -62,7 +62,7 @@ def _is_control(sample: Sample, column: Column) -> bool:
 
 
 def _is_function_of_controls(sample: Sample, values: Floats) -> bool:
-    if any(is_nested(codes, values) for codes in _categories(sample)):
+    if any(is_nested(each.codes, values) for each in (*sample.fixed_effects, *categories_in(sample).values())):
         return True
     few = slice(None, None, max(sample.n // _FIRST_LOOK, 1))
     return any(
@@ -70,17 +70,6 @@ def _is_function_of_controls(sample: Sample, values: Floats) -> bool:
         and _turns(control, values) <= min(_MOST_TURNS, len(np.unique(control)) // _VALUES_PER_TURN)
         for control in sample.x.T
     )
-
-
-def _categories(sample: Sample) -> Iterator[np.ndarray]:
-    """Each row's level of every fixed effect, and of every control that became several indicators."""
-    yield from (effect.codes for effect in sample.fixed_effects)
-    indicators: dict[str, list[int]] = {}
-    for place, variable in enumerate(sample.controls):
-        if variable.level is not None:
-            indicators.setdefault(variable.source, []).append(place)
-    for places in (each for each in indicators.values() if len(each) > 1):
-        yield ((sample.x[:, places] != 0) * np.arange(1, len(places) + 1)).max(axis=1)
 
 
 def _turns(control: Floats, values: Floats) -> float:

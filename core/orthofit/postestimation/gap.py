@@ -16,9 +16,12 @@ from orthofit.arrays import Floats, Ints
 from orthofit.data.design_matrix import singles_out
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
+from orthofit.learners.linear.moments import moments_of
+from orthofit.learners.linear.system import System
 from orthofit.models.base import residualise
 from orthofit.numerics.absorption import within
-from orthofit.numerics.products import dots, gram, row_chunks
+from orthofit.numerics.least_squares import COLLINEAR, inverse_of
+from orthofit.numerics.products import dots, row_chunks
 from orthofit.postestimation.residuals import greatest
 
 _FITTED_ROWS = 5000
@@ -26,7 +29,6 @@ _FITTED_ROWS = 5000
 _MOST_SCREENED, _MOST_CURVES, _MOST_PRODUCTS = 200, 10, 15
 _ROWS_FOR_A_TERM = 50
 _KNOTS = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95)
-_COLLINEAR = 1e-11
 
 
 class Cause(NamedTuple):
@@ -112,20 +114,13 @@ def _nameable(sample: Sample) -> list[tuple[str, ...]]:
 
 
 def _regression(x: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Slopes and residuals, with an intercept. Collinear columns share their slope, and constant ones get none."""
-    width, total = x.shape[1], weights.sum()
-    centre, targets = weights @ x / total, targets - weights @ targets / total
-    chunks = row_chunks(len(x), width)
-    moments = np.zeros((width + targets.shape[1],) * 2)
-    for rows in chunks:
-        moments += gram(np.hstack([x[rows] - centre, targets[rows]]) * np.sqrt(weights[rows, None]))
-    spread = np.sqrt(moments.diagonal()[:width])
-    scale = np.divide(1, spread, out=np.zeros(width), where=spread > _COLLINEAR * np.abs(centre) * total**0.5)[:, None]
-    inverse = np.linalg.pinv(scale * moments[:width, :width] * scale.T, _COLLINEAR, hermitian=True)
-    slopes = scale * (inverse @ (scale * moments[:width, width:]))
-    for rows in chunks:
-        targets[rows] -= dots(x[rows] - centre, slopes.T)
-    return slopes, targets
+    """Slopes and residuals, with an intercept. Unlike `Regression`, it makes no copy of the controls."""
+    system = System(moments_of(x, targets, weights, np.flatnonzero(weights)), x.shape[1])
+    slopes = system.inverse_scale[:, None] * (inverse_of(system.gram) @ system.covariance.T)
+    left = targets - system.centre[system.p :]
+    for rows in row_chunks(len(x), system.p):
+        left[rows] -= dots(x[rows] - system.centre[: system.p], slopes.T)
+    return slopes, left
 
 
 def _contrasts(d: Floats, weights: Floats, z: Floats | None = None) -> Floats:
@@ -134,7 +129,7 @@ def _contrasts(d: Floats, weights: Floats, z: Floats | None = None) -> Floats:
         d = z @ (_contrasts(z, weights) @ d)
     scale = np.sqrt(weights @ d**2)
     weighted = (d / scale).T * weights
-    return np.linalg.pinv(weighted @ (d / scale), _COLLINEAR, hermitian=True) @ weighted / scale[:, None]
+    return np.linalg.pinv(weighted @ (d / scale), COLLINEAR, hermitian=True) @ weighted / scale[:, None]
 
 
 def _learned(estimation: Estimation, weights: Floats) -> tuple[Floats, Floats]:

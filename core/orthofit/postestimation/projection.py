@@ -7,8 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.checks.modifiers import check_modifier
-from orthofit.checks.support import check_terms
+from orthofit.checks.modifiers import check_modifier, check_terms
 from orthofit.data.inputs import Labels
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError, SettingError, quoted

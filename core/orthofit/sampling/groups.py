@@ -41,6 +41,10 @@ class Clustering:
         label = self.labels[code]
         return number_label(label) if isinstance(label, float) else str(label)
 
+    def described(self, code: int) -> str:
+        """One cluster, for a message."""
+        return f"'{self.label(code)}' of '{self.name}'"
+
     def take(self, rows: Ints) -> "Clustering":
         kept = Clustering.of(self.name, self.codes[rows])
         return replace(self, codes=kept.codes, labels=self.labels[kept.labels])

@@ -12,6 +12,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column
+from orthofit.data.controls import categories_in
 from orthofit.data.panels import may_be_time
 from orthofit.data.sample import FixedEffect, Observed, Sample
 from orthofit.errors import Finding, quoted
@@ -94,15 +95,12 @@ def _flags(sample: Sample, arms: list[Ints]) -> Iterator[FixedEffect]:
 def _categories(sample: Sample, with_times: bool) -> Iterator[FixedEffect]:
     """Categories, fixed effects and perhaps years. Other numbers are left out, since a step in one is a threshold."""
     yield from (each for each in sample.fixed_effects if not (each.additive or _is_held_out_whole(sample, each)))
-    absorbed = {name for each in sample.fixed_effects for name in each.sources}
+    absorbed, categories = {name for each in sample.fixed_effects for name in each.sources}, categories_in(sample)
     for source, places in _by_source(sample).items():
         if source in absorbed:
             continue
-        if len(places) > 1 and all(sample.controls[place].level is not None for place in places):
-            codes = np.zeros(sample.n, np.intp)
-            for level, place in enumerate(places, 1):
-                codes[sample.x[:, place] > 0] = level
-            yield FixedEffect(source, codes, (source,))
+        if source in categories:
+            yield categories[source]
         elif with_times and may_be_time(Column(source, "number", sample.x[:, places[0]])):
             yield _effect(source, sample.x[:, places[0]])
 

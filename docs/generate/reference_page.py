@@ -17,6 +17,7 @@ Every public class, method and function, as `help()` describes it. [Using the li
 """
 PACKAGES = orthofit, orthofit.analysis, orthofit.lab
 CHAPTERS = {
+    "orthofit.api": "One call for a table",
     "orthofit.estimators.classes": "Estimators",
     "orthofit.result": "Results",
     "orthofit.estimators.metalearner": "Further estimators",

@@ -138,7 +138,8 @@ def test_instruments_subgroups_benchmarks_and_meta_learners_respect_the_effects(
     np.testing.assert_allclose(result.gate(x > 0).theta, [1, 2], atol=0.15)
     assert result.benchmark("firm").delta_theta > 1
     for kind in ("s", "t", "x", "r", "dr"):
-        assert orthofit.MetaLearner(kind, "ridge", clip=0.05).fit(y, z, controls).effects_.mean() == pytest.approx(
+        clipping = {} if kind == "r" else {"clip": 0.05}
+        assert orthofit.MetaLearner(kind, "ridge", **clipping).fit(y, z, controls).effects_.mean() == pytest.approx(
             1.5, abs=0.15
         )
 

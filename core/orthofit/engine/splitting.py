@@ -20,7 +20,8 @@ def splits_for(sample: Sample, spec: Specification, given: Ints | None = None) -
     if not spec.model.cross_fitted:
         return [no_split(sample.n, spec.crossfit.seed, sample.clusters)]
     if given is not None:
-        _check_given(given, spec)
+        if given.max(axis=0).min() < 1:
+            raise SettingError("The given folds put every row in the same fold. Cross-fitting needs at least 2 folds.")
         return [Split(column, (spec.crossfit.seed, repeat), sample.clusters) for repeat, column in enumerate(given.T)]
     whole = sample.clustering if spec.model.fold_groups(sample)[0] is not None else None
     units, noun, where = (len(whole.labels), "cluster", f" in '{whole.name}'") if whole else (sample.n, "row", "")
@@ -67,14 +68,4 @@ def _check_enough(units: int, noun: str, n_folds: int, where: str = "") -> None:
         raise NotEstimableError(
             f"There are {n_folds:,} folds but only {counted(units, noun)}{where}. Use fewer folds or more data.",
             [Fix(f"Use {units} folds", settings=(("n_folds", units),))] if units > 1 else [],
-        )
-
-
-def _check_given(given: Ints, spec: Specification) -> None:
-    if given.max(axis=0).min() < 1:
-        raise SettingError("The given folds put every row in the same fold. Cross-fitting needs at least 2 folds.")
-    if spec.crossfit.n_repeats not in (None, 1, given.shape[1]):
-        raise SettingError(
-            f"n_repeats is {spec.crossfit.n_repeats}, but folds has {given.shape[1]} column(s). Give one for each "
-            "repeat."
         )

@@ -1,22 +1,22 @@
 """The estimator classes. Each only translates its keywords into a specification, and calls `fit`."""
 
-import inspect
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-
+from orthofit.arrays import Matrix, Vector
 from orthofit.data.roles import model_roles
 from orthofit.errors import SettingError, quoted
 from orthofit.estimators.array_inputs import result_from
-from orthofit.learners.catalogue import learner_spec
+from orthofit.estimators.docstrings import documented
+from orthofit.learners.catalogue import LearnerChoice, learner_spec
 from orthofit.models.did.model import DifferenceInDifferences
 from orthofit.models.irm.model import Interactive
 from orthofit.models.quantile.model import QuantileEffects
+from orthofit.options import check_switch, options_of
 from orthofit.result import DMLResult
-from orthofit.spec.settings import CrossFit, Design, Inference, Learners
+from orthofit.spec.settings import CrossFit, Design, FollowUps, Inference, Learners
 from orthofit.spec.specification import DEFAULT, Specification, all_options, level_of
 from orthofit.work import Progress, complete
 
@@ -24,82 +24,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
-T = TypeVar("T")
-
-_PASSAGES = {
-    "{shared}": """n_folds : int, default 5
-    Each fold is predicted by models that were trained on the others.
-learner : str, list or estimator, default "auto"
-    How the controls predict the outcome and the treatment: a name such as "lasso" or "boosting", a list of
-    learners to stack, or anything with `fit` and `predict`.
-alpha : float, default 0.05
-    One minus the confidence level.
-random_state : int or None, default 42
-    Fixes the folds. With None a seed is drawn, and the result records it.
-learner_kwargs : mapping, optional
-    The learner's own options.
-n_repeats : int, optional
-    The median of this many splits is reported. Unset, "auto" repeats until the result settles, and others split once.
-treatment_learner : str, list or estimator, optional
-    A different learner for treatments and instruments.
-split : {"auto", "permutation", "splitmix64", "blocks"}, default "auto"
-    How folds are drawn. Automatic ones balance the arms, keep clusters whole and respect time.
-vcov : {"jackknife", "hc0", "hc1", "cluster", "newey_west"}, optional
-    The standard errors. Unset, a jackknife over rows or clusters, or Newey–West for a time series.
-lags : int, optional
-    For Newey–West, which it selects if given alone.
-conventions : {"orthofit", "peers"}, optional
-    With "peers", propensities are clipped and subgroups are estimated as in DoubleML. Unset, that is chosen only for
-    a fit that has both your own `folds` and one of the textbook covariances, which is how a peer is reproduced.
-progress : callable, optional
-    Told how far the fit has come.
-executor : concurrent.futures.Executor, optional
-    Shares the fits among its workers, without changing the result.""",
-    "{clip}": """clip : float, default 0.01
-    Keeps learned propensities this far from 0 and 1.
-accept_poor_overlap : bool, default False
-    Whether to give an estimate, with a warning, where overlap fails so badly that its interval may not cover.""",
-    "{randomised}": """randomised : bool, default False
-    Whether the arms were drawn at random. Their chances are then their shares within any `blocks`, and not learned.""",
-    "{data}": """Y : array-like of shape (rows,)
-    The outcome.
-D : array-like of shape (rows,) or (rows, treatments)
-    The treatment: numbers, or levels that are compared with a reference.
-X : array-like of shape (rows, controls), optional
-    The controls. Text and categories become indicators.
-clusters : array-like of shape (rows,) or (rows, 2), optional
-    Labels of rows that belong together, in one way or two. Folds keep them whole.
-weights : array-like of shape (rows,), optional
-    Sampling weights, used in the learners, the score and the variance.
-folds : array-like of shape (rows,) or (rows, repeats), optional
-    The fold in which each row is held out, in place of drawn ones.
-fixed_effects : array-like of shape (rows,) or (rows, effects), optional
-    Categories within whose levels rows are compared.""",
-    "{returns}": """Returns
--------
-DMLResult
-    The estimates, with their intervals, findings, tables and plots.""",
-    "{estimator}": """Returns
--------
-estimator
-    Holds only these settings. Its `fit` takes the data and returns a `DMLResult`.""",
-    "{example}": """Examples
---------
->>> import numpy as np
->>> x, u, v = np.random.default_rng(0).normal(size=(3, 2000))""",
-}
-
-
-def _documented(item: T) -> T:
-    """Write into a docstring the passages that it names in braces."""
-    text = inspect.cleandoc(item.__doc__ or "")
-    for name, passage in _PASSAGES.items():
-        text = text.replace(name, passage)
-    item.__doc__ = text
-    return item
-
-
-@_documented
+@documented
 @dataclass(eq=False)
 class DoubleMLPLR:
     """Partially linear regression, Y = θD + g(X) + noise, for one treatment or several.
@@ -117,13 +42,13 @@ class DoubleMLPLR:
     """
 
     n_folds: int = CrossFit.n_folds
-    learner: Any = Learners.learner
+    learner: LearnerChoice = Learners.learner
     alpha: float = 0.05
     random_state: int | None = CrossFit.seed
     learner_kwargs: Mapping[str, Any] | None = None
     _: KW_ONLY
     n_repeats: int | None = None
-    treatment_learner: Any = None
+    treatment_learner: LearnerChoice | None = None
     split: str = CrossFit.split
     vcov: str | None = None
     lags: int | None = None
@@ -153,32 +78,34 @@ class DoubleMLPLR:
         >>> DoubleMLPLR(n_folds=10).specification().crossfit.n_folds
         10
         """
-        options = {"model": self._model} | {name: value for name, value in vars(self).items() if name in all_options()}
+        seed = secrets.randbelow(2**31) if self.random_state is None else self.random_state
+        options: dict[str, Any] = {"model": self._model, "level": level_of(self.alpha), "seed": seed}
+        options |= {name: value for name, value in vars(self).items() if name in all_options()}
         options |= self._renamed() | {"conventions": self.conventions or Inference.conventions}
-        options["level"] = level_of(self.alpha)
-        options["seed"] = secrets.randbelow(2**31) if self.random_state is None else self.random_state
-        if self.learner_kwargs or not (isinstance(self.learner, str) and self.learner == Learners.learner):
+        # The default stays a name so that it counts as unset, and so does a learner that those two options tune.
+        stays_a_name = self.learner == Learners.learner or "criterion" in options or "penalty" in options
+        if self.learner_kwargs or not (isinstance(self.learner, str) and stays_a_name):
             options["learner"] = learner_spec(self.learner, self.learner_kwargs)
         if self.treatment_learner is not None:
             options["treatment_learner"] = learner_spec(self.treatment_learner)
         return DEFAULT.changed(**options)
 
-    @_documented
+    @documented
     def fit(
         self,
-        Y: Any,
-        D: Any,
-        X: Any = None,
+        Y: Matrix,
+        D: Matrix,
+        X: Matrix | None = None,
         *,
-        Z: Any = None,
-        clusters: Any = None,
-        weights: Any = None,
-        folds: Any = None,
-        fixed_effects: Any = None,
-        unit: Any = None,
-        time: Any = None,
-        blocks: Any = None,
-        **roles: Any,
+        Z: Matrix | None = None,
+        clusters: Matrix | None = None,
+        weights: Vector | None = None,
+        folds: Matrix | None = None,
+        fixed_effects: Matrix | None = None,
+        unit: Vector | None = None,
+        time: Vector | None = None,
+        blocks: Vector | None = None,
+        **roles: Matrix | None,
     ) -> DMLResult:
         """Estimate the effect of D on Y, adjusting for X.
 
@@ -226,12 +153,11 @@ class _ByArms(DoubleMLPLR):
     accept_poor_overlap: bool = field(default=False, kw_only=True)
 
     def _renamed(self) -> dict[str, Any]:
-        if not isinstance(self.randomised, bool | np.bool_):
-            raise SettingError(f"randomised must be True or False, not {self.randomised!r}.")
+        check_switch("randomised", self.randomised)
         return {"design": "experiment"} if self.randomised else {}
 
 
-@_documented
+@documented
 @dataclass(eq=False)
 class DoubleMLIRM(_ByArms):
     """The doubly robust effect of a treatment with two or more levels, each against the reference level.
@@ -265,7 +191,7 @@ class DoubleMLIRM(_ByArms):
     _model = "irm"
 
 
-@_documented
+@documented
 @dataclass(eq=False)
 class DoubleMLQuantile(_ByArms):
     """How a two-valued treatment moves the quantiles of the outcome's distribution.
@@ -296,7 +222,7 @@ class DoubleMLQuantile(_ByArms):
         return super()._renamed() | {"quantile_levels": self.levels}
 
 
-@_documented
+@documented
 @dataclass(eq=False)
 class DoubleMLDose(DoubleMLPLR):
     """The mean outcome at each dose of a numeric treatment, as a spline with the controls partialled out.
@@ -325,7 +251,7 @@ class DoubleMLDose(DoubleMLPLR):
         return {"doses": () if self.doses is None else self.doses}
 
 
-@_documented
+@documented
 class DoubleMLIV(DoubleMLPLR):
     """Partially linear regression with one or more instruments, which `fit` takes as `Z`.
 
@@ -344,7 +270,7 @@ class DoubleMLIV(DoubleMLPLR):
     _model = "pliv"
 
 
-@_documented
+@documented
 @dataclass(eq=False)
 class DoubleMLLATE(_ByArms):
     """The effect on compliers, for a two-valued treatment and instrument, such as take-up and a random offer.
@@ -369,7 +295,7 @@ class DoubleMLLATE(_ByArms):
     _model = "late"
 
 
-@_documented
+@documented
 @dataclass(eq=False)
 class DoubleMLDID(DoubleMLPLR):
     """Difference in differences, in two periods or with staggered adoption. `fit` needs `unit` and `time`.
@@ -407,7 +333,7 @@ class DoubleMLDID(DoubleMLPLR):
     _model = "did"
 
 
-@_documented
+@documented
 class DoubleML(DoubleMLPLR):
     """Any registered model by its key. Every parameter after the first is given by keyword.
 
@@ -417,7 +343,8 @@ class DoubleML(DoubleMLPLR):
         Such as "plr", "irm", "eplm" or "lp".
     {shared}
     **options
-        That model's own, such as `horizons`.
+        That model's own, such as `horizons`, and any other option of the fit, such as `criterion`. `seed` and `level`
+        may stand for `random_state` and `alpha`.
 
     {estimator}
 
@@ -427,10 +354,25 @@ class DoubleML(DoubleMLPLR):
     """
 
     def __init__(self, model: str, **options: Any) -> None:
+        for word, keyword in (("seed", "random_state"), ("level", "alpha")):
+            if word in options and keyword in options:
+                raise SettingError(f"{word} and {keyword} set the same thing. Give only one of them.")
+        if follow_ups := [name for name in options if name in options_of(FollowUps)]:
+            raise SettingError(
+                f"An estimator makes no follow-ups, so {quoted(follow_ups)} would have no effect. Call a method of the "
+                "result, such as gate or sensitivity, or use orthofit.estimate."
+            )
+        self._keywords = tuple(options)
         shared = _shared_options(options)
-        DEFAULT.changed(model=model, **options)
-        vars(self).update(model=model, **options)
+        if unknown := [name for name in options if name not in all_options()]:
+            raise SettingError(f"DoubleML has no setting {quoted(unknown)}. Data, such as clusters, go to its fit.")
+        self.model = model
+        vars(self).update(options)
         super().__init__(**shared)
+
+    def __repr__(self) -> str:
+        keywords = "".join(f", {name}={getattr(self, name)!r}" for name in self._keywords)
+        return f"DoubleML({self.model!r}{keywords})"
 
 
 def _shared_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -438,20 +380,20 @@ def _shared_options(options: dict[str, Any]) -> dict[str, Any]:
     return {each.name: options.pop(each.name) for each in fields(DoubleMLPLR) if each.name in options}
 
 
-@_documented
+@documented
 def dml_plr(
-    Y: Any,
-    D: Any,
-    X: Any,
+    Y: Matrix,
+    D: Matrix,
+    X: Matrix | None,
     n_folds: int = DoubleMLPLR.n_folds,
-    learner: Any = DoubleMLPLR.learner,
+    learner: LearnerChoice = DoubleMLPLR.learner,
     alpha: float = DoubleMLPLR.alpha,
     random_state: int | None = DoubleMLPLR.random_state,
     *,
-    clusters: Any = None,
-    weights: Any = None,
-    folds: Any = None,
-    fixed_effects: Any = None,
+    clusters: Matrix | None = None,
+    weights: Vector | None = None,
+    folds: Matrix | None = None,
+    fixed_effects: Matrix | None = None,
     **options: Any,
 ) -> DMLResult:
     """`DoubleMLPLR(...).fit(...)` in one call.
@@ -470,6 +412,8 @@ def dml_plr(
     2
     """
     own = _shared_options(options)
-    learner_kwargs = {**(own.pop("learner_kwargs", None) or {}), **options}
-    estimator = DoubleMLPLR(n_folds, learner, alpha, random_state, learner_kwargs, **own)
+    learner_kwargs = own.pop("learner_kwargs", None) or {}
+    if twice := [name for name in options if name in learner_kwargs]:
+        raise SettingError(f"{quoted(twice)} is given both as a keyword and in learner_kwargs. Give it once.")
+    estimator = DoubleMLPLR(n_folds, learner, alpha, random_state, {**learner_kwargs, **options}, **own)
     return estimator.fit(Y, D, X, clusters=clusters, weights=weights, folds=folds, fixed_effects=fixed_effects)

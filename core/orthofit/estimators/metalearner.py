@@ -1,13 +1,14 @@
 """The meta-learners and the causal forest as estimators of their own."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Self
 
-from orthofit.arrays import Floats
-from orthofit.data.inputs import aligned_folds, sample_from
-from orthofit.errors import SettingError
+from orthofit.arrays import Floats, Matrix, Vector
+from orthofit.data.inputs import sample_from
+from orthofit.errors import SettingError, quoted
+from orthofit.estimators.array_inputs import given_folds
 from orthofit.fit import fit
-from orthofit.learners.catalogue import learner_spec
+from orthofit.learners.catalogue import LearnerChoice, learner_spec
 from orthofit.models.irm.model import Interactive
 from orthofit.models.plr.model import PartiallyLinear
 from orthofit.options import check_choice
@@ -28,13 +29,13 @@ class MetaLearner:
     learner : str, list or estimator, default "auto"
         Learns the outcome.
     treatment_learner, final_learner : optional
-        Learn the treatment and the effect. By default, `learner` does.
+        Learn the treatment and the effect. By default, `learner` does. Only "x", "r" and "dr" have a final learner.
     n_folds : int, default 5
         Folds for cross-fitting.
     random_state : int, default 42
         The seed.
     clip : float
-        How close a propensity may come to 0 or 1.
+        How close a propensity may come to 0 or 1. "r" and "forest" do not take it, nor the next.
     accept_poor_overlap : bool, default False
         Whether to learn effects even where many rows have no counterparts in the other arm, instead of refusing.
 
@@ -45,19 +46,34 @@ class MetaLearner:
     """
 
     kind: str = "dr"
-    learner: Any = "auto"
+    learner: LearnerChoice = "auto"
     _: KW_ONLY
-    treatment_learner: Any = None
-    final_learner: Any = None
+    treatment_learner: LearnerChoice | None = None
+    final_learner: LearnerChoice | None = None
     n_folds: int = 5
     random_state: int = 42
     clip: float = Interactive.clip
     accept_poor_overlap: bool = False
 
     def __post_init__(self) -> None:
-        check_choice("kind", str(self.kind).lower(), METHODS)
+        kind = str(self.kind).lower()
+        check_choice("kind", kind, METHODS)
+        unused = ["final_learner"] if kind in ("s", "t", "forest") else []
+        if not METHODS[kind].needs_arms:
+            unused += ["clip", "accept_poor_overlap"]
+        if idle := [name for name in unused if getattr(self, name) != getattr(MetaLearner, name)]:
+            raise SettingError(f"{quoted(idle)} would have no effect in the {METHODS[kind].label}. Leave it out.")
 
-    def fit(self, Y: Any, D: Any, X: Any, *, clusters: Any = None, weights: Any = None, folds: Any = None) -> Self:
+    def fit(
+        self,
+        Y: Vector,
+        D: Vector,
+        X: Matrix,
+        *,
+        clusters: Matrix | None = None,
+        weights: Vector | None = None,
+        folds: Vector | None = None,
+    ) -> Self:
         """Learn each row's effect.
 
         Parameters
@@ -82,8 +98,7 @@ class MetaLearner:
         )
         model = Interactive(self.clip, self.accept_poor_overlap) if method.needs_arms else PartiallyLinear()
         spec = Specification(model, Learners(outcome, treatment), CrossFit(self.n_folds, 1, self.random_state))
-        given = aligned_folds(folds, sample)
-        result = complete(fit(spec, sample, None if given is None else given[:, :1]))
+        result = complete(fit(spec, sample, given_folds(folds, sample, spec)))
         job = EffectLearning.after(result, final, held_out=False)
         self.effects_: Floats = complete(method.learn(job))
         return self

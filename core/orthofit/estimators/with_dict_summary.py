@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from orthofit.arrays import Matrix, Vector
 from orthofit.checks.roles import check_clusters_vary
 from orthofit.crossfit.nuisances import OUTCOME, TREATMENT
 from orthofit.data.inputs import aligned_clusters, sample_from
@@ -31,7 +32,7 @@ class _Front:
             raise RuntimeError(f"{type(self).__name__} is not fitted yet: call fit first.")
         return self._result
 
-    def _fit(self, y: Any, d: Any, x: Any, spec: Specification) -> Self:
+    def _fit(self, y: Vector, d: Vector, x: Matrix | None, spec: Specification) -> Self:
         sample = sample_from(y, d, x)
         if len(sample.treatments) > 1:
             raise SettingError(f"{type(self).__name__} takes one treatment. DoubleMLPLR takes several.")
@@ -41,7 +42,9 @@ class _Front:
     def _extras(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def summary(self, vcov: str | None = None, lags: int | None = None, clusters: Any = None) -> dict[str, Any]:
+    def summary(
+        self, vcov: str | None = None, lags: int | None = None, clusters: Vector | None = None
+    ) -> dict[str, Any]:
         """The estimate under a covariance of your choice. Nothing is fitted again.
 
         Parameters
@@ -88,7 +91,7 @@ class PartiallyLinearDML(_Front):
     penalty : float or sequence of float, optional
         The ridge penalty on the raw columns, or a grid to choose from. By default it is tuned on standardised columns.
     cv : int, default 5
-        Inner folds, for choosing the penalty.
+        Inner folds, for choosing the penalty. A single penalty needs none.
     n_folds : int, default 5
         Folds for cross-fitting.
     seed : int, default 42
@@ -101,7 +104,7 @@ class PartiallyLinearDML(_Front):
     2.0
     """
 
-    penalty: Any = None
+    penalty: float | Vector | None = None
     cv: int = 5
     n_folds: int = 5
     seed: int = 42
@@ -114,7 +117,7 @@ class PartiallyLinearDML(_Front):
         preset = PRESETS["PartiallyLinearDML"] | {"learner": ridge}
         return DEFAULT.changed(**preset | {"n_folds": self.n_folds, "seed": self.seed})
 
-    def fit(self, y: Any, d: Any, x: Any) -> Self:
+    def fit(self, y: Vector, d: Vector, x: Matrix | None) -> Self:
         """Estimate the effect of `d` on `y`.
 
         Parameters
@@ -150,7 +153,7 @@ class EPLM(_Front):
     2.0
     """
 
-    def fit(self, y: Any, d: Any, w: Any) -> Self:
+    def fit(self, y: Vector, d: Vector, w: Matrix | None) -> Self:
         """Estimate the effect of `d` on `y`.
 
         Parameters

@@ -1,10 +1,10 @@
 """Learners by name, and the reading of a user's `learner` argument."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 from orthofit.errors import SettingError, quoted
 from orthofit.learners.adapter import Adapter, is_instance
@@ -54,6 +54,16 @@ CATALOGUE = {
     ),
     "forest": Entry("Random forest", "An average of deep trees; finds jumps and interactions.", Forest),
 }
+
+
+class Trainable(Protocol):
+    """A model of the user's own, such as one of scikit-learn's."""
+
+    def fit(self, X: Any, y: Any, /) -> object: ...
+
+
+LearnerChoice: TypeAlias = str | Trainable | Callable[..., Trainable] | LearnerSpec | Sequence["LearnerChoice"]
+"""An alias, a model, its class or factory, or a list to stack."""
 
 SYNONYMS = {"l1": "lasso", "l2": "ridge"}
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Matrix, Vector
 from orthofit.data.frames import split_columns
 from orthofit.data.inputs import encoded_like, regression_inputs
 from orthofit.learners.base import Learner, Training
@@ -33,7 +33,7 @@ class Standalone:
         """The learner that these parameters describe, as the engine uses it."""
         return self.engine(**{each.name: getattr(self, each.name) for each in fields(self)})
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Vector, sample_weight: Vector | None = None) -> Self:
         """Fit the model.
 
         Parameters
@@ -63,7 +63,7 @@ class Standalone:
         )
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Matrix) -> Floats:
         """Predict the target.
 
         Parameters
@@ -136,7 +136,7 @@ class LogisticCoordinateDescent(LassoCoordinateDescent):
 
     engine = LogisticLasso
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Matrix) -> Floats:
         """The probabilities of the lower value and of the higher.
 
         Parameters
@@ -152,7 +152,7 @@ class LogisticCoordinateDescent(LassoCoordinateDescent):
         chance = self._fit.chance(x)
         return np.column_stack([1 - chance, chance])
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Matrix) -> Floats:
         """The likelier value.
 
         Parameters

@@ -27,6 +27,7 @@ class Reason(Enum):
     NOT_A_MEAN = "Quantile effects compare two distributions, so they are not an average of the rows' own effects."
     CURVE = "Each row has a whole curve of effects here, and not a single one."
     NOT_LINEAR = "The bounds hold only for an estimate that is a weighted sum of the outcome's conditional means."
+    EXACT_DOSE = "The mean at one exact dose puts unlimited weight on the rows near it, so no bound would be finite."
     PENDING = "This is not available."
 
 

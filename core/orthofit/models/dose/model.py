@@ -44,7 +44,7 @@ class DoseResponse(Model):
         rank=7,
     )
     requires = Requirements(("rows", "panel"), "number")
-    refusals: ClassVar = dict.fromkeys(("row_effects", "policy", "sensitivity"), Reason.CURVE)
+    refusals: ClassVar = {"row_effects": Reason.CURVE, "policy": Reason.CURVE, "sensitivity": Reason.EXACT_DOSE}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,9 +1,8 @@
 """Local projections: the partially linear effect on the outcome now, and in each of the next periods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from orthofit.data.sample import Sample
 from orthofit.data.shared_patterns import with_shared_patterns
 from orthofit.data.time_columns import time_question
 from orthofit.errors import Fix, NotEstimableError, counted
+from orthofit.inference.confounding import Confounding
 from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.solver import Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
@@ -31,8 +31,8 @@ from orthofit.models.lp.nickell_bias import (
     selects_on_outcome,
     stays_on,
 )
-from orthofit.models.pliv.model import PartiallyLinearIV
-from orthofit.models.plr.model import PartiallyLinear
+from orthofit.models.pliv.model import WITH_INSTRUMENT, PartiallyLinearIV
+from orthofit.models.plr.model import PartiallyLinear, partialled_terms
 from orthofit.models.requirements import INSTRUMENTS, Requirements
 from orthofit.options import declared
 from orthofit.reasons import Reason
@@ -58,6 +58,8 @@ class LocalProjections(Model):
         selects_model=True,
     )
 
+    has_instrument: bool = False
+
     key, title, effect_name = "lp", "local-projection model", "impulse response"
     menu = Menu(
         "Local projections",
@@ -66,9 +68,13 @@ class LocalProjections(Model):
         rank=6,
     )
     requires = Requirements(("series", "panel"), optional_roles=(INSTRUMENTS,))
-    refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.CURVE) | dict.fromkeys(
-        ("sensitivity",), Reason.PENDING
-    )
+
+    @property
+    def refusals(self) -> Mapping[str, Reason]:
+        return WITH_INSTRUMENT if self.has_instrument else dict.fromkeys(("row_effects", "policy"), Reason.CURVE)
+
+    def for_sample(self, sample: Sample) -> Model:
+        return replace(self, has_instrument=bool(sample.instruments))
 
     def prepare(self, sample: Sample) -> Sample:
         """With the leads, and with the lags and any trend as further controls."""
@@ -178,7 +184,19 @@ class LocalProjections(Model):
                 both = [needed[horizon].applied(each, theta) for each in both]
             score, *by_instrument = (_among(each, known) for each in both)
             scores, moments = [*scores, score], [*moments, *by_instrument]
-        return Effects(scores, moments=lambda: moments, varying=partial(self._varying, sample, fitted))
+        return Effects(
+            scores,
+            moments=lambda: moments,
+            varying=partial(self._varying, sample, fitted),
+            confounding=partial(self._confounding, sample, fitted),
+        )
+
+    def _confounding(self, sample: Sample, fitted: Fitted, _: Floats, horizon: int) -> Confounding:
+        """That of the partially linear model, on the rows whose later outcome is known."""
+        own = next(each for at, each, _known in self._horizons(sample) if at == horizon)
+        (score,) = _one_horizon(own, fitted, horizon).scores
+        (terms,) = partialled_terms(score, own.weights, solve(score, own.weights).theta, 0).parts
+        return Confounding([replace(terms, weights=own.weights)])
 
     def _varying(self, sample: Sample, fitted: Fitted, basis: Floats) -> Effects:
         scores = [

@@ -41,7 +41,7 @@ class WithFollowUps:
         quantiles : int, optional
             Cut `groups` into this many groups of about equal size.
         treatment : str or int, optional
-            The name or position of the estimate. By default it is the first or, for a curve, every point.
+            The name or position of the estimate. By default it is the one in focus or, for a curve, them all.
 
         Returns
         -------
@@ -52,7 +52,7 @@ class WithFollowUps:
         --------
         >>> result.gate("income", quantiles=4).theta  # doctest: +SKIP
         """
-        return complete(varying.gate(self._fit, groups, quantiles, self._place(treatment)))
+        return complete(varying.gate(self._fit, groups, quantiles, self._fit.chosen_place(treatment)))
 
     def blp(self, modifiers: Names | Matrix, treatment: str | int | None = None) -> projection.LinearEffect:
         """Fit the effect as a straight-line function of some columns (its best linear predictor).
@@ -64,7 +64,7 @@ class WithFollowUps:
         modifiers : list of str, DataFrame or array of shape (rows, columns)
             The columns or their names, all fixed before the treatment. Categories become indicators.
         treatment : str or int, optional
-            The name or position of the estimate. By default it is the first or, for a curve, every point.
+            The name or position of the estimate. By default it is the one in focus or, for a curve, them all.
 
         Returns
         -------
@@ -72,7 +72,7 @@ class WithFollowUps:
             Its `theta`, `se`, `ci_lower` and `ci_upper` hold the intercept, then a slope for each modifier.
             For a ratio they are those of its logarithm. `effect(rows)` evaluates it.
         """
-        return complete(varying.blp(self._fit, modifiers, self._place(treatment)))
+        return complete(varying.blp(self._fit, modifiers, self._fit.chosen_place(treatment)))
 
     def effect_curve(self, variable: str | Vector, treatment: str | int | None = None) -> projection.EffectCurve:
         """Trace the effect along one number, with a natural cubic spline.
@@ -84,15 +84,15 @@ class WithFollowUps:
         variable : str, Series or array of shape (rows,)
             A column or its name. It must be fixed before the treatment.
         treatment : str or int, optional
-            The name or position of the estimate. By default it is the first or, for a curve, horizon 0, the
-            median or the last dose.
+            The name or position of the estimate. By default it is the one in focus or, for a curve,
+            horizon 0, the median or the last dose.
 
         Returns
         -------
         EffectCurve
             `theta` at each point of `grid`; `simultaneous()` gives a band for the whole curve.
         """
-        return complete(varying.effect_curve(self._fit, variable, self._place(treatment)))
+        return complete(varying.effect_curve(self._fit, variable, self._fit.chosen_place(treatment)))
 
     def heterogeneity(self, learner: Any = None, executor: "Executor | None" = None) -> Heterogeneity:
         """Predict each row's effect by every meta-learner and the causal forest, and compare them on held-out loss.
@@ -161,7 +161,7 @@ class WithFollowUps:
         cf_d: float = FollowUps.cf_d,
         rho: float = 1.0,
         null: float = 0.0,
-        treatment: str | int = 0,
+        treatment: str | int | None = None,
     ) -> Sensitivity:
         """Bound the effect under a hidden confounder of a given strength.
 
@@ -176,8 +176,8 @@ class WithFollowUps:
             How its two influences line up, from −1 to 1; 1 is the worst.
         null : float, default 0.0
             The effect that the robustness value brings the estimate to.
-        treatment : str or int, default 0
-            The name or position of the treatment.
+        treatment : str or int, optional
+            The name or position of the estimate, if not the one in focus.
 
         Returns
         -------
@@ -193,15 +193,15 @@ class WithFollowUps:
             FollowUps(cf_y=cf_y, cf_d=cf_d, rho=rho, null=null)
         )
 
-    def benchmark(self, controls: str | list[str], treatment: str | int = 0) -> Benchmark:
+    def benchmark(self, controls: str | list[str], treatment: str | int | None = None) -> Benchmark:
         """Fit again without some controls, to show how strong a confounder they would have been.
 
         Parameters
         ----------
         controls : str or list of str
             Left out together.
-        treatment : str or int, default 0
-            The name or position of the treatment.
+        treatment : str or int, optional
+            The name or position of the estimate, if not the one in focus.
 
         Returns
         -------
@@ -231,13 +231,13 @@ class WithFollowUps:
         """
         return overlap(self._fit)
 
-    def balance(self, treatment: str | int = 0) -> Balance:
+    def balance(self, treatment: str | int | None = None) -> Balance:
         """Measure how far each control goes with the treatment, before and after adjusting.
 
         Parameters
         ----------
-        treatment : str or int, default 0
-            The name or position of the treatment.
+        treatment : str or int, optional
+            The name or position of the estimate, if not the one in focus.
 
         Returns
         -------
@@ -275,5 +275,3 @@ class WithFollowUps:
         """
         return complete(refits.placebo(self._fit), executor)
 
-    def _place(self, treatment: str | int | None) -> int | None:
-        return None if treatment is None else self._fit.place_of(treatment)

@@ -196,13 +196,13 @@ def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | No
 
 def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
     """A later row-wise input as complete columns in the sample's order. Plain arrays are in it already."""
-    if sample.present is not None and sample.table is None:
-        whole = replace(sample, y=sample.as_input(sample.y), present=None)
-        return [column.take(np.flatnonzero(sample.present)) for column in aligned(values, whole, role)]
     rows = _Rows(sample.n, sample.index, "the data")
     given = [values] if isinstance(values, Column) else values
     if isinstance(given, list | tuple) and given and all(isinstance(item, Column) for item in given):
         return [rows.checked(column, role) for column in given]
+    if sample.present is not None and sample.table is None:
+        whole = replace(sample, y=sample.as_input(sample.y), present=None)
+        return [column.take(np.flatnonzero(sample.present)) for column in aligned(values, whole, role)]
     if sample.table is not None and sample.table.index is not None and sample.rows is not None:
         index, parts = sample.table.index, split_columns(values, role)
         parts = [(name, in_rows_analysed(part, index, sample.rows, role)) for name, part in parts]

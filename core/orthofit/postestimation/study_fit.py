@@ -101,9 +101,13 @@ class StudyFit(Estimation):
         names = [(each.name, plain.sample.treatments[each.treatment].source) for each in plain.parameters]
         return next((place for place, own in enumerate(names) if wanted in own), 0)
 
-    def place_of(self, treatment: str | int) -> int:
-        """The position of a parameter that is given by its name or its position."""
-        return place_among(self.names, treatment, "treatment")
+    def place_of(self, treatment: str | int | None) -> int:
+        """The position of a parameter that is given by its name or its position. None means the one in focus."""
+        return self.focus if treatment is None else place_among(self.names, treatment, "treatment")
+
+    def chosen_place(self, treatment: str | int | None = None) -> int | None:
+        """The same, but None if neither the caller nor the specification has singled out a parameter."""
+        return None if treatment is None and self.spec.follow_ups.focus is None else self.place_of(treatment)
 
     def cached(self, refit: Callable[..., Work[T]], *arguments: Hashable) -> Work[T]:
         """Do a follow-up that fits again only once, however the level or the labels change afterwards."""

@@ -26,7 +26,7 @@ def varying_quantile(sample: Sample, weights: Floats, prognosis: Floats, level: 
     whole sample's quantiles, so a regression carries it over to each row's own.
     """
     mass = weights * sample.row_weights
-    counts = (mass > 0) @ basis if are_groups(basis) else (mass > 0) @ basis.any(axis=1) / basis.shape[1]
+    counts = basis[mass > 0].sum(axis=0) if are_groups(basis) else basis[mass > 0].any(axis=1).sum() / basis.shape[1]
     if round(np.min(counts) * min(level, 1 - level), 9) < FEWEST_BEYOND:
         raise NotEstimableError(
             f"An arm has fewer than {FEWEST_BEYOND} rows beyond the quantile at {level:g} for each group or term. "

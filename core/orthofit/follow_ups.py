@@ -274,4 +274,3 @@ class WithFollowUps:
             One for each shuffle.
         """
         return complete(refits.placebo(self._fit), executor)
-

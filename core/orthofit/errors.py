@@ -31,6 +31,10 @@ class OrthofitError(ValueError):
         super().__init__(message)
         self.fixes = tuple(fixes)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Unpickle without calling `__init__`, whose arguments differ between subclasses."""
+        return ValueError.__new__, (type(self), *self.args), vars(self)
+
 
 class DataError(OrthofitError):
     """A file or array that cannot be read or used as it is."""

@@ -1,14 +1,27 @@
 """A set of estimates as users meet it, and how sets are joined and pooled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.errors import SettingError
+from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
 from orthofit.inference.intervals import Interval, LogScale, Statistics, interval_for, spreads
 from orthofit.inference.intervals import WaldTest as WaldTest
+from orthofit.render.chart import SERIES, Axis, Chart, Line, Mark, Rule
+from orthofit.render.mpl import chart_axes
+from orthofit.render.notebook import Tabulated, column_name, notebook_html
+from orthofit.render.numbers import count
+from orthofit.render.table import Table, columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+STATISTICS = ("theta", "se", "t_stat", "p_value", "ci_lower", "ci_upper", "df")
 
 
 @dataclass(frozen=True)
@@ -22,10 +35,41 @@ class Caption:
     """What the numbers are, such as "Effect on wage"."""
     notes: tuple[str, ...] = ()
     """Sentences for the foot of the table."""
+    rules: tuple[Rule, ...] = ()
+    """Further reference lines for the chart."""
+    zero_at: float | None = None
+    """A place on a curve where there is no effect by construction, such as an event study's base period."""
+
+
+class _Plotted(Tabulated):
+    """A table that also has a chart."""
+
+    def _chart(self) -> Chart:
+        raise NotImplementedError
+
+    def plot(
+        self, ax: "Axes | None" = None, *, figsize: tuple[float, float] | None = None, alpha: float | None = None
+    ) -> "Axes":
+        """Draw the estimates: as a curve if they lie along an axis, and otherwise as a forest. This needs Matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw, if not in a new figure.
+        figsize : (float, float), optional
+            The width and height of a new figure, in inches.
+        alpha : float, optional
+            The opacity of the markers.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return chart_axes(self._chart(), ax, figsize=figsize, alpha=alpha)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimates(Statistics):
+class Estimates(Statistics, _Plotted):
     """Some estimates with their covariance, intervals and tests. Every array has one entry for each name.
 
     Examples
@@ -70,6 +114,116 @@ class Estimates(Statistics):
             caption=self.caption,
             at=None if self.at is None else self.at[rows],
         )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Put the statistics in a data frame. This needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each name, with `theta`, `se`, `t_stat`, `p_value`, `ci_lower`, `ci_upper` and `df`. Means have no
+            `t_stat` or `p_value`. A curve also has `at`, and its simultaneous band in `band_lower` and `band_upper`.
+        """
+        import pandas as pd
+
+        values = {} if self.at is None else {"at": self.at}
+        values |= {name: getattr(self, name) for name in STATISTICS}
+        if not self.interval.tests_each:
+            del values["t_stat"], values["p_value"]
+        if self._is_curve:
+            values["band_lower"], values["band_upper"] = self.simultaneous()
+        further = {column_name(title): list(each) for title, each in self._further_columns().items()}
+        return pd.DataFrame(values | further, index=pd.Index(self.names, name="name"))
+
+    def _further_columns(self) -> dict[str, Sequence[int]]:
+        """Counts that a subclass adds to the table and the frame, by their heading."""
+        return {}
+
+    @property
+    def _is_curve(self) -> bool:
+        return self.at is not None and len(self.at) > 1 and bool((np.diff(self.at) > 0).all())
+
+    def _table(self) -> Table:
+        words, tested = self.caption, self.interval.tests_each
+        further = {title: [*map(count, each)] for title, each in self._further_columns().items()}
+        return interval_table(
+            words.title,
+            words.heading,
+            entries_of(self),
+            words.notes,
+            further,
+            tested=tested,
+            simultaneous=self._is_curve,
+        )
+
+    def _chart(self) -> Chart:
+        words, tested = self.caption, self.interval.tests_each
+        if self.at is None or not self._is_curve:
+            return forest(words.title, words.axis, entries_of(self), null=tested)
+        return curve(words.title, self._axes(words), self.at, self, self._rules(), words.zero_at)
+
+    def _axes(self, words: Caption) -> tuple[Axis, Axis]:
+        is_whole = self.at is not None and np.array_equal(self.at, np.round(self.at))
+        return Axis(self.caption.heading, integer=is_whole), Axis(words.axis)
+
+    def _rules(self) -> tuple[Rule, ...]:
+        return (Rule("y", self.null), *self.caption.rules) if self.interval.tests_each else self.caption.rules
+
+    def _repr_html_(self) -> str:
+        return notebook_html([self._chart(), self._table()] if self._is_curve else [self._table()])
+
+
+class EstimatesByLabel(_Plotted, dict[str, Estimates]):
+    """A dict of estimates from several fits, which also has one table, one frame and one chart for them all."""
+
+    def __init__(self, fits: Mapping[str, Estimates], caption: Caption) -> None:
+        super().__init__(fits)
+        self.caption = caption
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Put the statistics in a data frame. This needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each label. If a fit has several estimates, the index is (label, name).
+        """
+        import pandas as pd
+
+        if not self:
+            return pd.DataFrame(columns=STATISTICS, index=pd.Index([], name="label"), dtype=float)
+        frame = pd.concat({label: found.to_frame() for label, found in self.items()}, names=["label"])
+        return frame.droplevel("name") if len(frame) == len(self) else frame
+
+    def _entries(self) -> list[Entry]:
+        return [
+            Entry(label if len(found.names) == 1 else f"{label}: {name}", found, row)
+            for label, found in self.items()
+            for row, name in enumerate(found.names)
+        ]
+
+    @property
+    def _is_tested(self) -> bool:
+        return all(found.interval.tests_each for found in self.values())
+
+    def _table(self) -> Table:
+        words = self.caption
+        if not self:
+            return Table(words.title, columns(words.heading), (), notes=("There are none for this analysis.",))
+        return interval_table(words.title, words.heading, self._entries(), words.notes, tested=self._is_tested)
+
+    def _chart(self) -> Chart:
+        words = self.caption
+        if not self:
+            raise SettingError(f"There is nothing to draw, since '{words.title}' is empty for this analysis.")
+        if not all(found._is_curve for found in self.values()):
+            return forest(words.title, words.axis, self._entries(), words.rules, null=self._is_tested)
+        first = next(iter(self.values()))
+        marks: list[Mark] = [*first._rules()]
+        for place, (label, found) in enumerate(self.items()):
+            role, at = SERIES[place % len(SERIES)], np.asarray(found.at)
+            marks.append(Line(at, found.theta, role=role, dashed=place >= len(SERIES), label=label))
+        return Chart(words.title, "One curve for each fit.", *first._axes(words), tuple(marks))
 
 
 def as_ratios(logs: Estimates) -> Estimates:

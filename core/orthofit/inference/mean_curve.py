@@ -1,7 +1,5 @@
 """Estimates that are mean outcomes, for which no effect means that they are equal and not that they are zero."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from orthofit.arrays import Floats
@@ -12,22 +10,29 @@ _MOST_COMPARED = 5
 """Neighbouring points of a smooth curve move together, so comparing more of them would only cost power."""
 
 
-@dataclass(frozen=True)
 class Means(Wald):
-    """No mean is tested alone. Each has the same p-value, which is that of the test that they are all equal."""
+    """A mean is not tested against zero, so its `t_stat` and `p_value` are NaN. The joint test is of equal means."""
 
-    is_curve: bool = False
     tests_each = False
 
     def t_stats(self, found: Statistics) -> Floats:
         return np.full(len(found.theta), np.nan)
 
     def p_values(self, found: Statistics) -> Floats:
+        return np.full(len(found.theta), np.nan)
+
+    def joint_test(self, found: Statistics) -> WaldTest:
+        return changes_test(found, np.diff(np.eye(len(found.theta)), axis=0))
+
+
+class FlatCurveTest(Means):
+    """For means at rising doses. Every point has the same p-value, which is that of the test that the curve is flat."""
+
+    def p_values(self, found: Statistics) -> Floats:
         return np.full(len(found.theta), self.joint_test(found).p_value if len(found.theta) > 1 else np.nan)
 
     def joint_test(self, found: Statistics) -> WaldTest:
-        count = len(found.theta)
-        return changes_test(found, curve_steps(count) if self.is_curve else np.diff(np.eye(count), axis=0))
+        return changes_test(found, curve_steps(len(found.theta)))
 
 
 def as_means(found: Estimates) -> Estimates:
@@ -37,7 +42,7 @@ def as_means(found: Estimates) -> Estimates:
 
 def as_mean_curve(found: Estimates) -> Estimates:
     """For `Effects.scale`, when the estimates are means at rising doses."""
-    return found.with_interval(Means(is_curve=True))
+    return found.with_interval(FlatCurveTest())
 
 
 def curve_steps(count: int) -> Floats:

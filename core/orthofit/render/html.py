@@ -133,7 +133,7 @@ def _figure(chart: Chart) -> str:
     )
 
 
-def _block(block: Block) -> str:
+def block_html(block: Block) -> str:
     match block:
         case Heading(text, level):
             return f"<h{level + 1}>{markup(text)}</h{level + 1}>"
@@ -149,7 +149,7 @@ def _block(block: Block) -> str:
 
 
 def document_html(document: Document) -> str:
-    title, body = markup(document.title), "\n".join(map(_block, document.blocks))
+    title, body = markup(document.title), "\n".join(map(block_html, document.blocks))
     return f"""<!DOCTYPE html>
 <html lang="en-GB">
 <head>

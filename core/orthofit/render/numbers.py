@@ -137,3 +137,13 @@ def rounded(value: float, figures: int = 4) -> Number:
 
 def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def level_text(level: float) -> str:
+    return f"{100 * level:.6g}%"
+
+
+def range_text(low: float, high: float, unit: str = "") -> str:
+    """Two numbers, with enough figures to tell them apart."""
+    figures = next((n for n in range(3, 9) if readable(low, n) != readable(high, n)), 9)
+    return f"{readable(low, figures)}{unit} to {readable(high, figures)}{unit}"

@@ -3,13 +3,11 @@
 import math
 
 from orthofit.errors import counted as counted
-from orthofit.inference.estimates import Estimates, WaldTest
+from orthofit.inference.displays import set_text as set_text
+from orthofit.inference.estimates import WaldTest
+from orthofit.render.numbers import level_text as level_text
 from orthofit.render.numbers import p_text as p_text
-from orthofit.render.numbers import readable
-
-
-def level_text(level: float) -> str:
-    return f"{100 * level:.6g}%"
+from orthofit.render.numbers import range_text as range_text
 
 
 def df_text(df: float) -> str:
@@ -21,25 +19,6 @@ def wald_text(test: WaldTest) -> str:
         return f"χ²({test.df}) = {test.statistic:.2f}, {p_text(test.p_value)}"
     denominator = df_text(test.denominator_df).replace(",", "")
     return f"F({test.df}, {denominator}) = {test.f_statistic:.2f}, {p_text(test.p_value)}"
-
-
-def range_text(low: float, high: float, unit: str = "") -> str:
-    """Two numbers, with enough figures to tell them apart."""
-    figures = next((n for n in range(3, 9) if readable(low, n) != readable(high, n)), 9)
-    return f"{readable(low, figures)}{unit} to {readable(high, figures)}{unit}"
-
-
-def set_text(estimates: Estimates, row: int = 0, scale: float = 1.0) -> str:
-    """An interval, or an Anderson–Rubin set of any shape, in words."""
-
-    def piece(low: float, high: float) -> str:
-        if math.isinf(low):
-            return "any value" if math.isinf(high) else f"below {readable(high * scale)}"
-        if math.isinf(high):
-            return f"above {readable(low * scale)}"
-        return range_text(low * scale, high * scale)
-
-    return ", or ".join(piece(*ends) for ends in estimates.confidence_set(row)) or "empty"
 
 
 def capitalised(text: str) -> str:

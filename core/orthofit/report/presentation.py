@@ -6,6 +6,7 @@ from typing import ClassVar
 from orthofit.checks.findings import ROW_BY_ROW_CHECKS, Check
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding
+from orthofit.inference.estimates import Caption
 from orthofit.models.base import Model
 from orthofit.report.section import Section
 
@@ -61,6 +62,10 @@ class Presentation:
     def headline(self, place: int) -> str:
         """A parameter's own sentence or, for a curve, that of them all. Empty leaves it to the usual wording."""
         return ""
+
+    def caption(self, family: str, usual: Caption) -> Caption:
+        """The words for the table and the chart of one of the model's further sets of estimates."""
+        return usual
 
     def assumption(self) -> str:
         """What must hold for the estimate to be causal, after "This is causal only if"."""

@@ -15,7 +15,7 @@ from orthofit.analysis.script import to_script
 from orthofit.data.options import PAGE_LIMITS
 from orthofit.data.table import DataTable
 from orthofit.errors import OrthofitError
-from orthofit.inference.estimates import Estimates
+from orthofit.inference.intervals import Statistics
 from orthofit.learners.catalogue import CATALOGUE
 from orthofit.options import options_of
 from orthofit.postestimation.study_fit import StudyFit
@@ -86,7 +86,7 @@ def _run_name(fitted: StudyFit) -> str:
 
 
 def _effect(fitted: StudyFit, place: int, sentence: str) -> Effect:
-    def figure(label: str, found: Estimates, row: int) -> Figure:
+    def figure(label: str, found: Statistics, row: int) -> Figure:
         return Figure(label, readable(found.theta[row]), f"{level_text(found.level)}: {set_text(found, row)}")
 
     own = fitted.names[place] if fitted.is_curve else presentation(fitted).method[0]

@@ -1,6 +1,7 @@
 """What is shown of a difference in differences, besides its estimate."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar, cast
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from orthofit.checks.dependence import undeclared_clusters
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, quoted
-from orthofit.inference.estimates import Estimates
+from orthofit.inference.estimates import Caption, Estimates
 from orthofit.models.did.adoption import Adoption, adoption_of, shares_of
 from orthofit.models.did.cohorts import CohortEffects
 from orthofit.models.did.earlier_periods import earlier_period_findings, earlier_trends, rests_on_base
@@ -231,6 +232,12 @@ class PolicyChangePresentation(Presentation, model=CohortEffects):
     @property
     def model(self) -> CohortEffects:
         return cast(CohortEffects, self.fit.model)
+
+    def caption(self, family: str, usual: Caption) -> Caption:
+        if family == "event_study":
+            heading, base = "Periods since treatment began", _bases(self.fit)[-1]
+            return replace(usual, heading=heading, rules=(Rule("x", -0.5, "Treatment begins"),), zero_at=base)
+        return replace(usual, title="Effects by cohort", heading="First treated") if family == "cohorts" else usual
 
     def findings(self) -> Iterator[Finding]:
         found, cells = adoption_of(self.sample), self.model.treated_cells(self.sample)

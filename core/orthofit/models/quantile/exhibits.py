@@ -7,7 +7,7 @@ import numpy as np
 
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding
-from orthofit.inference.estimates import WaldTest
+from orthofit.inference.estimates import Caption, WaldTest
 from orthofit.inference.tied_quantiles import TiedScore
 from orthofit.models.arms.exhibits import ArmsPresentation
 from orthofit.models.arms.levels import arms_of
@@ -54,6 +54,9 @@ class QuantilePresentation(ArmsPresentation, model=QuantileEffects):
     @property
     def model(self) -> QuantileEffects:
         return cast(QuantileEffects, self.fit.model)
+
+    def caption(self, family: str, usual: Caption) -> Caption:
+        return Caption("Quantiles in each arm", "Arm and level", self.sample.outcome.name)
 
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()

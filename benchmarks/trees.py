@@ -9,7 +9,7 @@ from comparison import Comparison, Outcome
 
 import orthofit
 from orthofit.arrays import Floats, Ints
-from orthofit.learners.trees import CausalForest
+from orthofit.learners.trees.causal import CausalForest
 
 FOLDS = 5
 

@@ -12,9 +12,9 @@ from orthofit import DoubleMLIRM, DoubleMLLATE, NotEstimableError, dml_plr
 from orthofit.crossfit.fitting import cross_fit
 from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Nuisance
 from orthofit.inference.propensity import least_credible
-from orthofit.learners.auto import Auto
 from orthofit.learners.auto.knots import Knots
 from orthofit.learners.auto.orthogonal_basis import OrthogonalBasis, Rows
+from orthofit.learners.auto.stack import Auto
 from orthofit.learners.auto.terms import Factor, evaluate
 from orthofit.learners.split import Split
 from orthofit.learners.stacking import stack_weights

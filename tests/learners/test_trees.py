@@ -11,7 +11,8 @@ from sklearn import ensemble
 
 from orthofit.errors import SettingError
 from orthofit.learners.base import Part, Training, TrainingSet, Tuning
-from orthofit.learners.trees import Boosting, Forest
+from orthofit.learners.trees.boosting import Boosting
+from orthofit.learners.trees.forest import Forest
 
 each_learner = pytest.mark.parametrize("learner", [Boosting(), Forest(n_estimators=30)], ids=["boost", "forest"])
 each_kind = pytest.mark.parametrize("probability", [False, True], ids=["mean", "probability"])

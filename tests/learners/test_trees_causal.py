@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from orthofit.errors import NotEstimableError, SettingError
-from orthofit.learners.trees import CausalForest
+from orthofit.learners.trees.causal import CausalForest
 
 
 def draw(rows, seed=0):

@@ -54,7 +54,8 @@ def _report(result: StudyFit, row_level: bool) -> Work[Document]:
     methods = prose.methods_paragraph(result)
     if bounds:
         methods += " Bounds on hidden confounding follow Chernozhukov et al. (2022)."
-    methods += " The gap from OLS is taken apart as in Gelbach (2016)." * ("gap" in sections_of(result))
+    if "gap" in sections_of(result):
+        methods += " The gap from OLS is taken apart as in Gelbach (2016)."
     if "row_effects" in sections_of(result):
         methods += " Effects row by row follow Künzel et al. (2019), Nie and Wager (2021) and Athey et al. (2019)."
     further = {"outcomes": outcomes.method_text(result.outcome_family), "policy": policy.METHOD}
@@ -70,7 +71,7 @@ def _section_blocks(result: StudyFit, key: str, row_level: bool) -> Work[list[Bl
         made = yield from exhibit(result, key)
     except OrthofitError as refusal:
         # A refusal can quote cells of the data.
-        return [Paragraph(f"The requested '{key}' section could not be made. {str(refusal) * row_level}".strip())]
+        return [Paragraph(f"The requested '{key}' section could not be made. {refusal if row_level else ''}".strip())]
     shown = made if row_level else made.without_rows()
     return [Heading(shown.title, 2), Paragraph(shown.reading), *shown.charts, *shown.tables, *shown.row_tables]
 

@@ -20,7 +20,7 @@ _EXACT = 1e-7
 
 def check_roles(sample: Sample) -> None:
     sample = sample.without_past()  # A rising series is a function of its own lag, and a step is one of the trend.
-    rows = np.arange(sample.n) if sample.weights is None else np.flatnonzero(sample.weights)
+    rows = np.flatnonzero(sample.row_weights)
     columns = sample.observed()
     for column in columns:
         _check_varies(column, column.values if sample.weights is None else column.values[rows])
@@ -57,7 +57,7 @@ def _clear_within_some(sample: Sample) -> bool:
     if sample.some_units.all():
         return False
     some = sample.dropping(~sample.some_units)
-    rows = np.arange(some.n) if some.weights is None else np.flatnonzero(some.weights)
+    rows = np.flatnonzero(some.row_weights)
     with suppress(NotEstimableError):
         if len(rows) and all(np.ptp(each.values[rows]) for each in some.observed()):
             _check_within(some, some.observed(), rows)

@@ -76,11 +76,10 @@ def dominant_cluster(estimation: Estimation) -> tuple[int, float, str] | None:
 
 
 def _squared_residuals(estimation: Estimation) -> Iterator[tuple[str, Floats]]:
-    weights = estimation.sample.weights
     for key, nuisance in estimation.nuisances.items():
         if key.role != "outcome" and nuisance.among is None:
             squares = (nuisance.target - estimation.fitted[0][key]) ** 2
-            yield nuisance.label, squares if weights is None else squares * weights
+            yield nuisance.label, squares * estimation.sample.row_weights
 
 
 def _far_reaching(sample: Sample) -> Ints:

@@ -141,7 +141,8 @@ def clock_of_amounts(values: Floats, counts: Ints) -> Clock:
     if scale is None:
         smallest = max(np.diff(np.unique(values)).min(initial=np.inf), np.ptp(values) * 1e-15)
         return Clock("", np.floor((values - values.min()) / smallest + 0.5).astype(np.int64))
-    return Clock("year" * (years and scale == 1), np.rint(values * scale).astype(np.int64), ~_is_whole(values * scale))
+    unit = "year" if years and scale == 1 else ""
+    return Clock(unit, np.rint(values * scale).astype(np.int64), ~_is_whole(values * scale))
 
 
 def _in_steps(values: Floats, counts: Ints, step: float, years: bool) -> Clock | None:

@@ -46,9 +46,9 @@ class Assumption:
 
     def as_finding(self) -> Finding:
         option = f"the reading option '{self.option.replace('_', ' ')}'"
-        discreet = self.discreet or (
-            f"How some cells of {quoted(self.columns) or 'the file'} were read depends on {option}." * self.quotes_cells
-        )
+        discreet = self.discreet
+        if self.quotes_cells and not discreet:
+            discreet = f"How some cells of {quoted(self.columns) or 'the file'} were read depends on {option}."
         remedy = f"If that is wrong, set {option}." if self.option else ""
         return Finding("reading_assumption", self.severity or "note", self.message, remedy, self.fixes, discreet)
 
@@ -193,9 +193,12 @@ class Column:
         """A category as the numbers that it was made from, if it was."""
         if not self.codes:
             return self
-        values = np.append(self.codes, np.nan)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
         labels = dict(zip(self.codes, self.levels, strict=True))
-        return replace(self, kind="number", values=values, levels=(), codes=(), value_labels=labels)
+        return replace(self, kind="number", values=self.by_level(self.codes), levels=(), codes=(), value_labels=labels)
+
+    def by_level(self, numbers: Sequence[float]) -> Floats:
+        """For each row of a category, the number that is given for its level; NaN for a gap."""
+        return np.append(numbers, np.nan)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
 
     def two_values(self) -> tuple[float, float] | None:
         """The lower and higher value, if there are exactly two."""

@@ -67,7 +67,7 @@ def secret_of(table: DataTable, names: Iterable[str]) -> bytes:
         if column.kind == "category":
             shown = zip(column.levels, ~_is_rare(column), strict=True)
             numbers = [zlib.crc32(level_key(level).encode(errors="replace")) if on else np.nan for level, on in shown]
-            values = np.append(numbers, np.nan)[np.nan_to_num(values, nan=-1).astype(np.intp)]
+            values = column.by_level(numbers)
         rows = (rows ^ (np.nan_to_num(values, nan=np.inf) + 0.0).view(np.uint64)) * _MIXER
         rows ^= rows >> np.uint64(32)
     return hashlib.sha256(np.sort(rows).astype("<u8").tobytes()).digest()

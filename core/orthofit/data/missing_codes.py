@@ -12,6 +12,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.data.column import LEADING_NUMBER, Column, number_label
+from orthofit.errors import counted
 
 _HIGH = re.compile(r"[6-9]|9+[5-8]|(9{2,}|8{2,}|7{2,}|6{2,})(\.[789]+)?|9\.9+")
 _LOW = re.compile(r"-([1-9]|9+[0-8]|9{2,}(\.9+)?|8{2,}|7{2,}|6{2,})")
@@ -47,8 +48,7 @@ def as_numbers(column: Column) -> Column:
     if column.kind != "category" or column.codes:
         return column.as_number()
     texts = (level.replace("−", "-") for level in column.levels)
-    numbers = [float(text) if LEADING_NUMBER.fullmatch(text) else np.nan for text in texts]
-    values = np.append(numbers, np.nan)[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+    values = column.by_level([float(text) if LEADING_NUMBER.fullmatch(text) else np.nan for text in texts])
     return Column(column.name, "number", np.where(np.isfinite(values), values, np.nan))
 
 
@@ -95,9 +95,10 @@ def code_words(column: Column, code: float) -> str:
 
 def code_text(column: Column, role: str, codes: Sequence[float]) -> str:
     count, words = int(np.isin(as_numbers(column).values, codes).sum()), [code_words(column, code) for code in codes]
-    shown = " or ".join(number_label(code) + f" ('{own}')" * bool(own) for code, own in zip(codes, words, strict=True))
+    labels = map(number_label, codes)
+    shown = " or ".join(f"{label} ('{own}')" if own else label for label, own in zip(labels, words, strict=True))
     return (
-        f"The {role} '{column.name}' is {shown} in {count:,} row{'s' * (count != 1)}, which looks like a code for a "
+        f"The {role} '{column.name}' is {shown} in {counted(count, 'row')}, which looks like a code for a "
         "missing value."
     )
 

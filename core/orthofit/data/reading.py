@@ -16,11 +16,10 @@ from orthofit.data.frames import column_from, index_columns, is_frame, split_col
 from orthofit.data.options import COMMAND_LIMITS, DEFAULT_OPTIONS, Limits, ReadOptions
 from orthofit.data.table import DataTable, distinct_names, whole_table
 from orthofit.errors import DataError
-from orthofit.io import parquet, spss
+from orthofit.io import spss
 from orthofit.io.archives import ZIP, parts_error, unpacked
 from orthofit.io.delimited import read_delimited
 from orthofit.io.stata import is_stata, read_stata
-from orthofit.io.workbook import read_workbook
 from orthofit.work import Progress, ignore
 
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
@@ -71,16 +70,28 @@ def _read(content: bytes, name: str, options: ReadOptions, limits: Limits, progr
         return _noting_idle(read_stata(content, name, options, limits, progress), options, ["encoding"])
     if content.startswith(spss.SIGNATURES):
         return _noting_idle(spss.read_spss(content, name, options, limits, progress), options, ["encoding"])
-    if parquet.is_parquet(content):
-        return _noting_idle(parquet.read_parquet(content, name, options, limits, progress), options)
-    read, used = (read_workbook, _OF_SHEETS) if content.startswith(_WORKBOOKS) else (read_delimited, _OF_TEXT)
-    table = _noting_idle(read(content, name, options, limits, progress), options, used)
+    # These two readers are imported late, since their libraries are large and the page fetches them on demand.
+    if _is_parquet(content):
+        from orthofit.io.parquet import read_parquet
+
+        return _noting_idle(read_parquet(content, name, options, limits, progress), options)
+    if content.startswith(_WORKBOOKS):
+        from orthofit.io.workbook import read_workbook
+
+        table = _noting_idle(read_workbook(content, name, options, limits, progress), options, _OF_SHEETS)
+    else:
+        table = _noting_idle(read_delimited(content, name, options, limits, progress), options, _OF_TEXT)
     if all(_is_prose(column) for column in table.columns):
         raise DataError(
             f"'{name}' does not look like a table of data: no column holds numbers, dates or a repeated value. "
             "If it is one, set its separator and header row."
         )
     return table
+
+
+def _is_parquet(content: bytes) -> bool:
+    """A table of text may begin with a name such as PAR10."""
+    return content.startswith(b"PAR1") and not (content[4:5].isalnum() or content[4:5] in (b",", b";", b"\t", b"_"))
 
 
 def _noting_idle(table: DataTable, options: ReadOptions, used: Collection[str] = ()) -> DataTable:

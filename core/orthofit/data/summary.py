@@ -50,8 +50,8 @@ class Preview:
     """Cells as they were understood; empty where a value is missing."""
 
 
-def preview(table: DataTable, count: int = 20, start: int = 0) -> Preview:
-    positions = range(table.n_rows)[start : start + count]
+def preview(table: DataTable, count: int = 20) -> Preview:
+    positions = range(table.n_rows)[:count]
     rows = tuple(tuple(_cell(column, at) for column in table.columns) for at in positions)
     return Preview(table.names, tuple(int(table.row_numbers[at]) for at in positions), rows)
 

@@ -283,7 +283,7 @@ class Estimation:
     @cached_property
     def counted(self) -> Mask:
         """The rows that have any part in the first split's estimate."""
-        weighted = np.ones(self.sample.n, bool) if self.sample.weights is None else self.sample.weights > 0
+        weighted = self.sample.row_weights > 0
         return weighted if self.effects[0].kept is None else weighted & self.effects[0].kept
 
     @property

@@ -60,10 +60,8 @@ def read_delimited(content: bytes, name: str, options: ReadOptions, limits: Limi
             lambda share: progress(_SPLITTING_SHARE + share * (1 - _SPLITTING_SHARE), "Reading values"),
         )
 
-    try:
+    with suppress(TextNeededError):
         return read(quick=True)
-    except TextNeededError:
-        pass
     return read(quick=False)
 
 
@@ -91,7 +89,7 @@ def _with_row_names(layout: Layout, head: list[list[str]], delimiter: str, text:
             [option_fix(label, "row_names", value) for value, label in _ROW_NAMES.items()],
         )
     message = "The header has one name fewer than the rows have cells, so the first column is taken as row names."
-    fixes = (option_fix(_ROW_NAMES["none"], "row_names", "none"),) * last_is_empty
+    fixes = (option_fix(_ROW_NAMES["none"], "row_names", "none"),) if last_is_empty else ()
     note = Assumption(message, "row_names", (), "warning" if last_is_empty else "note", fixes)
     return replace(named, assumptions=(*layout.assumptions, note))
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from arro3.core import DataType, RecordBatch, dictionary_dictionary
+from arro3.io import read_parquet as open_parquet
 
 from orthofit.data.frames import column_from
 from orthofit.data.options import Limits, ReadOptions
@@ -12,24 +14,14 @@ from orthofit.data.table import DataTable, distinct_names, whole_table
 from orthofit.errors import DataError
 from orthofit.io.binary import Cursor
 from orthofit.io.parquet_columns import gathering
-from orthofit.io.parquet_footer import SIGNATURE, with_int96_as_bytes, with_plain_flags
+from orthofit.io.parquet_footer import with_int96_as_bytes, with_plain_flags
 from orthofit.io.parquet_pandas import ColumnNote, frame_notes
 from orthofit.work import Progress
-
-if TYPE_CHECKING:
-    from arro3.core import RecordBatch
 
 _BATCH_CELLS = 500_000
 
 
-def is_parquet(content: bytes) -> bool:
-    """A table of text may begin with a name such as PAR10."""
-    return content.startswith(SIGNATURE) and not (content[4:5].isalnum() or content[4:5] in (b",", b";", b"\t", b"_"))
-
-
 def read_parquet(content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress) -> DataTable:
-    from arro3.io import read_parquet as open_parquet
-
     file, int96 = with_int96_as_bytes(Cursor(content, f"The Parquet file '{name}'"))
     with _damage_named(file):
         schema = open_parquet(file.content).schema
@@ -63,16 +55,12 @@ def read_parquet(content: bytes, name: str, options: ReadOptions, limits: Limits
 
 def _level_orders(file: Cursor) -> dict[str, Any]:
     """The levels of each coded column. They are in their own order in a batch that lies within one group of rows."""
-    from arro3.core import DataType, dictionary_dictionary
-
     first = next(_batches(file, 1), None)
     columns = zip(first.schema.names, first.columns, strict=True) if first is not None else ()
     return {name: dictionary_dictionary(own).to_pylist() for name, own in columns if DataType.is_dictionary(own.type)}
 
 
-def _batches(file: Cursor, rows: int) -> Iterator["RecordBatch"]:
-    from arro3.io import read_parquet as open_parquet
-
+def _batches(file: Cursor, rows: int) -> Iterator[RecordBatch]:
     with _damage_named(file):
         yield from open_parquet(file.content, batch_size=rows)
 

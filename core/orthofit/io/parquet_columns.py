@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from arro3.core import Array, DataType
 
 from orthofit.arrays import Floats
 from orthofit.data.calendar_units import pandas_calendar
@@ -24,9 +25,6 @@ from orthofit.data.options import ReadOptions
 from orthofit.io.binary import date_column, labelled_column, text_column
 from orthofit.io.parquet_pandas import ColumnNote, interval_label, period_starts
 
-if TYPE_CHECKING:
-    from arro3.core import Array, DataType
-
 _A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _INT96 = np.dtype([("nanoseconds", "<i8"), ("julian_day", "<i4")])
 _JULIAN_DAY_OF_1970 = 2_440_588
@@ -35,11 +33,11 @@ _JULIAN_DAY_OF_1970 = 2_440_588
 class Gathering:
     """One column. This base class keeps none of its values, and stands for one of lists or records."""
 
-    def __init__(self, kind: "DataType", note: ColumnNote) -> None:
+    def __init__(self, kind: DataType, note: ColumnNote) -> None:
         self.kind, self.note = kind, note
         self.pieces: list[Any] = []
 
-    def add(self, array: "Array") -> None:
+    def add(self, array: Array) -> None:
         self.pieces.append(np.full(len(array), np.nan))
 
     def column(self, name: str, options: ReadOptions) -> Column:
@@ -52,13 +50,11 @@ class Gathering:
 
 
 class _Numbers(Gathering):
-    def __init__(self, kind: "DataType", note: ColumnNote) -> None:
+    def __init__(self, kind: DataType, note: ColumnNote) -> None:
         super().__init__(kind, note)
         self.exact: list[Array] = []
 
-    def add(self, array: "Array") -> None:
-        from arro3.core import DataType
-
+    def add(self, array: Array) -> None:
         array = array.cast(self.kind)
         if not DataType.is_floating(self.kind) and (self.kind.bit_width or 0) >= 64:
             self.exact.append(array.take(np.arange(len(array))))  # A copy, so that the rest of the batch can go.
@@ -66,8 +62,6 @@ class _Numbers(Gathering):
         self.pieces.append(_floats(array.cast(DataType.string()) if DataType.is_decimal(self.kind) else array))
 
     def column(self, name: str, options: ReadOptions) -> Column:
-        from arro3.core import DataType
-
         values, exact, self.exact = self._joined(), self.exact, []
         if (days := period_starts(values, self.note.dtype)) is not None:
             return date_column(name, days, options, pandas_calendar(self.note.dtype))
@@ -83,23 +77,19 @@ class _Numbers(Gathering):
 class _Times(Gathering):
     """Dates and instants as days since 1970, and durations as days."""
 
-    def add(self, array: "Array") -> None:
-        from arro3.core import DataType
-
+    def add(self, array: Array) -> None:
         ticks = _floats(array.cast(self.kind).cast(DataType.int32() if self.kind.bit_width == 32 else DataType.int64()))
         unit = self.kind.time_unit or ("ms" if self.kind.bit_width == 64 else None)
         self.pieces.append(ticks / (_A_SECOND[unit] * SECONDS_A_DAY) if unit else ticks)
 
     def column(self, name: str, options: ReadOptions) -> Column:
-        from arro3.core import DataType
-
         if DataType.is_duration(self.kind) or DataType.is_time(self.kind):
             return labelled_column(Column(name, "number", self._joined()), {}, options)
         return date_column(name, _local_dates(self._joined(), self.note.zone or self.kind.tz), options)
 
 
 class _Int96Times(_Times):
-    def add(self, array: "Array") -> None:
+    def add(self, array: Array) -> None:
         cells = array.to_pylist()
         parts = np.frombuffer(b"".join(cell or bytes(_INT96.itemsize) for cell in cells), _INT96)
         days = parts["julian_day"] - float(_JULIAN_DAY_OF_1970)
@@ -110,12 +100,12 @@ class _Int96Times(_Times):
 class _Texts(Gathering):
     """Text, bytes, flags and the like, as places among their distinct values."""
 
-    def __init__(self, kind: "DataType", note: ColumnNote) -> None:
+    def __init__(self, kind: DataType, note: ColumnNote) -> None:
         super().__init__(kind, note)
         self.codebook = new_codebook()
         coded([None], self.codebook)  # A gap has the first place.
 
-    def add(self, array: "Array") -> None:
+    def add(self, array: Array) -> None:
         items: Any = array.to_pylist()
         if self.note.dtype.startswith("interval"):
             items = [item and interval_label(item, self.note.dtype) for item in items]
@@ -128,14 +118,12 @@ class _Texts(Gathering):
 class _Levels(_Texts):
     """A category of pandas. The file keeps the order of its levels only if they are text."""
 
-    def __init__(self, kind: "DataType", note: ColumnNote, order: list[Any]) -> None:
+    def __init__(self, kind: DataType, note: ColumnNote, order: list[Any]) -> None:
         super().__init__(kind, note)
         self.knows_order = len(order) == note.n_levels
         coded(order if self.knows_order else [], self.codebook)
 
     def column(self, name: str, options: ReadOptions) -> Column:
-        from arro3.core import DataType
-
         items: Any = list(self.codebook)[1:]
         if DataType.is_floating(self.kind):
             items = np.array(items, f"f{(self.kind.bit_width or 64) // 8}")
@@ -149,10 +137,8 @@ class _Levels(_Texts):
         return of_stated_type(column, options)
 
 
-def gathering(stored: "DataType", note: ColumnNote, levels: list[Any], is_int96: bool) -> Gathering:
+def gathering(stored: DataType, note: ColumnNote, levels: list[Any], is_int96: bool) -> Gathering:
     """The way to gather a column of that type. `levels` are the values in its dictionary, if it has one."""
-    from arro3.core import DataType
-
     kind = stored.value_type if DataType.is_dictionary(stored) and stored.value_type else stored
     if is_int96 and DataType.is_fixed_size_binary(kind):
         return _Int96Times(kind, note)
@@ -168,17 +154,13 @@ def gathering(stored: "DataType", note: ColumnNote, levels: list[Any], is_int96:
     return _Times(kind, note) if DataType.is_temporal(kind) else _Numbers(kind, note)
 
 
-def _floats(array: "Array") -> Floats:
-    from arro3.core import DataType
-
+def _floats(array: Array) -> Floats:
     array = array.cast(DataType.float64())
     return np.array(array.to_pylist(), float) if array.null_count else array.to_numpy()
 
 
 def _local_dates(days: Floats, zone: str | None) -> Floats:
     """Instants that are all midnights in their zone stand for those dates. Any others stay as they are, in UTC."""
-    from arro3.core import Array, DataType
-
     known = np.flatnonzero(~np.isnan(days))
     if not (zone and len(known)):
         return days

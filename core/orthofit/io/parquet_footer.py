@@ -6,12 +6,11 @@ The footer describes the columns, in Thrift's compact protocol. It is followed b
 import base64
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+
+from arro3.core import DataType, Schema, Table
+from arro3.io import write_ipc_stream
 
 from orthofit.io.binary import Cursor
-
-if TYPE_CHECKING:
-    from arro3.core import Schema
 
 SIGNATURE = b"PAR1"
 
@@ -58,10 +57,8 @@ def with_int96_as_bytes(file: Cursor) -> tuple[Cursor, set[str]]:
     return _edited(file, edits), names
 
 
-def with_plain_flags(file: Cursor, schema: "Schema") -> Cursor:
+def with_plain_flags(file: Cursor, schema: Schema) -> Cursor:
     """The file with its categories of True and False declared as plain flags. arro3 aborts the program on those."""
-    from arro3.core import DataType, Schema, Table
-    from arro3.io import write_ipc_stream
 
     def is_coded_flag(kind: DataType) -> bool:
         return DataType.is_dictionary(kind) and kind.value_type == DataType.bool()

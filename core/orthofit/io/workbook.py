@@ -6,8 +6,9 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
-from typing import TYPE_CHECKING
 from xml.etree import ElementTree
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from orthofit.data.column import Assumption, number_label
 from orthofit.data.options import Limits, ReadOptions, sheet_fixes
@@ -18,9 +19,6 @@ from orthofit.io.layout import is_value
 from orthofit.io.rows import table_of_rows
 from orthofit.work import Progress
 
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet, CalamineWorkbook
-
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>(?!</)')
 _DIMENSION = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,7})"')
 _SMALL_SHEET = 2_000_000
@@ -28,8 +26,6 @@ _SMALL_SHEET = 2_000_000
 
 
 def read_workbook(content: bytes, name: str, options: ReadOptions, limits: Limits, progress: Progress) -> DataTable:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(ZIP) else None
         if archive:
@@ -56,9 +52,7 @@ def read_workbook(content: bytes, name: str, options: ReadOptions, limits: Limit
     return replace(table, sheets=sheets, sheet=chosen)
 
 
-def _candidates(book: "CalamineWorkbook", name: str, wanted: str | None) -> list[str]:
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
+def _candidates(book: CalamineWorkbook, name: str, wanted: str | None) -> list[str]:
     if wanted is not None and wanted not in book.sheet_names:
         message = f"'{name}' has no sheet named '{wanted}'. It has {quoted(book.sheet_names, 20)}."
         raise DataError(message, sheet_fixes(book.sheet_names))
@@ -90,7 +84,7 @@ def _promise(outcome: DataTable | OrthofitError) -> int:
 
 
 def _tried(
-    book: "CalamineWorkbook",
+    book: CalamineWorkbook,
     archive: zipfile.ZipFile | None,
     title: str,
     name: str,
@@ -155,7 +149,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _merges_filled(sheet: "CalamineSheet", rows: Iterator[list[str]]) -> Iterator[list[str]]:
+def _merges_filled(sheet: CalamineSheet, rows: Iterator[list[str]]) -> Iterator[list[str]]:
     """A cell that is merged over several rows belongs to every place that it covers."""
     first_column = sheet.start[1] if sheet.start else 0
     starts: dict[int, list[tuple[int, int, int]]] = {}
@@ -175,9 +169,8 @@ def _merges_filled(sheet: "CalamineSheet", rows: Iterator[list[str]]) -> Iterato
         yield row
 
 
-def _text_rows(sheet: "CalamineSheet", decimal: str) -> Iterator[list[str]]:
+def _text_rows(sheet: CalamineSheet, decimal: str) -> Iterator[list[str]]:
     """Cells as text."""
-    from python_calamine import CellError
 
     def text(cell: object) -> str:
         if isinstance(cell, CellError):

@@ -88,7 +88,7 @@ class Design(World):
     @property
     def methods(self) -> tuple[str, ...]:
         for_doses = ("unadjusted", "ols", "lasso", "in_sample", "dml_lasso", "dml", "oracle", "bad_control")
-        return for_doses + ("ate", "ate_forced") * self.binary
+        return (*for_doses, "ate", "ate_forced") if self.binary else for_doses
 
     def _drawn(self, rng: np.random.Generator) -> SimulatedData:
         x = rng.standard_normal((self.n, self.controls))

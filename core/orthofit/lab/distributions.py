@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints
 from orthofit.lab.performance import Performance
+from orthofit.numerics.averages import places_in_groups
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
 from orthofit.render.numbers import readable
 from orthofit.report.phrases import counted, level_text
@@ -66,18 +66,10 @@ def _pile(one: Performance, row: int, low: float, high: float) -> list[Mark]:
     shown = np.flatnonzero(one.answered[:MOST_DOTS])
     width = (high - low) / _BINS
     bins = ((one.estimates[shown] - low) / width).clip(0, _BINS - 1).astype(np.intp)
-    heights = _places_in_bins(bins)
+    heights = places_in_groups(bins)
     x, y = low + (bins + 0.5) * width, row + _FLOOR - heights * min(_RISE, _HEIGHT / heights.max(initial=1))
     hit, interval = one.covers(one.target)[shown], f"{level_text(one.level)} interval"
     return [
         Points(x[hit], y[hit], radius=2.6, label=f"{interval} covers"),
         Points(x[~hit], y[~hit], radius=2, hollow=True, role="secondary", label="Misses"),
     ]
-
-
-def _places_in_bins(bins: Ints) -> Floats:
-    """How many earlier dots fell in the same bin."""
-    order = np.argsort(bins, kind="stable")
-    places = np.empty(len(bins))
-    places[order] = np.arange(len(bins)) - np.searchsorted(bins[order], bins[order])
-    return places

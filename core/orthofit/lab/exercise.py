@@ -134,8 +134,9 @@ def review(exercise: Exercise, word: str, answer: float) -> Work[Exhibit]:
         "Each line is one way to analyse your data, with its 95% interval.",
         f"These miss the truth: {'; '.join(missed)}." if missed else "Every interval holds the truth.",
         "Even a sound method misses in one data set out of twenty.",
-        *[f"These were refused: {'; '.join(refused)}."] * bool(refused),
     ]
+    if refused:
+        sentences.append(f"These were refused: {'; '.join(refused)}.")
     truth = Rule(
         "x", design.effect, dashed=False, role="ink", label=f"The truth, {typeset(format(design.effect, 'g'))}"
     )
@@ -147,4 +148,5 @@ def review(exercise: Exercise, word: str, answer: float) -> Work[Exhibit]:
 def _reviewed(design: World) -> tuple[str, ...]:
     if not isinstance(design, Design):
         return design.usual_methods
-    return ("unadjusted", "ols", "dml") + ("ate",) * design.binary + ("oracle",) * bool(design.hidden)
+    further = {"ate": design.binary, "oracle": design.hidden}
+    return "unadjusted", "ols", "dml", *(key for key, applies in further.items() if applies)

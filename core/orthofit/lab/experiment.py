@@ -62,7 +62,7 @@ class Experiment(Scenario):
         if unsuited := [key for key in named if key not in design.methods]:
             raise SettingError(
                 f"This design cannot have {quoted(unsuited)}. Its estimators are {quoted(design.methods, most=12)}."
-                + " Those of the ATE need a two-valued treatment." * isinstance(design, Design)
+                + (" Those of the ATE need a two-valued treatment." if isinstance(design, Design) else "")
             )
         for name, own in (("learner", learner), ("treatment_learner", treatment_learner)):
             if own is not None:
@@ -104,7 +104,7 @@ class Experiment(Scenario):
         }
         outcome, treatment = learner_label(spec.outcome_learner), learner_label(spec.treatment_learner)
         learners = outcome if outcome == treatment else f"{outcome} for the outcome; {treatment} for the treatment"
-        notes = (f"DML's learner: {learners}.",) * bool(design.controls)
+        notes = (f"DML's learner: {learners}.",) if design.controls else ()
         return Contest(contenders, design.effect, spec.inference.level, notes)
 
     def label(self, key: str) -> str:

@@ -1,12 +1,11 @@
 """Clusters, a panel, staggered adoption and a randomised experiment. In each, c is `design.index_of` the controls."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from orthofit.arrays import Ints
-from orthofit.data.steps import Roles
 from orthofit.lab.design import Design, index_of, shared_option
 from orthofit.lab.world import SimulatedData, World
 from orthofit.options import declared
@@ -34,10 +33,7 @@ class ClusteredDesign(World):
 
     key, label = "clusters", "Rows in clusters"
     usual_methods, further_methods = ("unclustered", "sandwich", "jackknife"), ("unadjusted",)
-
-    @property
-    def roles(self) -> Roles:
-        return replace(super().roles, cluster="cluster")
+    group_roles = (("cluster", "cluster"),)
 
     def _drawn(self, rng: np.random.Generator) -> SimulatedData:
         count = min(self.clusters, self.n)
@@ -70,10 +66,7 @@ class PanelDesign(World):
     key, label = "panel", "The same units over time"
     usual_methods, further_methods = ("pooled", "two_way", "within"), ("unadjusted",)
     settings = {"design": "panel"}  # noqa: RUF012
-
-    @property
-    def roles(self) -> Roles:
-        return replace(super().roles, unit="unit", time="year")
+    group_roles = (("unit", "unit"), ("time", "year"))
 
     def _drawn(self, rng: np.random.Generator) -> SimulatedData:
         unit, year = _unit_years(self.units, self.years)
@@ -105,14 +98,8 @@ class StaggeredDesign(World):
     usual_methods, further_methods = ("two_way", "did"), ("unadjusted",)
     settings = {"design": "policy", "model": "did"}  # noqa: RUF012
     controls = 0
-
-    @property
-    def has_arms(self) -> bool:
-        return True
-
-    @property
-    def roles(self) -> Roles:
-        return replace(super().roles, unit="unit", time="year")
+    has_arms = True
+    group_roles = (("unit", "unit"), ("time", "year"))
 
     def _drawn(self, rng: np.random.Generator) -> SimulatedData:
         unit, year = _unit_years(self.units, _YEARS)
@@ -148,10 +135,7 @@ class TrialDesign(World):
     key, label = "experiment", "A randomised experiment"
     usual_methods = ("means", "adjusted", "adjusted_later")
     settings = {"design": "experiment", "model": "irm"}  # noqa: RUF012
-
-    @property
-    def has_arms(self) -> bool:
-        return True
+    has_arms = True
 
     def _drawn(self, rng: np.random.Generator) -> SimulatedData:
         x = rng.standard_normal((self.n, self.controls))

@@ -67,7 +67,7 @@ class Planted(Scenario):
     def contest(self) -> Contest:
         contenders = {"unadjusted": Contender(METHODS["unadjusted"].label, self.effect)}
         for key, learner in self.learners.items():
-            label = learner_label(learner) + " (built the truth)" * (learner.name == self.truth.name)
+            label = learner_label(learner) + (" (built the truth)" if learner.name == self.truth.name else "")
             contenders[key] = Contender(label, self.effect)
         origin = (
             f"The planted effect is {readable(self.effect)} for every row. How the controls move the treatment and "
@@ -204,7 +204,7 @@ def _fault(one: Performance) -> str:
     if one.refused > count / 2:
         return f"was refused in {one.refused / count:.0%} of the data sets"
     least = one.level - _SLACK * math.sqrt(one.level * (1 - one.level) / (count - one.refused))
-    return f"covered the effect in only {one.coverage:.0%} of the data sets" * (one.coverage < least)
+    return f"covered the effect in only {one.coverage:.0%} of the data sets" if one.coverage < least else ""
 
 
 def _units(sample: Sample, spec: Specification) -> Ints:

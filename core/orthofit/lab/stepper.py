@@ -213,7 +213,8 @@ class Walkthrough:
         )
         axes = Axis(f"Residual of {d}", limits=across), Axis(f"Residual of {y}", limits=up)
         description = f"Held-out residuals of {counted(fold + 1, 'fold')}, with slope {readable(slope)}."
-        return Chart("Held-out residuals" + " (a sample)" * (not drawn.all()), description, *axes, marks)
+        title = "Held-out residuals" if drawn.all() else "Held-out residuals (a sample)"
+        return Chart(title, description, *axes, marks)
 
 
 def stepped(spec: Specification) -> Specification:

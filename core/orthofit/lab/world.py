@@ -132,6 +132,8 @@ class World(Declared, ABC):
     """What `effect` is, after "the"."""
     settings: ClassVar[Mapping[str, str]] = {}
     """The options of an analysis that say what kind of data these are."""
+    group_roles: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """Each role that groups the rows, with the name of its column."""
 
     effect: float
     controls: int
@@ -185,7 +187,7 @@ class World(Declared, ABC):
     @property
     def roles(self) -> Roles:
         """The part that each column plays in a sound analysis."""
-        return Roles("y", ("d",), self.control_names)
+        return Roles("y", ("d",), self.control_names, **dict[str, Any](self.group_roles))
 
     @property
     def weighted_effect(self) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.base import Fit, Training, Tuning
+from orthofit.numerics.averages import places_in_groups
 
 _NOISIER, _MOST_DISCOUNT = 9.0, 1e4
 """An arm counts for less once its variance is this many times the least. The cap keeps it above rounding error."""
@@ -47,10 +48,7 @@ def taking_turns(training: Training, rows: Ints) -> Ints:
     """The rows with any arms taking turns, so that a step which reads only the first of them sees enough of each."""
     if not training.arms:
         return rows
-    arm = arm_of(training, rows)
-    order, turns = np.argsort(arm, kind="stable"), np.empty(len(rows), np.intp)
-    turns[order] = np.arange(len(rows)) - np.searchsorted(arm[order], arm[order])
-    return rows[np.argsort(turns, kind="stable")]
+    return rows[np.argsort(places_in_groups(arm_of(training, rows)), kind="stable")]
 
 
 @dataclass(frozen=True, eq=False)

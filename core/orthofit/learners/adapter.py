@@ -11,7 +11,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.errors import SettingError
-from orthofit.learners.base import Fit, Learner, Training, TrainingSet, Tuning
+from orthofit.learners.base import Constant, Fit, Learner, Training, TrainingSet, Tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Adapter(Learner):
                 "Use a classifier that has it, wrap this one in CalibratedClassifierCV, or give a regressor."
             )
         if classifies and low == high:
-            return _Constant(low)
+            return Constant(low)
         model.fit(training.x[rows.rows], (y == high).astype(int) if classifies else y, **weighting)
         return _Fitted(model, (low, high) if classifies else None)
 
@@ -100,15 +100,6 @@ def _weight_keyword(model: Any) -> str:
     if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters):
         raise SettingError(f"Weights were given, but {type(model).__name__}.fit takes no sample_weight.")
     return "sample_weight"
-
-
-@dataclass(frozen=True)
-class _Constant:
-    value: float
-    tuning = Tuning()
-
-    def predict(self, x: Floats) -> Floats:
-        return np.full(len(x), self.value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,6 +73,10 @@ class Training:
     tick: Tick = ignore
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
+    def weights_of(self, rows: Ints) -> Floats:
+        """Ones if there are no weights."""
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
     def set_by_set(self, fit: Callable[[TrainingSet], T]) -> list[T]:
         """For a learner that takes the training sets one at a time."""
         fits = []
@@ -103,6 +107,17 @@ class Fit(Protocol):
     def tuning(self) -> Tuning: ...
 
     def predict(self, x: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A fit that predicts one value for every row."""
+
+    value: float
+    tuning = Tuning()
+
+    def predict(self, x: Floats) -> Floats:
+        return np.full(len(x), self.value)
 
 
 class Learner(ABC):

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 from orthofit.errors import SettingError, quoted
 from orthofit.learners.adapter import Adapter, is_instance
-from orthofit.learners.auto import Auto
+from orthofit.learners.auto.stack import Auto
 from orthofit.learners.base import Learner
 from orthofit.learners.flexible import FlexibleLasso, LogisticFlexibleLasso
 from orthofit.learners.learner_spec import LearnerSpec, Single, Stack
@@ -19,7 +19,8 @@ from orthofit.learners.logistic.newton import Logit
 from orthofit.learners.logistic.penalised import LogisticLasso, LogisticPostLasso, LogisticRidge, LogisticRidgeCV
 from orthofit.learners.post_lasso import PostLasso
 from orthofit.learners.standalone import Standalone
-from orthofit.learners.trees import Boosting, Forest
+from orthofit.learners.trees.boosting import Boosting
+from orthofit.learners.trees.forest import Forest
 
 
 @dataclass(frozen=True)

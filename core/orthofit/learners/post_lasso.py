@@ -42,7 +42,7 @@ class PostLasso(Lasso):
 
     def fits_of(self, search: LassoSearch) -> list[Fit]:
         extended = self.criterion == "bic" and search.grids.shape[1] > 1
-        chosen = search.search(partial(_judge, search)) if extended else search.choose()
+        chosen = search.walk(partial(_judge, search)).argmin(axis=1) if extended else search.choose()
         problems = np.arange(len(chosen))
         penalties = search.grids[problems, chosen]
         fits: list[Fit] = []

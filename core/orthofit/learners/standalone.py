@@ -53,14 +53,11 @@ class Standalone:
         sample, columns = regression_inputs(X, y, sample_weight)
         self._sources = [name for name, _ in split_columns(X, "X")]
         self._variables = columns.variables
-        sets = no_split(sample.n).training_sets(None if sample.weights is None else sample.weights > 0)
+        sets = no_split(sample.n).training_sets(sample.row_weights > 0)
         training = Training(columns.matrix, sample.y[:, None], sets, sample.weights)
         self._fit = self.learner().fit_sets(training)[0][0]
-        self.coef_, self.intercept_, self.alpha_ = (
-            self._fit.coef,
-            self._fit.intercept,
-            self._fit.tuning.penalty,
-        )
+        self.coef_, self.intercept_ = self._fit.coef, self._fit.intercept
+        self.alpha_ = self._fit.tuning.penalty
         return self
 
     def predict(self, X: Matrix) -> Floats:

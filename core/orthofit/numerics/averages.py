@@ -55,6 +55,13 @@ def group_means(groups: Ints, values: Floats, weights: Floats | None = None) -> 
     return (totals(groups, values if weights is None else values * weights) / np.where(sizes > 0, sizes, 1.0))[groups]
 
 
+def places_in_groups(groups: Ints) -> Ints:
+    """For each row, how many earlier rows are in its group."""
+    order, places = np.argsort(groups, kind="stable"), np.empty(len(groups), np.intp)
+    places[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return places
+
+
 def lagged_products(series: Floats) -> Floats:
     """For each row of a matrix and each lag from 0, the sum of the products of its values that far apart."""
     length = series.shape[1]

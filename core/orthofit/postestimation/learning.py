@@ -6,7 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.crossfit.dependencies import resolved
-from orthofit.crossfit.nuisances import Key, Nuisance, usable_rows
+from orthofit.crossfit.nuisances import Key, Nuisance, predicted, usable_rows
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean, share_unexplained
@@ -74,9 +74,13 @@ def fold_rows(estimation: Estimation) -> list[FoldRow]:
 
 
 def held_out_r2(estimation: Estimation, nuisance: Nuisance, predictions: list[Floats]) -> float:
-    rows = slice(None) if nuisance.among is None else nuisance.among
-    weights = None if estimation.sample.weights is None else nuisance.own(estimation.sample.weights)[rows]
-    return 1 - float(np.mean([share_unexplained(nuisance.target[rows], each[rows], weights) for each in predictions]))
+    """The mean over the splits, each with its own target if that is made from other nuisances."""
+    rows, shares = slice(None) if nuisance.among is None else nuisance.among, []
+    for learned, prediction in zip(estimation.predictions, predictions, strict=False):
+        own = nuisance.given(predicted(learned))
+        weights = own.row_weights(estimation.sample.weights)
+        shares.append(share_unexplained(own.target[rows], prediction[rows], None if weights is None else weights[rows]))
+    return 1 - float(np.mean(shares))
 
 
 def learner_rows(estimation: Estimation) -> list[LearnerRow]:

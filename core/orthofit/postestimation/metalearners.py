@@ -15,7 +15,7 @@ from orthofit.engine.fitting import with_offsets
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.learners.split import Split, no_split
-from orthofit.learners.trees import CausalForest
+from orthofit.learners.trees.causal import CausalForest
 from orthofit.models.arms.model import OUTCOME_IN_ARMS, outcomes
 from orthofit.models.fixed_effects import pilot_effects
 from orthofit.models.irm.model import Interactive

@@ -11,7 +11,7 @@ import numpy as np
 from orthofit.crossfit.known import KNOWN
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import counted
-from orthofit.learners.auto import Auto
+from orthofit.learners.auto.stack import Auto
 from orthofit.learners.flexible import FlexibleLasso
 from orthofit.learners.learner_spec import LearnerSpec, Single, Stack
 from orthofit.learners.linear.lasso import Lasso
@@ -19,7 +19,8 @@ from orthofit.learners.linear.least_squares import LeastSquares
 from orthofit.learners.linear.ridge import Ridge, RidgeCV
 from orthofit.learners.logistic.newton import Logit
 from orthofit.learners.post_lasso import PostLasso
-from orthofit.learners.trees import Boosting, Forest
+from orthofit.learners.trees.boosting import Boosting
+from orthofit.learners.trees.forest import Forest
 from orthofit.postestimation.learning import FoldRow, fold_rows
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Table, columns

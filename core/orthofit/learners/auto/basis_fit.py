@@ -86,7 +86,7 @@ class TrainingSample:
 
     def weights(self, taken: Ints) -> Floats:
         """The weights of these rows, or ones if there are none. A far noisier arm counts for less."""
-        weights = np.ones(len(taken)) if self.training.weights is None else self.training.weights[taken]
+        weights = self.training.weights_of(taken)
         return weights * self._arm_weights[arm_of(self.training, taken)] if self.training.arms else weights
 
     @cached_property

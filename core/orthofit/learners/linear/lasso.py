@@ -95,12 +95,9 @@ class LassoSearch:
 
     def curves(self) -> Floats:
         """The criterion along each problem's grid; infinite beyond where the search stopped."""
-        return self._walk(self._validation_loss if all(self.inner) else self._information)
+        return self.walk(self._validation_loss if all(self.inner) else self._information)
 
-    def search(self, judge: Callable[[Ints, slice, Floats], Mask]) -> Ints:
-        return self._walk(judge).argmin(axis=1)
-
-    def _walk(self, judge: Callable[[Ints, slice, Floats], Mask]) -> Floats:
+    def walk(self, judge: Callable[[Ints, slice, Floats], Mask]) -> Floats:
         """Walk down the grids in stages. The judge fills in a stage's losses and says which problems are done."""
         losses: Floats = np.full(self.grids.shape, np.inf)
         pending = np.arange(len(losses))

@@ -79,7 +79,7 @@ class Ridge(Learner):
         loss = np.maximum(system.variance[:, None] - explained, 0) / np.maximum(1 - used, 1e-6) ** 2
         loss[:, used > max(0.8, used.min())] = np.inf
         return [
-            system.fit(spectrum.coefs(grid[[best]], target)[0], target, *_chosen(grid, best))
+            system.fit(spectrum.coefs(grid[[best]], target)[0], target, *chosen_penalty(grid, best))
             for target, best in enumerate(loss.argmin(axis=1))
         ]
 
@@ -124,7 +124,7 @@ class RidgeCV(Learner):
             if penalty == 0:
                 slopes = least_squares(training, rows)[target].coef
                 coef = slopes / np.where(slopes != 0, system.inverse_scale, 1.0)
-            fits.append(system.fit(coef, target, *_chosen(grid, best[target])))
+            fits.append(system.fit(coef, target, *chosen_penalty(grid, best[target])))
         return fits
 
     def _coefs(self, system: System, penalties: Floats) -> Floats:
@@ -147,5 +147,6 @@ class RidgeCV(Learner):
         return np.array([spectrum.coefs(penalties, target) for target in range(len(system.variance))])
 
 
-def _chosen(grid: Floats, best: int) -> tuple[float, bool]:
+def chosen_penalty(grid: Floats, best: int) -> tuple[float, bool]:
+    """The penalty, and whether it is at an end of its grid."""
     return float(grid[best]), len(grid) > 1 and grid[best] in (grid.min(), grid.max())

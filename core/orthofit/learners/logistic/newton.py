@@ -39,7 +39,7 @@ class Likelihood:
 
     def __init__(self, training: Training, rows: TrainingSet, y: Floats, intercept: bool) -> None:
         self.training, self.rows, self.y = training, rows, y
-        self.weights = np.ones(len(y)) if training.weights is None else training.weights[rows.rows]
+        self.weights = training.weights_of(rows.rows)
         rate = np.average(y, weights=self.weights)
         start = float(np.log(rate / (1 - rate))) if intercept else 0.0
         self.fit = LinearFit(np.zeros(training.x.shape[1]), start, Tuning())

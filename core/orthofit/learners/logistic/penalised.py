@@ -15,7 +15,7 @@ from orthofit.learners.base import Part, TrainingSet
 from orthofit.learners.linear.lasso import Lasso
 from orthofit.learners.linear.lasso_path import LassoPaths
 from orthofit.learners.linear.moments import Moments, set_moments
-from orthofit.learners.linear.ridge import Ridge, RidgeCV, Spectrum
+from orthofit.learners.linear.ridge import Ridge, RidgeCV, Spectrum, chosen_penalty
 from orthofit.learners.linear.system import System
 from orthofit.learners.logistic.newton import MOST_STEPS, Likelihood, Logistic
 from orthofit.learners.post_lasso import PATIENCE, extended_cost, refit, refits
@@ -73,7 +73,7 @@ class _Penalised(Logistic):
             if len(grid) > 1 and step < _TUNING_STEPS and held < 2:
                 before, place = place, self.choose(quadratic, grid)
                 held = held + 1 if place == before else 0
-            penalty, at_edge = float(grid[place]), len(grid) > 1 and grid[place] in (grid.min(), grid.max())
+            penalty, at_edge = chosen_penalty(grid, place)
             goal = quadratic.system.fit(self.step(quadratic, penalty), 0, penalty, at_edge)
             if not likelihood.move(goal, partial(self.cost, base, penalty)):
                 return

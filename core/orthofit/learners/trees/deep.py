@@ -7,16 +7,8 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.learners.trees.binning import Codes
-from orthofit.learners.trees.splits import (
-    NEVER,
-    Grid,
-    Splits,
-    best_splits,
-    gather,
-    histograms,
-    pack,
-    sums_by,
-)
+from orthofit.learners.trees.splits import NEVER, Grid, Splits, best_splits, gather, histograms, pack
+from orthofit.numerics.averages import totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +46,7 @@ class DeepTrees:
 
     def totals(self, leaf: Ints, values: Floats) -> Floats:
         """For each node, the sum of the values of the rows beneath it."""
-        sums = sums_by(leaf.ravel(), values.ravel(), len(self.left))
+        sums = totals(leaf.ravel(), values.ravel(), len(self.left))
         for parents, children in reversed(self.families()):
             sums[parents] = sums[children][::2] + sums[children][1::2]
         return sums

@@ -34,7 +34,7 @@ class Forest(ForestOptions, Learner):
     def _fit(self, training: Training, at: int, target: int) -> Fit:
         bins, codes = shared_bins(training)
         own, targets = training.sets[at], training.targets.shape[1]
-        weight = np.ones(own.size) if training.weights is None else training.weights[own.rows]
+        weight = training.weights_of(own.rows)
         clusters = None if training.clusters is None else training.clusters[own.rows]
         ratio = ForestTarget(
             codes.take(own.rows, axis=1), weight * training.targets[own.rows, target], weight, clusters

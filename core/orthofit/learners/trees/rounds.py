@@ -16,14 +16,8 @@ from orthofit.arrays import Floats, Ints
 from orthofit.learners.trees.binning import Codes
 from orthofit.learners.trees.sampling import padded
 from orthofit.learners.trees.shallow import WORD, ShallowTrees, grow_shallow
-from orthofit.learners.trees.splits import (
-    Grid,
-    best_splits,
-    gather,
-    histograms,
-    pack,
-    sums_by,
-)
+from orthofit.learners.trees.splits import Grid, best_splits, gather, histograms, pack
+from orthofit.numerics.averages import totals
 from orthofit.work import Tick
 
 BLOCKS = 8
@@ -163,7 +157,7 @@ class _Booster:
 
     def _leaf_sums(self, leaf: Ints, slope: Floats, curvature: Floats, rows: slice) -> list[Floats]:
         flat = leaf[:, rows].ravel()
-        return [sums_by(flat, v[:, rows].ravel(), len(leaf) << self.plan.depth) for v in (slope, curvature)]
+        return [totals(flat, v[:, rows].ravel(), len(leaf) << self.plan.depth) for v in (slope, curvature)]
 
     def _steps(self, slope: Floats, curvature: Floats) -> Floats:
         if not self.plan.probability:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from orthofit.arrays import Floats, Ints
 from orthofit.learners.trees.binning import Codes
+from orthofit.numerics.averages import totals
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -46,14 +47,10 @@ def gather(values: NDArray[Scalar], index: Ints, axis: int | None = None) -> NDA
     return values.take(index, axis=axis, mode="wrap")
 
 
-def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
-    return np.asarray(np.bincount(group, values, groups), np.float64)
-
-
 def pack(weights: Floats, weighted_targets: Floats, min_samples_leaf: int) -> tuple[Floats, Floats]:
     """Trees × rows in packed form, and for each tree the packed weight of that many average rows."""
-    whole = np.rint(weights * (WEIGHT_TOTAL / _totals(weights)))
-    packed = weighted_targets * (TARGET_TOTAL / _totals(np.abs(weighted_targets)))
+    whole = np.rint(weights * (WEIGHT_TOTAL / _tree_sums(weights)))
+    packed = weighted_targets * (TARGET_TOTAL / _tree_sums(np.abs(weighted_targets)))
     np.rint(packed, out=packed)
     packed *= TARGET_UNIT
     packed += whole
@@ -62,7 +59,7 @@ def pack(weights: Floats, weighted_targets: Floats, min_samples_leaf: int) -> tu
     return packed, np.ceil((min_samples_leaf - 0.37) * average)
 
 
-def _totals(values: Floats) -> Floats:
+def _tree_sums(values: Floats) -> Floats:
     return np.maximum(values.sum(axis=1, keepdims=True), 1e-200)
 
 
@@ -104,7 +101,7 @@ def histograms(cells: Codes, node: Ints, packed: Floats, nodes: int, width: int)
         block = cells[first : first + step]
         flat = block.astype(np.intp)
         flat += index[: len(block)]
-        counted = sums_by(flat.ravel(), values[: block.size], len(block) * nodes * width)
+        counted = totals(flat.ravel(), values[: block.size], len(block) * nodes * width)
         np.cumsum(counted.reshape(-1, nodes, width).swapaxes(0, 1), axis=2, out=sums[:, first : first + step])
     return sums
 

@@ -7,11 +7,13 @@ from orthofit.arrays import Matrix, Names, Vector
 from orthofit.data.inputs import aligned
 from orthofit.inference.estimates import Estimates
 from orthofit.learners.catalogue import learner_spec
-from orthofit.postestimation import projection, refits, varying
+from orthofit.postestimation import projection, varying
 from orthofit.postestimation.overlap import Balance, Overlap, balance, overlap
+from orthofit.postestimation.placebo import placebo
 from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import Benchmark, Sensitivity, benchmarks
+from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report.robustness import bias_model
 from orthofit.spec.settings import FollowUps
@@ -258,10 +260,13 @@ class WithFollowUps:
         dict of Estimates
             By label, such as "5 folds, seed 43".
         """
-        return complete(refits.stability(self._fit), executor)
+        return complete(stability(self._fit), executor)
 
     def placebo(self, executor: "Executor | None" = None) -> dict[str, Estimates]:
-        """Fit again with the treatment, or the instrument, shuffled among the rows, when no effect should show.
+        """Fit again with the treatment, or the instrument, shuffled as it was assigned, when no effect should show.
+
+        Rows are shuffled within any blocks, and clusters as wholes. The units of a panel trade their paths, those of
+        a policy change trade their start dates, and a series is shifted in time.
 
         Parameters
         ----------
@@ -271,6 +276,6 @@ class WithFollowUps:
         Returns
         -------
         dict of Estimates
-            One for each shuffle.
+            One for each shuffle that could be estimated. No effect is 1 for a ratio, and a flat curve for doses.
         """
-        return complete(refits.placebo(self._fit), executor)
+        return complete(placebo(self._fit), executor)

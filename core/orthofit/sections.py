@@ -13,13 +13,15 @@ from orthofit.errors import NotEstimableError
 from orthofit.inference.estimates import Estimates
 from orthofit.models import import_from_each_folder
 from orthofit.options import options_of
-from orthofit.postestimation import refits, varying
+from orthofit.postestimation import varying
 from orthofit.postestimation.baselines import baselines
 from orthofit.postestimation.gap import Gap, gap, has_gap
+from orthofit.postestimation.placebo import placebo
 from orthofit.postestimation.policy import Policy, has_two_arms
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import benchmarks, has_bounds
+from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report import design, folds, heterogeneity, learning, residuals, robustness
 from orthofit.report.estimate import estimate_exhibit
@@ -145,8 +147,8 @@ def _refitted(
 
 
 _ESTIMATES, _LEARNING, _CHECKS, _WHO = "Estimates", "Learners and folds", "Diagnostics", "Who is affected most"
-_stability = partial(_refitted, refits.stability, stability_exhibit)
-_placebo = partial(_refitted, refits.placebo, placebo_exhibit)
+_stability = partial(_refitted, stability, stability_exhibit)
+_placebo = partial(_refitted, placebo, placebo_exhibit)
 
 _SHARED = {
     "estimate": Section(_ESTIMATES, "Estimate", lambda fit, _: estimate_exhibit(fit, fit.baselines())),

@@ -44,7 +44,7 @@ def changing_columns(sample: Sample, instruments: bool = True) -> Ints:
 
 def with_lags(sample: Sample, count: int, places: Ints) -> Sample:
     """With `count` lags of those columns of `present_values`, lag by lag. Rows that lack any of them are dropped."""
-    observed = [replace(each.variable, source=_RECENT_PAST) for each in sample.observed()]
+    observed = [replace(each.variable, source=_RECENT_PAST, lag_of=each.role) for each in sample.observed()]
     variables, now, lags = [*observed, *sample.controls], present_values(sample)[:, places], range(1, count + 1)
     earlier = (
         replace(variables[at], name=f"{variables[at].name} (lag {lag})", from_past=True)

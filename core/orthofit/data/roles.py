@@ -119,7 +119,10 @@ class Roles(Declared):
         "Second clusters", "Another way in which rows belong together.", noun="second cluster", extends="cluster"
     )
     unit: str | None = _grouping(
-        "Unit", "Who or what is followed, such as a firm or a state.", designs=("panel", "policy")
+        "Unit",
+        "Who or what is followed, such as a firm or a state.",
+        designs=("panel", "policy"),
+        optional_in=("experiment",),
     )
     time: str | None = _role(
         "Time",
@@ -127,6 +130,7 @@ class Roles(Declared):
         holds="times",
         may_be_control=True,
         designs=("series", "panel", "policy"),
+        optional_in=("experiment",),
     )
     fixed_effects: tuple[str, ...] = _grouping(
         "Fixed effects",
@@ -134,6 +138,7 @@ class Roles(Declared):
         kind="columns",
         noun="fixed effect",
         designs=("panel",),
+        optional_in=("experiment",),
         advanced=True,
     )
     blocks: str | None = _grouping(

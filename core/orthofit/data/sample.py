@@ -46,6 +46,8 @@ class Variable:
     """Whether neither the user nor the levels' words say which level is the untreated one."""
     from_past: bool = False
     """Whether it is a trend, a season or a lag that Orthofit added to the user's controls."""
+    lag_of: str = ""
+    """For such a lag of the outcome, a treatment or an instrument, that column's role."""
 
     @property
     def is_indicator(self) -> bool:

@@ -53,7 +53,7 @@ def arranged(sample: Sample, design: str, effects: str = "both", adjusts_for_pas
         return sample
     if design == "panel" and effects == "both" and _is_one_series(sample):
         design, sample = "series", sample.with_sampling(unit=None)
-    if sample.time and design != "panel":
+    if sample.time and design not in ("panel", "experiment"):
         sample.time.check_distances()
     over_time = design in ("panel", "series")
     sample = replace(sample.with_sampling(design=design), past=Past() if over_time and adjusts_for_past else None)
@@ -64,11 +64,21 @@ def arranged(sample: Sample, design: str, effects: str = "both", adjusts_for_pas
             raise SettingError("For the same units over time, say which column is the unit, or name the fixed effects.")
         sample = with_unit_and_time_effects(sample, effects)
         sample = without_singletons(sample) if sample.declared_effects else sample
+    if design == "experiment":
+        return _clustered_by_unit(sample)
     first = next((Clustering(each.name, each.codes, each.labels) for each in sample.declared_effects), None)
     usual = sample.unit or (first if first and len(first.labels) >= _FEWEST_CLUSTERS else None)
     if usual and not sample.sampling.named_clusterings:
         sample = sample.clustered_by(replace(usual.take(np.arange(sample.n)), implied=True))
     return sample
+
+
+def _clustered_by_unit(sample: Sample) -> Sample:
+    """Unless the named clusters hold the units whole. An experiment's fixed effects imply no clusters."""
+    unit, named = sample.unit, sample.sampling.named_clusterings
+    if unit is None or len(named) > 1 or (named and is_nested(unit.codes, named[0].codes)):
+        return sample
+    return sample.clustered_by(*named, replace(unit, implied=True))
 
 
 def _is_one_series(sample: Sample) -> bool:

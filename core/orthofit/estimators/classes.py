@@ -117,7 +117,7 @@ class DoubleMLPLR:
         Z : array-like of shape (rows,) or (rows, instruments), optional
             The instruments, for the models that take them.
         unit, time : array-like of shape (rows,), optional
-            Who is followed and when, in a panel; `time` alone makes a time series.
+            Who is followed and when, in a panel; `time` alone makes a time series. An experiment may have both.
         blocks : array-like of shape (rows,), optional
             The groups within which arms were drawn at random. Giving them declares an experiment.
         **roles : array-like

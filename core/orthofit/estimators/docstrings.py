@@ -39,7 +39,8 @@ executor : concurrent.futures.Executor, optional
 accept_poor_overlap : bool, default False
     Whether to give an estimate, with a warning, where overlap fails so badly that its interval may not cover.""",
     "{randomised}": """randomised : bool, default False
-    Whether the arms were drawn at random. Their chances are then their shares within any `blocks`, and not learned.""",
+    Whether the arms were drawn at random. Their chances are then their shares within any `blocks`, periods of
+    `time` and `fixed_effects`, and are not learned. Errors are clustered by any `unit`.""",
     "{data}": """Y : array-like of shape (rows,)
     The outcome.
 D : array-like of shape (rows,) or (rows, treatments)

@@ -1,7 +1,11 @@
 """The checks that fit again: on other splits, and with a placebo treatment."""
 
+import numpy as np
+
 from orthofit.engine.estimation import Estimation
+from orthofit.errors import SettingError
 from orthofit.inference.estimates import Estimates
+from orthofit.postestimation.placebo import PLACEBO_DRAWS, shuffle_of
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, forest, interval_table, labelled_entries
@@ -25,18 +29,40 @@ def stability_exhibit(estimation: Estimation, refits: dict[str, Estimates], trea
 
 
 def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatment: int = 0) -> Exhibit:
+    sample = estimation.sample
+    name = sample.listed("instrument" if sample.instruments else "treatment")
+    shuffled = f"the start date of {name}" if sample.design == "policy" else name
+    axis = f"Effect of shuffled {name} on {sample.outcome.name}"
+    if not estimation.estimates.interval.tests_each:
+        draws, treatment = {label: _rise(curve) for label, curve in draws.items()}, 0
+        axis = f"Change in {sample.outcome.name} from the lowest to the highest shuffled dose of {name}"
     entries = labelled_entries(draws, treatment)
-    smallest = min(each.p_value[treatment] for each in draws.values())
-    name = entries[0].estimates.names[treatment]
-    covering = sum(each.ci_lower[treatment] <= each.null <= each.ci_upper[treatment] for each in draws.values())
-    reading = (
-        f"With {name} shuffled among the rows it has no effect, and that is inside {covering} of "
-        f"{counted(len(draws), 'interval')}"
-        + (
-            ", in line with chance. This checks the procedure, and says nothing about hidden confounding."
-            if smallest > 0.01 / len(draws)
-            else ". One misses by more than chance allows, so look for outliers or dependence between rows."
+    # A curve is judged at all of its points, though only one is shown.
+    judged = [
+        (own, row) for own in draws.values() for row in range(len(own.theta)) if estimation.is_curve or row == treatment
+    ]
+    covering = sum(own.ci_lower[row] <= own.null <= own.ci_upper[row] for own, row in judged)
+    sentences = [
+        f"With {shuffled} {shuffle_of(estimation)}, it has no effect, and that is inside {covering} of "
+        f"{counted(len(judged), 'interval')}{' along the curves' if len(judged) > len(entries) else ''}."
+    ]
+    if any(own.p_value[row] <= 0.01 / len(judged) for own, row in judged):
+        sentences.append("One misses by more than chance allows, so look for outliers or dependence between rows.")
+    else:
+        sentences.append(
+            "That is in line with chance. It checks the procedure, and says nothing of hidden confounding."
         )
-    )
-    chart = forest("Placebo treatment", f"Effect of shuffled {name} on {estimation.sample.outcome.name}", entries)
-    return Exhibit("Placebo", reading, (chart,), (interval_table(f"Placebo estimates for {name}", "Draw", entries),))
+    if len(draws) < PLACEBO_DRAWS:
+        sentences.append(f"{PLACEBO_DRAWS - len(draws)} of the {PLACEBO_DRAWS} shuffles could not be estimated.")
+    table = interval_table(f"Placebo estimates for {entries[0].estimates.names[treatment]}", "Draw", entries)
+    return Exhibit("Placebo", " ".join(sentences), (forest("Placebo treatment", axis, entries),), (table,))
+
+
+def _rise(curve: Estimates) -> Estimates:
+    """The last point less the first, which is zero if the curve is flat."""
+    if len(curve.theta) < 2:
+        raise SettingError("The placebo tests whether the curve is flat, which takes two doses or more.")
+    step = np.diff(np.eye(len(curve.theta))[[0, -1]], axis=0)
+    theta, vcov = step @ curve.theta, step @ curve.vcov @ step.T
+    freedom = None if curve.freedom is None else np.abs(step) @ curve.freedom / 2
+    return Estimates(("the rise over the doses",), theta, vcov, curve.level, freedom=freedom)

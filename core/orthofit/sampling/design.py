@@ -8,7 +8,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.periods import Periods
 from orthofit.sampling.folds import cluster_folds, permutation_folds, stratified_folds, time_folds
-from orthofit.sampling.groups import Clustering, crossed
+from orthofit.sampling.groups import Clustering, crossed, intersection
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +25,11 @@ class Sampling:
     unit: Clustering | None = None
     """Who or what is followed over time."""
     time: Periods | None = None
+    """An experiment keeps it only if the arms are compared within each period."""
     blockings: tuple[Clustering, ...] = ()
     """In an experiment, the columns within whose levels the arms are compared."""
     assigned: Clustering | None = None
-    """In an experiment, the groups that were drawn into arms as wholes; None if single rows were."""
+    """In an experiment, the groups that were drawn as wholes into arms or sequences; None if single rows were."""
 
     @property
     def is_randomised(self) -> bool:
@@ -47,6 +48,30 @@ class Sampling:
     def blocks(self) -> Clustering | None:
         """The groups of rows that agree in all the `blockings`."""
         return crossed(self.blockings)
+
+    @cached_property
+    def period_groups(self) -> Clustering | None:
+        """The rows of each period."""
+        return None if self.time is None else Clustering.of(self.time.name, self.time.index)
+
+    @cached_property
+    def assignment_strata(self) -> Clustering | None:
+        """In an experiment, the groups of rows that had the same chances: those of one block and period."""
+        return crossed([self.blocks, self.period_groups])
+
+    @property
+    def groupings(self) -> list[Clustering]:
+        """The clusters and the units, which a treatment may have been given to as wholes, with the coarsest first."""
+        return sorted(filter(None, (*self.clusterings, self.unit)), key=lambda each: len(each.labels))
+
+    def within_periods(self, groups: Clustering) -> Ints:
+        """For each row, a code for its group and any period."""
+        return groups.codes if self.time is None else intersection(groups.codes, self.time.index)
+
+    @cached_property
+    def assigned_units(self) -> Ints | None:
+        """For each row, a code for the rows that had to share its arm; None if single rows were assigned."""
+        return None if self.assigned is None else self.within_periods(self.assigned)
 
     def take(self, rows: Ints) -> "Sampling":
         """For some of the rows, with the weights scaled to a mean of 1 again."""

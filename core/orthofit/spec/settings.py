@@ -284,7 +284,12 @@ class FollowUps(Declared):
         "stability", False, "Stability", "Fits again with other seeds and numbers of folds.", "switch"
     )
     placebo: bool = _for(
-        "placebo", False, "Placebo", "Fits again with the treatment shuffled, when no effect should show.", "switch"
+        "placebo",
+        False,
+        "Placebo",
+        "Fits again with the treatment, or the instrument, shuffled as it was assigned: by row, by cluster or over "
+        "time. No effect should show.",
+        "switch",
     )
     cf_y: float = _for(
         "sensitivity",

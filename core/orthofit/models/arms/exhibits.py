@@ -23,13 +23,14 @@ from orthofit.report.section import Section
 
 def randomisation(result: StudyFit, _: int) -> Exhibit:
     sample, (codes, levels), shares = result.sample, arms_of(result.sample), chances(result.sample)
-    within = f" within {counted(len(sample.blocks.labels), 'block')} of {sample.blocks.name}" if sample.blocks else ""
-    units = (
-        f"clusters of {sample.sampling.assigned.name}, which were assigned as wholes"
-        if sample.sampling.assigned
-        else "rows"
-    )
-    sentences = [f"Arms are taken as drawn at random{within}, so each one's chance is its share of the {units}."]
+    assigned, within = sample.sampling.assigned, []
+    if sample.blocks:
+        within.append(f"{counted(len(sample.blocks.labels), 'block')} of {sample.blocks.name}")
+    if sample.time:
+        within.append(f"each period of {sample.time.name}")
+    where = f" within {' and '.join(within)}" if within else ""
+    units = f"clusters of {assigned.name}, which were assigned as wholes" if assigned else "rows"
+    sentences = [f"Arms are taken as drawn at random{where}, so each one's chance is its share of the {units}."]
     if found := imbalance(sample):
         verdict = "more than chance would give" if found.p_value < 0.05 else "which chance could give"
         sentences.append(
@@ -38,16 +39,14 @@ def randomisation(result: StudyFit, _: int) -> Exhibit:
         )
     spans = (" to ".join(dict.fromkeys(f"{end:.1%}" for end in (each.min(), each.max()))) for each in shares)
     counts = {"Rows analysed": np.bincount(codes).tolist()}
-    if sample.sampling.assigned:
-        counts["Clusters"] = [
-            len(np.unique(sample.sampling.assigned.codes[codes == arm])) for arm in range(len(levels))
-        ]
+    if assigned:
+        counts["Clusters"] = [len(np.unique(assigned.codes[codes == arm])) for arm in range(len(levels))]
     rows = tuple(zip(levels, *(map(numbers.count, each) for each in counts.values()), spans, strict=True))
     tables = [Table("Assignment", columns("Arm", *counts, "Chance"), rows)]
     if loss := attrition(result.unlabelled.sample):
         cells = tuple(
-            (level, numbers.count(int(assigned)), numbers.count(int(lost)), numbers.percent(lost / assigned))
-            for level, assigned, lost in zip(levels, loss.assigned, loss.lost, strict=True)
+            (level, numbers.count(int(drawn)), numbers.count(int(lost)), numbers.percent(lost / drawn))
+            for level, drawn, lost in zip(levels, loss.assigned, loss.lost, strict=True)
         )
         tables.append(Table("Attrition by arm", columns("Arm", "Assigned", "Outcome missing", "Share lost"), cells))
         sentences.append(
@@ -87,7 +86,7 @@ def precision(result: StudyFit, focus: int) -> Exhibit:
 
 
 def _randomised(result: StudyFit) -> bool:
-    return result.sample.design == "experiment"
+    return result.sample.sampling.is_randomised
 
 
 class ArmsPresentation(Presentation, model=TwoArms):
@@ -130,7 +129,8 @@ class ArmsPresentation(Presentation, model=TwoArms):
     def assumption(self) -> str:
         if not self.model.is_randomised:
             return super().assumption()
-        within = f" within each {self.sample.blocks.name}" if self.sample.blocks else ""
+        strata = self.sample.sampling.assignment_strata
+        within = f" within each {strata.name}" if strata else ""
         only = f" and affects {self.sample.outcome.name} only through {self.sample.listed('treatment')}" * bool(
             self.sample.instruments
         )
@@ -143,7 +143,7 @@ class ArmsPresentation(Presentation, model=TwoArms):
         if self.model.is_randomised:
             return [
                 "The score is doubly robust. Each arm's chance is its share of the rows or clusters that were "
-                "assigned, within any blocks, and is not learned."
+                "assigned, within any blocks and periods, and is not learned."
             ]
         clipped = f"with propensities clipped to [{self.model.limits[0]:g}, {self.model.limits[1]:g}]"
         return [f"The score is doubly robust, {clipped}{' and calibrated in their tails' * self.model.calibrated}."]

@@ -16,8 +16,10 @@ from orthofit.inference.effects import Effects
 from orthofit.inference.propensity import Arms, Weighting, clipped, stranded_share
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.models.arms import randomised, trial_checks
+from orthofit.models.arms import randomised
+from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.levels import arms_of
+from orthofit.models.arms.trial_design import as_experiment
 from orthofit.models.base import Model
 from orthofit.models.fixed_effects import with_group_means
 from orthofit.models.requirements import Requirements
@@ -65,7 +67,7 @@ class TwoArms(Model):
     """What puts a row in arm 0 or arm 1."""
 
     def for_sample(self, sample: Sample) -> Model:
-        return replace(self, is_randomised=sample.design == "experiment")
+        return replace(self, is_randomised=sample.sampling.is_randomised)
 
     def prepare(self, sample: Sample) -> Sample:
         """In an experiment, with its blocks. A constant column is left for the checks to refuse."""
@@ -83,7 +85,7 @@ class TwoArms(Model):
         sample = super().prepare(sample)
         if not all(np.ptp(each.values) for each in assigned):
             return sample
-        return randomised.with_blocks(trial_checks.with_attrition_finding(randomised.with_assigned_clusters(sample)))
+        return as_experiment(sample)
 
     def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
         return sample.observed(self.assigned)[0][2:]
@@ -129,7 +131,7 @@ class TwoArms(Model):
 
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
         """All arms of a level are shifted alike."""
-        shift = randomised.effects_in(sample, self.outcome_residual(sample, fitted))
+        shift = effects_in(sample, self.outcome_residual(sample, fitted))
         return {**fitted, **{key: each + shift for key, each in fitted.items() if key.role == "outcome"}}
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from orthofit.models.arms.randomised import block_codes, undeclared
 from orthofit.numerics.averages import group_means, totals
 from orthofit.numerics.distributions import two_sided_p
 from orthofit.render.numbers import p_text
-from orthofit.sampling.groups import Clustering
+from orthofit.sampling.groups import intersection
 
 _NOT_RANDOM, _UNEVEN_LOSS = 0.001, 0.01
 """The p-values below which imbalance, and attrition that differs by arm, are warned of."""
@@ -24,10 +25,10 @@ _NOT_RANDOM, _UNEVEN_LOSS = 0.001, 0.01
 class _Draw:
     """Tests whether a column differs between arms by more than the draw would give (Hansen and Bowers 2008)."""
 
-    def __init__(self, members: Mask, blocks: Ints, clusters: Ints | None, assigned: bool) -> None:
-        """`members` is arms × rows. The clusters were either `assigned` as wholes, or only hold related rows."""
+    def __init__(self, members: Mask, blocks: Ints, units: Ints | None, clusters: Ints | None) -> None:
+        """`members` is arms × rows. Any `units` were assigned as wholes, and any `clusters` hold related rows."""
         self._blocks, self._clusters = blocks, clusters
-        self._units = clusters if assigned and clusters is not None else np.arange(len(blocks))
+        self._units = np.arange(len(blocks)) if units is None else units
         shares = 1 / np.bincount(self._units)[self._units]
         compared = members[len(members) == 2 :] * 1.0
         chances = np.array([group_means(blocks, each, shares) for each in compared])
@@ -67,7 +68,8 @@ def imbalance(sample: Sample) -> Imbalance | None:
     rows = slice(None) if sample.weights is None else sample.weights > 0
     clusters, weights = clustering.codes[rows] if clustering else None, sample.weights
     members = codes[rows] == np.arange(len(levels))[:, None]
-    draw = _Draw(members, block_codes(sample)[rows], clusters, sample.sampling.assigned is not None)
+    units = sample.sampling.assigned_units
+    draw = _Draw(members, block_codes(sample)[rows], None if units is None else units[rows], clusters)
     found = {
         variable.name: z
         for variable, values in zip(sample.controls, sample.x.T, strict=True)
@@ -90,7 +92,7 @@ def imbalance_findings(sample: Sample, takes_fixed_effects: bool) -> Iterator[Fi
             f"{p_text(found.p_value)}).",
             "Name any blocks or clusters that the draw used, and remove controls measured after it. If treatment was "
             "not drawn at random, do not declare an experiment, and adjust for any blocks.",
-            (leaving,) if takes_fixed_effects or not sample.blocks else (),
+            (leaving,) if takes_fixed_effects or not (sample.blocks or sample.unit) else (),
         )
 
 
@@ -113,17 +115,24 @@ def attrition(sample: Sample) -> Attrition | None:
     codes, levels = arms_of(sample)
     given = table.column((sample.instruments or sample.treatments)[0].source).values
     members = np.array([np.isin(given, given[sample.rows][codes == arm]) for arm in range(len(levels))])
+    sampling = sample.sampling
+    times = [sampling.time.name] if sampling.time else []
+    for periods in (table.column(name).values for name in times):
+        eligible = eligible & np.isin(periods, periods[sample.rows])
     rows = np.flatnonzero(members.any(axis=0) & eligible)
     members, lost = members[:, rows], lost[rows]
 
-    def groups(declared: Clustering) -> Ints:
-        return np.unique(table.column(declared.name).values[rows], return_inverse=True)[1]
+    def groups(*names: str) -> Ints:
+        codes = (np.unique(table.column(name).values[rows], return_inverse=True)[1] for name in names)
+        return reduce(intersection, codes, np.zeros(len(rows), np.intp))
 
-    clustering = sample.sampling.assigned or (
-        sample.clustering if sample.clustering and not sample.clustering.implied else None
+    clustering = next(filter(None, (sampling.assigned, *sampling.named_clusterings, sampling.unit)), None)
+    draw = _Draw(
+        members,
+        groups(*(each.name for each in sampling.blockings), *times),
+        groups(sampling.assigned.name, *times) if sampling.assigned else None,
+        groups(clustering.name) if clustering else None,
     )
-    blocks = groups(sample.blocks) if sample.blocks else np.zeros(len(rows), np.intp)
-    draw = _Draw(members, blocks, groups(clustering) if clustering else None, sample.sampling.assigned is not None)
     p_value = min(two_sided_p(draw.z(lost.astype(float))) * draw.comparisons, 1.0)
     return Attrition(members.sum(axis=1) * 1.0, (members & lost).sum(axis=1) * 1.0, p_value)
 

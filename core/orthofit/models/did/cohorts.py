@@ -70,7 +70,7 @@ class CohortEffects(Model):
     title, effect_name = "difference-in-differences model", "average effect on the treated"
     requires = Requirements(("policy",), "two values")
     refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.TREATED_ONLY) | dict.fromkeys(
-        ("subgroups", "sensitivity", "placebo"), Reason.PENDING
+        ("subgroups", "sensitivity"), Reason.PENDING
     )
 
     def prepare(self, sample: Sample) -> Sample:

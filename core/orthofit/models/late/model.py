@@ -12,8 +12,8 @@ from orthofit.errors import Fix
 from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.model import WITH_EXPERIMENTS, TwoArms, outcomes
-from orthofit.models.arms.randomised import effects_in
 from orthofit.models.base import Menu
 from orthofit.models.pliv.model import WITH_INSTRUMENT
 from orthofit.models.requirements import INSTRUMENTS, Requirements

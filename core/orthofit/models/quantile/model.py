@@ -15,9 +15,9 @@ from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
+from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.model import TwoArms
-from orthofit.models.arms.randomised import effects_in
 from orthofit.models.base import Menu, ParameterSet
 from orthofit.models.quantile.scores import FEWEST_BEYOND, quantile_score
 from orthofit.models.quantile.varying import varying_quantile

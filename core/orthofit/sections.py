@@ -173,12 +173,8 @@ _SHARED = {
     ),
     "learners": Section(_LEARNING, "Learners", learning.learners_exhibit, lambda fit: fit.nuisances),
     "overlap": Section(_CHECKS, "Overlap", lambda fit, _: design.overlap_exhibit(fit), lambda fit: fit.two_arms),
-    "balance": Section(
-        _CHECKS, "Balance", design.balance_exhibit, lambda fit: fit.sample.controls and fit.sample.design != "policy"
-    ),
-    "influence": Section(
-        _CHECKS, "Influential rows", residuals.influence_exhibit, lambda fit: fit.sample.design != "policy"
-    ),
+    "balance": Section(_CHECKS, "Balance", design.balance_exhibit, lambda fit: fit.sample.controls),
+    "influence": Section(_CHECKS, "Influential rows", residuals.influence_exhibit),
     "stability": Section(_CHECKS, "Stability", _stability, options=("stability",), optional=True),
     "placebo": Section(_CHECKS, "Placebo", _placebo, options=("placebo",), optional=True),
     "subgroups": Section(_WHO, "Subgroup effects", _subgroups, options=("subgroups", "quantiles"), optional=True),
@@ -199,7 +195,7 @@ _SHARED = {
         "Hidden confounding",
         _sensitivity,
         has_bounds,
-        options=("cf_y", "cf_d", "rho", "null", "benchmarks"),
+        options=robustness.OPTIONS,
     ),
 }
 

@@ -1,8 +1,10 @@
 """The refusal of subgroups that could not each be given an interval that covers."""
 
+from functools import partial
+
 import numpy as np
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Mask
 from orthofit.checks.modifiers import check_modifier
 from orthofit.checks.roles import LEAST_IN_ARM
 from orthofit.data.inputs import Labels
@@ -26,23 +28,28 @@ def check_groups(estimation: Estimation, groups: Labels, place: int) -> None:
             f"'{groups.name}' has {count:,} groups, and the limit is {MOST_GROUPS}. Merge them, or use quantiles."
         )
     check_modifier(estimation.sample, groups.name, groups.codes.astype(float), ordered=False)
-    _check_each_group(estimation, groups, estimation.parameters[place].treatment)
+    if rules := estimation.effects[0].modifiers:
+        for lack, enough in rules.group_sizes(groups.codes, count).needs.items():
+            _require(groups, enough, lack)
+    else:
+        _check_each_group(estimation, groups, estimation.parameters[place].treatment)
+
+
+def _require(groups: Labels, enough: Mask, lack: str) -> None:
+    if not enough.all():
+        short = quoted(level for level, fine in zip(groups.levels, enough, strict=True) if not fine)
+        raise NotEstimableError(
+            f"In '{groups.name}', {lack} for {short}, so an interval there would not cover. "
+            "Merge that group with another, or use fewer quantiles."
+        )
 
 
 def _check_each_group(estimation: Estimation, groups: Labels, treatment: int) -> None:
     sample, score, count = estimation.sample, estimation.effects[0].scores[0], len(groups.levels)
-    counted = estimation.counted
+    counted, require = estimation.counted, partial(_require, groups)
 
     def total(values: np.ndarray) -> Floats:
         return totals(groups.codes, values, count)
-
-    def require(enough: np.ndarray, lack: str) -> None:
-        if not enough.all():
-            short = quoted(level for level, fine in zip(groups.levels, enough, strict=True) if not fine)
-            raise NotEstimableError(
-                f"In '{groups.name}', {lack} for {short}, so an interval there would not cover. "
-                "Merge that group with another, or use fewer quantiles."
-            )
 
     require(total(counted) >= LEAST_IN_ARM, f"there are fewer than {LEAST_IN_ARM} rows")
     for _, _, variable, values in (sample.observed("treatment")[treatment], *sample.observed("instrument")):

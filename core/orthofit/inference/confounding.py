@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from orthofit.arrays import Floats, Ints
 
+OF_OUTCOME = "the outcome's leftover variance"
 OF_TREATMENT = "the treatment's leftover variance"
 OF_WEIGHTS = "the inverse-propensity weights' mean square"
 
@@ -47,3 +48,5 @@ class Confounding:
     """What the confounder's strength in the treatment is a share of."""
     means: ComparedMeans | None = None
     """If given, the parts describe the difference of these means, and the parameter is bounded through them."""
+    explained: str = OF_OUTCOME
+    """What the confounder's strength in the outcome is a share of."""

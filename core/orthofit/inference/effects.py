@@ -5,14 +5,16 @@ Follow-ups read a model through `Effects` alone. Each acts on all the scores, an
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from orthofit.arrays import Floats, Mask
 from orthofit.inference.confounding import Confounding
 from orthofit.inference.estimates import Estimates
+from orthofit.inference.modifier_rules import ModifierRules
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.propensity import Arms
 from orthofit.inference.solver import Score, solve
+from orthofit.learners.learner_spec import LearnerSpec
 
 T = TypeVar("T")
 
@@ -57,14 +59,20 @@ class Effects:
     """With several instruments: for each parameter, the score that still has a column for each of them."""
     varying: Callable[[Floats], "Effects"] | None = None
     """What `linear_in` gives, if multiplying each score by the basis is not enough."""
+    modifiers: ModifierRules | None = None
+    """Which columns the effect may vary with, and how large a subgroup must be, if the usual rules do not suit."""
     confounding: Callable[[Floats, int], Confounding] | None = None
     """Given the parameters and the place of one of them, what hidden confounding of that one acts on."""
+    confounding_nuisances: Callable[[LearnerSpec], dict[Any, Any]] | None = None
+    """Given the outcome's learner, further nuisances that `confounding` needs. They are learned only on request."""
     noise: Callable[[], Floats] | None = None
     """What a score's `outcome_weights` multiply, if that is not the outcome's residual on the controls."""
     arms: Callable[[], Arms] | None = None
     """The two arms as the model weights them, if it weights by a propensity."""
     kept: Mask | None = None
     """The rows that have any part in the estimate, if the model leaves some out."""
+    by_cluster: bool = False
+    """Whether influence is shown for whole clusters, because the model compares a unit's rows with one another."""
     compares_means: bool = False
     """Whether each parameter is a difference of two weighted means, so that a rare outcome can get score intervals."""
     shares_stack_weights: bool = False

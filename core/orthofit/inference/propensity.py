@@ -37,6 +37,8 @@ class Arms:
     unclipped_weights: Floats
     n_clipped: int
     stranded: float
+    row_weights: Floats | None = None
+    """What each row counts for before those weights, if not its sampling weight. Rows with 0 are not compared."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,9 @@ def not_adjusted_for(estimation: Estimation, columns: Sequence[Column], as_peers
 
     Other packages never fit again, so `as_peers` also passes over a column that seems unrelated to the treatment.
     """
-    sample = estimation.sample
+    sample, rules = estimation.sample, estimation.effects[0].modifiers
+    if rules and not rules.refitted:
+        return []
     if sample.design == "experiment":
         return []
     lacking = (each for each in columns if np.ptp(each.values) and not _is_adjusted_for(sample, each))
@@ -109,6 +111,8 @@ def with_further_controls(estimation: Estimation, columns: Sequence[Column]) -> 
         controls=(*sample.controls, *further.variables),
         fixed_effects=(*sample.fixed_effects, *encoded.fixed_effects),
     )
+    if (rules := estimation.effects[0].modifiers) and rules.refitted:
+        sample = rules.refitted(sample)
     try:
         check_roles(sample)
         found = yield from fit_nuisances(sample, estimation.spec, estimation.splits)

@@ -49,7 +49,8 @@ def overlap(estimation: Estimation) -> Overlap | None:
     if arms is None:
         return None
     variable = (estimation.sample.instruments or estimation.sample.treatments)[0]
-    edges, without, given = np.linspace(0, 1, 41), arms.arm == 0, arms.arm == 1
+    compared = True if arms.row_weights is None else arms.row_weights > 0
+    edges, without, given = np.linspace(0, 1, 41), compared & (arms.arm == 0), compared & (arms.arm == 1)
 
     def shares(rows: np.ndarray) -> Floats:
         return np.histogram(arms.propensity[rows], 40, (0, 1), weights=base[rows])[0] / base[rows].sum()
@@ -69,13 +70,20 @@ def overlap(estimation: Estimation) -> Overlap | None:
 
 
 def _row_weights(estimation: Estimation) -> Floats:
-    return np.ones(estimation.sample.n) if estimation.sample.weights is None else estimation.sample.weights
+    """What each row counts for before any weighting by a propensity."""
+    arms = estimation.two_arms
+    return estimation.sample.row_weights if arms is None or arms.row_weights is None else arms.row_weights
 
 
 def balance(estimation: Estimation, treatment: int = 0) -> Balance:
     """Of the instrument if there is one, and otherwise of the treatment."""
     sample, arms, base = estimation.sample, estimation.two_arms, _row_weights(estimation)
     key = INSTRUMENT if sample.instruments else Key("treatment", estimation.parameters[treatment].treatment)
+    measure = "Correlation" if arms is None else "Standardised difference"
+    nuisance = estimation.nuisances.get(key)
+    variable = nuisance.label if nuisance else sample.observed(key.role)[key.place].variable.name
+    if not sample.controls:
+        return Balance((), np.zeros(0), np.zeros(0), measure, variable)
     if arms is None:
         dose = estimation.nuisances[key].target
         contrasts = [_correlating(values, base) for values in (dose, dose - estimation.fitted[0][key])]
@@ -89,10 +97,7 @@ def balance(estimation: Estimation, treatment: int = 0) -> Balance:
         squares += dots(loadings[2:, chunk], block**2)[0]
     spread = np.sqrt(np.maximum(squares - sums[2] ** 2, 0))
     before, after = sums[:2] / np.where(spread > 0, spread, np.inf)
-    measure = "Correlation" if arms is None else "Standardised difference"
-    return Balance(
-        tuple(variable.name for variable in sample.controls), before, after, measure, estimation.nuisances[key].label
-    )
+    return Balance(tuple(control.name for control in sample.controls), before, after, measure, variable)
 
 
 def _correlating(values: Floats, weights: Floats) -> Floats:

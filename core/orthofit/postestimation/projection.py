@@ -120,7 +120,8 @@ class GroupEffects(Varying):
 
     groups: tuple[str, ...]
     counts: tuple[int, ...]
-    """The rows in each group."""
+    counted: str
+    """What `counts` has for each group: its rows or, for a policy change, its treated units or rows."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,13 +159,17 @@ def quantile_groups(name: str, values: Floats, count: int) -> Labels:
 def group_effects(estimation: Estimation, groups: Labels, place: int | None = None) -> GroupEffects:
     identity = np.eye(len(groups.levels))
     projection = Projection(estimation, identity[groups.codes], place)
+    counts, counted = np.bincount(groups.codes, estimation.counted).astype(int), "Rows"
+    if rules := estimation.effects[0].modifiers:
+        counts, counted, _ = rules.group_sizes(groups.codes, len(groups.levels))
     return GroupEffects(
         **projection.at(groups.levels, identity).parts,
         treatment=projection.subject,
         variable=groups.name,
         constant_effect=projection.constant_effect(identity),
         groups=groups.levels,
-        counts=tuple(np.bincount(groups.codes, estimation.counted).astype(int).tolist()),
+        counts=tuple(counts.tolist()),
+        counted=counted,
     )
 
 

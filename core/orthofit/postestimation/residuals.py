@@ -8,10 +8,12 @@ from orthofit.arrays import Floats, Ints
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.solver import regression_residuals
 from orthofit.models.base import residualise
-from orthofit.numerics.averages import mean
+from orthofit.numerics.averages import group_means, mean, totals
+from orthofit.sampling.groups import intersection
 
 _LEAST_IN_BIN = 10
 _MOST_OF_A_KIND = 13
+_MOST_INFLUENTIAL = 10
 _FAR_FROM_LINE = 3.0
 """In root mean squares of the distance from the line."""
 
@@ -56,17 +58,37 @@ def thinned(values: Floats, most: int = 50_000) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Influence:
     values: Floats
-    """To first order, how much each row adds to the estimate."""
+    """To first order, how much each row, or each cluster, adds to the estimate."""
     largest: Ints
-    """The rows with the most influence, largest first."""
+    """Those with the most influence, largest first."""
     shares: Floats
     """Their shares of the sum of squares."""
 
 
-def influence(estimation: Estimation, treatment: int = 0, count: int = 10) -> Influence:
-    values = estimation.solved[0].influence[:, treatment]
+def influence(estimation: Estimation, treatment: int = 0) -> Influence:
+    """Of each row, in the first split."""
+    return _ranked(row_influence(estimation)[:, treatment])
+
+
+def row_influence(estimation: Estimation) -> Floats:
+    """Rows × parameters. Where a unit's change over time is one observation, its rows share its influence evenly."""
+    values, unit, time = estimation.solved[0].influence, estimation.sample.unit, estimation.sample.time
+    if estimation.effects[0].by_cluster and unit and time:
+        is_panel = intersection(unit.codes, time.index).max() + 1 == len(values)
+        if is_panel:
+            return np.column_stack([group_means(unit.codes, column) for column in values.T])
+    return values
+
+
+def cluster_influence(estimation: Estimation, clusters: Ints, treatment: int = 0) -> Influence:
+    """Of each cluster, in the first split: the estimate less the jackknife's estimate without it."""
+    usual = estimation.by_default
+    return _ranked(totals(clusters, usual.solved[0].contributions(usual.covariance)[:, treatment]))
+
+
+def _ranked(values: Floats) -> Influence:
     squares = values**2
-    largest = greatest(squares, count)
+    largest = greatest(squares, _MOST_INFLUENTIAL)
     return Influence(values, largest, squares[largest] / (squares.sum() or 1.0))
 
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.crossfit.fitting import cross_fit
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
-from orthofit.engine.fitting import fit_nuisances
+from orthofit.engine.fitting import fit_nuisances, learner_inputs
 from orthofit.errors import SettingError, quoted
 from orthofit.inference.confounding import SensitivityTerms
+from orthofit.inference.effects import Effects
 from orthofit.numerics.averages import mean, totals
 from orthofit.numerics.distributions import boundary, critical_value
 from orthofit.reasons import FOLLOW_UPS, NotApplicableError, Reason
 from orthofit.spec.settings import STRONGEST_CONFOUNDER, FollowUps
-from orthofit.work import Work, together
+from orthofit.work import Work, complete, together
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Sensitivity:
 
     `rv` is the common strength that takes the estimate to `null`, and `rva` that which takes its one-sided
     confidence bound there. `rv_interval` is the strength at which the two-sided interval would reach it.
-    `cf_d` is a share of what `confounded` names, which depends on the model.
+    `cf_y` is a share of what `explained` names and `cf_d` of what `confounded` names, which depend on the model.
     """
 
     treatment: str
@@ -45,6 +47,7 @@ class Sensitivity:
     rva: float
     rv_interval: float
     confounded: str
+    explained: str
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,18 @@ class BiasScale:
         return cls(size, influence, *np.average(moments, axis=0, weights=shares))
 
 
+def _with_further_nuisances(estimation: Estimation) -> list[Effects]:
+    """Each split's effects, once whatever only the bounds need has been learned on the same folds."""
+    sample, spec, further = estimation.sample, estimation.spec, estimation.effects[0].confounding_nuisances
+    if not (further and (nuisances := further(spec.outcome_learner))):
+        return estimation.effects
+    learned = complete(cross_fit(learner_inputs(sample, spec), sample.weights, nuisances, estimation.splits))
+    return [
+        estimation.model.effects(sample, {**fitted, **{key: each.prediction for key, each in more.items()}})
+        for fitted, more in zip(estimation.fitted, learned, strict=True)
+    ]
+
+
 class BiasModel:
     """For each split: the estimate, the scale of the bias, and the covariance of the two."""
 
@@ -107,7 +122,7 @@ class BiasModel:
         self.name, self.level = estimation.names[treatment], estimation.spec.inference.level
         self._estimates, self._row = estimation.estimates, treatment
         rows = []
-        for effects, solution in zip(estimation.effects, estimation.solved, strict=True):
+        for effects, solution in zip(_with_further_nuisances(estimation), estimation.solved, strict=True):
             assert effects.confounding is not None
             confounding = effects.confounding(solution.theta, treatment)
             scale = BiasScale.of(confounding.parts, estimation.sample)
@@ -116,6 +131,7 @@ class BiasModel:
             rows.append((solution.theta[treatment], scale.size, scale.sigma2, scale.nu2, *vcov[np.triu_indices(2)]))
         self.thetas, self.scales, self.sigma2, self.nu2, *self._vcov = np.array(rows).T
         self.theta, self.confounded = float(np.median(self.thetas)), confounding.confounded
+        self.explained = confounding.explained
 
     @staticmethod
     def strength(cf_y: float, cf_d: float, rho: float) -> float:
@@ -171,6 +187,7 @@ class BiasModel:
             rva=self.robustness(null, rho, self.critical(side, one_sided)),
             rv_interval=0.0 if reached else self.robustness(null, rho, self.critical(side, self.level)),
             confounded=self.confounded,
+            explained=self.explained,
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from orthofit.checks.groups import check_groups
 from orthofit.checks.modifiers import check_modifier, circular
 from orthofit.data.column import Column
-from orthofit.data.inputs import aligned, aligned_labels, aligned_matrix, control_column
+from orthofit.data.inputs import Labels, aligned, aligned_labels, aligned_matrix, control_column
 from orthofit.data.preparing import sample_column
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
@@ -57,6 +57,7 @@ def adjusted_for(
     is fitted again, with the other columns among its controls.
     """
     _check_no_outcome(fit, columns)
+    columns = [_as_used(fit, each) for each in columns]
     plain, names = fit.unlabelled, {label: name for name, label in fit.labels.items()}
     own = [replace(each, name=names.get(each.name, each.name)) for each in columns]
     lacking = not_adjusted_for(plain, own, as_peers and fit.model.conventions.as_peers)
@@ -76,6 +77,15 @@ def adjusted_for(
     return found, tuple(fit.labels.get(each.name, each.name) for each in lacking)
 
 
+def _as_used(fit: StudyFit, column: Column) -> Column:
+    """The column itself, unless the model has rules of its own, such as taking its value before the treatment."""
+    if not (rules := fit.effects[0].modifiers):
+        return column
+    _check_no_outcome(fit, [column])
+    check_modifier(fit.sample, column.name, column.values, ordered=column.kind != "category")
+    return rules.as_used(column)
+
+
 def _varying(fit: StudyFit, columns: Sequence[Column], project: Callable[[Estimation], V]) -> Work[V]:
     fit.require("subgroups")
     wider, added = yield from adjusted_for(fit, columns, as_peers=True)
@@ -87,7 +97,8 @@ def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -
     groups = by_name(fit, groups, quantiles is None)
     if quantiles is None:
         labels = aligned_labels(groups, fit.sample, "groups")
-        column = Column(labels.name, "category", labels.codes.astype(float), labels.levels)
+        column = _as_used(fit, Column(labels.name, "category", labels.codes.astype(float), labels.levels))
+        labels = Labels(column.name, column.values.astype(int), column.levels)
     else:
         column = _numeric(fit, groups, "groups")
         labels = projection.quantile_groups(column.name, column.values, FollowUps(quantiles=quantiles).quantiles)
@@ -97,9 +108,9 @@ def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -
 
 def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Work[projection.LinearEffect]:
     """The effect as a straight-line function of the modifiers."""
-    modifiers = by_name(fit, modifiers, False)
-    encoded = aligned_matrix(modifiers, fit.sample, "modifiers")
-    names, columns = tuple(each.name for each in encoded.variables), aligned(modifiers, fit.sample, "modifiers")
+    columns = [_as_used(fit, each) for each in aligned(by_name(fit, modifiers, False), fit.sample, "modifiers")]
+    encoded = aligned_matrix(columns, fit.sample, "modifiers")
+    names = tuple(each.name for each in encoded.variables)
     return _varying(fit, columns, lambda wider: projection.linear_effect(wider, encoded.matrix, names, place))
 
 
@@ -122,7 +133,7 @@ def _numeric(fit: StudyFit, values: Any, role: str) -> Column:
     column, *others = aligned(values, fit.sample, role)
     if others or column.kind == "category":
         raise SettingError(f"{role} must be one numeric column here, unlike '{column.name}'.")
-    return column
+    return _as_used(fit, column)
 
 
 def _check_no_outcome(fit: StudyFit, columns: Sequence[Column]) -> None:

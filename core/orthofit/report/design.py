@@ -50,7 +50,7 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         reading += (
             ", so the arms overlap well." if found.worth > 0.5 else ", so the comparison leans on a minority of them."
         )
-    if found.stranded > _FEW_STRANDED and not estimation.weighs_by_propensity:
+    if found.stranded > _FEW_STRANDED and estimation.effects[0].arms is None:
         reading += " This model gives such rows little weight, so its estimate describes the others."
     axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
     chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
@@ -92,6 +92,7 @@ def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
         f"That leaves {int((after > _BALANCED).sum())} of {counted(len(after), 'control column')} above the customary "
         f"{_BALANCED}."
     )
+    reading = " ".join([reading, *presentation(estimation).balance_sentences()])
     axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
     rows = tuple(
         (found.names[place], numbers.fixed(found.before[place], 3), numbers.fixed(found.after[place], 3))

@@ -57,7 +57,7 @@ def groups_exhibit(estimation: Estimation, found: GroupEffects) -> Exhibit:
         entries,
         [Rule("x", overall, presentation(estimation).everyone, role="secondary")],
     )
-    extra = {"Rows": [numbers.count(count) for count in found.counts]}
+    extra = {found.counted: [numbers.count(count) for count in found.counts]}
     notes = [f"Test that the effects are equal: {wald_text(found.constant_effect)}."]
     table = interval_table(f"{axis} by {found.variable}", found.variable, entries, notes, dict(extra))
     return Exhibit("Subgroups", _verdict(found), (chart,), (table,))

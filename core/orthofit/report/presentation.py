@@ -92,6 +92,10 @@ class Presentation:
         """What the methods paragraph says of the score."""
         return []
 
+    def balance_sentences(self) -> list[str]:
+        """What is said of which rows the controls are compared in, and of how those are weighted."""
+        return []
+
     def instrument_sentences(self) -> list[str]:
         """What is said of the instrument, beyond its strength."""
         return []

@@ -1,11 +1,12 @@
-"""The residual scatterplot, and the influence of single rows."""
+"""The residual scatterplot, and the influence of single rows, units or clusters."""
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.data.sample import Variable
 from orthofit.engine.estimation import Estimation
-from orthofit.postestimation.residuals import Scatter, influence, outlying, scatter, thinned
+from orthofit.numerics.averages import totals
+from orthofit.postestimation.residuals import Scatter, cluster_influence, influence, outlying, scatter, thinned
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Cells, Chart, Line, Mark, Points
 from orthofit.render.table import Cell, Table, columns, shown
@@ -128,31 +129,42 @@ def _as_given(variable: Variable, values: Floats, row: int) -> Cell:
 
 
 def influence_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
-    found, sample = influence(estimation, treatment), estimation.sample
+    """The rows that carry the estimate or, for a model that compares a unit's rows, the units or clusters."""
+    sample, clustering = estimation.sample, estimation.sample.clustering
     _, _, variable, given = sample.observed("treatment")[estimation.parameters[treatment].treatment]
-    se = estimation.estimates.se[treatment] or 1.0
-    names = found.largest if sample.row_numbers is None else sample.row_numbers[found.largest]
-    rows: tuple[tuple[Cell, ...], ...] = tuple(
-        (
-            str(name),
-            _as_given(sample.outcome, sample.y, row),
-            _as_given(variable, given, row),
-            numbers.rounded(-found.values[row]),
-            numbers.percent(share),
-        )
-        for name, row, share in zip(names, found.largest, found.shares, strict=True)
+    described: list[tuple[Cell, ...]]
+    if clustering and estimation.effects[0].by_cluster:
+        found = cluster_influence(estimation, clustering.codes, treatment)
+        noun = "unit" if sample.unit and sample.unit.name == clustering.name else "cluster"
+        heads = clustering.name, "Rows", "Treated rows"
+        sizes = totals(clustering.codes, None), totals(clustering.codes, given == given.max())
+        described = [
+            (clustering.label(code), *(numbers.count(int(each[code])) for each in sizes))
+            for code in found.largest.tolist()
+        ]
+    else:
+        found, noun = influence(estimation, treatment), "row"
+        heads = "Row", sample.outcome.name, variable.name
+        names = found.largest if sample.row_numbers is None else sample.row_numbers[found.largest]
+        described = [
+            (str(name), _as_given(sample.outcome, sample.y, row), _as_given(variable, given, row))
+            for name, row in zip(names, found.largest, strict=True)
+        ]
+    rows = tuple(
+        (*cells, numbers.rounded(-found.values[place]), numbers.percent(share))
+        for cells, place, share in zip(described, found.largest, found.shares, strict=True)
     )
-    heads = columns("Row", sample.outcome.name, variable.name, "Change if dropped", "Share of variance")
+    se, plural = estimation.estimates.se[treatment] or 1.0, f"{noun}s"
     most = abs(found.values[found.largest[0]]) / se
     reading = (
-        f"The {len(rows)} most influential of {sample.n:,} rows carry {found.shares.sum():.0%} of the variance of the "
-        f"estimate for {estimation.names[treatment]}. "
+        f"The {len(rows)} most influential of {len(found.values):,} {plural} carry {found.shares.sum():.0%} of the "
+        f"variance of the estimate for {estimation.names[treatment]}. "
         f"Dropping the first would move the estimate by about {most:.2f} standard errors"
-        + (", so check it for errors." if most > 0.5 else ", so no single row decides the result.")
+        + (", so check it for errors." if most > 0.5 else f", so no single {noun} decides the result.")
     )
-    axes = Axis("A row's pull on the estimate, in standard errors"), Axis("Rows", integer=True)
-    description = "A histogram of influence values; its end bars include all rows beyond them."
-    chart = Chart("Influence of each row", description, *axes, (Bars(*histogram(found.values / se)),))
-    return Exhibit(
-        "Influential rows", reading, (chart,), row_tables=(Table("Rows that carry the estimate", heads, rows),)
-    )
+    axes = Axis(f"A {noun}'s pull on the estimate, in standard errors"), Axis(capitalised(plural), integer=True)
+    description = f"A histogram of influence values; its end bars include all {plural} beyond them."
+    chart = Chart(f"Influence of each {noun}", description, *axes, (Bars(*histogram(found.values / se)),))
+    title = f"{capitalised(plural)} that carry the estimate"
+    table = Table(title, columns(*heads, "Change if dropped", "Share of variance"), rows)
+    return Exhibit(f"Influential {plural}", reading, (chart,), row_tables=(table,))

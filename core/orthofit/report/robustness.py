@@ -13,6 +13,9 @@ from orthofit.render.table import Cell, Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text
 
+OPTIONS = ("cf_y", "cf_d", "rho", "null", "benchmarks")
+"""Those that ask for the bounds."""
+
 
 def bias_model(estimation: Estimation, place: int) -> BiasModel:
     """How far hidden confounding could move the parameter at that place. It is worked out once."""
@@ -22,9 +25,14 @@ def bias_model(estimation: Estimation, place: int) -> BiasModel:
 
 
 def stated_bounds(fit: StudyFit) -> Sensitivity | None:
-    """The bounds for the confounder that the specification states; None if the model has no such bounds."""
+    """The bounds for the confounder that the specification states; None if the model has no such bounds.
+
+    Bounds that take further fits are also None, unless one of their options was set.
+    """
+    if not has_bounds(fit) or (fit.effects[0].confounding_nuisances and not any(map(fit.spec.is_set, OPTIONS))):
+        return None
     if Sensitivity not in fit.cache:
-        fit.cache[Sensitivity] = bias_model(fit, fit.focus).bounds(fit.spec.follow_ups) if has_bounds(fit) else None
+        fit.cache[Sensitivity] = bias_model(fit, fit.focus).bounds(fit.spec.follow_ups)
     return fit.cache[Sensitivity]
 
 
@@ -36,7 +44,7 @@ def robustness_text(found: Sensitivity) -> str:
         else f"the {level} interval already includes that"
     )
     return (
-        f"A hidden confounder would have to account for {found.rv:.1%} of both the outcome's leftover variance and "
+        f"A hidden confounder would have to account for {found.rv:.1%} of both {found.explained} and "
         f"{found.confounded} to bring the estimate to {numbers.readable(found.null)}; {to_interval}."
     )
 
@@ -45,10 +53,7 @@ def sensitivity_exhibit(bias: BiasModel, found: Sensitivity, benchmarks: Sequenc
     def span(low: float, high: float) -> numbers.Number:
         return numbers.interval(*numbers.aligned(low, found.se_lower, high)[::2])
 
-    strength = (
-        f"{found.cf_y:.1%} of the outcome's leftover variance and {found.cf_d:.1%} of {found.confounded}, "
-        f"ρ = {found.rho:g}"
-    )
+    strength = f"{found.cf_y:.1%} of {found.explained} and {found.cf_d:.1%} of {found.confounded}, ρ = {found.rho:g}"
     rows = (
         ("Robustness value", numbers.percent(found.rv)),
         (f"Robustness value of the {level_text(found.level)} interval", numbers.percent(found.rv_interval)),
@@ -116,7 +121,7 @@ def _contours(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmar
         reach = numbers.exact(bias.bound(side, bias.strength(cf_y, cf_d, found.rho)))
         tooltip = f"{name}: {cf_d:.2%} across, {cf_y:.2%} up, where the bound is {reach}"
         marks += [Points([at[0]], [at[1]], radius=4.5, tooltips=(tooltip,)), Text(*at, name)]
-    shares = (found.confounded, "the outcome's leftover variance")
+    shares = (found.confounded, found.explained)
     axes = (Axis(f"Share of {share} (%)", limits=(0, 100 * limit)) for share in shares)
     description = f"Contours of the {'upper' if side > 0 else 'lower'} bound on the effect. {robustness_text(found)}"
     return Chart("The estimate under hidden confounding", description, next(axes), next(axes), tuple(marks))

@@ -1,7 +1,7 @@
 """Who was treated when, and the comparisons of two groups in two periods that follow from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from itertools import groupby
@@ -13,6 +13,10 @@ from orthofit.data.sample import Sample
 from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.models.arms.treated_level import treated_are
 from orthofit.models.did.cross_sections import is_one_population, make_up_changes, unit_level_controls, unit_levels
+from orthofit.numerics.averages import totals
+
+FEWEST_TO_LEARN_FROM = 5
+"""Rows from which an outcome's trend is learned. With fewer, some training set would hold next to none."""
 
 _MOST_UNIT_PERIODS = 100_000_000
 _FEWEST_TO_KEEP_WHOLE = 20
@@ -31,6 +35,10 @@ class Cell:
     treated: Mask
     compared: Mask
     """Of those rows."""
+    whole: "Cell | None" = None
+    """If this is one subgroup's part of a cell, that cell. The two have the same `rows`."""
+    subgroup: Mask | None = None
+    """The sample's rows in that subgroup."""
 
     @property
     def is_treated(self) -> bool:
@@ -203,10 +211,35 @@ class Adoption:
         own = self.in_period(cell)
         return [(cell.treated & when, cell.compared & when, sign) for when, sign in ((own, 1.0), (~own, -1.0))]
 
+    def part(self, cell: Cell, subgroup: Mask) -> Cell:
+        """The cell with only a subgroup's treated and compared rows, as it would be if the others were not there."""
+        inside = subgroup[cell.rows]
+        if not (self.is_panel or self.is_pooled):
+            units, own = self.unit.codes[cell.rows], self.in_period(cell)
+            now, before = (totals(units, self.weights[cell.rows] * inside * rows)[units] for rows in (own, ~own))
+            inside = inside & (now > 0) & (before > 0)
+        treated, compared = cell.treated & inside, cell.compared & inside
+        return replace(cell, treated=treated, compared=compared, whole=cell, subgroup=subgroup)
+
+    def is_usable(self, cell: Cell) -> bool:
+        """Whether the cell has a treated unit, and enough to compare it with."""
+        least, has_weight = self.fewest_compared, self.weights[cell.rows] > 0
+        for treated, compared, _ in self.sides(cell):
+            own, others = cell.rows[treated & has_weight], cell.rows[compared & has_weight]
+            if len(own) < (least if self.is_pooled else 1) or len(others) < least or self.independent(others) < 2:
+                return False
+        return True
+
+    @property
+    def fewest_compared(self) -> int:
+        """The rows that a comparison needs."""
+        return FEWEST_TO_LEARN_FROM if self.sample.controls else 2
+
     def members(self, cell: Cell) -> Ints:
         """The rows whose weight is the cell's in an average. Pooled rows go by their whole cohort, as in R's did."""
         if self.is_pooled:
-            return np.flatnonzero(self.row_cohort == cell.cohort)
+            in_cohort = self.row_cohort == cell.cohort
+            return np.flatnonzero(in_cohort if cell.subgroup is None else in_cohort & cell.subgroup)
         return cell.rows[cell.treated & self.in_period(cell)]
 
     def values(self, cell: Cell, column: Floats) -> Floats:
@@ -223,15 +256,15 @@ class Adoption:
             x[:, self.changing_controls] = self.changing_values(cell, cell.base)
             return x
         if cell.base not in self._controls_in:
-            own = self.sample.x[self._rows_for(cell.base)]
+            own = self.sample.x[self.rows_for(cell.base)]
             self._controls_in[cell.base] = next((x for x in self._controls_in.values() if np.array_equal(x, own)), own)
         return self._controls_in[cell.base]
 
     def changing_values(self, cell: Cell, period: int) -> Floats:
         """For the cell's rows, their units' changing controls in one period."""
-        return self.sample.x[np.ix_(self._rows_for(period)[self.unit.codes[cell.rows]], self.changing_controls)]
+        return self.sample.x[np.ix_(self.rows_for(period)[self.unit.codes[cell.rows]], self.changing_controls)]
 
-    def _rows_for(self, period: int) -> Ints:
+    def rows_for(self, period: int) -> Ints:
         """Each unit's row in that period. A unit without one takes no part there, so any row will do."""
         return np.where(self.row_at[:, period] >= 0, self.row_at[:, period], self.first_rows)
 

@@ -11,12 +11,9 @@ from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.inference.propensity import clipped
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.model import TwoArms
-from orthofit.models.did.adoption import Adoption, Cell
+from orthofit.models.did.adoption import FEWEST_TO_LEARN_FROM, Adoption, Cell
 from orthofit.models.did.control_slopes import ControlSlopes
 from orthofit.numerics.averages import effective_count, group_means, totals
-
-FEWEST_TO_LEARN_FROM = 5
-"""Rows from which an outcome's trend is learned. With fewer, some training set would hold next to none."""
 
 _FEWEST_FOR_PROPENSITY = 10
 """On each side. A smaller cohort is adjusted for by the outcome's trend alone."""
@@ -58,7 +55,7 @@ class CellDesign:
         return self.slopes is not None and len(self.slopes.places) < len(self.found.changing_controls)
 
     @property
-    def _features(self) -> Floats:
+    def features(self) -> Floats:
         found, cell, x = self.found, self.cell, self.found.controls(self.cell)
         if self.slopes is None:
             return x
@@ -71,7 +68,7 @@ class CellDesign:
 
     def nuisances(self, outcome: LearnerSpec, treatment: LearnerSpec) -> Iterator[tuple[Key, Nuisance]]:
         found, cell, y = self.found, self.cell, self.outcome
-        learn = partial(Nuisance, rows=cell.rows, x=self._features)
+        learn = partial(Nuisance, rows=cell.rows, x=self.features)
         what = f"{found.sample.outcome.name}, {found.labels[cell.base]} to {found.labels[cell.period]}"
         for treated, compared, sign in found.sides(cell):
             # The treated's own means serve only to carry their effect over to the treated rows of the base period.
@@ -127,33 +124,40 @@ class CellFit:
     """A cell with its nuisances' predictions."""
 
     design: CellDesign
+    cell: Cell
+    """The design's own, or one subgroup's part of it."""
     fitted: Fitted
     calibrated: bool
     as_peers: bool
 
     @cached_property
     def weights(self) -> Floats:
-        return self.design.found.weights[self.design.cell.rows]
+        return self.design.found.weights[self.cell.rows]
+
+    def propensity(self, tilt: Tilt) -> Floats:
+        """For all the cell's rows, clipped as the weights use it."""
+        limits = TwoArms.clip if self.as_peers else 0.0, 1 - TwoArms.clip
+        weights = self.weights * (tilt.target | tilt.rows)
+        return clipped(self.fitted[tilt.key], limits, weights, outside=tilt.rows if self.calibrated else None)
 
     @cached_property
     def _odds(self) -> Floats:
         odds = np.ones(len(self.weights))
         for tilt in self.design.tilts:
-            limits = TwoArms.clip if self.as_peers else 0.0, 1 - TwoArms.clip
-            weights = self.weights * (tilt.target | tilt.rows)
-            e = clipped(self.fitted[tilt.key], limits, weights, outside=tilt.rows if self.calibrated else None)
+            e = self.propensity(tilt)
             odds = np.where(tilt.rows, e / (1 - e), odds)
         return odds
 
     @cached_property
     def shares(self) -> list[tuple[Floats, Floats, float]]:
         """For each mean that is differenced: what the treated and the compared rows count for in it, and its sign."""
-        found, cell, w, tilt = self.design.found, self.design.cell, self.weights, self._odds
+        found, cell, w, tilt = self.design.found, self.cell, self.weights, self._odds
         if not (found.is_panel or found.is_pooled):
             # Each unit counts for as much in the base as in the cell's own period, so its level cancels exactly.
             units, own = found.unit.codes[cell.rows], found.in_period(cell)
-            now, before = (totals(units, w * tilt * rows)[units] for rows in (own, ~own))
-            tilt = np.where(own, tilt, tilt * now / before)
+            counted = w * tilt * (cell.treated | cell.compared)
+            now, before = (totals(units, counted * rows)[units] for rows in (own, ~own))
+            tilt = np.where(own, tilt, tilt * now / np.where(before > 0, before, 1.0))
         return [
             (treated * tilt / (w @ (treated * tilt)), compared * tilt / (w @ (compared * tilt)), sign)
             for treated, compared, sign in found.sides(cell)
@@ -164,7 +168,7 @@ class CellFit:
         """For each row: what its group's mean leaves of its outcome, and the effect that the means imply for it."""
         design = self.design
         residual, gap = design.outcome, np.zeros(len(self.weights))
-        for treated, compared, sign in design.found.sides(design.cell) if self.fitted else ():
+        for treated, compared, sign in design.found.sides(self.cell) if self.fitted else ():
             untreated = self.fitted[design.outcome_key(sign, False)]
             own = self.fitted.get(design.outcome_key(sign, True), untreated)
             residual, gap = residual - treated * own - compared * untreated, gap + sign * (own - untreated)
@@ -176,13 +180,11 @@ class CellFit:
         if found.is_panel or found.is_pooled:
             return values
         treated, compared, _ = self.shares[1]
-        return values - group_means(
-            found.unit.codes[self.design.cell.rows], values, self.weights * (treated + compared)
-        )
+        return values - group_means(found.unit.codes[self.cell.rows], values, self.weights * (treated + compared))
 
     def difference(self, values: Floats, gap: Floats | None = None) -> CellEffect:
         """The weighted difference in differences of any values, plus the treated's mean of a modelled gap."""
-        cell, clusters, w = self.design.cell, self.design.found.sample.clusters, self.weights
+        cell, clusters, w = self.cell, self.design.found.sample.clusters, self.weights
         theta, terms, loadings, counts = 0.0, np.zeros((2, len(w))), np.zeros(len(w)), []
         values, parts = self.from_base(values), []
         for treated, compared, sign in self.shares:
@@ -205,7 +207,7 @@ class CellFit:
         """How far the effect falls for a unit rise in each of the design's slopes."""
         found, slopes = self.design.found, self.design.slopes
         columns = (found.sample.x[:, place] for place in (slopes.places if slopes else ()))
-        return np.array([self.difference(found.values(self.design.cell, each)).theta for each in columns])
+        return np.array([self.difference(found.values(self.cell, each)).theta for each in columns])
 
     @property
     def effect(self) -> CellEffect:

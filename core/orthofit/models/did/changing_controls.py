@@ -4,7 +4,7 @@ A second policy must be adjusted for in every period. A control that the treatme
 before the treatment. The data cannot tell the two apart, so the user is asked, but only if the answers differ.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from orthofit.errors import Fix, NotEstimableError, quoted
 from orthofit.models.did.adoption import Adoption, Cell, shares_of
 from orthofit.models.did.cell_effects import CellFit
 from orthofit.models.did.control_slopes import inseparable_controls
-from orthofit.models.did.few_treated import CellSums
+from orthofit.models.did.fitted_cells import FittedCells
 from orthofit.numerics.averages import effective_count, totals
 from orthofit.numerics.distributions import two_sided_p
 from orthofit.numerics.least_squares import Regression, inverse_of
@@ -51,10 +51,10 @@ def check_separable(found: Adoption) -> None:
         )
 
 
-def check_changing_controls(sums: CellSums, fit: Callable[[Cell], CellFit]) -> None:
+def check_changing_controls(cells: FittedCells) -> None:
     """Ask, if the controls changed differently among the treated, and such changes go with the outcome's."""
-    found = sums.found
-    shares = shares_of(found, [cell for cell in sums.cells if cell.is_treated])
+    found, sums, fit = cells.found, cells.sums, cells.fit
+    shares = shares_of(found, cells.treated)
     slopes = _slopes([fit(cell) for cell in shares], [*shares.values()])
     if not slopes.p_value < _BEYOND_CHANCE:
         return
@@ -92,7 +92,7 @@ def _answer(value: str) -> tuple[tuple[str, object], ...]:
 
 def _changes(fit: CellFit) -> Floats:
     """Rows × terms: the changes of the controls and of their squares that their base values do not predict."""
-    found, cell = fit.design.found, fit.design.cell
+    found, cell = fit.design.found, fit.cell
     centre, spread = found.changing_scales
     before, now = ((found.changing_values(cell, period) - centre) / spread for period in (cell.base, cell.period))
     own = found.in_period(cell) & (cell.treated | cell.compared)
@@ -126,7 +126,7 @@ def _slopes(fits: Sequence[CellFit], shares: Sequence[float]) -> _Slopes:
     def centred(fit: CellFit, changes: Floats) -> Floats:
         """The terms and then the outcome, times the root of each row's weight."""
         columns = np.column_stack([changes, fit.from_base(fit.modelled[0])])
-        return _centred(columns, found.sides(fit.design.cell)[0][:2], fit.weights) * np.sqrt(fit.weights)[:, None]
+        return _centred(columns, found.sides(fit.cell)[0][:2], fit.weights) * np.sqrt(fit.weights)[:, None]
 
     for fit, share in zip(fits, shares, strict=True):
         changes, (treated, compared, _) = _changes(fit), fit.shares[0]
@@ -138,7 +138,7 @@ def _slopes(fits: Sequence[CellFit], shares: Sequence[float]) -> _Slopes:
     inverse = inverse_of(products[:-1, :-1] * np.outer(varies, varies))
     slopes, (influence, leverage) = inverse @ products[:-1, -1], np.zeros((2, clusters.max() + 1))
     for fit in fits if varies.any() else ():
-        columns, own = centred(fit, _changes(fit)), clusters[fit.design.cell.rows]
+        columns, own = centred(fit, _changes(fit)), clusters[fit.cell.rows]
         loadings, errors = dots(columns, np.array([np.append(inverse @ imbalance, 0), np.append(-slopes, 1)])).T
         influence += totals(own, loadings * errors, len(influence))
         leverage += totals(own, loadings**2, len(influence))

@@ -7,26 +7,26 @@ from typing import ClassVar
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints, Mask
+from orthofit.arrays import Floats, Ints
 from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.data.structure import with_unit_and_time_effects
 from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.inference.effects import Effects, Parameter
-from orthofit.inference.propensity import near_certain
-from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.model import MOST_STRANDED
 from orthofit.models.base import Model, ParameterSet
 from orthofit.models.did.adoption import Cell, adoption_of, earlier_by_cohort
-from orthofit.models.did.cell_effects import FEWEST_TO_LEARN_FROM, CellDesign, CellFit
+from orthofit.models.did.balance import base_period_arms, stranded_share
+from orthofit.models.did.cell_effects import CellDesign
 from orthofit.models.did.changing_controls import check_changing_controls, check_separable
+from orthofit.models.did.confounding import treated_trends, trend_confounding
 from orthofit.models.did.control_slopes import ControlSlopes, control_slopes
-from orthofit.models.did.few_treated import CellSums
-from orthofit.models.did.sample import arranged_for_adoption
+from orthofit.models.did.fitted_cells import FittedCells
+from orthofit.models.did.modifiers import modifier_rules
+from orthofit.models.did.sample import arranged_for_adoption, with_indicators
+from orthofit.models.did.varying import varying_effects
 from orthofit.models.requirements import Requirements
-from orthofit.numerics.averages import totals
-from orthofit.numerics.products import dots
 from orthofit.options import declared
 from orthofit.reasons import Reason
 
@@ -69,9 +69,7 @@ class CohortEffects(Model):
 
     title, effect_name = "difference-in-differences model", "average effect on the treated"
     requires = Requirements(("policy",), "two values")
-    refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.TREATED_ONLY) | dict.fromkeys(
-        ("subgroups", "sensitivity"), Reason.PENDING
-    )
+    refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.TREATED_ONLY)
 
     def prepare(self, sample: Sample) -> Sample:
         return arranged_for_adoption(super().prepare(sample), self.anticipation)
@@ -91,20 +89,11 @@ class CohortEffects(Model):
 
     def _usable(self, sample: Sample) -> list[Cell]:
         found = adoption_of(sample)
-        least = FEWEST_TO_LEARN_FROM if sample.controls else 2
-
-        def enough(cell: Cell, treated: Mask, compared: Mask) -> bool:
-            own, others = (cell.rows[side & (found.weights[cell.rows] > 0)] for side in (treated, compared))
-            return (
-                len(own) >= (least if found.is_pooled else 1) and len(others) >= least and found.independent(others) > 1
-            )
-
-        every = found.cells(self.comparison == "not_yet", self.anticipation)
-        cells = [cell for cell in every if all(enough(cell, *side[:2]) for side in found.sides(cell))]
+        cells = [*filter(found.is_usable, found.cells(self.comparison == "not_yet", self.anticipation))]
         if not any(cell.is_treated for cell in cells):
             never = self.comparison == "never"
             raise NotEstimableError(
-                f"No treated period has at least {least} "
+                f"No treated period has at least {found.fewest_compared} "
                 f"{'units that are never treated' if never else 'untreated units'} "
                 "to compare with, that are also seen in the period before treatment. "
                 + ("Compare with units not yet treated." if never else "Add units that were treated later or never."),
@@ -121,65 +110,32 @@ class CohortEffects(Model):
         found = adoption_of(sample)
         return control_slopes(found) if self.changing_controls == "adjust" and len(found.changing_controls) else None
 
-    def _design(self, sample: Sample, cell: Cell) -> CellDesign:
-        return CellDesign(adoption_of(sample), cell, self._slopes(sample))
-
-    def _fit(self, sample: Sample, fitted: Fitted, cell: Cell) -> CellFit:
-        return CellFit(self._design(sample, cell), fitted, self.conventions.calibrated, self.conventions.as_peers)
-
     def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
-        designs = [self._design(sample, cell) for cell in self.cells(sample) if sample.controls]
+        found, slopes = adoption_of(sample), self._slopes(sample)
+        designs = [CellDesign(found, cell, slopes) for cell in self.cells(sample) if sample.controls]
         return dict(pair for design in designs for pair in design.nuisances(outcome, treatment))
 
-    def sums(self, sample: Sample, fitted: Fitted) -> CellSums:
-        """For any weighted sum of the cells' effects."""
-        return CellSums(adoption_of(sample), self.cells(sample), lambda cell: self._fit(sample, fitted, cell).effect)
-
-    def _average(self, sums: CellSums, fitted: Fitted, cells: Sequence[Cell], from_all_earlier: bool = False) -> Score:
-        """The score of the cells' mean, weighted by their treated units, whose numbers are estimated too."""
-        found, sample = sums.found, sums.found.sample
-        w, earlier = found.weights, earlier_by_cohort(sums.cells) if from_all_earlier else {}
-        count, pooled, treated, compared, noise = np.zeros((5, sample.n))
-        coefficients, plain = dict[Cell, Floats](), self.conventions.plain_errors
-
-        def add(cell: Cell, rows: Ints, times: Floats | float) -> None:
-            """The cell's effect, so many times for each of those treated rows."""
-            each, size = sums.effect(cell), np.sum(w[rows] * times)
-            pooled[rows] += times * each.theta
-            treated[cell.rows] += size * each.from_treated
-            # As a jackknife would, since a mean of few units lies closer to them than the truth does.
-            compared[cell.rows] += size * each.from_compared / (1 if plain else 1 - 1 / max(each.n_compared, 2))
-            noise[cell.rows] += size * each.outcome_weights
-            coefficients[cell] = np.array([size])
-
-        for cell in cells:
-            add(cell, members := found.members(cell), 1.0)
-            count[members] += 1
-        for cohort, own in earlier.items():
-            if len(rows := np.flatnonzero(count * (found.row_cohort == cohort))):
-                for cell in own:
-                    add(cell, rows, -count[rows] / (len(own) + 1))
-        if (slopes := self._slopes(sample)) and len(slopes.places):
-            moves = sum(size * self._fit(sample, fitted, cell).imbalance for cell, size in coefficients.items())
-            treated -= dots(slopes.influence, np.atleast_2d(moves))[:, 0]
-        ones = np.broadcast_to(1.0, (sample.n, 1))
-        if plain or sample.clusters is None or found.independent(np.flatnonzero(count * w)) > 1:
-            return Score(ones, count[:, None], pooled + treated + compared, noise)
-        # A lone treated cluster shows no spread, so the compared clusters' terms are stretched to its modelled noise.
-        lone = sums.estimates({cell: size / (w @ count) for cell, size in coefficients.items()}, 0.95)
-        jackknifed = totals(sample.clusters, w * compared) / (w.sum() - totals(sample.clusters, w))
-        stretch = lone.se[0] / (np.sqrt(jackknifed @ jackknifed) or 1.0)
-        return Score(ones, ones, lone.theta[0] + stretch * compared, noise * (count == 0), float(lone.df[0]))
-
-    def _averages(self, sample: Sample, groups: Sequence[Sequence[Cell]], fitted: Fitted) -> Effects:
-        sums = self.sums(sample, fitted)
-        return Effects([self._average(sums, fitted, cells) for cells in groups])
+    def fitted_cells(self, sample: Sample, fitted: Fitted) -> FittedCells:
+        """The cells with one split's predictions."""
+        return FittedCells(adoption_of(sample), self.cells(sample), self._slopes(sample), fitted, self.conventions)
 
     def treated_cells(self, sample: Sample) -> list[Cell]:
         return [cell for cell in self.cells(sample) if cell.is_treated]
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
-        return self._averages(sample, [self.treated_cells(sample)], fitted)
+        cells = self.fitted_cells(sample, fitted)
+        return Effects(
+            [cells.average(cells.treated)],
+            varying=partial(varying_effects, cells),
+            modifiers=modifier_rules(cells.found, cells.treated, with_indicators if sample.controls else None),
+            confounding=lambda *_: trend_confounding(cells),
+            confounding_nuisances=partial(treated_trends, cells),
+            arms=partial(base_period_arms, cells),
+            by_cluster=True,
+        )
+
+    def _averages(self, sample: Sample, groups: Sequence[Sequence[Cell]], fitted: Fitted) -> Effects:
+        return Effects([*map(self.fitted_cells(sample, fitted).average, groups)])
 
     def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
         found, treated = adoption_of(sample), self.treated_cells(sample)
@@ -200,8 +156,8 @@ class CohortEffects(Model):
         return families
 
     def _from_all_earlier(self, sample: Sample, fitted: Fitted) -> Effects:
-        sums = self.sums(sample, fitted)
-        return Effects([self._average(sums, fitted, self.treated_cells(sample), from_all_earlier=True)])
+        cells = self.fitted_cells(sample, fitted)
+        return Effects([cells.average(cells.treated, from_all_earlier=True)])
 
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         """What the units' and the periods' effects leave."""
@@ -221,17 +177,11 @@ class CohortEffects(Model):
         if self.changing_controls != "base" and len(found.changing_controls):
             check_separable(found)
         if self.changing_controls == "ask" and len(found.changing_controls):
-            check_changing_controls(self.sums(sample, splits[0]), partial(self._fit, sample, splits[0]))
+            check_changing_controls(self.fitted_cells(sample, splits[0]))
         self.check_overlap(sample, splits[0])
 
     def check_overlap(self, sample: Sample, fitted: Fitted) -> None:
-        found, stranded, treated = adoption_of(sample), 0, 0
-        for cell in self.treated_cells(sample):
-            treated += int(np.count_nonzero(cell.treated & found.in_period(cell)))
-            for tilt in self._design(sample, cell).tilts[:1]:
-                rate, rows = tilt.target.sum() / (tilt.target | tilt.rows).sum(), tilt.target & found.in_period(cell)
-                stranded += int(np.count_nonzero(near_certain(fitted[tilt.key][rows], rate)))
-        if (share := stranded / treated) <= MOST_STRANDED:
+        if (share := stranded_share(self.fitted_cells(sample, fitted))) <= MOST_STRANDED:
             return
         # With one start and no later period, fixed effects compare the same rows, but extrapolate along the controls.
         regression = Fix(

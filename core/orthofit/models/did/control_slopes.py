@@ -10,11 +10,11 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.models.did.adoption import Adoption
-from orthofit.models.did.cross_sections import crossed
 from orthofit.numerics.absorption import within
 from orthofit.numerics.averages import column_totals, totals
 from orthofit.numerics.least_squares import Regression
 from orthofit.numerics.products import dots
+from orthofit.sampling.groups import intersection
 
 _FEWEST_CHANGING, _CHANGING_PER_CONTROL = 20, 15
 """Untreated units in which a control must change, for the learners to be given its changes."""
@@ -47,7 +47,7 @@ def inseparable_controls(found: Adoption) -> Ints:
 
 
 def _cohort_periods(found: Adoption) -> Ints:
-    return crossed(found.row_cohort, found.period)
+    return intersection(found.row_cohort, found.period)
 
 
 def _left(found: Adoption, columns: Floats, groups: Ints) -> Floats:

@@ -10,6 +10,7 @@ from orthofit.models.fixed_effects import pilot_effects
 from orthofit.numerics.absorption import within
 from orthofit.numerics.averages import group_means, mean, totals, variance
 from orthofit.numerics.distributions import f_survival
+from orthofit.sampling.groups import intersection
 
 _NOT_BY_CHANCE = 0.001
 _MOST_BETWEEN_UNITS = 0.5
@@ -38,7 +39,7 @@ def is_one_population(sample: Sample, units: Ints, periods: Ints, cohorts: Ints)
     uneven = f_survival(float(((counts - expected) ** 2 / expected).sum()) / df, df, 1e6) if df else 0.0
     if not _NOT_BY_CHANCE < uneven < 1 - _NOT_BY_CHANCE:
         return False
-    w, cohort_periods = sample.weights, crossed(cohorts, periods)
+    w, cohort_periods = sample.weights, intersection(cohorts, periods)
     noise = within(sample.y, [units, cohort_periods], w)
     levels = within(sample.y, [cohort_periods], w) - noise
     d = within(sample.d[:, 0], [cohorts, periods], w)
@@ -63,7 +64,7 @@ def unit_level_controls(x: Floats, peers: Ints) -> Mask:
 
 def make_up_changes(sample: Sample, tested: Mask, units: Ints, periods: Ints, cohorts: Ints) -> bool:
     """Whether any tested control's mean or spread differs between a cohort's periods by more than chance."""
-    cohort_periods, w = crossed(cohorts, periods), sample.weights
+    cohort_periods, w = intersection(cohorts, periods), sample.weights
     df, spare = int(cohort_periods.max()) + 1 - len(np.unique(cohorts)), max(sample.n - int(units.max()) - 1, 1)
     p_values = []
     for column in (sample.x[:, place] for place in np.flatnonzero(tested)):
@@ -77,10 +78,5 @@ def make_up_changes(sample: Sample, tested: Mask, units: Ints, periods: Ints, co
 
 def unit_levels(sample: Sample, units: Ints, periods: Ints, cohorts: Ints) -> Floats:
     """For each row, a first guess at the level of its unit in its period, net of the controls."""
-    effects = tuple(FixedEffect("", codes, ()) for codes in (units, crossed(cohorts, periods)))
+    effects = tuple(FixedEffect("", codes, ()) for codes in (units, intersection(cohorts, periods)))
     return pilot_effects(replace(sample, fixed_effects=effects), sample.y[:, None])[:, 0]
-
-
-def crossed(cohorts: Ints, periods: Ints) -> Ints:
-    """A code for each pair of a cohort and a period."""
-    return np.unique(cohorts * (int(periods.max()) + 1) + periods, return_inverse=True)[1]

@@ -1,7 +1,7 @@
 """What the periods before a treatment say: whether trends were parallel, and whether the base period is unusual."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,8 +33,14 @@ class TrendTest(NamedTuple):
     """The statistic and the p-value, for a reader."""
 
 
+def model_of(result: Estimation) -> CohortEffects:
+    """The model of a fit that is known to be a policy change."""
+    assert isinstance(result.model, CohortEffects)
+    return result.model
+
+
 def _sums(result: Estimation) -> CellSums:
-    return cast(CohortEffects, result.model).sums(result.sample, result.fitted[0])
+    return model_of(result).fitted_cells(result.sample, result.fitted[0]).sums
 
 
 def earlier_trends(result: Estimation) -> TrendTest | None:

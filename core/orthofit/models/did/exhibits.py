@@ -289,6 +289,16 @@ class PolicyChangePresentation(Presentation, model=CohortEffects):
             f"untreated ones{like}, and nobody reacted {when}before it began"
         )
 
+    def balance_sentences(self) -> list[str]:
+        sentences = ["Each cohort is compared with its comparison units in its base period."]
+        cells = self.model.fitted_cells(self.sample, self.fit.fitted[0])
+        if not all(cells.fit(cell).design.tilts for cell in cells.treated):
+            sentences.append(
+                "Where either has too few units for a propensity, the weights stay as they are, and only the outcome's "
+                "trend is adjusted for the controls."
+            )
+        return sentences
+
     def method_sentences(self) -> list[str]:
         others = "not yet treated" if self.model.comparison == "not_yet" else "never treated"
         adjusts = self.model.changing_controls == "adjust"
@@ -312,6 +322,9 @@ class TwoByTwoPresentation(PolicyChangePresentation, model=SharedControls):
                 f"One group has only {fewest:,} rows in one period, too few to learn how the controls act there alone.",
                 f"They are taken to act on {self.sample.outcome.name} in the same way in both groups and both periods.",
             )
+
+    def balance_sentences(self) -> list[str]:
+        return ["The treated group's later rows are compared with all the other rows."]
 
     def assumption(self) -> str:
         return f"{super().assumption()}, and the controls act alike in both groups and periods"

@@ -14,7 +14,7 @@ _MOST_LEVELS = 500
 
 def arranged_for_adoption(sample: Sample, anticipation: int) -> Sample:
     """Drop the units that are never seen before their treatment, and the controls that differencing takes out."""
-    sample = _with_indicators(sample)
+    sample = with_indicators(sample)
     found = adoption_of(sample)
     early = np.append(found.bases(anticipation) < 0, False)[found.row_cohort]
     if (early | (found.row_cohort == found.n_periods)).all():
@@ -72,7 +72,7 @@ def _check_units_whole(sample: Sample) -> None:
             )
 
 
-def _with_indicators(sample: Sample) -> Sample:
+def with_indicators(sample: Sample) -> Sample:
     """Differencing takes out any category's level, so one that was absorbed can only matter through its trend."""
     found, columns, variables = adoption_of(sample), [], []
     for effect in (each for each in sample.fixed_effects if each.grouping):

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from orthofit.arrays import Floats, Ints
 from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
@@ -11,9 +13,12 @@ from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import Model, ParameterSet
+from orthofit.models.did.adoption import adoption_of
 from orthofit.models.did.cohorts import CohortEffects
+from orthofit.models.did.modifiers import modifier_rules
 from orthofit.models.plr.interactions import with_additive
 from orthofit.models.plr.model import partialled_effects
+from orthofit.numerics.least_squares import Regression
 
 
 class SharedControls(CohortEffects):
@@ -34,7 +39,13 @@ class SharedControls(CohortEffects):
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         u, v = self.residuals(sample, fitted)
-        return replace(partialled_effects(sample, Score(v, v, u)), compares_means=False)
+        return replace(
+            partialled_effects(sample, Score(v, v, u)),
+            varying=partial(_varying, sample, Score(v, v, u)),
+            modifiers=modifier_rules(adoption_of(sample), self.treated_cells(sample), None),
+            compares_means=False,
+            by_cluster=True,
+        )
 
     def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
         """There is one cohort and one treated period, so each family is the estimate itself."""
@@ -45,3 +56,12 @@ class SharedControls(CohortEffects):
 
     def check_overlap(self, sample: Sample, fitted: Fitted) -> None:
         """No propensity is learned."""
+
+
+def _varying(sample: Sample, score: Score, basis: Floats) -> Effects:
+    """Each term of the basis gets effects of the group and the period of its own, so subgroups may differ in trend."""
+    found, each = adoption_of(sample), score.interacted(basis)
+    is_treated, is_after = found.row_cohort < found.n_periods, found.period > 0
+    levels = Regression(np.hstack([basis, basis * is_treated[:, None], basis * is_after[:, None]]), sample.weights)
+    regressor = levels.residuals(each.regressor)
+    return Effects([Score(regressor, regressor, levels.residuals(each.response[:, None])[:, 0])])

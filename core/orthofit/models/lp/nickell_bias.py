@@ -14,6 +14,7 @@ from orthofit.numerics.averages import lagged_products, totals
 from orthofit.numerics.least_squares import Regression, inverse_of
 from orthofit.numerics.panel_var import Autoregression, lags_needed, lost_products
 from orthofit.numerics.products import dots, gram
+from orthofit.sampling.groups import intersection
 
 FEWEST_PERIODS = 3
 """Of one unit, at any horizon."""
@@ -48,20 +49,14 @@ def lasting_effect(sample: Sample) -> FixedEffect | None:
     """The fixed effect whose levels hold the most of one unit's rows, as a share: the unit's own, if it has one."""
     if sample.unit is None:
         return None
+    units = sample.unit.codes
 
     def share(effect: FixedEffect) -> float:
-        cells = _cells(sample, effect)
+        cells = intersection(units, effect.codes)
         return float(np.mean((np.bincount(cells)[cells] - 1) / np.bincount(effect.codes)[effect.codes]))
 
     shares = [share(effect) for effect in sample.fixed_effects]
     return sample.fixed_effects[int(np.argmax(shares))] if max(shares, default=0) > 0.05 else None
-
-
-def _cells(sample: Sample, effect: FixedEffect) -> Ints:
-    """Rows of one unit in one level."""
-    assert sample.unit is not None
-    keys = sample.unit.codes.astype(np.int64) * (effect.codes.max() + 1) + effect.codes
-    return np.unique(keys, return_inverse=True)[1]
 
 
 def periods_each(units: Ints) -> float:
@@ -142,7 +137,7 @@ class _Panel:
     def __init__(self, sample: Sample) -> None:
         effect = lasting_effect(sample)
         assert sample.past and sample.unit and sample.time and effect
-        self.sample, self.levels, self.cells = sample, effect.codes, _cells(sample, effect)
+        self.sample, self.levels, self.cells = sample, effect.codes, intersection(sample.unit.codes, effect.codes)
         self.weights = sample.row_weights
         starts = np.full(self.cells.max() + 1, sample.time.index.max())
         np.minimum.at(starts, self.cells, sample.time.index)

@@ -1,0 +1,165 @@
+"""How a policy change's effect varies: between subgroups, or along straight lines or a curve in some modifiers.
+
+Units that differ in a modifier may have different trends. So a subgroup's treated units are compared with its own
+untreated ones and, along a number, with what a regression among the untreated predicts for them.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.errors import NotEstimableError
+from orthofit.inference.effects import Effects, are_groups
+from orthofit.inference.jackknife import adjusted_loadings
+from orthofit.inference.solver import Score, solve
+from orthofit.models.did.adoption import Adoption
+from orthofit.models.did.cell_effects import CellFit
+from orthofit.models.did.fitted_cells import FittedCells
+from orthofit.models.did.modifiers import LEAST_COMPARED, subgroup_cells
+from orthofit.numerics.averages import is_nested, totals
+from orthofit.numerics.products import dots, gram
+
+_ROUNDING = 1e-9
+
+_MOST_SCALED_UP = 100
+"""A jackknife scales loadings up by more than this only if one cluster is nearly all that there is to a slope."""
+
+_UNITS_PER_TERM = 8
+"""The untreated units' trend may bend, with a square of each modifier, if they number this many for each term."""
+
+
+class _Mean(NamedTuple):
+    """One of the means that a cell takes from the treated rows' outcomes, as a regression on the modifiers."""
+
+    rows: Ints
+    """Among the cell's rows."""
+    sign: float
+    predicted: Floats
+    """Treated rows × columns of values."""
+    errors: Floats
+    """Of the outcome, in its own rows."""
+    loadings: Floats
+    """Its own rows × terms: how far each moves the treated rows' sum of basis × prediction."""
+    adjusted: Floats
+    """The same, scaled up as a jackknife would."""
+
+
+def varying_effects(cells: FittedCells, basis: Floats) -> Effects:
+    """One score for each column of the basis."""
+    if are_groups(basis):
+        return Effects([cells.average(subgroup_cells(cells.found, cells.treated, own > 0)) for own in basis.T])
+    return Effects(_linear_scores(cells, basis))
+
+
+def _linear_scores(cells: FittedCells, basis: Floats) -> list[Score]:
+    """Regress each treated row's own difference in differences on the basis, over all cohorts and periods."""
+    found, sample, plain = cells.found, cells.found.sample, cells.conventions.plain_errors
+    places = cells.slopes.places if cells.slopes else np.arange(0)
+    trend, treated_weight = _TrendTerms(found, basis), 0.0
+    differences, weights = np.zeros((sample.n, 1 + len(places))), np.zeros(sample.n)
+    from_means, noise = np.zeros((2, *basis.shape))
+    for fit in map(cells.fit, cells.treated):
+        cell, (residual, gap) = fit.cell, fit.modelled
+        own = np.flatnonzero(fit.shares[0][0] * fit.weights)
+        treated_weight += fit.weights[own].sum()
+        # The controls with straight-line slopes go through the same steps, to show how their slopes' errors count.
+        columns = (residual, *(found.values(cell, sample.x[:, place]) for place in places))
+        values = np.column_stack([*map(fit.from_base, columns)])
+        means = [*_means(fit, values, own, trend)]
+        if not all(means):
+            continue
+        rows = (found.rows_for(cell.period) if found.is_panel else cell.rows)[own]
+        differences[rows], weights[rows] = values[own], fit.weights[own]
+        differences[rows, 0] += gap[own]
+        for each in filter(None, means):
+            differences[rows] += each.sign * each.predicted
+            loadings = each.sign * (each.loadings if plain else each.adjusted)
+            from_means[cell.rows[each.rows]] += loadings * each.errors[:, None]
+            noise[cell.rows[each.rows]] += loadings
+    if weights.sum() < LEAST_COMPARED * treated_weight:
+        raise NotEstimableError(
+            f"For over {1 - LEAST_COMPARED:.0%} of the treated rows, too few comparison units have like values of the "
+            "modifiers to show how their trend varies. Use fewer modifiers, merge rare levels, or compare subgroups."
+        )
+
+    solution = solve(Score(basis, basis, differences[:, 0]), weights)
+    adjusted = _jackknifed(solution.loadings, basis, sample.clusters)
+    if adjusted is None:
+        raise NotEstimableError(
+            "How the effect varies would rest on one treated unit or cluster, whose value of a modifier is unlike all "
+            "others. Use fewer modifiers, merge rare levels, or compare subgroups."
+        )
+    loadings = solution.loadings if plain else adjusted
+    inverse = np.linalg.inv(gram(basis * np.sqrt(weights)[:, None])).astype(float)
+    influence = loadings * solution.errors[:, None] + dots(from_means, inverse)
+    if cells.slopes and len(places):
+        influence -= dots(cells.slopes.influence * found.weights[:, None], dots(solution.loadings.T, differences.T[1:]))
+    return _as_scores(found, solution.theta, influence, loadings + dots(noise, inverse))
+
+
+class _TrendTerms:
+    """What the means are regressed on: the basis and, for straight lines, the squares of its numbers too."""
+
+    def __init__(self, found: Adoption, basis: Floats) -> None:
+        self.found, self.basis = found, basis
+        is_curve = not basis[:, 0].all()  # A curve leaves out the outermost rows, and bends already.
+        numbers = [] if is_curve else [column for column in basis.T if len(np.unique(column)) > 2]
+        self._bending = np.column_stack([basis, *(column**2 for column in numbers)])
+        self._describes_units = any(is_nested(found.unit.codes, column) for column in numbers)
+
+    def among(self, rows: Ints) -> Floats:
+        """For all the sample's rows, the terms that a regression among these has room for."""
+        count = np.count_nonzero(np.bincount(self.found.unit.codes[rows])) if self._describes_units else len(rows)
+        return self._bending if count >= _UNITS_PER_TERM * self._bending.shape[1] else self.basis
+
+
+def _means(fit: CellFit, values: Floats, own: Ints, trend: _TrendTerms) -> Iterator[_Mean | None]:
+    """Every mean of the cell but that of `own`, its treated rows. One that cannot be carried over to those is None."""
+    cell, clusters = fit.cell, fit.design.found.sample.clusters
+    every = [(shares[side], shares[2] * (1 - 2 * side), side) for shares in fit.shares for side in (0, 1)]
+    for share, sign, is_compared in every[1:]:
+        rows = np.flatnonzero(share * fit.weights)
+        terms = trend.among(cell.rows[rows])
+        x, targets, root = terms[cell.rows[rows]], terms[cell.rows[own]], np.sqrt(share * fit.weights)[rows, None]
+        loadings = np.linalg.pinv(x * root, _ROUNDING).T * root
+        slopes, weighted = dots(values[rows].T, loadings.T), trend.basis[cell.rows[own]] * fit.weights[own, None]
+        carried = dots(weighted.T, targets.T)
+        is_spanned = np.allclose(carried @ dots(loadings.T, x.T), carried, atol=1e-6 * np.abs(carried).max())
+        # The treated's own earlier rows take the jackknife of their later ones, with which their noise cancels.
+        row_clusters = None if clusters is None else clusters[cell.rows[rows]]
+        adjusted = _jackknifed(loadings, x, row_clusters, carried) if is_compared else dots(loadings, carried)
+        if adjusted is None or not is_spanned:
+            yield None
+        else:
+            errors = values[rows, 0] - dots(x, slopes[:1])[:, 0]
+            yield _Mean(rows, sign, dots(targets, slopes), errors, dots(loadings, carried), adjusted)
+
+
+def _jackknifed(loadings: Floats, x: Floats, clusters: Ints | None, contrasts: Floats | None = None) -> Floats | None:
+    """The loadings of a regression's slopes, or of contrasts of them, as a jackknife has them.
+
+    None if one cluster is all that there is to some slope, since its noise would then go unseen.
+    """
+    rows, adjusted = np.flatnonzero(loadings.any(axis=1)), np.zeros_like(loadings)
+    adjusted[rows] = adjusted_loadings(loadings[rows], x[rows], None if clusters is None else clusters[rows])
+    if contrasts is not None:
+        loadings, adjusted = dots(loadings, contrasts), dots(adjusted, contrasts)
+    rests_on_one = np.abs(adjusted).max(axis=0) > _MOST_SCALED_UP * np.abs(loadings).max(axis=0)
+    return None if rests_on_one.any() else adjusted
+
+
+def _as_scores(found: Adoption, theta: Floats, influence: Floats, outcome_loadings: Floats) -> list[Score]:
+    """For each coefficient, the score of a mean that has this value and this influence."""
+    n, w = found.sample.n, found.weights
+    if found.is_panel:  # A unit's whole contribution goes in one row, as for the cells.
+        homes = found.first_rows[found.unit.codes]
+        influence, outcome_loadings = (
+            np.column_stack([totals(homes, column, n) for column in each.T]) for each in (influence, outcome_loadings)
+        )
+    stretch, ones = np.divide(w.sum(), w, out=np.zeros(n), where=w > 0), np.broadcast_to(1.0, (n, 1))
+    return [
+        Score(ones, ones, value + stretch * own - own.sum(), stretch * loadings)
+        for value, own, loadings in zip(theta, influence.T, outcome_loadings.T, strict=True)
+    ]

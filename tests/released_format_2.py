@@ -30,7 +30,17 @@ def rows():
         "year": 2000 + t,
         "month": np.arange(n),
         "region": unit % 6,
+        "rare": (2 * x + rng.logistic(size=n) > 3) * 1,
+        **fresh_samples(rng, x),
     }
+
+
+def fresh_samples(rng, x):
+    """Two waves of a survey. Few rows are in the treated districts, and those with a low x hardly ever are."""
+    is_treated, wave = 2 * x + rng.logistic(size=len(x)) > 2, rng.integers(2, size=len(x))
+    district = np.where(is_treated, rng.integers(3, size=len(x)), rng.integers(3, 12, len(x)))
+    reform = is_treated * wave
+    return {"district": district, "wave": wave, "reform": reform, "pay": reform + x + 2 * rng.normal(size=len(x))}
 
 
 def cases():
@@ -50,6 +60,14 @@ def cases():
         "a series in the order of its rows": case("d", ("x",), {}, design="series"),
         "local projections": case("d", ("x",), {"time": "month"}, horizons=2),
         "a policy with a changing control": case("policy", ("d",), over_time, model="did", learner="ols"),
+        "a rare treatment under hc1": case("rare", ("x",), {}, estimand="att", vcov="hc1", learner="ols"),
+        "a rare treatment in a series": case("rare", ("x",), {"time": "month"}, estimand="att", learner="ols"),
+        "a rare treatment in a clustered series": case(
+            "rare", ("x",), {"time": "month", "cluster": "unit"}, estimand="att", learner="ols"
+        ),
+        "cross-sections under hc0": Analysis(
+            Roles("pay", ("reform",), ("x",), unit="district", time="wave"), model="did", vcov="hc0", learner="ols"
+        ),
     }
 
 

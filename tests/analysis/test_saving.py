@@ -72,6 +72,37 @@ def test_format_2_means_what_it_meant_and_asks_nothing(name):
     assert from_json(to_json(saved)) == saved
 
 
+@pytest.mark.parametrize(
+    ("name", "meant", "other"),
+    [
+        ("a rare treatment under hc1", "peers", "orthofit"),
+        ("a rare treatment in a series", "peers", "orthofit"),
+        ("a rare treatment in a clustered series", "orthofit", "peers"),
+        ("cross-sections under hc0", "peers", "orthofit"),
+    ],
+)
+def test_an_old_covariance_opens_with_the_conventions_that_it_stood_for(name, meant, other):
+    saved, table = (
+        from_json(json.loads(released_format_2.SAVED.read_text())[name]),
+        table_from(released_format_2.rows()),
+    )
+    then = (*saved.record.estimates, *saved.record.standard_errors)
+    now, otherwise = run(saved, table), run(saved.changed(conventions=other), table)
+    assert saved.conventions == meant
+    assert (now.theta, now.se) == pytest.approx(then, rel=1e-9)
+    assert (otherwise.theta, otherwise.se) != pytest.approx(then, rel=1e-5)
+
+
+def test_conventions_that_were_saved_are_never_overruled():
+    saved = Analysis(Roles("y", ("d",)), estimand="att", vcov="hc1")
+    assert from_json(to_json(saved)).conventions == saved.conventions == "orthofit"
+
+
+def test_the_kept_file_of_this_format_has_every_option_that_is_saved_today():
+    text = (HERE / f"format_{FORMAT}.json").read_text()
+    assert json.loads(to_json(from_json(text))) == json.loads(text)
+
+
 def test_a_changed_file_is_noticed_and_explained(analysis, survey, tmp_path):
     saved, changed = stamped(analysis, read_path(survey)), tmp_path / "changed.csv"
     changed.write_text(survey.read_text().replace("North", "South", 1))

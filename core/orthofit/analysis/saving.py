@@ -70,7 +70,7 @@ def from_json(text: str | bytes) -> Analysis:
         analysis, options = _from_format_1(analysis, options, saved.get("preparation", {}))
     if version <= 2:
         analysis, options = _from_format_2(analysis, options)
-    options.setdefault("conventions", _conventions_meant(options))
+    options.setdefault("conventions", _conventions_meant(analysis.roles, options))
     # Options that do not apply were never in force, and format 1 holds such ones.
     return replace(analysis, spec=analysis.spec.changed(**options | {"lenient": True}))
 
@@ -109,13 +109,17 @@ def _from_format_2(old: Analysis, options: dict[str, Any]) -> tuple[Analysis, di
     return replace(old, preparation=preparation), options | meant
 
 
-def _conventions_meant(options: dict[str, Any]) -> str:
-    """Where no conventions were saved, any covariance but the jackknife stood for those of other packages."""
-    vcov, is_att = options.get("vcov"), options.get("estimand") == "att"
-    depends = is_att or options.get("model") == "did" or any(map(options.get, ("subgroups", "modifiers", "curve")))
-    if depends and vcov != "jackknife" and (vcov or (is_att and options.get("design") == "series")):
-        return "peers"
-    return "orthofit"
+def _conventions_meant(roles: Roles, options: dict[str, Any]) -> str:
+    """Before conventions were an option, any covariance but the jackknife stood for those of other packages.
+
+    They are spelled out only where they can change a number.
+    """
+    is_att = options.get("estimand") == "att"
+    is_series = options.get("design") == "series" and roles.cluster is None and roles.second_cluster is None
+    vcov = options.get("vcov") or ("newey_west" if is_att and is_series else "jackknife")
+    varies = any(options.get(name) for name in ("subgroups", "modifiers", "curve"))
+    matters = is_att or varies or options.get("model") == "did"
+    return "peers" if matters and vcov != "jackknife" else "orthofit"
 
 
 def to_link(analysis: Analysis) -> str:

@@ -95,6 +95,7 @@ def _strays_of(sample: Sample) -> Strays | None:
         return None
     columns = (sample.y, sample.d, sample.z, sample.x, sample.weights, *(each.codes for each in sample.fixed_effects))
     values = [each for each in columns if each is not None]
+    values += [column.values for own in sample.by_role.values() for column in own]
     return strays_in(sample.unit.codes if sample.unit else None, sample.time.index, values)
 
 

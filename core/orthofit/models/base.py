@@ -116,9 +116,9 @@ class Model(Declared, ABC):
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
         """The predictions, shifted level by level so that the residuals hold no fixed effect."""
         targets = {Key(role, place): values for role, place, _, values in sample.observed()}
-        if not sample.controls:
-            fitted = dict.fromkeys(targets, np.zeros(sample.n))  # The folds' means would only add noise.
-        return {key: target - sample.within(target - fitted[key]) for key, target in targets.items()}
+        # With no controls, the folds' means would only add noise.
+        means = fitted if sample.controls else dict.fromkeys(targets, np.zeros(sample.n))
+        return {**fitted, **{key: target - sample.within(target - means[key]) for key, target in targets.items()}}
 
     def fold_groups(self, sample: Sample) -> tuple[Ints | None, Ints | None]:
         """What automatic folds keep whole, and what they spread evenly: two-valued treatments and instruments."""

@@ -40,11 +40,14 @@ class Requirements:
         for role in (*self.roles, *self.optional_roles):
             register(role, self.designs)
 
-    def misfits(self, roles: Collection[str]) -> list[str]:
-        """What is wrong if, of the roles that only some models take, just those of these names are given."""
+    def unwanted(self, roles: Collection[str]) -> list[Role]:
+        """Of the roles of these names, which only some models take, those that this one does not."""
         taken = [role.name for role in (*self.roles, *self.optional_roles)]
-        unwanted = [f"takes no {ROLES[name].noun}" for name in roles if name not in taken]
-        return unwanted + [f"needs {_with_article(role.noun)}" for role in self.roles if role.name not in roles]
+        return [ROLES[name] for name in roles if name not in taken]
+
+    def lacking(self, roles: Collection[str]) -> list[Role]:
+        """The roles that it needs, and that are not among those of these names."""
+        return [role for role in self.roles if role.name not in roles]
 
     def suits(self, roles: Roles, levels: Mapping[str, int]) -> bool:
         """Whether the page offers it for these columns. `levels` counts each one's levels; a plain number has 0."""
@@ -54,11 +57,16 @@ class Requirements:
             return False
         if self.compares_arms and [levels.get(name) for name in roles.instruments] not in ([], [2]):
             return False
-        return not self.misfits(roles.special) and not (self.numeric_outcome and levels.get(roles.outcome))
+        if self.numeric_outcome and levels.get(roles.outcome):
+            return False
+        return not (self.unwanted(roles.special) or self.lacking(roles.special))
 
     def coded(self, sample: Sample, title: str) -> Sample:
         """The sample with any two arms coded 0 and 1, or the refusal of one that the model cannot take."""
-        if wrong := self.misfits([*sample.by_role, INSTRUMENTS.name] if sample.instruments else sample.by_role):
+        given = [INSTRUMENTS.name, *sample.by_role] if sample.instruments else [*sample.by_role]
+        wrong = [f"takes no {role.noun}" for role in self.unwanted(given)]
+        wrong += [f"needs {_with_article(role.noun)}" for role in self.lacking(given)]
+        if wrong:
             raise SettingError(f"The {title} {' and '.join(wrong)}. Change the model or the roles.")
         if self.treatment == "several" or (self.treatment == "levels" and is_one_category(sample)):
             return sample

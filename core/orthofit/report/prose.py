@@ -1,5 +1,6 @@
 """The result, its question and its method in sentences."""
 
+from orthofit.data.roles import ROLES
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
@@ -97,6 +98,8 @@ def methods_paragraph(estimation: Estimation) -> str:
     sentences = [f"We estimate the {model.effect_name} in the {model.title} by {own.method[1]}, on {rows} rows."]
     if spec.model.cross_fitted and estimation.member_names:
         sentences += _cross_fitting_sentences(estimation)
+    for role, columns in sample.by_role.items():
+        sentences.append(f"The {ROLES[role].noun} is given by {' and '.join(each.name for each in columns)}.")
     sentences += [*own.method_sentences(), *filter(None, [past_text(sample)])]
     if sample.weights is not None:
         sentences.append(

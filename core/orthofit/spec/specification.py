@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from typing import Any
 
+from orthofit.data.roles import ROLES
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError, quoted
 from orthofit.inference.covariance import Covariance, covariance_for
@@ -176,11 +177,10 @@ class Specification:
         """The model that is named, or else implied. The design is made one that it has."""
         selecting = [name for name in named if all_options()[name].selects_model and name not in self.values]
         design = named.get("design", self.design.design)
-        implied = (
-            model_for([role.name for role in self.model.requires.roles], selecting, design)
-            if selecting or design not in self.model.requires.designs
-            else None
-        )
+        implied = None
+        if selecting or design not in self.model.requires.designs:
+            roles = [role.name for role in self.model.requires.roles if ROLES[role.name].suits(design)]
+            implied = model_for(roles, selecting, design)
         model = named.pop("model", implied or self.model)
         model = MODELS[model]() if isinstance(model, str) else model
         if design not in model.requires.designs:
@@ -299,13 +299,14 @@ def level_of(alpha: float) -> float:
 
 
 def model_for(roles: Collection[str], options: Collection[str] = (), design: str = Design.design) -> str:
-    """The key of the first model that has these options, is for this kind of data, and takes these special roles."""
+    """The key of the first model that has these options, takes these special roles and is for this kind of data."""
 
     def misfit(model: type[Model]) -> tuple[bool, ...]:
         return (
             not set(options) <= set(options_of(model)),
-            bool(model.requires.misfits(roles)),
+            bool(model.requires.unwanted(roles)),
             design not in model.requires.designs,
+            bool(model.requires.lacking(roles)),
         )
 
     return min(MODELS.values(), key=misfit).key

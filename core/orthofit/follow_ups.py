@@ -1,5 +1,6 @@
 """The questions that can be put to a fit afterwards. `DMLResult` inherits them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -99,6 +100,8 @@ class WithFollowUps:
     def heterogeneity(self, learner: Any = None, executor: "Executor | None" = None) -> Heterogeneity:
         """Predict each row's effect by every meta-learner and the causal forest, and compare them on held-out loss.
 
+        The effects are differences, even after a fit on a ratio scale.
+
         Parameters
         ----------
         learner : str or learner, optional
@@ -115,12 +118,18 @@ class WithFollowUps:
         return complete(compare_methods(self._fit, None if learner is None else learner_spec(learner)), executor)
 
     def policy(
-        self, columns: Names | Matrix, depth: int = 2, cost: float = 0.0, *, lower_is_better: bool = False
+        self,
+        columns: Names | Matrix,
+        depth: int = 2,
+        cost: float | Mapping[Any, float] = 0.0,
+        *,
+        lower_is_better: bool = False,
     ) -> Policy:
         """Find a short rule for whom to treat, and judge it on rows that did not choose it.
 
-        It needs one treatment with two values, and no instrument. Columns that the controls do not determine are
-        adjusted for in a new fit, except in an experiment.
+        It needs one treatment with two values or a few levels, and no instrument. With several arms, it chooses one for
+        each group. Its gains are differences, even after a fit on a ratio scale. Columns that the controls do not
+        determine are adjusted for in a new fit, except in an experiment.
 
         Parameters
         ----------
@@ -129,15 +138,15 @@ class WithFollowUps:
             controls or, for a result of `run`, of any columns of its table.
         depth : {1, 2}, default 2
             How many questions the rule may ask of a row.
-        cost : float, default 0.0
-            Of treating one row, in the outcome's units.
+        cost : float or dict, default 0.0
+            Of treating one row, in the outcome's units: one number for every arm but the reference, or one by level.
         lower_is_better : bool, default False
             Whether the aim is to lower the outcome.
 
         Returns
         -------
         Policy
-            With the `rule` in words, its `gains`, and whether it is `better` than treating all or none.
+            With the `rule` in words, its `gains`, and whether it is `better` than giving everyone the same arm.
 
         Raises
         ------
@@ -153,9 +162,10 @@ class WithFollowUps:
         >>> DoubleMLIRM(learner="ols").fit(y, d, {"age": age}).policy(["age"], cost=1.0)
         <Policy: Treat where age is above 40. It beats treating all or none.>
         """
-        options = FollowUps(policy_depth=depth, cost=cost, lower_is_better=lower_is_better)
+        single, by_level = (0.0, cost) if isinstance(cost, Mapping) else (cost, None)
+        options = FollowUps(policy_depth=depth, cost=single, lower_is_better=lower_is_better)
         given = aligned(varying.by_name(self._fit, columns, None), self._fit.sample, "columns")
-        return complete(varying.policy(self._fit, given, options))
+        return complete(varying.policy(self._fit, given, options, by_level))
 
     def sensitivity(
         self,

@@ -26,6 +26,8 @@ class Reason(Enum):
     TREATED_ONLY = "Parallel trends show the effect only for treated units, and only on average."
     NOT_A_MEAN = "Quantile effects compare two distributions, so they are not an average of the rows' own effects."
     CURVE = "Each row has a whole curve of effects here, and not a single one."
+    SEVERAL_EFFECTS = "Each row has an effect for every treatment or arm here, and not a single one."
+    AMOUNT = "An effect per unit is a straight line, which has no best amount to give."
     NOT_LINEAR = "The bounds hold only for an estimate that is a weighted sum of the outcome's conditional means."
     EXACT_DOSE = "The mean at one exact dose puts unlimited weight on the rows near it, so no bound would be finite."
     PENDING = "This is not available."

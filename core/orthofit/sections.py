@@ -17,7 +17,8 @@ from orthofit.postestimation import varying
 from orthofit.postestimation.baselines import baselines
 from orthofit.postestimation.gap import Gap, gap, has_gap
 from orthofit.postestimation.placebo import placebo
-from orthofit.postestimation.policy import Policy, has_two_arms
+from orthofit.postestimation.policy import Policy
+from orthofit.postestimation.policy_scores import has_arms
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import benchmarks, has_bounds
@@ -186,7 +187,7 @@ _SHARED = {
         "Whom to treat",
         _policy,
         # Someone who asks for a rule that cannot be had is told why.
-        lambda fit: has_two_arms(fit.sample) or fit.spec.follow_ups.policy,
+        lambda fit: has_arms(fit.sample) or fit.spec.follow_ups.policy,
         options=("policy", "policy_depth", "cost", "lower_is_better"),
         optional=True,
     ),

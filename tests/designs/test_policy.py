@@ -1,6 +1,7 @@
 """Whom to treat: an exact search, an honest value, and rules that name no one."""
 
 import json
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +11,8 @@ import pytest
 from orthofit import DoubleMLIRM, DoubleMLIV, NotEstimableError, SettingError, dml_plr
 from orthofit.cli import main
 from orthofit.data.column import Column
-from orthofit.postestimation.policy import effect_scores, learn_policy
+from orthofit.postestimation.policy_learning import learn_policy
+from orthofit.postestimation.policy_scores import effect_scores
 from orthofit.postestimation.policy_tree import Binned, best_tree, cut_points
 from orthofit.postestimation.varying import named_column
 from orthofit.result import fit_of
@@ -34,15 +36,16 @@ def fit(frame):
     return DoubleMLIRM(learner="ols").fit(frame.y, frame.d, frame[["age", "region"]], **rows)
 
 
+@pytest.mark.parametrize("others", [1, 3])
 @pytest.mark.parametrize("seed", range(4))
-def test_the_search_finds_the_best_of_all_trees(seed):
+def test_the_search_finds_the_best_of_all_trees(seed, others):
     rng, n, least = np.random.default_rng(seed), 120, 8
-    number, level, gains = rng.integers(0, 6, n) * 1.0, rng.integers(0, 4, n) * 1.0, rng.normal(size=n)
+    number, level, gains = rng.integers(0, 6, n) * 1.0, rng.integers(0, 4, n) * 1.0, rng.normal(size=(others, n))
     splits = [number <= cut for cut in range(5)]
     splits += [np.isin(level, some) for size in (1, 2) for some in combinations(range(4), size)]
 
     def best(rows, depth):
-        own = max(gains[rows].sum(), 0) if rows.sum() >= least else -np.inf
+        own = max(*gains[:, rows].sum(axis=1), 0) if rows.sum() >= least else -np.inf
         return max(
             [own, *(best(rows & side, depth - 1) + best(rows & ~side, depth - 1) for side in splits * (depth > 0))]
         )
@@ -53,7 +56,7 @@ def test_the_search_finds_the_best_of_all_trees(seed):
         leaves = best_tree(binned, np.arange(n), gains, depth, least)
         inside = [np.all([bins[binned[at].codes] for at, bins in leaf.items()], axis=0) for leaf in leaves]
         assert (np.sum(inside, axis=0) == 1).all()
-        assert sum(max(gains[own].sum(), 0) for own in inside) == pytest.approx(best(np.ones(n, bool), depth))
+        assert sum(max(*gains[:, own].sum(axis=1), 0) for own in inside) == pytest.approx(best(np.ones(n, bool), depth))
 
 
 def test_a_planted_rule_is_found_and_valued_on_whole_clusters_that_did_not_choose_it(frame, fit):
@@ -70,13 +73,11 @@ def test_a_planted_rule_is_found_and_valued_on_whole_clusters_that_did_not_choos
 
 
 def test_the_judging_rows_have_no_say_in_the_rule(frame, fit):
-    scores, columns = (
-        complete(effect_scores(fit_of(fit))),
-        [named_column(fit_of(fit), "age"), named_column(fit_of(fit), "region")],
-    )
-    rule = learn_policy(fit_of(fit), scores, columns, FollowUps())
-    reversed_there = type(scores)(scores.instrument, scores.regressor, scores.response * np.where(rule.judging, -9, 1))
-    other = learn_policy(fit_of(fit), reversed_there, columns, FollowUps())
+    (scores,), costs = complete(effect_scores(fit_of(fit))), {"0": 0.0, "1": 0.0}
+    columns = [named_column(fit_of(fit), "age"), named_column(fit_of(fit), "region")]
+    rule = learn_policy(fit_of(fit), [scores], columns, FollowUps(), costs)
+    reversed_there = replace(scores, response=scores.response * np.where(rule.judging, -9, 1))
+    other = learn_policy(fit_of(fit), [reversed_there], columns, FollowUps(), costs)
     assert other.rule == rule.rule and rule.better and not other.better
 
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import own_labels
 from orthofit.data.sample import Sample, Variable
@@ -17,7 +19,7 @@ from orthofit.numerics.products import row_chunks
 from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.numbers import Number
-from orthofit.render.plain import table_csv
+from orthofit.render.plain import spreadsheet_text, table_csv
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.robustness import stated_bounds
@@ -102,12 +104,14 @@ def policy_record(found: Policy) -> dict[str, Any]:
     record = {
         "rule": found.rule,
         "better": found.better,
+        "costs": dict(found.costs),
         "share_treated": found.share_treated,
         "n_choosing": found.n_choosing,
         "n_judging": int(found.judging.sum()),
         "gains": [{"name": name} | _statistics(found.gains, row) for row, name in enumerate(found.gains.names)],
         "groups": [
             {"conditions": [*map(asdict, each.conditions)], "treated": each.treated, "share": each.share}
+            | {"arm": each.arm, "treatment": each.treatment}
             | {"gain": each.gain and _statistics(each.gain, 0), "cumulative_gain": _statistics(found.curve, row)}
             for row, each in enumerate(found.groups)
         ],
@@ -162,7 +166,11 @@ def rows_csv(fit: StudyFit) -> Work[str]:
         values += [(f"effect ({each.method})", each.effects) for each in found.methods.values()]
     if fit.spec.follow_ups.policy:
         rule = yield from policy(fit)
-        values += [("treated by the rule", rule.treat.astype(int)), ("judged the rule", rule.judging.astype(int))]
+        if len(rule.arms) == 2:
+            values.append(("treated by the rule", rule.treat.astype(int)))
+        else:
+            values.append(("arm by the rule", np.array([spreadsheet_text(level) for level in rule.treat.tolist()])))
+        values.append(("judged the rule", rule.judging.astype(int)))
     text = io.StringIO()
     text.write(table_csv(Table("", columns(*(name for name, _ in values)), ())))
     for chunk in row_chunks(fit.sample.n, len(values)):

@@ -65,6 +65,8 @@ class Effects:
     """Given the parameters and the place of one of them, what hidden confounding of that one acts on."""
     confounding_nuisances: Callable[[LearnerSpec], dict[Any, Any]] | None = None
     """Given the outcome's learner, further nuisances that `confounding` needs. They are learned only on request."""
+    row_scores: Callable[[], Sequence[Score]] | None = None
+    """For each arm but the reference, a score whose response is each row's doubly robust effect, as a difference."""
     noise: Callable[[], Floats] | None = None
     """What a score's `outcome_weights` multiply, if that is not the outcome's residual on the controls."""
     arms: Callable[[], Arms] | None = None

@@ -1,42 +1,23 @@
-"""Whom to treat: a short rule that half of the rows choose, and the other half judge (Athey and Wager 2021)."""
+"""A rule for whom to treat, or for which arm to give: its conditions, its sentence and its value."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from orthofit.arrays import Floats, Ints, Mask
-from orthofit.checks.modifiers import check_modifier
-from orthofit.checks.roles import LEAST_IN_ARM
-from orthofit.crossfit.nuisances import TREATMENT
+from orthofit.arrays import Ints, Mask, Matrix
 from orthofit.data.column import Column
 from orthofit.data.inputs import named_columns
-from orthofit.data.sample import Sample
-from orthofit.engine.estimation import Estimation
-from orthofit.errors import DataError, NotEstimableError, SettingError, quoted
-from orthofit.inference.covariance import Covariance
-from orthofit.inference.estimates import Estimates, side_by_side
-from orthofit.inference.parameters import Parameters
-from orthofit.inference.solver import Score, solve
-from orthofit.models.arms.model import OUTCOME_IN_ARMS
-from orthofit.models.arms.treated_level import check_treated_level_known
-from orthofit.numerics.averages import mean
-from orthofit.postestimation.metalearners import EffectLearning
-from orthofit.postestimation.policy_tree import Binned, best_tree
-from orthofit.spec.settings import MOST_GROUPS, FollowUps
-from orthofit.work import Work
+from orthofit.errors import DataError
+from orthofit.inference.estimates import Estimates
+from orthofit.postestimation.policy_tree import Binned
+from orthofit.spec.settings import FollowUps
 
-LEAST_IN_LEAF = 20
-LEAST_CLUSTERS = 5
-_MOST_COLUMNS = 50
-
-_SPLIT_PRICE = 0.5
-"""What a split below the first must add to the total gain, in standard errors of that total. Noise seldom adds more."""
-
-_HALVING_STREAM = 2
-"""Keeps the halves' random numbers apart from those of the folds and the placebo."""
+NOT_ANALYSED = -1
+"""In place of an arm, for a row that was dropped. It picks the last of the `decisions`."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +66,15 @@ class Group:
 
     conditions: tuple[Condition, ...]
     treated: bool
+    """Whether the rule gives it any arm but the reference."""
     share: float
     """Of the judging rows, by weight."""
     gain: Estimates | None
-    """Of treating one of its judging rows, less the cost. None if it has too few for an interval."""
+    """Of giving one of its judging rows `treatment`, less the cost. None if it has too few for an interval."""
+    arm: str
+    """The level that the rule gives it."""
+    treatment: str
+    """Of the arms other than the reference, the one that the choosing rows favoured for it."""
 
     @property
     def text(self) -> str:
@@ -98,23 +84,26 @@ class Group:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """A rule for whom to treat, and its value on rows that had no part in choosing it.
+    """A rule for whom to treat or which arm to give, and its value on rows that had no part in choosing it.
 
     A gain is the mean change in the outcome over all rows, treated or not, less the cost of those treated. If lower
-    outcomes are better, a fall counts as a gain.
+    outcomes are better, a fall counts as a gain. It is a difference, even after a fit on a ratio scale.
 
     Attributes
     ----------
     groups : tuple of Group
         The rule's leaves, from the most promising to the least as the choosing rows saw them.
     gains : Estimates
-        Of the rule over treating no one, of the rule over treating everyone, and of everyone over no one.
+        Of the rule over treating no one, of the rule over treating everyone, and of everyone over no one. With several
+        arms: of the rule over each arm for everyone, and then of each other arm over the reference.
     curve : Estimates
         The gain over treating no one of treating the first group, the first two, and so on.
     supported : bool
-        Whether both sides of the rule have enough judging rows in each arm, and enough clusters, for a verdict.
-    treat : array of bool
-        Whether the rule treats each row, in the input's order. False where a row was not analysed.
+        Whether the rows that it gives each arm include enough judging rows of every arm, and enough clusters, for a
+        verdict.
+    treat : array
+        Whether the rule treats each row, in the input's order, and False where a row was not analysed. With several
+        arms: the level that it gives each row, and "" where a row was not analysed.
     judging : array of bool
         Which rows judged it, in the same order.
     n_choosing : int
@@ -122,7 +111,9 @@ class Policy:
     columns : tuple of str
         Those that it could depend on.
     options : FollowUps
-        With the depth, the cost and the direction that were asked for.
+        With the depth, the direction and any single cost that were asked for.
+    costs : dict
+        By level, with the reference first, what each arm costs beyond the reference.
     added_controls : tuple of str
         The columns that were adjusted for in a new fit, because the controls did not determine them.
     """
@@ -131,43 +122,61 @@ class Policy:
     gains: Estimates
     curve: Estimates
     supported: bool
-    treat: Mask
+    treat: NDArray[Any]
     judging: Mask
     n_choosing: int
     columns: tuple[str, ...]
     options: FollowUps
+    costs: Mapping[str, float]
     added_controls: tuple[str, ...] = ()
 
     @property
+    def arms(self) -> tuple[str, ...]:
+        """The levels that it chooses among, with the reference first."""
+        return tuple(self.costs)
+
+    @property
     def is_constant(self) -> bool:
-        """Whether it treats everyone, or no one."""
+        """Whether it gives everyone the same arm."""
         return len(self.groups) == 1
 
     @property
     def better(self) -> bool:
-        """Whether the intervals of its gain over treating everyone and over treating no one both lie above zero."""
-        return self.supported and bool((self.gains.ci_lower[:2] > 0).all())
+        """Whether the interval of its gain lies above zero, against every choice of one arm for everyone."""
+        return self.supported and bool((self.gains.ci_lower[: len(self.arms)] > 0).all())
 
     @property
     def share_treated(self) -> float:
-        """Of the judging rows, by weight."""
+        """Of the judging rows, by weight, those given any arm but the reference."""
         return sum(each.share for each in self.groups if each.treated)
 
     @property
     def rule(self) -> str:
         """The rule as a sentence."""
-        if self.is_constant:
-            return "Treat everyone." if self.groups[0].treated else "Treat no one."
-        where = ", or where ".join(each.text for each in self._named)
-        return f"Treat where {where}." if self._named[0].treated else f"Treat everyone except where {where}."
+        usual = self._usual_arm
+        where = {
+            arm: ", or where ".join(each.text for each in groups)
+            for arm in self.arms
+            if arm != usual and (groups := self._given(arm))
+        }
+        if len(self.arms) > 2:
+            exceptions = "; ".join(f"{arm_text(arm)} where {text}" for arm, text in where.items())
+            rest = arm_text(usual)
+            return f"Give {exceptions}; and {rest} to everyone else." if where else f"Give everyone {rest}."
+        untreated, treated = self.arms
+        if usual == untreated:
+            return f"Treat where {where[treated]}." if where else "Treat no one."
+        return f"Treat everyone except where {where[untreated]}." if where else "Treat everyone."
+
+    def _given(self, arm: str) -> list[Group]:
+        return [each for each in self.groups if each.arm == arm]
 
     @property
-    def _named(self) -> list[Group]:
-        """The treated groups or, if those are more, the others. The sentence and `assign` both go by these."""
-        treated, spared = ([each for each in self.groups if each.treated == side] for side in (True, False))
-        return spared if not treated or 0 < len(spared) < len(treated) else treated
+    def _usual_arm(self) -> str:
+        """The arm with the most groups. The sentence and `assign` both give it to any row outside the other groups."""
+        return max(self.arms, key=lambda arm: len(self._given(arm)))
 
-    def assign(self, columns: Any) -> Mask:
+    def assign(self, columns: Matrix) -> NDArray[Any]:
         """Apply the rule to new rows.
 
         Parameters
@@ -177,163 +186,29 @@ class Policy:
 
         Returns
         -------
-        array of bool
-            Whether to treat each row.
+        array
+            Whether to treat each row or, with several arms, the level to give it.
         """
         needed = {each.column for group in self.groups for each in group.conditions}
         count, given = named_columns(columns, self.columns, needed)
-        named = np.zeros(count, bool)
-        for group in self._named:
-            named |= np.all([each.holds(given[each.column]) for each in group.conditions], axis=0)
-        return named if self._named[0].treated else ~named
+        chosen = np.full(count, self.arms.index(self._usual_arm))
+        for group in self.groups:
+            if group.arm != self._usual_arm:
+                inside = np.all([each.holds(given[each.column]) for each in group.conditions], axis=0)
+                chosen[inside] = self.arms.index(group.arm)
+        return decisions(chosen, self.arms)
 
     def __repr__(self) -> str:
         verdict = "It beats" if self.better else "It is not shown to beat"
-        return f"<Policy: {self.rule} {verdict} treating all or none.>"
+        rivals = "treating all or none" if len(self.arms) == 2 else "every single arm"
+        return f"<Policy: {self.rule} {verdict} {rivals}.>"
 
 
-def has_two_arms(sample: Sample) -> bool:
-    """Whether there is one treatment, and it has two values."""
-    return len(sample.treatments) == 1 and sample.treatments[0].level is not None
+def arm_text(level: str) -> str:
+    """What a sentence calls an arm. A bare number would read as an amount."""
+    return f"arm {level}" if level.lstrip("-").replace(".", "").isdigit() else level
 
 
-def effect_scores(estimation: Estimation) -> Work[Score]:
-    """Its response is each row's doubly robust score for going from the lower arm to the upper."""
-    scores = [each.scores[0] for each in estimation.effects]
-    first = scores[0]
-    plain_mean = (first.instrument == 1).all() and (first.regressor == 1).all()
-    if plain_mean and np.array_equal(estimation.solved[0].gradient, [[1.0]]):
-        return replace(first, response=np.mean([each.response for each in scores], axis=0))
-    job = EffectLearning.after(estimation, estimation.spec.outcome_learner, held_out=True)
-    yield from job.learn((TREATMENT, *OUTCOME_IN_ARMS))
-    try:
-        job.weighting.check_fit(job.sample, [job.known])
-    except NotEstimableError:
-        raise NotEstimableError(
-            f"Overlap fails for '{job.sample.treatments[0].name}': many rows have hardly any counterparts in the other "
-            "arm, so the data cannot say whether to treat them. Keep only rows that could have gone either way."
-        ) from None
-    return job.doubly_robust_score()
-
-
-def check_rule(estimation: Estimation, columns: Sequence[Column], options: FollowUps) -> None:
-    """Refuse a rule that cannot be had, before anything is learned."""
-    _check_columns(estimation.sample, columns)
-    if not has_two_arms(estimation.sample):
-        raise SettingError(
-            f"A rule for whom to treat needs one treatment with two values, unlike "
-            f"{quoted(each.name for each in estimation.sample.treatments)}. Keep one comparison, or cut the column at "
-            "a threshold."
-        )
-    estimation.require("policy")
-    if options.cost:
-        check_treated_level_known(estimation.sample, "A rule with a cost of treating")
-
-
-def _check_columns(sample: Sample, columns: Sequence[Column]) -> None:
-    if not 0 < len(columns) <= _MOST_COLUMNS:
-        raise SettingError(f"A rule is chosen from 1 to {_MOST_COLUMNS} columns, not {len(columns):,}.")
-    if len({each.name for each in columns}) < len(columns):
-        raise SettingError(f"A rule's columns need different names, unlike {quoted(each.name for each in columns)}.")
-    for column in columns:
-        if column.kind == "category" and (count := len(np.unique(column.values))) > MOST_GROUPS:
-            raise SettingError(f"'{column.name}' has {count:,} levels, and a rule takes {MOST_GROUPS}. Merge them.")
-        check_modifier(sample, column.name, column.values, ordered=column.kind != "category")
-
-
-def learn_policy(estimation: Estimation, scores: Score, columns: Sequence[Column], options: FollowUps) -> Policy:
-    """Choose the rule on one half of the rows, and judge it on the other."""
-    sample = estimation.sample
-    weights = np.ones(sample.n) if sample.weights is None else sample.weights
-    gains = scores.response * (-1 if options.lower_is_better else 1) - options.cost
-    choosing, judging = (half & (weights > 0) for half in _halves(estimation))
-    if not (_enough(estimation, choosing) and _enough(estimation, judging)):
-        raise NotEstimableError(
-            f"There are too few data to choose a rule on one half and judge it on the other: each half needs "
-            f"{LEAST_IN_ARM} rows in either arm{f', and {LEAST_CLUSTERS} clusters' * (sample.clusters is not None)}."
-        )
-    rows, binned = np.flatnonzero(choosing), [Binned.of(each, weights > 0) for each in columns]
-    noise = float(np.linalg.norm(weights[rows] * (gains[rows] - mean(gains[rows], weights[rows]))))
-    least = max(LEAST_IN_LEAF, len(rows) // 100)
-    leaves = best_tree(binned, rows, (weights * gains)[rows], options.policy_depth, least, _SPLIT_PRICE * noise)
-    judge, everyone = _Judge.of(estimation, judging, gains, scores), np.ones(sample.n, bool)
-    inside = [np.all([everyone, *(bins[binned[at].codes] for at, bins in leaf.items())], axis=0) for leaf in leaves]
-    promise = np.array([mean(gains[own & choosing], weights[own & choosing]) for own in inside])
-    order = np.argsort(-promise, kind="stable").tolist()
-    groups = tuple(
-        Group(
-            tuple(Condition.of(binned[place], bins) for place, bins in leaves[at].items()),
-            bool(promise[at] > 0),
-            mean(inside[at][judging] * 1.0, weights[judging]),
-            judge.gain("", inside[at] * 1.0, inside[at]) if _enough(estimation, inside[at] & judging) else None,
-        )
-        for at in order
-    )
-    treat, reached = (
-        np.asarray(np.array(inside)[promise > 0].any(axis=0)),
-        np.cumsum(np.array(inside)[order], axis=0, dtype=float),
-    )
-    compared = {
-        "The rule against treating no one": treat * 1.0,
-        "The rule against treating everyone": treat - 1.0,
-        "Treating everyone against no one": everyone * 1.0,
-    }
-    return Policy(
-        groups,
-        side_by_side([judge.gain(name, change.astype(float)) for name, change in compared.items()]),
-        side_by_side([judge.gain(group.text, change) for group, change in zip(groups, reached, strict=True)]),
-        _enough(estimation, treat & judging) and _enough(estimation, ~treat & judging),
-        sample.as_input(treat, False),
-        sample.as_input(judging, False),
-        len(rows),
-        tuple(each.name for each in columns),
-        options,
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class _Judge:
-    """The judging rows, with the analysis's kind of standard error."""
-
-    rows: Mask
-    gains: Floats
-    noise: Floats
-    weights: Floats | None
-    covariance: Covariance
-    level: float
-
-    @classmethod
-    def of(cls, estimation: Estimation, rows: Mask, gains: Floats, scores: Score) -> "_Judge":
-        spec, own = estimation.spec, replace(estimation.sample, x=estimation.sample.x[:, :0]).dropping(~rows)
-        noise = np.ones(len(rows)) if scores.outcome_weights is None else scores.outcome_weights
-        return cls(rows, gains[rows], noise[rows], own.weights, spec.covariance(own), spec.inference.level)
-
-    def gain(self, name: str, change: Floats, among: Mask | None = None) -> Estimates:
-        """The mean gain, over all rows or among some, of treating where the change is 1 and sparing where it is −1."""
-        own = change[self.rows]
-        if not own.any():
-            return Estimates((name,), np.zeros(1), np.zeros((1, 1)), self.level, freedom=self._no_freedom)
-        counted = np.ones((len(own), 1)) if among is None else among[self.rows, None].astype(float)
-        solution = solve(Score(counted, counted, own * self.gains, own * self.noise), self.weights)
-        return Parameters.of([solution]).estimates((name,), self.covariance, self.level)
-
-    @property
-    def _no_freedom(self) -> Floats | None:
-        return np.full(1, np.inf) if self.covariance.kind == "jackknife" else None
-
-
-def _halves(estimation: Estimation) -> tuple[Mask, Mask]:
-    """The rows that choose and those that judge. They share no cluster; in a time series, the earlier ones choose."""
-    sample, rng = estimation.sample, np.random.default_rng([estimation.spec.crossfit.seed, 0, _HALVING_STREAM])
-    return sample.sampling.halves(_arms(sample), rng, in_time_order=estimation.covariance.kind == "newey_west")
-
-
-def _arms(sample: Sample) -> Ints:
-    return (sample.d[:, 0] == sample.d.max()).astype(np.intp)
-
-
-def _enough(estimation: Estimation, rows: Mask) -> bool:
-    """Whether these rows can give an interval that covers."""
-    ways = estimation.covariance.groupings
-    in_arms = np.bincount(_arms(estimation.sample)[rows], minlength=2)
-    return bool(in_arms.min() >= LEAST_IN_ARM) and all(len(np.unique(way[rows])) >= LEAST_CLUSTERS for way in ways)
+def decisions(chosen: Ints, arms: tuple[str, ...]) -> NDArray[Any]:
+    """The places of the chosen arms as users get them: whether to treat or, with several arms, their levels."""
+    return np.array((False, True, False) if len(arms) == 2 else (*arms, ""))[chosen]

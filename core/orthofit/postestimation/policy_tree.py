@@ -1,11 +1,13 @@
-"""The tree of depth one or two whose treated rows gain most in total, by exhaustive search over histograms."""
+"""The tree of depth one or two whose leaves gain most from their best arms, by exhaustive search over histograms."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column
@@ -57,11 +59,15 @@ class Binned:
             return np.tri(count, self.size, dtype=bool)
         if count <= _MOST_LEVELS_NAMED:
             return (np.arange(1, 2**count)[:, None] >> np.arange(self.size)) % 2 == 1
-        # Too many subsets to try them all: each level alone, and the few with the best or the worst mean gain.
-        codes = self.codes[rows]
-        means = (totals(codes, gains, self.size) / np.maximum(totals(codes, None, self.size), 1))[:-1]
-        ranks, sizes = np.argsort(np.argsort(means, kind="stable")), np.arange(2, _MOST_LEVELS_NAMED + 1)[:, None]
-        sides = np.vstack([np.eye(count, dtype=bool), ranks < sizes, ranks >= count - sizes])
+        # Too many subsets to try them all: each level alone, and the few that favour one arm most over another.
+        codes, sizes = self.codes[rows], np.arange(2, _MOST_LEVELS_NAMED + 1)[:, None]
+        means = [
+            (totals(codes, each, self.size) / np.maximum(totals(codes, None, self.size), 1))[:-1] for each in gains
+        ]
+        sides = np.eye(count, dtype=bool)
+        for other, one in combinations([np.zeros(count), *means], 2):
+            ranks = np.argsort(np.argsort(one - other, kind="stable"))
+            sides = np.vstack([sides, ranks < sizes, ranks >= count - sizes])
         return np.column_stack([sides, np.zeros(len(sides), bool)])
 
 
@@ -88,7 +94,7 @@ def cut_points(values: Floats) -> tuple[float, ...]:
 def best_tree(
     columns: Sequence[Binned], rows: Ints, gains: Floats, depth: int, least: int, price: float = 0.0
 ) -> list[Leaf]:
-    """The leaves that give the greatest total gain, if those with a positive one are treated.
+    """The leaves that give the greatest total gain, if each is given its best arm.
 
     Parameters
     ----------
@@ -97,7 +103,7 @@ def best_tree(
     rows : array
         The rows that choose the tree.
     gains : array
-        What treating each of those rows adds, with its weight.
+        Arms × those rows: what each arm but the reference adds to it, with the row's weight.
     depth : int
         1 or 2.
     least : int
@@ -108,22 +114,22 @@ def best_tree(
     codes, sides = [each.codes[rows] for each in columns], [each.sides(rows, gains) for each in columns]
     usable = [at for at, own in enumerate(sides) if len(own)]
     rounding = 1e-10 * float(np.abs(gains).sum())
-    most, leaves = max(float(gains.sum()), 0.0), list[Leaf]([{}])
+    most, leaves = float(_best_gain(gains.sum(axis=1))), list[Leaf]([{}])
     for first in usable:
         # Each side of each split of this column is a node: first the listed sides, then the others.
         nodes, half = np.vstack([sides[first], ~sides[first]]), len(sides[first])
         holds = nodes.astype(float)
-        sums, counts = (dots(holds, totals(codes[first], each, nodes.shape[1])[None]) for each in (gains, None))
-        value = np.where(counts >= least, sums.clip(0), -np.inf)[:, 0]
+        counts, *sums = (dots(holds, totals(codes[first], each, nodes.shape[1])[None]) for each in (None, *gains))
+        value = np.where(counts >= least, _best_gain(sums), -np.inf)[:, 0]
         second_split = np.full((len(nodes), 2), -1)
         for second in usable * (depth > 1):
             cells, shape = codes[first] * columns[second].size + codes[second], (nodes.shape[1], columns[second].size)
-            part, size = (
+            size, *parts = (
                 dots(holds, dots(sides[second].astype(float), totals(cells, each, math.prod(shape)).reshape(shape)))
-                for each in (gains, None)
+                for each in (None, *gains)
             )
             allowed = (size >= least) & (counts - size >= least)
-            split = np.where(allowed, part.clip(0) + (sums - part).clip(0) - price, -np.inf)
+            split = np.where(allowed, _best_gain(parts) + _best_gain(np.subtract(sums, parts)) - price, -np.inf)
             better = np.flatnonzero(split.max(axis=1) > value + rounding)
             value[better] = split[better].max(axis=1)
             second_split[better, 0], second_split[better, 1] = second, _first_best(split[better], rounding)
@@ -137,6 +143,11 @@ def best_tree(
                 halves = () if second < 0 else (sides[second][side], ~sides[second][side])
                 leaves += [parent | {second: parent.get(second, True) & each} for each in halves] or [parent]
     return leaves
+
+
+def _best_gain(by_arm: ArrayLike) -> Floats:
+    """The greatest along the first axis, or zero where the reference is best."""
+    return np.asarray(np.max(by_arm, axis=0, initial=0.0))
 
 
 def _first_best(values: Floats, rounding: float) -> Ints:

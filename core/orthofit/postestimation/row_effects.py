@@ -9,7 +9,7 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.crossfit.nuisances import OUTCOME, TREATMENT
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import NotEstimableError, SettingError
+from orthofit.errors import NotEstimableError
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
@@ -17,6 +17,7 @@ from orthofit.models.arms.model import OUTCOME_IN_ARMS
 from orthofit.numerics.averages import mean, variance
 from orthofit.numerics.distributions import two_sided_p
 from orthofit.postestimation.metalearners import METHODS, EffectLearning
+from orthofit.reasons import FOLLOW_UPS, NotApplicableError, Reason
 from orthofit.work import Work, together
 
 
@@ -37,6 +38,8 @@ class RowEffects:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Heterogeneity:
+    """Each row's effect by every method. The effects are differences, even after a fit on a ratio scale."""
+
     estimation: Estimation
     learner: str
     effects: dict[str, Floats]
@@ -64,20 +67,19 @@ def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) 
     sample, spec = estimation.sample, estimation.spec
     estimation.require("row_effects")
     if len(sample.treatments) > 1:
-        raise SettingError("Effects for each row need one treatment. Subgroups and the effect curve work with several.")
+        subject = f"{FOLLOW_UPS['row_effects']} need one treatment with one effect."
+        raise NotApplicableError(subject, Reason.SEVERAL_EFFECTS)
     job = EffectLearning.after(estimation, learner or spec.outcome_learner, held_out=True)
     if learner:
         job = replace(job, outcome=learner, treatment=learner, known={})
     has_arms, left_out = sample.treatments[0].level is not None, ""
-    yield from job.learn((OUTCOME, TREATMENT, *OUTCOME_IN_ARMS * has_arms))
+    yield from job.learn((OUTCOME, TREATMENT, *OUTCOME_IN_ARMS) if has_arms else (OUTCOME, TREATMENT))
     if has_arms:
         try:
             job.weighting.check_fit(job.sample, [job.known])
         except NotEstimableError:
-            has_arms, left_out = (
-                False,
-                "Overlap fails, so the methods that predict both arms for every row are left out.",
-            )
+            has_arms = False
+            left_out = "Overlap fails, so the methods that predict both arms for every row are left out."
     methods = {key: method for key, method in METHODS.items() if has_arms or not method.needs_arms}
     effects = yield from together([method.learn(job) for method in methods.values()], "Learning each row's effect")
     return Heterogeneity(

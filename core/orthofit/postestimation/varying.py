@@ -1,6 +1,6 @@
 """The follow-ups that take columns: finding each column, adjusting for it, and then asking how the effect varies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,7 +13,9 @@ from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
 from orthofit.postestimation import projection
 from orthofit.postestimation.adjusting import not_adjusted_for, with_further_controls
-from orthofit.postestimation.policy import Policy, check_rule, effect_scores, learn_policy
+from orthofit.postestimation.policy import Policy
+from orthofit.postestimation.policy_learning import learn_policy
+from orthofit.postestimation.policy_scores import arm_costs, check_rule, effect_scores
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.spec.settings import FollowUps
 from orthofit.work import Work
@@ -120,12 +122,15 @@ def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Work[projec
     return _varying(fit, [column], lambda wider: projection.effect_curve(wider, column.name, column.values, place))
 
 
-def policy(fit: StudyFit, columns: Sequence[Column], options: FollowUps) -> Work[Policy]:
-    """The rule for whom to treat, on these columns."""
+def policy(
+    fit: StudyFit, columns: Sequence[Column], options: FollowUps, by_level: Mapping[Any, float] | None = None
+) -> Work[Policy]:
+    """The rule for whom to treat, on these columns. Costs `by_level` take the place of the options' one cost."""
     _check_no_outcome(fit, columns)
-    check_rule(fit.unlabelled, columns, options)
+    check_rule(fit.unlabelled, columns)
+    costs = arm_costs(fit.unlabelled.sample, options.cost if by_level is None else by_level)
     wider, added = yield from adjusted_for(fit, columns)
-    found = learn_policy(wider, (yield from wider.cached(effect_scores)), columns, options)
+    found = learn_policy(wider, (yield from wider.cached(effect_scores)), columns, options, costs)
     return replace(found, added_controls=added)
 
 

@@ -99,6 +99,10 @@ def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
         "gain. p tests whether rows predicted to gain more really do."
     ]
     notes += filter(None, [found.left_out])
+    if found.estimation.estimates.null:
+        notes.append(
+            "These effects are differences, not ratios. A constant ratio can still give differences that vary."
+        )
     if "s" in found.methods and found.methods["s"].constant:
         notes.append("The S-learner's base has no interactions with the treatment, so it cannot show heterogeneity.")
     table = Table(

@@ -3,7 +3,8 @@
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
-from orthofit.postestimation.policy import Policy
+from orthofit.inference.estimates import Estimates
+from orthofit.postestimation.policy import Policy, arm_text
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Chart, Line, Points, Rule
 from orthofit.render.table import Cell, Table, columns
@@ -19,61 +20,101 @@ METHOD = (
 
 def policy_exhibit(estimation: Estimation, found: Policy) -> Exhibit:
     """Only the judging rows give its figures."""
-    outcome, treatment, options = estimation.sample.outcome, estimation.sample.treatments[0], found.options
-    measure = f"the chance that {outcome.source} is {outcome.level}" if outcome.is_indicator else outcome.name
-    cost = f", less a cost of {numbers.readable(options.cost)} for each row treated" * bool(options.cost)
-    meaning = (
-        f"To treat is to make {treatment.source} {treatment.level} instead of {treatment.reference}. A gain is a "
-        f"{'fall' if options.lower_is_better else 'rise'} in {measure}{cost}."
-    )
     notes = [
         f"{found.n_choosing:,} rows chose the rule, and {np.count_nonzero(found.judging):,} others judged it. Gains "
         "are averaged over all judging rows, treated or not."
     ]
-    # A constant rule is one of the two that it would be compared with.
-    value = interval_table("Gain for each row", "Comparison", entries_of(found.gains)[2 * found.is_constant :], notes)
+    # A constant rule is one of those that it would be compared with.
+    entries = entries_of(found.gains)[len(found.arms) if found.is_constant else 0 :]
+    value = interval_table("Gain for each row", "Comparison", entries, notes)
     tables = (value,) if found.is_constant else (value, _groups_table(found))
-    return Exhibit("Whom to treat", f"{_verdict(found)} {meaning}", (_curve_chart(found, outcome.name),), tables)
+    verdict = _verdict_of_two_arms(found) if len(found.arms) == 2 else _verdict_of_several_arms(found)
+    chart = _curve_chart(found, estimation.sample.outcome.name)
+    return Exhibit("Whom to treat", f"{verdict} {_meaning(estimation, found)}", (chart,), tables)
 
 
-def _verdict(found: Policy) -> str:
-    gains, level = found.gains, level_text(found.gains.level)
+def _meaning(estimation: Estimation, found: Policy) -> str:
+    outcome, source = estimation.sample.outcome, estimation.sample.treatments[0].source
+    reference, *others = found.arms
+    measure = f"the chance that {outcome.source} is {outcome.level}" if outcome.is_indicator else outcome.name
+    costs = {arm_text(level): numbers.readable(found.costs[level]) for level in others}
+    if len(set(costs.values())) > 1:
+        measure += f", less a cost for each row of {', '.join(f'{cost} for {level}' for level, cost in costs.items())}"
+    elif any(found.costs.values()):
+        measure += f", less a cost of {costs[arm_text(others[0])]} for each row treated"
+    meaning = (
+        f"To treat is to make {source} {' or '.join(others)} instead of {reference}. A gain is a "
+        f"{'fall' if found.options.lower_is_better else 'rise'} in {measure}."
+    )
+    return f"{meaning} Gains are differences, not ratios." if estimation.estimates.null else meaning
 
-    def told(row: int) -> str:
-        return f"{numbers.readable(gains.theta[row])} ({level} interval: {set_text(gains, row)})"
 
+def _told(gains: Estimates, row: int) -> str:
+    return f"{numbers.readable(gains.theta[row])} ({level_text(gains.level)} interval: {set_text(gains, row)})"
+
+
+def _what_was_tried(found: Policy, verdict: str) -> str:
+    """Why no rule is recommended. The verdict is that on a rule which could be judged."""
+    if found.is_constant:
+        return "None stood out even on the rows that were to choose it."
+    if not found.supported:
+        return "The best one found, shown below, sets apart too few rows or clusters to be judged."
+    return f"On rows that did not choose it, the best one found (shown below) {verdict}."
+
+
+def _verdict_of_two_arms(found: Policy) -> str:
+    gains = found.gains
     if found.better:
         return (
             f"{found.rule} That is {found.share_treated:.0%} of the rows. On rows that did not choose it, this rule "
-            f"gains {told(0)} a row over treating no one, and {told(1)} over treating everyone."
+            f"gains {_told(gains, 0)} a row over treating no one, and {_told(gains, 1)} over treating everyone."
         )
-    if found.is_constant:
-        tried = "None stood out even on the rows that were to choose it."
-    elif found.supported:
-        beaten = "clearly beat neither"
-        if gains.ci_lower[:2].max() > 0:
-            beaten = f"clearly beat only treating {'no one' if gains.ci_lower[0] > 0 else 'everyone'}"
-        tried = f"On rows that did not choose it, the best one found (shown below) {beaten}."
-    else:
-        tried = "The best one found, shown below, sets apart too few rows or clusters to be judged."
+    beaten = "clearly beat neither"
+    if gains.ci_lower[:2].max() > 0:
+        beaten = f"clearly beat only treating {'no one' if gains.ci_lower[0] > 0 else 'everyone'}"
     choice = "The judging rows do not settle whether to treat everyone or no one"
     if gains.ci_lower[2] > 0 or gains.ci_upper[2] < 0:
         choice = f"Treating {'everyone' if gains.theta[2] > 0 else 'no one'} is the better of those"
     return (
         f"No rule on {', '.join(found.columns)} is shown to beat both treating everyone and treating no one. "
-        f"{tried} {choice}: treating everyone gains {told(2)} a row."
+        f"{_what_was_tried(found, beaten)} {choice}: treating everyone gains {_told(gains, 2)} a row."
+    )
+
+
+def _verdict_of_several_arms(found: Policy) -> str:
+    gains, arms = found.gains, [*map(arm_text, found.arms)]
+    if found.better:
+        rival = int(gains.theta[: len(arms)].argmin())
+        return (
+            f"{found.rule} On rows that did not choose it, this rule beats every single arm. It gains "
+            f"{_told(gains, rival)} a row over the best of them, which is to give everyone {arms[rival]}."
+        )
+    unbeaten = " or ".join(level for level, lower in zip(arms, gains.ci_lower, strict=False) if lower <= 0)
+    return (
+        f"No rule on {', '.join(found.columns)} is shown to beat giving everyone the same arm. "
+        f"{_what_was_tried(found, f'did not clearly beat giving everyone {unbeaten}')}"
     )
 
 
 def _groups_table(found: Policy) -> Table:
     rows: list[tuple[Cell, ...]] = []
+    several, notes = len(found.arms) > 2, ["Shares and gains are those of the judging rows."]
     for group in found.groups:
         gain = group.gain
         figures = (numbers.aligned(gain.theta[0], gain.se[0])[0], interval_cell(gain, 0)) if gain else ("–", "too few")
-        rows.append((group.text, "treat" if group.treated else "do not treat", numbers.percent(group.share), *figures))
+        action = "treat" if group.treated else "do not treat"
+        if several:
+            action = f"give {arm_text(group.arm)}" + (
+                "" if group.treated else f" (next best: {arm_text(group.treatment)})"
+            )
+        rows.append((group.text, action, numbers.percent(group.share), *figures))
+    if several:
+        notes.append(
+            f"A group's gain is that of its arm over {arm_text(found.arms[0])}, or else that of its next best."
+        )
     heads = columns("Group", "Rule", "Share of rows", "Gain if treated", f"{level_text(found.gains.level)} interval")
     caption = "The rule's groups" if found.better else "The groups of the best rule found, which is not recommended"
-    return Table(caption, heads, tuple(rows), notes=("Shares and gains are those of the judging rows.",))
+    return Table(caption, heads, tuple(rows), notes=tuple(notes))
 
 
 def _curve_chart(found: Policy, outcome: str) -> Chart:

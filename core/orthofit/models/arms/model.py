@@ -189,9 +189,12 @@ class TwoArms(Model):
     def in_own_arm(self, sample: Sample, means: Sequence[Floats]) -> Floats:
         return np.array(np.broadcast_arrays(*means, sample.y)[:-1])[arms_of(sample)[0], np.arange(sample.n)]
 
-    def contrast(self, sample: Sample, weighting: Weighting, values: Floats, means: Sequence[Floats]) -> Floats:
-        """Each row's doubly robust difference between the arms."""
-        return weighting.share * (means[1] - means[0]) + weighting.signed() * (values - self.in_own_arm(sample, means))
+    def contrast(
+        self, sample: Sample, weighting: Weighting, values: Floats, means: Sequence[Floats], arm: int = 1
+    ) -> Floats:
+        """Each row's doubly robust difference between that arm and arm 0."""
+        correction = weighting.signed(arm) * (values - self.in_own_arm(sample, means))
+        return weighting.share * (means[arm] - means[0]) + correction
 
     def residualise(self, fitted: Fitted, values: Floats, means: Sequence[Floats]) -> Floats:
         """The values less their mean given the controls alone."""

@@ -3,7 +3,8 @@
 from orthofit.data.reference_levels import reference_by_words
 from orthofit.data.sample import Sample
 from orthofit.data.steps import Reference
-from orthofit.errors import DataError, Fix
+from orthofit.errors import DataError, Fix, quoted
+from orthofit.models.arms.levels import arms_of
 
 
 def check_treated_level_known(sample: Sample, purpose: str) -> None:
@@ -29,6 +30,23 @@ def check_treated_level_known(sample: Sample, purpose: str) -> None:
         f"{how}",
         answers[::-1] if by_words == 0 else answers,
     )
+
+
+def check_untreated_level_known(sample: Sample, purpose: str) -> None:
+    """The same for any number of arms. With more than two, the question is which one is the reference."""
+    treatment, levels = sample.treatments[0], arms_of(sample)[1]
+    if len(levels) == 2:
+        check_treated_level_known(sample, purpose)
+    elif treatment.reference_is_guess:
+        name = treatment.source
+        raise DataError(
+            f"{purpose} depends on which arm is untreated, and the levels of '{name}' ({quoted(levels)}) do not say. "
+            "Choose the reference level or, in the library, give a cost for each level.",
+            [
+                Fix(f"The untreated are '{level}'", additions=(("preparation.references", Reference(name, level)),))
+                for level in levels
+            ],
+        )
 
 
 def treated_are(column: str, treated: str, untreated: str) -> Fix:

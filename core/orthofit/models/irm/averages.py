@@ -79,7 +79,7 @@ class AverageEffects(TwoArms):
 
     @property
     def refusals(self) -> Mapping[str, Reason]:
-        pending = dict.fromkeys(("row_effects", "policy", "sensitivity"), Reason.PENDING)
+        pending = dict.fromkeys(("sensitivity",), Reason.PENDING)
         found = pending if self.by_means else {}
         return found | {"sensitivity": Reason.RANDOMISED} if self.is_randomised else found
 
@@ -144,8 +144,15 @@ class AverageEffects(TwoArms):
             # Partialling out weights each row by e(1 − e), and is orthogonal to errors in those weights.
             u, v = self.residuals(sample, fitted)
             return [Score(v, v, u)]
-        contrast = self.contrast(sample, weighting, sample.y, outcomes(fitted))
-        return [Score(np.ones((sample.n, 1)), weighting.share[:, None], contrast, weighting.signed())]
+        return self._differences(sample, fitted, weighting)
+
+    def _differences(self, sample: Sample, fitted: Fitted, weighting: Weighting) -> list[Score]:
+        """For each other arm, the doubly robust score of its difference from the reference."""
+        ones, share, means = np.ones((sample.n, 1)), weighting.share[:, None], outcomes(fitted)
+        return [
+            Score(ones, share, self.contrast(sample, weighting, sample.y, means, arm), weighting.signed(arm))
+            for arm in range(1, len(means))
+        ]
 
     def against_reference(self, means: Floats) -> Floats:
         """Each other arm's mean against the first's: their difference, or the logarithm of their ratio."""
@@ -155,12 +162,14 @@ class AverageEffects(TwoArms):
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         weighting = self.weighting(sample, fitted)
         is_difference, scores = self.scale == "difference", self._scores(sample, fitted, weighting)
+        is_for_everyone = self.estimand != "overlap" and (weighting.share == 1).all()
         return replace(
             self.in_arms(sample, fitted, scores),
             varying=None if is_difference else partial(varying_ratios, sample, scores, self.scale),
             combine=self.against_reference if self.by_means else unchanged,
             scale=unchanged if is_difference else as_ratios,
             confounding=partial(self._confounding, sample, fitted, weighting),
+            row_scores=partial(self._differences, sample, fitted, weighting) if is_for_everyone else None,
             kept=self._kept(weighting.chances[1]),
             compares_means=is_difference,
         )

@@ -9,8 +9,9 @@ from orthofit.errors import Finding
 from orthofit.models.arms.exhibits import ArmsPresentation
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.irm.averages import ESTIMANDS, TRIM, AverageEffects
+from orthofit.models.irm.model import SeveralArms
 from orthofit.models.irm.ratio_exhibits import E_VALUE, ratio_headline
-from orthofit.models.irm.several_arms import SeveralArms, propensities, stranded_by_arm
+from orthofit.models.irm.several_arms import propensities, stranded_by_arm
 from orthofit.numerics.averages import effective_count
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers

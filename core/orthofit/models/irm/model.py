@@ -1,12 +1,23 @@
 """The interactive model, in which effects may differ freely between rows."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import combinations
 
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.crossfit.nuisances import Fitted, Key
 from orthofit.data.sample import Sample
-from orthofit.models.arms.levels import has_several_arms
-from orthofit.models.base import Menu, Model
+from orthofit.errors import Fix, NotEstimableError, SettingError
+from orthofit.inference.effects import Effects, Parameter
+from orthofit.inference.propensity import clipped
+from orthofit.models.arms.levels import arms_of, has_several_arms
+from orthofit.models.arms.model import LEAST_JUDGING, MOST_STRANDED, outcomes
+from orthofit.models.base import Menu, Model, ParameterSet
 from orthofit.models.irm.averages import AverageEffects
-from orthofit.models.irm.several_arms import SeveralArms
+from orthofit.models.irm.several_arms import propensities, propensity_key, stranded_by_arm
+from orthofit.reasons import Reason
 
 
 class Interactive(AverageEffects):
@@ -22,9 +33,85 @@ class Interactive(AverageEffects):
 
     def for_sample(self, sample: Sample) -> Model:
         of_risks = self.scale != "difference" and sample.outcome.is_indicator
-        kind = _Several if has_several_arms(sample) else Interactive
+        kind = SeveralArms if has_several_arms(sample) else Interactive
         return replace(kind(**asdict(self)), of_risks=of_risks, is_randomised=sample.design == "experiment")
 
 
-class _Several(SeveralArms, Interactive):
-    """The same model, under the same key, for more than two arms."""
+class SeveralArms(Interactive):
+    """The same model, under the same key, for more than two arms. Each has a propensity of its own."""
+
+    @property
+    def refusals(self) -> Mapping[str, Reason]:
+        return {**super().refusals, "row_effects": Reason.SEVERAL_EFFECTS}
+
+    @property
+    def by_means(self) -> bool:
+        return True
+
+    def prepare(self, sample: Sample) -> Sample:
+        if self.estimand != "ate":
+            raise SettingError(
+                f"With more than two arms every mean is over all rows, so the estimand '{self.estimand}' does not "
+                "apply. Ask for the average effect, or filter the treatment to two levels.",
+                [Fix("Switch to the average treatment effect", settings=(("estimand", "ate"),))],
+            )
+        return super().prepare(sample)
+
+    def propensity_keys(self, count: int) -> dict[int, Key]:
+        return {arm: propensity_key(arm) for arm in range(count)}
+
+    def fold_groups(self, sample: Sample) -> tuple[Ints | None, Ints | None]:
+        return sample.clusters, arms_of(sample)[0]
+
+    def stacking_weights(self, arm: int, fitted: Fitted) -> Floats:
+        return 1 / fitted[propensity_key(arm)].clip(2 * LEAST_JUDGING / len(outcomes(fitted)))
+
+    def effects(self, sample: Sample, fitted: Fitted) -> Effects:
+        return replace(super().effects(sample, fitted), arms=None)
+
+    def chances(self, sample: Sample, fitted: Fitted) -> Floats:
+        codes = arms_of(sample)[0]
+        return np.array(
+            [
+                clipped(chance, self.limits, sample.weights, inside=codes == arm if self.calibrated else None)
+                for arm, chance in enumerate(propensities(fitted))
+            ]
+        )
+
+    def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
+        chances = propensities(fitted)
+        chances = chances / chances.sum(axis=0).clip(1e-12)
+        return sample.y - (chances * outcomes(fitted)).sum(axis=0), sample.d - chances[1:].T
+
+    def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
+        levels = arms_of(sample)[1]
+        pairs = list(combinations(range(len(levels)), 2))
+        parameters = tuple(
+            Parameter(f"{levels[arm]} vs {levels[base]}", treatment=arm - 1, levels=(levels[arm], levels[base]))
+            for base, arm in pairs
+        )
+
+        def contrasts(means: Floats) -> Floats:
+            against = np.append(0, self.against_reference(means))
+            return np.array([against[arm] - against[base] for base, arm in pairs])
+
+        def effects(fitted: Fitted) -> Effects:
+            return replace(self.effects(sample, fitted), combine=contrasts)
+
+        return super().parameter_sets(sample) | {"contrasts": ParameterSet(parameters, effects)}
+
+    def check_overlap(self, sample: Sample, splits: Sequence[Fitted]) -> None:
+        shares = np.median([stranded_by_arm(sample, fitted) for fitted in splits], axis=0)
+        if shares.max() > MOST_STRANDED:
+            raise NotEstimableError(
+                f"Overlap fails for '{sample.treatments[0].source}': {shares.max():.0%} of rows have hardly any "
+                f"counterparts where it is {arms_of(sample)[1][shares.argmax()]}, so an interval for that arm's mean "
+                "would not cover. Merge or filter out that level, or use the partially linear model.",
+                [Fix("Use the partially linear model", settings=(("model", "plr"),))],
+            )
+
+    def n_clipped(self, fitted: Fitted) -> int:
+        return int(np.count_nonzero((propensities(fitted) < self.limits[0]).any(axis=0)))
+
+    def overlap_remedies(self, propensity: Floats, weights: Floats | None) -> list[Fix]:
+        return []

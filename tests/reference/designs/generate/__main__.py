@@ -1,7 +1,8 @@
-"""Writes the tables and cases.json in the folder above. Orthofit is never imported."""
+"""Writes the tables, cases.json and arm_bounds.json in the folder above. Orthofit is never imported."""
 
 import json
 
+import arm_bounds
 import from_did
 import from_doubleml
 import from_pyfixest
@@ -13,3 +14,4 @@ for name, table in tables().items():
 cases = [*from_pyfixest.cases(), *from_did.cases(), *from_doubleml.cases()]
 lines = ",\n".join(json.dumps(case, allow_nan=False) for case in cases)
 (FOLDER / "cases.json").write_text(f'{{"cases": [\n{lines}\n]}}\n', encoding="utf-8")
+arm_bounds.write()

@@ -1,0 +1,161 @@
+"""Half of the rows choose a rule for whom to treat, and the other half judge it (Athey and Wager 2021)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints, Mask
+from orthofit.checks.roles import LEAST_IN_ARM
+from orthofit.data.column import Column
+from orthofit.engine.estimation import Estimation
+from orthofit.errors import NotEstimableError
+from orthofit.inference.covariance import Covariance
+from orthofit.inference.estimates import Estimates, side_by_side
+from orthofit.inference.parameters import Parameters
+from orthofit.inference.solver import Score, solve
+from orthofit.models.arms.levels import arms_of
+from orthofit.numerics.averages import mean
+from orthofit.postestimation.policy import NOT_ANALYSED, Condition, Group, Policy, arm_text, decisions
+from orthofit.postestimation.policy_tree import Binned, Leaf, best_tree
+from orthofit.spec.settings import FollowUps
+
+LEAST_IN_LEAF = 20
+LEAST_CLUSTERS = 5
+
+_SPLIT_PRICE = 0.5
+"""What a split below the first must add to the total gain, in standard errors of that total. Noise seldom adds more."""
+
+_HALVING_STREAM = 2
+"""Keeps the halves' random numbers apart from those of the folds and the placebo."""
+
+
+def learn_policy(
+    estimation: Estimation,
+    scores: Sequence[Score],
+    columns: Sequence[Column],
+    options: FollowUps,
+    costs: Mapping[str, float],
+) -> Policy:
+    """Choose the rule on one half of the rows, and judge it on the other. Arm 0 is the reference, and gains nothing."""
+    sample, arms, weights = estimation.sample, tuple(costs), estimation.sample.row_weights
+    effects = np.array([np.zeros(sample.n), *(each.response for each in scores)])
+    gains = (-effects if options.lower_is_better else effects) - np.array([*costs.values()])[:, None]
+    choosing, judging = _halves(estimation)
+    binned = [Binned.of(each, weights > 0) for each in columns]
+    leaves = _chosen_leaves(binned, choosing, gains, weights, options.policy_depth)
+    inside = [_rows_in(leaf, binned) for leaf in leaves]
+    # Leaves × arms: the mean gains, as the choosing rows saw them.
+    promise = np.array([[mean(each[own & choosing], weights[own & choosing]) for each in gains] for own in inside])
+
+    judge, groups, curve = _Judge.of(estimation, judging, gains, scores), [], []
+    chosen, treated_so_far = np.zeros(sample.n, np.intp), np.zeros(sample.n, np.intp)
+    for place in np.argsort(-promise[:, 1:].max(axis=1), kind="stable").tolist():
+        rows, arm, treatment = inside[place], int(promise[place].argmax()), 1 + int(promise[place, 1:].argmax())
+        chosen[rows], treated_so_far[rows] = arm, treatment
+        group = Group(
+            conditions=tuple(Condition.of(binned[column], bins) for column, bins in leaves[place].items()),
+            treated=arm > 0,
+            share=mean(rows[judging] * 1.0, weights[judging]),
+            gain=judge.gain("", rows * treatment, among=rows) if _enough(estimation, rows & judging) else None,
+            arm=arms[arm],
+            treatment=arms[treatment],
+        )
+        groups.append(group)
+        curve.append(judge.gain(group.text, treated_so_far))
+
+    used = np.unique(chosen)
+    return Policy(
+        groups=tuple(groups),
+        gains=_against_single_arms(judge, chosen, arms),
+        curve=side_by_side(curve),
+        supported=len(used) > 1 and all(_enough(estimation, (chosen == arm) & judging) for arm in used),
+        treat=decisions(sample.as_input(chosen, NOT_ANALYSED), arms),
+        judging=sample.as_input(judging, False),
+        n_choosing=int(choosing.sum()),
+        columns=tuple(each.name for each in columns),
+        options=options,
+        costs=costs,
+    )
+
+
+def _halves(estimation: Estimation) -> tuple[Mask, Mask]:
+    """The rows that choose and those that judge. They share no cluster; in a time series, the earlier ones choose."""
+    sample, rng = estimation.sample, np.random.default_rng([estimation.spec.crossfit.seed, 0, _HALVING_STREAM])
+    halves = sample.sampling.halves(arms_of(sample)[0], rng, in_time_order=estimation.covariance.kind == "newey_west")
+    choosing, judging = (half & (sample.row_weights > 0) for half in halves)
+    if not (_enough(estimation, choosing) and _enough(estimation, judging)):
+        clusters = "" if sample.clusters is None else f", and {LEAST_CLUSTERS} clusters"
+        raise NotEstimableError(
+            "There are too few data to choose a rule on one half and judge it on the other: each half needs "
+            f"{LEAST_IN_ARM} rows in every arm{clusters}."
+        )
+    return choosing, judging
+
+
+def _enough(estimation: Estimation, rows: Mask) -> bool:
+    """Whether these rows can give an interval that covers."""
+    (codes, levels), ways = arms_of(estimation.sample), estimation.covariance.groupings
+    in_arms = np.bincount(codes[rows], minlength=len(levels))
+    return bool(in_arms.min() >= LEAST_IN_ARM) and all(len(np.unique(way[rows])) >= LEAST_CLUSTERS for way in ways)
+
+
+def _chosen_leaves(binned: list[Binned], choosing: Mask, gains: Floats, weights: Floats, depth: int) -> list[Leaf]:
+    rows = np.flatnonzero(choosing)
+    gains, weights = gains[:, rows], weights[rows]
+    differences = (one - other for other, one in combinations(gains, 2))
+    noise = max(float(np.linalg.norm(weights * (each - mean(each, weights)))) for each in differences)
+    least = max(LEAST_IN_LEAF, len(rows) // 100)
+    return best_tree(binned, rows, weights * gains[1:], depth, least, _SPLIT_PRICE * noise)
+
+
+def _rows_in(leaf: Leaf, binned: list[Binned]) -> Mask:
+    rows = np.ones(len(binned[0].codes), bool)
+    for column, bins in leaf.items():
+        rows &= bins[binned[column].codes]
+    return rows
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    """The judging rows, with the analysis's kind of standard error."""
+
+    rows: Mask
+    gains: Floats
+    """Arms × judging rows."""
+    outcome_weights: Floats
+    """How far each of those gains moves with its row's outcome."""
+    weights: Floats | None
+    covariance: Covariance
+    level: float
+
+    @classmethod
+    def of(cls, estimation: Estimation, rows: Mask, gains: Floats, scores: Sequence[Score]) -> "_Judge":
+        spec, own = estimation.spec, replace(estimation.sample, x=estimation.sample.x[:, :0]).dropping(~rows)
+        moves = np.array([np.zeros(len(rows)), *(each.outcome_weights for each in scores)])
+        return cls(rows, gains[:, rows], moves[:, rows], own.weights, spec.covariance(own), spec.inference.level)
+
+    def gain(self, name: str, given: Ints, instead_of: int = 0, among: Mask | None = None) -> Estimates:
+        """The mean gain, over all rows or among some, of giving each row its arm instead of one arm to all."""
+        arms = given[self.rows]
+        if (arms == instead_of).all():
+            freedom = np.full(1, np.inf) if self.covariance.kind == "jackknife" else None
+            return Estimates((name,), np.zeros(1), np.zeros((1, 1)), self.level, freedom=freedom)
+        gains, moves = (
+            each[arms, np.arange(len(arms))] - each[instead_of] for each in (self.gains, self.outcome_weights)
+        )
+        counted = np.ones((len(arms), 1)) if among is None else among[self.rows, None].astype(float)
+        solution = solve(Score(counted, counted, gains, moves), self.weights)
+        return Parameters.of([solution]).estimates((name,), self.covariance, self.level)
+
+
+def _against_single_arms(judge: _Judge, chosen: Ints, arms: tuple[str, ...]) -> Estimates:
+    """The rule against each arm for everyone, and then each other arm for everyone against the reference."""
+    if len(arms) == 2:
+        rivals, plain = ["treating no one", "treating everyone"], ["Treating everyone against no one"]
+    else:
+        rivals = [f"giving everyone {arm_text(level)}" for level in arms]
+        plain = [f"Giving everyone {arm_text(level)} against {arm_text(arms[0])}" for level in arms[1:]]
+    of_rule = [judge.gain(f"The rule against {rival}", chosen, arm) for arm, rival in enumerate(rivals)]
+    return side_by_side(of_rule + [judge.gain(name, np.full_like(chosen, arm)) for arm, name in enumerate(plain, 1)])

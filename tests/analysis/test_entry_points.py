@@ -1,4 +1,4 @@
-"""The library, the command, a saved analysis and an exported script answer a question alike."""
+"""The estimators, `estimate`, the command, a saved analysis and an exported script answer a question alike."""
 
 import contextlib
 import io
@@ -95,6 +95,10 @@ def test_every_entry_point_gives_the_same_numbers_and_findings(data, options, id
     frame, instruments = frame_of(**data), ("z",) * (INSTRUMENTS in MODELS[options["model"]].requires.roles)
     roles = Roles("y", ("d",), ("a", "b", "kind"), instruments, *(name if name in frame else None for name in "gw"))
     expected = answer(lambda: in_the_library(frame, roles, options))
+    keywords = {all_options()[name].word: value for name, value in options.items()}
+    keywords |= {"instrument": roles.instruments, "cluster": roles.cluster, "weights": roles.weights}
+    in_one_call = answer(lambda: orthofit.estimate(frame, "y", "d", roles.controls, **keywords))
+    assert expected == (in_one_call if isinstance(in_one_call, type) else (in_one_call[0].expected, in_one_call[1]))
     with tempfile.TemporaryDirectory() as folder:
         rows, saved, script = (Path(folder, name) for name in ("rows.csv", "saved.json", "replay.py"))
         frame.to_csv(rows, index=False)

@@ -18,7 +18,8 @@ INTRODUCTION = """# Options
 <!-- Written by `python docs/generate` from the options' declarations. Edit those, and not this page. -->
 
 Each option has one name in an `Analysis` and in saved JSON, one flag in the command, and one field in the page, whose
-label is in bold here. The estimator classes take the same names, with `random_state` for `seed` and `alpha` for
+label is in bold here. `estimate` takes the flag with underscores, as in `folds=10` or `fixed_effects="firm"`.
+The estimator classes take the names, with `random_state` for `seed` and `alpha` for
 1 − `level`. A value that would have no effect with the other settings is refused.
 """
 

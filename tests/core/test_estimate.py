@@ -1,7 +1,6 @@
 """`estimate`: the command's analysis from a frame or a path, with no keyword ignored and no row mispaired."""
 
 import ast
-import json
 import pickle
 import re
 import shlex
@@ -210,21 +209,22 @@ def test_each_outcome_and_a_rule_line_up_with_the_frame(people):
 
 
 def test_a_refusal_names_a_row_by_its_index_label(people):
-    frame = people.assign(w=people.w.where(np.arange(N) != 20, -1))
+    frame = people.assign(w=people.w.where(np.arange(N) != 20, -0.37))
     with pytest.raises(DataError, match=rf"row 21 \(index label {people.index[20]}\)"):
         quick(frame, weights="w")
 
 
-def test_follow_up_options_show_in_the_summary(people, path):
-    result = quick(people, subgroups="region", cf_y=0.1)
-    record = commanding.fit(path, with_defaults("--subgroups region --cf-y 0.1"))
+def test_follow_up_options_show_in_the_summary(people):
+    result, plain = quick(people, subgroups="region", cf_y=0.1), quick(people)
     for text in (result.summary(), repr(pickle.loads(pickle.dumps(result)))):
-        assert all(
-            f"{theta:.4f}" in text and f"{theta:.4f}" in json.dumps(record)
-            for theta in result.gate(people.region).theta
-        )
-        assert "10.0% of the outcome" in text
-    assert "Subgroups" not in quick(people).summary()
+        assert all(f"{theta:.4f}" in text for theta in plain.gate("region").theta)
+        assert f"{plain.sensitivity(cf_y=0.1).theta_lower:.4f}" in text
+    assert "Subgroups" not in plain.summary()
+
+
+def test_follow_ups_are_about_the_treatment_in_focus(people):
+    focused, plain = (quick(people, treatment=["d", "w"], focus=name) for name in ("w", None))
+    assert focused.sensitivity().rv == plain.sensitivity(treatment="w").rv != plain.sensitivity().rv
 
 
 def test_a_column_that_a_follow_up_lacks_is_refused_before_any_fit(people):

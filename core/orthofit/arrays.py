@@ -33,9 +33,9 @@ class Frame(Protocol):
 
 Vector: TypeAlias = SupportsArray | Sequence[Any]
 """One value for each row."""
-Matrix: TypeAlias = Vector | Frame | Sparse | Mapping[str, Vector]
+Matrix: TypeAlias = Vector | Frame | Sparse | Mapping[str, object]
 """One column or several."""
-Data: TypeAlias = Frame | Mapping[str, Vector] | str | PathLike[str]
+Data: TypeAlias = Frame | Mapping[str, object] | str | PathLike[str]
 """Named columns, in memory or in a file."""
 Names: TypeAlias = str | Iterable[str]
 """The name of a column, or of several."""

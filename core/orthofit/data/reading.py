@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from orthofit.arrays import Data, Frame, Vector
+from orthofit.arrays import Data, Frame
 from orthofit.data.alignment import check_length, index_of, on_one_index
 from orthofit.data.column import Column, Obstacle
 from orthofit.data.frames import column_from, index_columns, is_frame, split_columns
@@ -146,7 +146,7 @@ def _folder_error(path: Path) -> DataError:
 
 
 def table_from(
-    data: Frame | Mapping[str, Vector], name: str = "data", options: ReadOptions = DEFAULT_OPTIONS
+    data: Frame | Mapping[str, object], name: str = "data", options: ReadOptions = DEFAULT_OPTIONS
 ) -> DataTable:
     """A table from data in memory. Its rows are numbered from 1.
 

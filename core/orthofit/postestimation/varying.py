@@ -45,7 +45,7 @@ def named_column(fit: StudyFit, name: str, as_groups: bool | None = False) -> Co
 def by_name(fit: StudyFit, given: Any, as_groups: bool | None) -> Any:
     """The columns that one or more names stand for. Anything else is taken to hold values, and is returned as it is."""
     names = [given] if isinstance(given, str) else given
-    if isinstance(names, list | tuple) and len(names) != fit.sample.n and all(isinstance(each, str) for each in names):
+    if isinstance(names, list | tuple) and len(names) < fit.sample.n and all(isinstance(each, str) for each in names):
         return [named_column(fit, name, as_groups) for name in names]
     return given
 

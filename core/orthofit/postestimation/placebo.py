@@ -43,7 +43,7 @@ def shuffle_of(estimation: Estimation) -> Swap | Shift:
     """How the treatment, or the instrument, is dealt out again."""
     sample = _reduced_form(estimation.sample)
     if sample.sampling.is_randomised:
-        return trial_shuffle(sample.sampling, sample.n)
+        return trial_shuffle(sample.sampling, sample.d)
     if sample.design == "policy":
         return adoption_shuffle(sample.sampling, _adoption_dates(sample))
     effects = [each.codes for each in sample.declared_effects]
@@ -63,17 +63,18 @@ def _reduced_form(sample: Sample) -> Sample:
 
 
 def _shuffled(sample: Sample, shuffle: Swap | Shift, rng: np.random.Generator) -> Sample:
+    over_time = isinstance(shuffle, Shift) or (sample.time is not None and not sample.sampling.is_randomised)
     for _ in range(_MOST_TRIES):
-        shuffled = _dealt(sample, shuffle.donors(rng))
+        shuffled = _dealt(sample, shuffle.donors(rng), over_time)
         if np.ptp(shuffled.d, axis=0).all() and not np.array_equal(shuffled.d, sample.d):
             return shuffled
     raise NotEstimableError(f"'{sample.listed('treatment')}' stays as it is, or ceases to vary, when {shuffle}.")
 
 
-def _dealt(sample: Sample, donors: Ints) -> Sample:
+def _dealt(sample: Sample, donors: Ints, over_time: bool) -> Sample:
     if sample.design == "policy":
         return _with_dates_of(sample, donors)
-    if sample.time is None or sample.sampling.is_randomised:
+    if not over_time:
         return replace(sample, d=sample.d[donors])
     # A shuffled path can run alongside the real one by chance, so the real treatment and its lags stay as controls.
     lags = [place for place, each in enumerate(sample.controls) if each.lag_of == "treatment"]

@@ -55,6 +55,11 @@ def intersection(first: Ints, second: Ints) -> Ints:
     return np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
 
 
+def meets_most(first: Clustering, second: Clustering) -> bool:
+    """Whether the average group of one shares rows with at least half of the other's, as units do with waves."""
+    return bool(2 * (intersection(first.codes, second.codes).max() + 1) >= len(first.labels) * len(second.labels))
+
+
 def crossed(groupings: Sequence[Clustering | None]) -> Clustering | None:
     """The groups of rows that agree in all of those that are given; None if none is."""
     found = None

@@ -11,7 +11,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints
 from orthofit.numerics.averages import is_nested
 from orthofit.sampling.design import Sampling
-from orthofit.sampling.groups import Clustering, crossed, intersection
+from orthofit.sampling.groups import Clustering, crossed, intersection, meets_most
 
 _FEWEST_TO_SHIFT = 20
 """Among fewer periods, a treatment that all units share has too few shifts to be a placebo."""
@@ -91,14 +91,24 @@ def observational_shuffle(sampling: Sampling, values: Floats, effects: Sequence[
     return Swap(n, paths, periods=time.index, restarts=not any(is_nested(each, time.index) for each in effects))
 
 
-def trial_shuffle(sampling: Sampling, n: int) -> Swap:
+def trial_shuffle(sampling: Sampling, values: Floats) -> Swap:
     """The experiment's own draw, made again."""
-    groups = sampling.assigned or (None if sampling.time else sampling.unit)
-    around = [each for each in sampling.blockings if groups and is_nested(groups.codes, each.codes)]
-    if groups is None or (sampling.assigned is None and len(around) < len(sampling.blockings)):
-        return Swap(n, within=sampling.assignment_strata)
-    across = next((each.codes for each in sampling.blockings if each not in around), None)
-    return Swap(n, groups, crossed(around), sampling.time.index if sampling.time else across)
+    n = len(values)
+    for groups in [sampling.assigned] if sampling.assigned else sampling.groupings:
+        around = [each for each in sampling.blockings if is_nested(groups.codes, each.codes)]
+        # Blocks that cut across the groups, as periods do, line their rows up.
+        across = crossed([*(each for each in sampling.blockings if each not in around), sampling.period_groups])
+        if across is None:
+            was_drawn = sampling.unit is not None and groups.name == sampling.unit.name
+        else:
+            was_drawn = meets_most(groups, across) and _is_constant(values, intersection(groups.codes, across.codes))
+        if sampling.assigned or was_drawn:
+            return Swap(n, groups, crossed(around), None if across is None else _in_time_order(sampling, across))
+    return Swap(n, within=sampling.assignment_strata)
+
+
+def _in_time_order(sampling: Sampling, cells: Clustering) -> Ints:
+    return cells.codes if sampling.time is None else intersection(sampling.time.index, cells.codes)
 
 
 def adoption_shuffle(sampling: Sampling, starts: Floats) -> Swap:

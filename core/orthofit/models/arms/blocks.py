@@ -57,13 +57,18 @@ def _with_complete_blocks(sample: Sample, name: str) -> Sample:
         raise NotEstimableError(
             f"{lacking.mean():.0%} of rows are in blocks of '{name}' that lack an arm, so the arms cannot have been "
             "drawn within those blocks. If whole groups were assigned, name them as the clusters instead.",
-            [Fix(f"Cluster by '{name}' instead", settings=(("roles.blocks", None), ("roles.cluster", name)))],
+            [clustering_instead(each.name) for each in sample.sampling.blockings[:1]],
         )
     if not lacking.any():
         return sample
     message = f"{counted(int(lacking.sum()), 'row')} in blocks of '{name}' that lack an arm were left out."
     sample = sample.noting(Finding("incomplete_blocks", "note", message, "The estimate is for the other blocks."))
     return sample.dropping(lacking, f"In a block of '{name}' that lacks an arm")
+
+
+def clustering_instead(blocks: str) -> Fix:
+    """The remedy where the groups that were named as blocks were assigned as wholes."""
+    return Fix(f"Cluster by '{blocks}' instead", settings=(("roles.blocks", None), ("roles.cluster", blocks)))
 
 
 def _in_proportion(sample: Sample) -> bool:

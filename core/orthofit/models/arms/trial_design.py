@@ -12,13 +12,13 @@ import numpy as np
 from orthofit.arrays import Mask
 from orthofit.data.sample import Sample, Variable
 from orthofit.errors import Finding, Fix, NotEstimableError, counted, quoted
-from orthofit.models.arms.blocks import with_blocks
+from orthofit.models.arms.blocks import clustering_instead, with_blocks
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.randomised import chances, lacking_an_arm, unit_shares, with_assigned_clusters
 from orthofit.models.arms.trial_checks import with_attrition_finding
 from orthofit.numerics.averages import group_means, is_nested, mean, totals
 from orthofit.numerics.distributions import chi2_survival
-from orthofit.sampling.groups import Clustering, intersection
+from orthofit.sampling.groups import Clustering, intersection, meets_most
 
 _FEW_LOST = 0.05
 """The arms are compared within a column's levels whenever that leaves out no more than this share of the rows."""
@@ -34,6 +34,8 @@ def as_experiment(sample: Sample) -> Sample:
     sample = with_assigned_clusters(sample)
     if sample.time:
         sample = _with_periods(sample)
+    elif sample.unit and not (sample.blocks or sample.declared_effects):
+        sample = _noting_changes_of_arm(sample, sample.unit)
     named = [Clustering(each.name, each.codes, each.labels) for each in sample.declared_effects]
     sample = replace(sample, fixed_effects=tuple(each for each in sample.fixed_effects if each.sources))
     for levels in named:
@@ -43,7 +45,11 @@ def as_experiment(sample: Sample) -> Sample:
 
 def _with_periods(sample: Sample) -> Sample:
     """The sample keeps its time only if the arms are compared within the periods."""
-    if _is_in_waves(sample) or _shares_differ(sample.with_sampling(time=None), _periods(sample)):
+    followed = sample.sampling.assigned or sample.unit
+    in_waves = followed is not None and meets_most(followed, _periods(sample))
+    if in_waves and not lacking_an_arm(sample.with_sampling(blockings=())).any():
+        sample = _noting_all_periods_count(sample)
+    elif in_waves or _shares_differ(sample.with_sampling(time=None), _periods(sample)):
         sample = _without_one_arm_periods(sample)
     timeless, periods = sample.with_sampling(time=None), _periods(sample)
     lost = lacking_an_arm(sample).mean()
@@ -53,9 +59,31 @@ def _with_periods(sample: Sample) -> Sample:
         raise NotEstimableError(
             f"The share treated differs between the periods of '{periods.name}', so the arms must be compared within "
             f"each period and block, but {lost:.0%} of rows have no other arm there. If the blocks were assigned as "
-            "wholes, name them as the clusters instead."
+            "wholes, name them as the clusters instead.",
+            [clustering_instead(each.name) for each in sample.sampling.blockings],
         )
     return sample
+
+
+def _noting_all_periods_count(sample: Sample) -> Sample:
+    """A column that names each unit's group looks just the same in a baseline wave, which would dilute the effect."""
+    periods, groupings = _periods(sample), sample.sampling.groupings
+    if len(periods.labels) < 2 or not any(is_nested(each.codes, arms_of(sample)[0]) for each in groupings):
+        return sample
+    message = f"The estimate is the average effect over all {len(periods.labels):,} periods of '{periods.name}'."
+    remedy = "If any of them came before the treatment began, mark everyone as untreated in those."
+    return sample.noting(Finding("all_periods_count", "note", message, remedy))
+
+
+def _noting_changes_of_arm(sample: Sample, unit: Clustering) -> Sample:
+    if is_nested(unit.codes, arms_of(sample)[0]):
+        return sample
+    message = f"The arm changes within units of '{unit.name}', and no time is named."
+    remedy = (
+        "If the share treated changed over time, as after a baseline wave or in a stepped wedge, any trend passes "
+        "for an effect. Name the time, so that the arms are compared within each period."
+    )
+    return sample.noting(Finding("arms_change_over_time", "warning", message, remedy))
 
 
 def _with_levels(sample: Sample, levels: Clustering) -> Sample:
@@ -85,15 +113,6 @@ def _with_levels(sample: Sample, levels: Clustering) -> Sample:
 def _periods(sample: Sample) -> Clustering:
     assert sample.sampling.period_groups
     return sample.sampling.period_groups
-
-
-def _is_in_waves(sample: Sample) -> bool:
-    """Whether the average period sees at least half of the units, as against each having dates of its own."""
-    followed, periods = sample.sampling.assigned or sample.unit, _periods(sample)
-    if followed is None:
-        return False
-    seen = intersection(followed.codes, periods.codes).max() + 1
-    return bool(2 * seen >= len(followed.labels) * len(periods.labels))
 
 
 def _shares_differ(sample: Sample, levels: Clustering) -> bool:

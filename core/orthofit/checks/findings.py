@@ -48,8 +48,7 @@ def _weak_instrument(estimation: Estimation) -> Iterator[Finding]:
             "weak_instrument",
             "warning",
             f"The instrument is weak (effective first-stage F = {test.first_stage_f:.1f}, below {WEAK_BELOW}), so "
-            "the interval "
-            "and p-value are Anderson–Rubin's.",
+            "the interval and p-value are Anderson–Rubin's.",
             "Rely on that set, which may be unbounded, and not on the estimate and its standard error.",
         )
 

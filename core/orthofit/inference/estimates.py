@@ -11,7 +11,7 @@ from orthofit.errors import SettingError
 from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
 from orthofit.inference.intervals import Interval, LogScale, Statistics, interval_for, spreads
 from orthofit.inference.intervals import WaldTest as WaldTest
-from orthofit.render.chart import SERIES, Axis, Chart, Line, Mark, Rule
+from orthofit.render.chart import SERIES, Axis, Band, Chart, Line, Mark, Rule
 from orthofit.render.mpl import chart_axes
 from orthofit.render.notebook import Tabulated, column_name, notebook_html
 from orthofit.render.numbers import count
@@ -160,11 +160,11 @@ class Estimates(Statistics, _Plotted):
         words, tested = self.caption, self.interval.tests_each
         if self.at is None or not self._is_curve:
             return forest(words.title, words.axis, entries_of(self), null=tested)
-        return curve(words.title, self._axes(words), self.at, self, self._rules(), words.zero_at)
+        return curve(words.title, self._axes(), self.at, self, self._rules(), words.zero_at)
 
-    def _axes(self, words: Caption) -> tuple[Axis, Axis]:
+    def _axes(self) -> tuple[Axis, Axis]:
         is_whole = self.at is not None and np.array_equal(self.at, np.round(self.at))
-        return Axis(self.caption.heading, integer=is_whole), Axis(words.axis)
+        return Axis(self.caption.heading, integer=is_whole), Axis(self.caption.axis)
 
     def _rules(self) -> tuple[Rule, ...]:
         return (Rule("y", self.null), *self.caption.rules) if self.interval.tests_each else self.caption.rules
@@ -222,8 +222,10 @@ class EstimatesByLabel(_Plotted, dict[str, Estimates]):
         marks: list[Mark] = [*first._rules()]
         for place, (label, found) in enumerate(self.items()):
             role, at = SERIES[place % len(SERIES)], np.asarray(found.at)
+            if len(self) <= len(SERIES):  # Any more bands would hide one another.
+                marks.append(Band(at, found.ci_lower, found.ci_upper, role=role))
             marks.append(Line(at, found.theta, role=role, dashed=place >= len(SERIES), label=label))
-        return Chart(words.title, "One curve for each fit.", *first._axes(words), tuple(marks))
+        return Chart(words.title, "One curve for each fit.", *first._axes(), tuple(marks))
 
 
 def as_ratios(logs: Estimates) -> Estimates:

@@ -18,7 +18,7 @@ _CSS = f"""
   max-width: 60em; line-height: 1.45 }}
 {TABLE_CSS}
 .of-view .of-table {{ max-height: 30em; overflow: auto; margin-top: .6em }}
-.of-view .of-table table {{ margin: 0; font-size: .95em; table-layout: auto; border-bottom: 1.5px solid }}
+.of-view .of-table table {{ margin: 0; font-size: .95em; color: inherit; table-layout: auto; border-bottom: 1.5px solid }}
 .of-view .of-table caption {{ caption-side: top; color: inherit }}
 .of-view .of-table tbody tr {{ background: none }}
 .of-view .of-table .of-left {{ text-align: left }}
@@ -105,6 +105,26 @@ class Tabulated:
 
     def _repr_html_(self) -> str:
         return notebook_html([self._table()])
+
+
+class TabulatedRecord(Tabulated):
+    """For a dataclass of single numbers, whose frames a user may want to stack."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Put the attributes in a data frame of one row, indexed by the first of them. This needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        import pandas as pd
+
+        return pd.DataFrame([vars(self)]).set_index(next(iter(vars(self))))
+
+
+def table_of(shown: Tabulated) -> Table:
+    """The table before it is put in any format, for the report and the page."""
+    return shown._table()
 
 
 def column_name(heading: str) -> str:

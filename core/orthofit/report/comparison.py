@@ -82,8 +82,8 @@ def comparison_exhibit(runs: Sequence[Run]) -> Exhibit:
     entries = [
         Entry(
             f"({place}) {run.name}"
-            + f": {name}" * (len(treatments) > 1)
-            + f", {level_text(run.estimates.level)}" * mixed_levels,
+            + (f": {name}" if len(treatments) > 1 else "")
+            + (f", {level_text(run.estimates.level)}" if mixed_levels else ""),
             run.estimates,
             row,
         )

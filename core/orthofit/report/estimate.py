@@ -64,13 +64,14 @@ def sample_notes(estimation: Estimation) -> list[str]:
 
 
 def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
-    outcome = estimation.sample.outcome.name
-    of = "" if treatment is None else f" of {estimation.names[treatment]}"
+    """What a chart's axis calls the estimates or, given its place, one of them."""
+    outcome, name = estimation.sample.outcome.name, "" if treatment is None else estimation.names[treatment]
     if estimation.estimates.null:
-        return f"{outcome}: {estimation.model.effect_name}{of.replace(' of', ' for', 1)}"
+        return f"{outcome}: {estimation.model.effect_name}" + (f" for {name}" if name else "")
     if estimation.is_curve and not estimation.parameters[0].change:
-        return f"Mean of {outcome}{of.replace(' of', ' at', 1)}"
-    return f"Effect{of} on {outcome}{prose.estimand_tag(estimation)}"
+        return f"Mean of {outcome} at {name}" if name else f"Mean of {outcome}"
+    subject = f"Effect of {name}" if name else "Effect"
+    return f"{subject} on {outcome}{prose.estimand_tag(estimation)}"
 
 
 def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None = None) -> Chart:
@@ -90,7 +91,7 @@ def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None 
 
 def _curve_chart(estimation: Estimation, baselines: dict[str, Estimates]) -> Chart:
     at, effects = [each.at or 0.0 for each in estimation.parameters], bool(estimation.parameters[0].change)
-    others: list[Mark] = [Rule("y", 0.0)] * effects
+    others: list[Mark] = [Rule("y", estimation.estimates.null)] if effects else []
     others += [
         Line(at, found.theta, role="secondary", dashed=True, width=1.4, label=label)
         for label, found in baselines.items()

@@ -129,7 +129,8 @@ class _Block:
             repeats[name].append(str(repeat))
         told_apart = len(repeats) > 1 and len(self.folds[0]) == 1
         learners = "; ".join(
-            name + f" in repeat{'s' * (len(own) > 1)} {', '.join(own)}" * told_apart for name, own in repeats.items()
+            name + (f" in {'repeats' if len(own) > 1 else 'repeat'} {', '.join(own)}" if told_apart else "")
+            for name, own in repeats.items()
         )
         return f"{self.heading}: {self.about}, learned from {size} rows ({learners})."
 
@@ -158,7 +159,7 @@ def _blocks(estimation: Estimation) -> list[_Block]:
             }
             blocks.append(
                 _Block(
-                    role.capitalize() + f" {letter}" * (len(parts) > 1),
+                    f"{role.capitalize()} {letter}" if len(parts) > 1 else role.capitalize(),
                     label if len(part) == 1 else f"the median over {len(part)} predictions, such as that of {label}",
                     [[fold[at] for at in part] for fold in folds],
                     meanings,
@@ -178,7 +179,7 @@ def _table(blocks: list[_Block], caption: str) -> Table:
     if edges := sum(row["at_edge"] for block in blocks for row in block.rows):
         starred = all(len(block.folds[0]) == 1 for block in blocks)
         notes.append(
-            f"{'* ' * starred}At an end of the range tried ({counted(edges, 'fit')}): the controls predict next to "
+            f"{'* ' if starred else ''}At an end of the range tried ({counted(edges, 'fit')}): the controls predict next to "
             "nothing there, or need next to no restraint."
         )
     if len(rows) < len(folds):
@@ -204,9 +205,9 @@ def folds_exhibit(estimation: Estimation) -> Exhibit:
     sentences = [
         "Each fold is predicted by models that were trained and tuned on the other folds; error is their mean squared "
         "error in it.",
-        *["The other columns describe the learner with most weight in the blend."] * stacked,
+        *(["The other columns describe the learner with most weight in the blend."] if stacked else []),
         *(
-            f"For the {' and '.join(names)} learner{'s' * (len(names) > 1)}, {line}."
+            f"For the {' and '.join(names)} {'learners' if len(names) > 1 else 'learner'}, {line}."
             for line, names in learners.items()
         ),
     ]

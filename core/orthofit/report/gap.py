@@ -48,7 +48,7 @@ def _listed(changes: dict[Cause, float], labels: Mapping[str, str], se: float) -
 
 
 def _signed(change: float) -> str:
-    return "+" * (change > 0) + readable(change)
+    return ("+" if change > 0 else "") + readable(change)
 
 
 def _said(changes: list[tuple[str, float]], total: float) -> str:
@@ -59,7 +59,7 @@ def _said(changes: list[tuple[str, float]], total: float) -> str:
         " and ".join(f"{name} ({_signed(change)})" for name, change in large if (change * total > 0) == side)
         for side in (True, False)
     )
-    return (along or "many small changes") + f", partly offset by {against}" * bool(against)
+    return (along or "many small changes") + (f", partly offset by {against}" if against else "")
 
 
 def _lines_reading(found: Gap, lines: list[tuple[str, float]], rest: float, se: float) -> str:
@@ -116,7 +116,7 @@ def _chart(steps: list[_Step], axis: str, description: str) -> Chart:
             tooltip = f"{label}: {numbers.exact(reached)}"
             marks.append(Points([reached], [place], radius=5, role="ink", tooltips=(tooltip,)))
         else:
-            tooltip = f"{label}: {'+' * (change > 0)}{numbers.exact(change)}, to {numbers.exact(reached)}"
+            tooltip = f"{label}: {'+' if change > 0 else ''}{numbers.exact(change)}, to {numbers.exact(reached)}"
             marks.append(Line([reached - change, reached], [place, place], width=3))
             marks.append(Points([reached], [place], tooltips=(tooltip,)))
     names = Axis(categories=tuple(step.label for step in steps))

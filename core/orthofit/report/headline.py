@@ -40,14 +40,21 @@ def headline(estimation: Estimation, treatment: int = 0) -> str:
     if treatment in curved:
         return _power_sentence(estimation, treatment, curved[treatment])
     if not estimates.interval.trusts_estimate:
-        outcome, scale, unit = _outcome_units(estimation)
-        return (
-            f"The instrument is too weak for a dependable point estimate. {parameter.change} changes {outcome} by an "
-            f"amount that the data narrow only this far ({_interval_text(estimates, treatment, scale)}{unit})."
-        )
+        return _weak_sentence(estimation, treatment)
     if own := {place: each for place, each in curved.items() if each.base == treatment}:
         return _slope_sentence(estimation, treatment, own)
     return _effect_sentence(estimation, treatment, estimates, treatment)
+
+
+def _weak_sentence(estimation: Estimation, treatment: int) -> str:
+    found, (outcome, scale, unit) = estimation.estimates, _outcome_units(estimation)
+    opening = "The instrument is too weak to say how large the effect is."
+    if found.confidence_set(treatment) == [(-math.inf, math.inf)]:
+        return f"{opening} The {level_text(found.level)} interval rules out no value."
+    return (
+        f"{opening} {estimation.parameters[treatment].change} changes {outcome} by an uncertain amount "
+        f"({_interval_text(found, treatment, scale)}{unit})."
+    )
 
 
 def _interval_text(estimates: Estimates, row: int, scale: float = 1.0) -> str:
@@ -93,10 +100,11 @@ def _effect_sentence(estimation: Estimation, treatment: int, estimates: Estimate
         ends = f"a fall of {range_text(-high, -low, sign)}"
     else:
         ends = f"from a fall of {readable(-low)}{sign} to a rise of {readable(high)}{sign}"
+    doubt = " The data are also consistent with no effect." if low <= 0 <= high else ""
     return (
         f"{change}{where} is estimated to {'raise' if theta >= 0 else 'lower'} {outcome} by {readable(abs(theta))}"
-        f"{unit}{presentation(estimation).whom} ({level_text(estimates.level)} interval: {ends}).{remark}"
-    ) + " The data are also consistent with no effect." * (low <= 0 <= high)
+        f"{unit}{presentation(estimation).whom} ({level_text(estimates.level)} interval: {ends}).{remark}{doubt}"
+    )
 
 
 def _slope_sentence(estimation: Estimation, treatment: int, curved: dict[int, Power]) -> str:

@@ -50,13 +50,15 @@ def _fit_reading(estimation: Estimation, stacked: bool) -> str:
     if not shares_left(estimation):
         return "Each row is predicted by models that were trained on other folds."
     key, share = min(shares_left(estimation).items(), key=lambda item: item[1])
-    absorbed = bool(estimation.sample.fixed_effects)
+    predictors, within = "controls", ""
+    if estimation.sample.fixed_effects:
+        predictors, within = "controls and fixed effects", " within the fixed effects"
     reading = (
-        f"{where} the controls{' and fixed effects' * absorbed} explain {fits}. The estimate rests on the "
+        f"{where} the {predictors} explain {fits}. The estimate rests on the "
         f"{min(share, 1):.0%} of the variance of {estimation.nuisances[key].label}"
-        f"{' within the fixed effects' * absorbed} that is left; in an experiment that is nearly all of it."
+        f"{within} that is left; in an experiment that is nearly all of it."
     )
-    return reading + " Where learners disagree, trust those that predict best." * stacked
+    return f"{reading} Where learners disagree, trust those that predict best." if stacked else reading
 
 
 def repeats_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:

@@ -65,7 +65,7 @@ def _notes(fit: Estimation) -> list[str]:
 
 def _entries(family: OutcomeFamily) -> list[Entry]:
     return [
-        Entry(fit.sample.outcome.title + f": {fit.names[row]}" * (len(fit.names) > 1), fit.estimates, row)
+        Entry(fit.sample.outcome.title + (f": {fit.names[row]}" if len(fit.names) > 1 else ""), fit.estimates, row)
         for fit, row in family.rows
     ]
 
@@ -116,11 +116,14 @@ def outcomes_reading(family: OutcomeFamily) -> str:
     lost = ~clear & (alone < alpha)
     found = f"an effect is clear for {_listed([*labels[clear]])}" if clear.any() else "no effect is clear"
     reading = f"Allowing for all {len(labels)} {tests} at the {100 * alpha:.6g}% level, {found}."
-    return reading + f" Tested alone, there would seem to be one for {_listed([*labels[lost]])}." * bool(lost.any())
+    if lost.any():
+        reading += f" Tested alone, there would seem to be one for {_listed([*labels[lost]])}."
+    return reading
 
 
 def _listed(labels: list[str], most: int = 10) -> str:
-    return "; ".join(labels[:most]) + f" and {len(labels) - most:,} more" * (len(labels) > most)
+    shown = "; ".join(labels[:most])
+    return f"{shown} and {len(labels) - most:,} more" if len(labels) > most else shown
 
 
 def focus_text(fit: Estimation) -> str:

@@ -31,14 +31,15 @@ def past_text(sample: Sample) -> str:
         )
     if not past.lags:
         return terms and f"The series follows a pattern in time, so the estimate is adjusted for {terms}."
-    adjusted = f"{terms} of the outcome, the treatment and any {'instruments and ' * bool(sample.instruments)}controls"
+    others = "instruments and controls" if sample.instruments else "controls"
+    adjusted = f"{terms} of the outcome, the treatment and any {others}"
     if sample.leads is None:
         return (
             f"The series is persistent or trends, so the estimate is adjusted for {adjusted}. It is the effect within "
             "the same period."
         )
-    corrected = " It is corrected for the bias that unit effects cause beside lags (Nickell 1981)." * past.corrected
-    return f"Each horizon is adjusted for {adjusted}.{corrected}"
+    corrected = " It is corrected for the bias that unit effects cause beside lags (Nickell 1981)."
+    return f"Each horizon is adjusted for {adjusted}.{corrected if past.corrected else ''}"
 
 
 def time_text(sample: Sample) -> str:

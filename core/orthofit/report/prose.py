@@ -20,12 +20,11 @@ def headlines(estimation: Estimation) -> list[str]:
 
 def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> str:
     """What regressions give for the same treatments; empty if there is nothing to compare."""
-    figures = [
-        f"{label}{f' for {each.name}' * (len(estimation.names) > 1)} {readable(found.theta[row])} "
-        f"({set_text(found, row)})"
-        for each in estimation.parameters * (not estimation.is_curve)
-        for label, found, row, *_ in baseline_entries(each, baselines)
-    ]
+    figures = []
+    for each in () if estimation.is_curve else estimation.parameters:
+        subject = f" for {each.name}" if len(estimation.names) > 1 else ""
+        for label, found, row, *_ in baseline_entries(each, baselines):
+            figures.append(f"{label}{subject} {readable(found.theta[row])} ({set_text(found, row)})")
     return f"For comparison: {'; '.join(figures)}." if figures else ""
 
 
@@ -124,8 +123,7 @@ def _cross_fitting_sentences(estimation: Estimation) -> list[str]:
         f"Conditional means given the {controls_text(estimation.sample)} are learned with "
         f"{learner_text(estimation)}{stack}.",
         f"They are cross-fitted on {split.n_folds} {split.kind} (seed {estimation.spec.crossfit.seed}), and the "
-        "score is "
-        "solved once on the pooled held-out predictions.",
+        "score is solved once on the pooled held-out predictions.",
     ]
     if len(estimation.splits) > 1:
         sentences.append(

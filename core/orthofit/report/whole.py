@@ -45,5 +45,5 @@ def _findings_of_all(fits: Sequence[StudyFit]) -> Iterator[Finding]:
         for finding in findings_of(fit):
             about.setdefault(finding.message, (finding, []))[1].append(fit.sample.outcome.name)
     for finding, names in about.values():
-        start = f"For {', '.join(names)}: " * (len(names) < len(fits))
+        start = f"For {', '.join(names)}: " if len(names) < len(fits) else ""
         yield replace(finding, message=start + finding.message, discreet=finding.discreet and start + finding.discreet)

@@ -36,7 +36,7 @@ class FlatCurveTest(Means):
 
 
 def as_means(found: Estimates) -> Estimates:
-    """For `Effects.scale`, when the estimates are the means of arms."""
+    """For `Effects.scale`, when the estimates are the means or the quantiles of arms."""
     return found.with_interval(Means())
 
 

@@ -9,10 +9,13 @@ from orthofit.crossfit.nuisances import INSTRUMENT, Key
 from orthofit.engine.estimation import Estimation
 from orthofit.numerics.averages import effective_count
 from orthofit.numerics.products import dots, row_chunks
+from orthofit.render import numbers
+from orthofit.render.notebook import Tabulated
+from orthofit.render.table import Table, columns
 
 
-@dataclass(frozen=True, eq=False)
-class Overlap:
+@dataclass(frozen=True, eq=False, repr=False)
+class Overlap(Tabulated):
     """In the first split. Pairs are (arm 0, arm 1)."""
 
     variable: str
@@ -30,9 +33,24 @@ class Overlap:
     worth: float
     """The weaker arm's effective share of its rows, were no propensity clipped."""
 
+    def _table(self) -> Table:
+        rows = tuple(
+            (f"{self.variable} is {level}", numbers.count(count), numbers.count(round(worth)))
+            for level, count, worth in zip(self.levels, self.counts, self.effective_counts, strict=True)
+        )
+        return Table("Arms", columns("Arm", "Rows", "Effective sample size"), rows, notes=(self.extremes,))
 
-@dataclass(frozen=True, eq=False)
-class Balance:
+    @property
+    def extremes(self) -> str:
+        """A sentence on how many propensities lie near 0 or 1."""
+        return (
+            f"{self.outside_tenth:.0%} of rows have a propensity below 0.1 or above 0.9, and {self.n_clipped:,} "
+            f"{'was' if self.n_clipped == 1 else 'were'} clipped."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Balance(Tabulated):
     """Standardised differences of the controls between arms; for a dose, their correlations with it."""
 
     names: tuple[str, ...]
@@ -41,6 +59,18 @@ class Balance:
     measure: str
     variable: str
     """The treatment or instrument that the controls are compared across."""
+
+    def _table(self) -> Table:
+        rows = tuple(
+            (name, numbers.fixed(before, 3), numbers.fixed(after, 3))
+            for name, before, after in zip(self.names, self.before, self.after, strict=True)
+        )
+        return Table(f"{self.measure}s {self.across}", columns("Control", "Before", "After"), rows)
+
+    @property
+    def across(self) -> str:
+        """What the controls are compared across, as the end of a sentence."""
+        return f"with {self.variable}" if self.measure == "Correlation" else f"between the arms of {self.variable}"
 
 
 def overlap(estimation: Estimation) -> Overlap | None:

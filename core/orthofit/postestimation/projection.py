@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -11,9 +12,10 @@ from orthofit.checks.modifiers import check_modifier, check_terms
 from orthofit.data.inputs import Labels
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError, SettingError, quoted
+from orthofit.inference.effects import Effects
 from orthofit.inference.estimates import Estimates, WaldTest, pool_repeats
 from orthofit.inference.parameters import Parameters, with_gradient
-from orthofit.inference.solver import solve
+from orthofit.inference.solver import Solution, solve
 from orthofit.numerics.products import gram
 from orthofit.numerics.splines import natural_spline
 from orthofit.render.numbers import readable
@@ -31,12 +33,22 @@ class Projection:
             raise NotEstimableError(
                 "The instrument is weak in the whole sample, so intervals for parts of it would not cover."
             )
-        self._estimation, self._terms = estimation, basis.shape[1]
-        self._effects = [each.linear_in(basis) for each in estimation.effects]
-        self._solutions = [[solve(score, estimation.sample.weights) for score in each.scores] for each in self._effects]
+        self._estimation, self._basis, self._terms = estimation, basis, basis.shape[1]
         for solution in self._solutions[0]:
             check_terms(solution, estimation.covariance)
         self.places = _places_reported(estimation, place)
+
+    def __getstate__(self) -> dict[str, object]:
+        """The scores hold closures, so they are left out and made again when needed."""
+        return {name: value for name, value in vars(self).items() if name not in ("_effects", "_solutions")}
+
+    @cached_property
+    def _effects(self) -> list[Effects]:
+        return [each.linear_in(self._basis) for each in self._estimation.effects]
+
+    @cached_property
+    def _solutions(self) -> list[list[Solution]]:
+        return [[solve(score, self._estimation.sample.weights) for score in each.scores] for each in self._effects]
 
     @property
     def subject(self) -> str:

@@ -17,12 +17,16 @@ from orthofit.inference.effects import Effects
 from orthofit.numerics.averages import mean, totals
 from orthofit.numerics.distributions import boundary, critical_value
 from orthofit.reasons import FOLLOW_UPS, NotApplicableError, Reason
+from orthofit.render import numbers
+from orthofit.render.notebook import TabulatedRecord
+from orthofit.render.numbers import level_text
+from orthofit.render.table import Table, columns
 from orthofit.spec.settings import STRONGEST_CONFOUNDER, FollowUps
 from orthofit.work import Work, complete, together
 
 
 @dataclass(frozen=True)
-class Sensitivity:
+class Sensitivity(TabulatedRecord):
     """Bounds for a confounder that explains `cf_y` of what is left of the outcome, and has strength `cf_d`.
 
     `rv` is the common strength that takes the estimate to `null`, and `rva` that which takes its one-sided
@@ -49,9 +53,24 @@ class Sensitivity:
     confounded: str
     explained: str
 
+    def _table(self) -> Table:
+        def span(low: float, high: float) -> numbers.Number:
+            return numbers.interval(*numbers.aligned(low, self.se_lower, high)[::2])
+
+        strength = f"{self.cf_y:.1%} of {self.explained} and {self.cf_d:.1%} of {self.confounded}, ρ = {self.rho:g}"
+        rows = (
+            ("Robustness value", numbers.percent(self.rv)),
+            (f"Robustness value of the {level_text(self.level)} interval", numbers.percent(self.rv_interval)),
+            (f"Robustness value of the one-sided {level_text(self.level)} bound", numbers.percent(self.rva)),
+            ("Bounds on the estimate", span(self.theta_lower, self.theta_upper)),
+            (f"With one-sided {level_text(self.level)} margins", span(self.ci_lower, self.ci_upper)),
+        )
+        notes = (f"The bounds are for a confounder that accounts for {strength}.",)
+        return Table(f"Hidden confounding of {self.treatment}", columns("Quantity", "Value"), rows, notes=notes)
+
 
 @dataclass(frozen=True)
-class Benchmark:
+class Benchmark(TabulatedRecord):
     """How strong a confounder some observed controls would have been, had they been left out."""
 
     name: str
@@ -59,6 +78,13 @@ class Benchmark:
     cf_d: float
     rho: float
     delta_theta: float
+
+    def _table(self) -> Table:
+        heads = columns("Control", "Strength in outcome", "Strength in treatment", "ρ", "Change if left out")
+        strengths = numbers.percent(self.cf_y), numbers.percent(self.cf_d), numbers.fixed(self.rho, 2)
+        return Table(
+            "Benchmark against observed controls", heads, ((self.name, *strengths, numbers.rounded(self.delta_theta)),)
+        )
 
 
 def has_bounds(estimation: Estimation) -> bool:

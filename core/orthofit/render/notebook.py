@@ -18,7 +18,8 @@ _CSS = f"""
   max-width: 60em; line-height: 1.45 }}
 {TABLE_CSS}
 .of-view .of-table {{ max-height: 30em; overflow: auto; margin-top: .6em }}
-.of-view .of-table table {{ margin: 0; font-size: .95em; color: inherit; table-layout: auto; border-bottom: 1.5px solid }}
+.of-view .of-table table {{ margin: 0; font-size: .95em; color: inherit; table-layout: auto;
+  border-bottom: 1.5px solid }}
 .of-view .of-table caption {{ caption-side: top; color: inherit }}
 .of-view .of-table tbody tr {{ background: none }}
 .of-view .of-table .of-left {{ text-align: left }}

@@ -1,5 +1,6 @@
 """Whether the comparison is a fair one: overlap, balance and the strength of instruments."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -13,7 +14,7 @@ from orthofit.inference.weak import WEAK_BELOW, AndersonRubinSets
 from orthofit.postestimation.overlap import balance, overlap
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Chart, Points, Rule
-from orthofit.render.table import Table, columns
+from orthofit.render.notebook import table_of
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.intervals import Entry, interval_table
 from orthofit.report.phrases import counted, set_text
@@ -33,14 +34,8 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         Bars(found.edges, found.shares[1], label=labels[1]),
         Bars(found.edges, found.shares[0], label=labels[0], role="secondary", mirrored=True),
     )
-    rows = tuple(
-        (label, numbers.count(count), numbers.count(round(effective)))
-        for label, count, effective in zip(labels, found.counts, found.effective_counts, strict=True)
-    )
     reading = (
-        f"{found.outside_tenth:.0%} of rows have a propensity below 0.1 or above 0.9, and {found.n_clipped:,} "
-        f"{'was' if found.n_clipped == 1 else 'were'} clipped. "
-        f"Weighted by unclipped propensities, the weaker arm is worth {found.worth:.0%} of its rows"
+        f"{found.extremes} Weighted by unclipped propensities, the weaker arm is worth {found.worth:.0%} of its rows"
     )
     if found.stranded > _FEW_STRANDED:
         reading += (
@@ -54,9 +49,7 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         reading += " This model gives such rows little weight, so its estimate describes the others."
     axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
     chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
-    return Exhibit(
-        "Overlap", reading, (chart,), (Table("Arms", columns("Arm", "Rows", "Effective sample size"), rows),)
-    )
+    return Exhibit("Overlap", reading, (chart,), (replace(table_of(found), notes=()),))
 
 
 def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
@@ -68,7 +61,6 @@ def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     )
     if not shown:
         raise SettingError("Balance needs at least one control that is not absorbed as a fixed effect.")
-    across = f"with {found.variable}" if found.measure == "Correlation" else f"between the arms of {found.variable}"
     names, places = tuple(found.names[place] for place in shown), np.arange(len(shown))
 
     def tooltips(when: str, values: Floats) -> tuple[str, ...]:
@@ -87,19 +79,16 @@ def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
         Points(after[shown], places, label="After", tooltips=tooltips("after", found.after)),
     )
     reading = (
-        f"The largest {found.measure.lower()} {across} is {before[shown].max():.2f} before adjustment and "
+        f"The largest {found.measure.lower()} {found.across} is {before[shown].max():.2f} before adjustment and "
         f"{after[shown].max():.2f} after it. "
         f"That leaves {int((after > _BALANCED).sum())} of {counted(len(after), 'control column')} above the customary "
         f"{_BALANCED}."
     )
     reading = " ".join([reading, *presentation(estimation).balance_sentences()])
     axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
-    rows = tuple(
-        (found.names[place], numbers.fixed(found.before[place], 3), numbers.fixed(found.after[place], 3))
-        for place in shown
-    )
     notes = (f"The {len(shown)} least balanced of {len(after):,} columns.",) if len(shown) < len(after) else ()
-    table = Table(f"{found.measure}s {across}", columns("Control", "Before", "After"), rows, notes=notes)
+    whole = table_of(found)
+    table = replace(whole, rows=tuple(whole.rows[place] for place in shown), notes=notes)
     return Exhibit(
         "Balance", reading, (Chart(f"Covariate balance for {found.variable}", reading, *axes, marks),), (table,)
     )

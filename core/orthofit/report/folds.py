@@ -179,8 +179,8 @@ def _table(blocks: list[_Block], caption: str) -> Table:
     if edges := sum(row["at_edge"] for block in blocks for row in block.rows):
         starred = all(len(block.folds[0]) == 1 for block in blocks)
         notes.append(
-            f"{'* ' if starred else ''}At an end of the range tried ({counted(edges, 'fit')}): the controls predict next to "
-            "nothing there, or need next to no restraint."
+            f"{'* ' if starred else ''}At an end of the range tried ({counted(edges, 'fit')}): the controls predict "
+            "next to nothing there, or need next to no restraint."
         )
     if len(rows) < len(folds):
         notes.append(f"The first {len(rows)} of {len(folds):,} folds.")

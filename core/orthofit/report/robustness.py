@@ -9,7 +9,8 @@ from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivit
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
-from orthofit.render.table import Cell, Table, columns
+from orthofit.render.notebook import table_of
+from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text
 
@@ -50,19 +51,7 @@ def robustness_text(found: Sensitivity) -> str:
 
 
 def sensitivity_exhibit(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark] = ()) -> Exhibit:
-    def span(low: float, high: float) -> numbers.Number:
-        return numbers.interval(*numbers.aligned(low, found.se_lower, high)[::2])
-
-    strength = f"{found.cf_y:.1%} of {found.explained} and {found.cf_d:.1%} of {found.confounded}, ρ = {found.rho:g}"
-    rows = (
-        ("Robustness value", numbers.percent(found.rv)),
-        (f"Robustness value of the {level_text(found.level)} interval", numbers.percent(found.rv_interval)),
-        (f"Robustness value of the one-sided {level_text(found.level)} bound", numbers.percent(found.rva)),
-        ("Bounds on the estimate", span(found.theta_lower, found.theta_upper)),
-        (f"With one-sided {level_text(found.level)} margins", span(found.ci_lower, found.ci_upper)),
-    )
-    notes = (f"The bounds are for a confounder that accounts for {strength}.",)
-    tables = [Table(f"Hidden confounding of {found.treatment}", columns("Quantity", "Value"), rows, notes=notes)]
+    tables = [table_of(found)]
     reading = robustness_text(found)
     if benchmarks:
         tables.append(_benchmark_table(bias, found, benchmarks))
@@ -84,18 +73,8 @@ def _overturns(bias: BiasModel, found: Sensitivity, benchmark: Benchmark) -> boo
 
 
 def _benchmark_table(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark]) -> Table:
-    rows: tuple[tuple[Cell, ...], ...] = tuple(
-        (
-            each.name,
-            *map(numbers.percent, (each.cf_y, each.cf_d)),
-            numbers.fixed(each.rho, 2),
-            *map(numbers.rounded, (each.delta_theta, _worst_case(bias, found, each))),
-        )
-        for each in benchmarks
-    )
-    heads = columns(
-        "Control", "Strength in outcome", "Strength in treatment", "ρ", "Change if left out", "Bound at that strength"
-    )
+    rows = tuple((*table_of(each).rows[0], numbers.rounded(_worst_case(bias, found, each))) for each in benchmarks)
+    heads = columns(*table_of(benchmarks[0]).header, "Bound at that strength")
     return Table("Benchmarks against observed controls", heads, rows)
 
 

@@ -12,6 +12,7 @@ from orthofit.crossfit.nuisances import TREATMENT, Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError, counted
 from orthofit.inference.effects import Effects, Parameter
+from orthofit.inference.mean_curve import as_means
 from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
@@ -150,7 +151,7 @@ class QuantileEffects(TwoArms):
         each = (Parameter(f"{levels[arm]}, {at:g}", at=at, levels=(levels[arm], None)) for _, arm, at in self.places())
 
         def effects(fitted: Fitted) -> Effects:
-            return Effects(self._scores(sample, fitted), partial(_exact, sample))
+            return Effects(self._scores(sample, fitted), partial(_exact, sample), as_means)
 
         return {"quantiles": ParameterSet(tuple(each), effects)}
 

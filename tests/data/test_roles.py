@@ -11,13 +11,17 @@ import orthofit
 from adding_a_model import new_models_installed, registrations_undone
 from orthofit import DataError, SettingError
 from orthofit.analysis import Analysis, Preparation, Reference, Roles, from_json, table_from, to_json
+from orthofit.analysis.words import STEPS
 from orthofit.data.inputs import sample_from
+from orthofit.data.options import ReadOptions
 from orthofit.data.preparing import prepare
 from orthofit.data.roles import ROLES, Role, design_for
 from orthofit.models import MODELS
 from orthofit.models.plr.model import PartiallyLinear
 from orthofit.models.requirements import Requirements
+from orthofit.options import options_of
 from orthofit.report.presentation import PRESENTATIONS
+from orthofit.spec.specification import all_options
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -134,6 +138,12 @@ def test_two_models_may_share_a_role_but_not_just_its_name():
     for clash in (replace(RUNNING, may_be_missing=True), replace(RUNNING, name="other"), replace(EVENT, name="unit")):
         with pytest.raises(ValueError, match="that no other role has"):
             declare("clashing", clash)
+
+
+def test_no_role_has_the_keyword_of_an_option():
+    options = (*all_options().values(), *options_of(ReadOptions).values(), *options_of(Preparation).values())
+    taken = {*STEPS, *(each.name for each in options), *(each.word for each in options)}
+    assert [role.name for role in ROLES.values() if {role.name, role.word} & taken] == []
 
 
 @pytest.mark.parametrize(

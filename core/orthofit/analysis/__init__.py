@@ -8,7 +8,8 @@ from orthofit.analysis.text import describe
 from orthofit.data.fingerprint import ColumnDigest, Fingerprint
 from orthofit.data.options import ColumnType, ReadOptions
 from orthofit.data.reading import read_path, table_from
-from orthofit.data.steps import Code, Derived, LeftOut, Merged, Preparation, Reference, Roles, RowFilter
+from orthofit.data.roles import Roles
+from orthofit.data.steps import Code, Derived, LeftOut, Merged, Preparation, Reference, RowFilter
 
 __all__ = [
     "Analysis",

@@ -19,7 +19,8 @@ from orthofit.data.fingerprint import changed_columns, differences, secret_of
 from orthofit.data.missing_codes import may_be_code
 from orthofit.data.options import ReadOptions
 from orthofit.data.rare_levels import RARE_LEVEL, Level, Names, RareLevels, StandIn, is_distinctive, with_levels
-from orthofit.data.steps import Preparation, Roles
+from orthofit.data.roles import Roles
+from orthofit.data.steps import Preparation
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError
 from orthofit.spec.specification import Specification

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column
 from orthofit.data.periods import Periods
-from orthofit.data.steps import NO_PREPARATION, Preparation, Roles
+from orthofit.data.roles import Roles
+from orthofit.data.steps import NO_PREPARATION, Preparation
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.errors import Finding
 from orthofit.numerics.absorption import Absorber

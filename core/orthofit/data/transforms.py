@@ -16,7 +16,8 @@ from orthofit.data.exact_labels import as_filtered
 from orthofit.data.identifiers import with_exact_identifiers
 from orthofit.data.missing_codes import as_numbers
 from orthofit.data.periods import shifted
-from orthofit.data.steps import OVER_TIME, Derived, FilterTest, Merged, Preparation, Roles, RowFilter
+from orthofit.data.roles import Roles
+from orthofit.data.steps import OVER_TIME, Derived, FilterTest, Merged, Preparation, RowFilter
 from orthofit.data.table import DataTable
 from orthofit.data.time_columns import other_rows
 from orthofit.errors import DataError, Fix, SettingError, quoted

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from orthofit.analysis.plan import Analysis
 from orthofit.arrays import Floats, Ints
 from orthofit.data.column import Column
+from orthofit.data.roles import Roles
 from orthofit.data.sample import Sample, Variable
-from orthofit.data.steps import Roles
 from orthofit.data.structure import with_structure
 from orthofit.options import Declared, check_whole
 from orthofit.sampling.groups import Clustering

@@ -10,6 +10,7 @@ import statsmodels.api as sm
 from sklearn.neighbors import KNeighborsRegressor
 
 from orthofit.crossfit.fitting import cross_fit
+from orthofit.crossfit.known import known
 from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Key, Nuisance
 from orthofit.crossfit.pooled_tasks import sharing
 from orthofit.errors import NotEstimableError
@@ -133,6 +134,17 @@ def test_workers_repeats_and_other_outcomes_change_nothing():
             assert list(learned) == [PRECISE, VARIANCE, OUTCOME]
             for key in alone:
                 np.testing.assert_allclose(learned[key].prediction, alone[key].prediction, atol=1e-10)
+
+
+def test_a_long_costly_job_is_halved_beside_a_known_propensity():
+    def folds_of_tasks(n):
+        ones, auto = np.ones(n), learner_spec("auto")
+        nuisances = {OUTCOME: Nuisance("y", ones, auto), TREATMENT: known(Nuisance("d", ones, auto, True), ones / 2)}
+        batch = next(cross_fit(ones[:, None], None, nuisances, [Split(np.arange(n) % 4, (0, 0))]))
+        return [list(task.folds) for task in batch.tasks]
+
+    assert folds_of_tasks(20_000) == [[0, 2], [1, 3], [0, 1, 2, 3]]
+    assert folds_of_tasks(200) == [[0, 1, 2, 3]] * 2
 
 
 def test_a_circle_a_missing_parent_and_negative_weights_are_named():

@@ -15,6 +15,9 @@ from orthofit.work import Batch, Work, ignore, together
 
 _LABEL = "Cross-fitting"
 
+_ROWS_TO_HALVE = 10_000
+"""Beside cheap jobs, a costly one on fewer rows is soon done, and its halves would repeat too much of its work."""
+
 
 def cross_fit(
     x: Floats,
@@ -46,14 +49,13 @@ def _independent(
 ) -> Work[list[Predictions]]:
     """Nuisances that depend on no others, all in one batch."""
     groups = _groups(nuisances)
-    # One or three costly jobs are each cut in two by folds, so that a second core is never left idle.
-    is_odd = sum(nuisances[keys[0]].learner.costly for keys in groups) * len(splits) in (1, 3)
+    halved = _is_worth_halving([nuisances[keys[0]].learner.costly for keys in groups] * len(splits), len(x))
     learned: list[Predictions] = [{} for _ in splits]
     tasks, homes = [], []
     for split, predictions in zip(splits, learned, strict=True):
         for stream, keys in enumerate(groups):
             job = job_for(x, weights, [nuisances[key] for key in keys], split, stream)
-            pieces = min(2 if is_odd and job.nuisances[0].learner.costly else 1, job.split.n_folds)
+            pieces = min(2 if halved and job.nuisances[0].learner.costly else 1, job.split.n_folds)
             tasks += [FoldTask(job, range(piece, job.split.n_folds, pieces)) for piece in range(pieces)]
             homes += [(predictions, keys)] * pieces
     arrived: dict[int, FoldFits] = {}
@@ -70,6 +72,11 @@ def _independent(
 
     yield Batch(_LABEL, tasks, collect)
     return learned
+
+
+def _is_worth_halving(costly: list[bool], rows: int) -> bool:
+    """Whether to cut each costly job in two by folds, as one or three of them would leave a second core idle."""
+    return sum(costly) in (1, 3) and (all(costly) or rows >= _ROWS_TO_HALVE)
 
 
 def _groups(nuisances: dict[Key, Nuisance]) -> list[list[Key]]:

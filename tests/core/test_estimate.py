@@ -208,10 +208,18 @@ def test_each_outcome_and_a_rule_line_up_with_the_frame(people):
     assert len(treat) == N and treat[GAPS:].any() and not treat[:GAPS].any()
 
 
+def test_effects_row_by_row_line_up_with_the_frame(people):
+    result = quick(people, row_effects=True)
+    assert np.isnan(result.heterogeneity().best.effects).tolist() == people.age.isna().tolist()
+    assert "R-learner" in result.summary()
+
+
 def test_a_refusal_names_a_row_by_its_index_label(people):
     frame = people.assign(w=people.w.where(np.arange(N) != 20, -0.37))
     with pytest.raises(DataError, match=rf"row 21 \(index label {people.index[20]}\)"):
         quick(frame, weights="w")
+    with pytest.raises(DataError, match=rf"row 23 \(index label {people.index[22]}\)"):
+        quick(people).blp(people.y2)
 
 
 def test_follow_up_options_show_in_the_summary(people):

@@ -77,7 +77,7 @@ def result_of(
 
 
 def _samples_of(analysis: Analysis, table: DataTable, limits: Limits) -> list[Sample]:
-    """One for each outcome. Those with the same controls in the same rows hold one copy of them."""
+    """Prepare a sample for each outcome. Samples with the same controls in the same rows share one copy of them."""
     samples = [sample_of(analysis, table, limits)]
     for roles in analysis.roles.each_outcome()[1:]:
         with naming_outcome(roles.outcome):

@@ -29,7 +29,7 @@ print(describe(result))
 
 
 def to_script(analysis: Analysis, data_name: str) -> str:
-    """Users' text appears only inside string literals."""
+    """Write the script. Users' text appears only inside string literals, so it can never run as code."""
     classes: set[str] = set()
     source = _source(analysis, classes, 0)
     imports = ", ".join([*sorted(classes), "describe", "read_path", "run"])

@@ -26,7 +26,7 @@ _BY_SUFFIX = {form.suffix: form for form in DOCUMENT_FORMATS.values()}
 
 
 def check_destinations(args: argparse.Namespace) -> None:
-    """Before any work is done, so that none is lost."""
+    """Refuse an output file that cannot be written. This comes before the fit, so that no work is lost."""
     taken = {path.resolve() for path in (args.data, getattr(args, "analysis", args.data))}
     for path in filter(None, (args.report, args.rows, args.save, args.script)):
         if path.resolve() in taken:
@@ -41,6 +41,7 @@ def check_destinations(args: argparse.Namespace) -> None:
 
 
 def shown(result: StudyFit, analysis: Analysis, args: argparse.Namespace) -> Work[str]:
+    """The text for standard output, in the format that was asked for."""
     exhibits = yield from _exhibits(result, args)
     if args.format == "json":
         record = json_record(result, analysis, exhibits)
@@ -69,6 +70,7 @@ def _exhibits(result: StudyFit, args: argparse.Namespace) -> Work[dict[str, Exhi
 
 
 def files(result: StudyFit, analysis: Analysis, table: DataTable, args: argparse.Namespace) -> Work[dict[Path, bytes]]:
+    """The content of each file that the flags ask for."""
     texts: dict[Path, str | bytes] = {}
     if args.report:
         report, form = (yield from report_of(result, args.row_level)), _BY_SUFFIX.get(args.report.suffix.lower())

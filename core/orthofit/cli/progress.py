@@ -22,7 +22,7 @@ class ProgressLine:
         self._width = len(line) * self._terminal
 
     def aside(self, text: str) -> None:
-        """For someone who is watching. A script that reads standard error is spared it."""
+        """Show a remark on a terminal only, so that a script that reads standard error does not get it."""
         if self._terminal:
             self.clear()
             print(text, file=sys.stderr, flush=True)

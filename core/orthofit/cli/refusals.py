@@ -19,7 +19,7 @@ _MOST_WORDS_SHOWN = 40
 
 @dataclass(frozen=True)
 class Remedy:
-    """One way on from a refusal."""
+    """A change to the command that would lift a refusal."""
 
     label: str
     arguments: list[str]
@@ -33,7 +33,7 @@ def remedies_for(fixes: Iterable[Fix], analysis: Analysis, args: argparse.Namesp
     before, data = flags_of(analysis), str(args.data)
     start = ["fit", f"{os.curdir}{os.sep}{data}" if data.startswith("-") else data]
     for fix in fixes:
-        # A fix that contradicts another of this analysis's settings is no way on.
+        # A fix that contradicts another of this analysis's settings would only be refused in turn.
         with suppress(SettingError):
             after = flags_of(analysis.fixed(fix))
             if after != before:

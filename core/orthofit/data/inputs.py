@@ -48,9 +48,11 @@ class _Rows:
     anchor: str
     findings: list[Finding] = field(default_factory=list)
     """What was assumed in reading the columns checked so far."""
+    sample: Sample | None = None
+    """If these are the rows of a sample that was prepared from a table, that sample. It knows their numbers."""
 
     def name(self, position: int) -> str:
-        return row_name(position, self.index)
+        return self.sample.row_name(position) if self.sample else row_name(position, self.index)
 
     def refuse_gaps(self, name: str, gaps: Ints, what: str = "a missing value (NaN)") -> None:
         if len(gaps):
@@ -195,7 +197,7 @@ def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | No
 
 
 def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
-    """A later row-wise input as complete columns in the sample's order. Plain arrays are in it already."""
+    """A later row-wise input as complete columns in the sample's rows and order."""
     rows = _Rows(sample.n, sample.index, "the data")
     given = [values] if isinstance(values, Column) else values
     if isinstance(given, list | tuple) and given and all(isinstance(item, Column) for item in given):
@@ -206,8 +208,7 @@ def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
     if sample.table is not None and sample.table.index is not None and sample.rows is not None:
         index, parts = sample.table.index, split_columns(values, role)
         parts = [(name, in_rows_analysed(part, index, sample.rows, role)) for name, part in parts]
-        labels = sample.rows if isinstance(index, range) else index[sample.rows]
-        return replace(rows, index=labels).columns(parts, role)
+        return replace(rows, sample=sample).columns(parts, role)
     return rows.columns(split_columns(_in_sample_order(values, sample, role), role), role)
 
 

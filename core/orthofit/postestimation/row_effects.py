@@ -27,6 +27,7 @@ class RowEffects:
 
     method: str
     effects: Floats
+    """In the input's order, with NaN where a row was dropped."""
     mean: float
     spread: float
     loss: float
@@ -104,6 +105,7 @@ def _judged(label: str, effects: Floats, learned: Heterogeneity) -> RowEffects:
         # Folds learn from one another's rows, which can double the variance under the null.
         tail = two_sided_p(found.t_stat[1] / math.sqrt(2), found.df[1]) / 2
         p_value = tail if found.theta[1] > 0 else 1 - tail
+    spread = math.sqrt(variance(effects, weights))
     return RowEffects(
-        label, effects, mean(effects, weights), math.sqrt(variance(effects, weights)), loss, p_value, constant
+        label, estimation.sample.as_input(effects), mean(effects, weights), spread, loss, p_value, constant
     )

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import quoted
 from orthofit.postestimation.projection import EffectCurve, GroupEffects, LinearEffect, Varying
@@ -119,6 +121,6 @@ def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
         Axis(f"Effect of {found.estimation.names[0]} on {found.estimation.sample.outcome.name}"),
         Axis("Rows", integer=True),
     )
-    marks = (Bars(*histogram(best.effects)), Rule("x", best.mean, "Mean", role="secondary"))
+    marks = (Bars(*histogram(best.effects[~np.isnan(best.effects)])), Rule("x", best.mean, "Mean", role="secondary"))
     chart = Chart(f"Predicted effects ({best.method})", f"A histogram of each row's effect. {reading}", *axes, marks)
     return Exhibit("Effects row by row", reading, (chart,), (table,))

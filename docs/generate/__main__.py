@@ -1,17 +1,19 @@
 """Rewrites every generated part of the manual: python docs/generate
 
-That is options.md, reference.md, and the numbers and pictures of the walk-throughs.
+That is options.md, reference.md, the tables of follow-ups.md, and the numbers and pictures of the walk-throughs.
 """
 
 import contextlib
 import tempfile
 
+import matrix_page
 import options_page
 import reference_page
 import walkthroughs
 from page_code import DOCS
 
 files = {DOCS / "options.md": options_page.page(), DOCS / "reference.md": reference_page.page()}
+files[matrix_page.PAGE] = matrix_page.page()
 outdated = []
 for name in walkthroughs.PICTURES:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

@@ -17,6 +17,7 @@ from orthofit.estimators.classes import (
 from orthofit.estimators.metalearner import MetaLearner
 from orthofit.estimators.with_dict_summary import EPLM, PartiallyLinearDML
 from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
+from orthofit.reasons import NotApplicableError
 from orthofit.result import DMLResult
 from orthofit.version import __version__
 
@@ -36,6 +37,7 @@ __all__ = [
     "LassoCoordinateDescent",
     "LogisticCoordinateDescent",
     "MetaLearner",
+    "NotApplicableError",
     "NotEstimableError",
     "OrthofitError",
     "PartiallyLinearDML",

@@ -8,7 +8,7 @@ from orthofit.arrays import Matrix, Names, Vector
 from orthofit.data.inputs import aligned
 from orthofit.inference.estimates import Estimates
 from orthofit.learners.catalogue import learner_spec
-from orthofit.postestimation import projection, varying
+from orthofit.postestimation import subgroups, varying
 from orthofit.postestimation.overlap import Balance, Overlap, balance, overlap
 from orthofit.postestimation.placebo import placebo
 from orthofit.postestimation.policy import Policy
@@ -16,6 +16,7 @@ from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import Benchmark, Sensitivity, benchmarks
 from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
+from orthofit.report.heterogeneity import captioned
 from orthofit.report.robustness import bias_model
 from orthofit.spec.settings import FollowUps
 from orthofit.work import complete
@@ -32,7 +33,7 @@ class WithFollowUps:
 
     def gate(
         self, groups: str | Vector, quantiles: int | None = None, treatment: str | int | None = None
-    ) -> projection.GroupEffects:
+    ) -> subgroups.GroupEffects:
         """Estimate the effect in each group (group average treatment effects).
 
         Groups that the controls do not determine are adjusted for in a new fit, except in an experiment.
@@ -55,9 +56,11 @@ class WithFollowUps:
         --------
         >>> result.gate("income", quantiles=4).theta  # doctest: +SKIP
         """
-        return complete(varying.gate(self._fit, groups, quantiles, self._fit.chosen_place(treatment)))
+        return captioned(
+            self._fit, complete(varying.gate(self._fit, groups, quantiles, self._fit.chosen_place(treatment)))
+        )
 
-    def blp(self, modifiers: Names | Matrix, treatment: str | int | None = None) -> projection.LinearEffect:
+    def blp(self, modifiers: Names | Matrix, treatment: str | int | None = None) -> subgroups.LinearEffect:
         """Fit the effect as a straight-line function of some columns (its best linear predictor).
 
         Columns that the controls do not determine are adjusted for in a new fit, except in an experiment.
@@ -75,9 +78,9 @@ class WithFollowUps:
             Its `theta`, `se`, `ci_lower` and `ci_upper` hold the intercept, then a slope for each modifier.
             For a ratio they are those of its logarithm. `effect(rows)` evaluates it.
         """
-        return complete(varying.blp(self._fit, modifiers, self._fit.chosen_place(treatment)))
+        return captioned(self._fit, complete(varying.blp(self._fit, modifiers, self._fit.chosen_place(treatment))))
 
-    def effect_curve(self, variable: str | Vector, treatment: str | int | None = None) -> projection.EffectCurve:
+    def effect_curve(self, variable: str | Vector, treatment: str | int | None = None) -> subgroups.EffectCurve:
         """Trace the effect along one number, with a natural cubic spline.
 
         A number that the controls do not determine is adjusted for in a new fit, except in an experiment.
@@ -95,7 +98,9 @@ class WithFollowUps:
         EffectCurve
             `theta` at each point of `grid`; `simultaneous()` gives a band for the whole curve.
         """
-        return complete(varying.effect_curve(self._fit, variable, self._fit.chosen_place(treatment)))
+        return captioned(
+            self._fit, complete(varying.effect_curve(self._fit, variable, self._fit.chosen_place(treatment)))
+        )
 
     def heterogeneity(self, learner: Any = None, executor: "Executor | None" = None) -> Heterogeneity:
         """Predict each row's effect by every meta-learner and the causal forest, and compare them on held-out loss.

@@ -30,6 +30,10 @@ class Reason(Enum):
     AMOUNT = "An effect per unit is a straight line, which has no best amount to give."
     NOT_LINEAR = "The bounds hold only for an estimate that is a weighted sum of the outcome's conditional means."
     EXACT_DOSE = "The mean at one exact dose puts unlimited weight on the rows near it, so no bound would be finite."
+    NEEDS_TIME = "This model follows the outcome after a change at a known time, which this kind of data does not mark."
+    STAGGERED = "Where a policy begins and stays on, this model would compare units with others already treated."
+    NEEDS_ARMS = "An experiment is analysed by its arms and their known chances, and this model has no arms."
+    SEPARATE_ROWS = "This model cannot take a trend, or a unit's own level, out of the curve that it estimates."
     PENDING = "This is not available."
 
 

@@ -71,12 +71,14 @@ def _varying(
     return heterogeneity.with_added_controls(show(fit), result, fit, added, result.focus)
 
 
-def _subgroups(result: StudyFit, focus: int) -> Work[Exhibit]:
+def _subgroups(result: StudyFit, _: int) -> Work[Exhibit]:
     groups = modifier(result, result.spec.value("subgroups"), None)
     quantiles = None if groups.kind == "category" else result.spec.follow_ups.quantiles
 
     def show(fit: StudyFit) -> Exhibit:
-        return heterogeneity.groups_exhibit(fit, complete(varying.gate(result, groups, quantiles, focus)))
+        return heterogeneity.groups_exhibit(
+            fit, complete(varying.gate(result, groups, quantiles, result.chosen_place()))
+        )
 
     try:
         return (yield from _varying(result, [groups], show))
@@ -88,19 +90,23 @@ def _subgroups(result: StudyFit, focus: int) -> Work[Exhibit]:
         raise NotEstimableError(f"{refusal} Rows with no value can be filtered out.", [fix, *refusal.fixes]) from None
 
 
-def _linear(result: StudyFit, focus: int) -> Work[Exhibit]:
+def _linear(result: StudyFit, _: int) -> Work[Exhibit]:
     columns = [modifier(result, name) for name in result.spec.follow_ups.modifiers]
     return _varying(
-        result, columns, lambda fit: heterogeneity.linear_exhibit(fit, complete(varying.blp(result, columns, focus)))
+        result,
+        columns,
+        lambda fit: heterogeneity.linear_exhibit(fit, complete(varying.blp(result, columns, result.chosen_place()))),
     )
 
 
-def _curve(result: StudyFit, focus: int) -> Work[Exhibit]:
+def _curve(result: StudyFit, _: int) -> Work[Exhibit]:
     column = modifier(result, result.spec.value("curve"))
     return _varying(
         result,
         [column],
-        lambda fit: heterogeneity.curve_exhibit(fit, complete(varying.effect_curve(result, column, focus))),
+        lambda fit: heterogeneity.curve_exhibit(
+            fit, complete(varying.effect_curve(result, column, result.chosen_place()))
+        ),
     )
 
 

@@ -23,6 +23,7 @@ CHAPTERS = {
     "orthofit.estimators.metalearner": "Further estimators",
     "orthofit.estimators.with_dict_summary": "Further estimators",
     "orthofit.learners": "Learners on their own",
+    "orthofit.reasons": "Errors and findings",
     "orthofit.errors": "Errors and findings",
     "orthofit.analysis": "Saved analyses",
     "orthofit.data": "Reading and preparing data",

@@ -8,6 +8,7 @@ from orthofit.data.design_matrix import MOST_ARMS
 from orthofit.data.roles import ROLES, Role, Roles, register
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError, quoted
+from orthofit.reasons import Reason
 
 INSTRUMENTS = ROLES["instruments"]
 
@@ -48,6 +49,14 @@ class Requirements:
     def lacking(self, roles: Collection[str]) -> list[Role]:
         """The roles that it needs, and that are not among those of these names."""
         return [role for role in self.roles if role.name not in roles]
+
+    def why_not(self, design: str) -> Reason:
+        """The reason why the model is not for a kind of data that is missing from `designs`."""
+        if design == "policy":
+            return Reason.STAGGERED
+        if "rows" not in self.designs:
+            return Reason.NEEDS_TIME
+        return Reason.NEEDS_ARMS if design == "experiment" else Reason.SEPARATE_ROWS
 
     def suits(self, roles: Roles, levels: Mapping[str, int]) -> bool:
         """Whether the page offers it for these columns. `levels` counts each one's levels; a plain number has 0."""

@@ -22,7 +22,7 @@ from orthofit.errors import NotEstimableError, quoted
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.numerics.averages import is_nested
-from orthofit.postestimation.projection import quantile_groups
+from orthofit.postestimation.subgroups import quantile_groups
 from orthofit.spec.settings import MOST_GROUPS
 from orthofit.work import Work
 

@@ -11,7 +11,7 @@ from orthofit.data.inputs import Labels, aligned, aligned_labels, aligned_matrix
 from orthofit.data.preparing import sample_column
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
-from orthofit.postestimation import projection
+from orthofit.postestimation import subgroups
 from orthofit.postestimation.adjusting import not_adjusted_for, with_further_controls
 from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.policy_learning import learn_policy
@@ -20,7 +20,7 @@ from orthofit.postestimation.study_fit import StudyFit
 from orthofit.spec.settings import FollowUps
 from orthofit.work import Work
 
-V = TypeVar("V", bound=projection.Varying)
+V = TypeVar("V", bound=subgroups.Varying)
 
 _MOST_KEPT = 4
 """Of the fits with further controls, each of which holds a copy of all the controls."""
@@ -94,7 +94,7 @@ def _varying(fit: StudyFit, columns: Sequence[Column], project: Callable[[Estima
     return replace(project(wider), added_controls=added)
 
 
-def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -> Work[projection.GroupEffects]:
+def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -> Work[subgroups.GroupEffects]:
     """The effect in each group or, with `quantiles`, in each of that many groups of a number."""
     groups = by_name(fit, groups, quantiles is None)
     if quantiles is None:
@@ -103,23 +103,23 @@ def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -
         labels = Labels(column.name, column.values.astype(int), column.levels)
     else:
         column = _numeric(fit, groups, "groups")
-        labels = projection.quantile_groups(column.name, column.values, FollowUps(quantiles=quantiles).quantiles)
+        labels = subgroups.quantile_groups(column.name, column.values, FollowUps(quantiles=quantiles).quantiles)
     check_groups(fit, labels, place or 0)
-    return _varying(fit, [column], lambda wider: projection.group_effects(wider, labels, place))
+    return _varying(fit, [column], lambda wider: subgroups.group_effects(wider, labels, place))
 
 
-def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Work[projection.LinearEffect]:
+def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Work[subgroups.LinearEffect]:
     """The effect as a straight-line function of the modifiers."""
     columns = [_as_used(fit, each) for each in aligned(by_name(fit, modifiers, False), fit.sample, "modifiers")]
     encoded = aligned_matrix(columns, fit.sample, "modifiers")
     names = tuple(each.name for each in encoded.variables)
-    return _varying(fit, columns, lambda wider: projection.linear_effect(wider, encoded.matrix, names, place))
+    return _varying(fit, columns, lambda wider: subgroups.linear_effect(wider, encoded.matrix, names, place))
 
 
-def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Work[projection.EffectCurve]:
+def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Work[subgroups.EffectCurve]:
     """The effect along one number."""
     column = _numeric(fit, by_name(fit, variable, False), "variable")
-    return _varying(fit, [column], lambda wider: projection.effect_curve(wider, column.name, column.values, place))
+    return _varying(fit, [column], lambda wider: subgroups.effect_curve(wider, column.name, column.values, place))
 
 
 def policy(

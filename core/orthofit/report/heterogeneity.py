@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import quoted
-from orthofit.postestimation.projection import EffectCurve, GroupEffects, LinearEffect, Varying
+from orthofit.inference.estimates import Caption
+from orthofit.postestimation.projection import is_mean_curve
 from orthofit.postestimation.row_effects import Heterogeneity
+from orthofit.postestimation.subgroups import EffectCurve, GroupEffects, LinearEffect, Varying
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Bars, Chart, Line, Rule
 from orthofit.render.table import Table, columns
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import entries_of, forest, interval_table
 from orthofit.report.phrases import level_text, p_text, wald_text
 from orthofit.report.presentation import presentation
 from orthofit.report.residuals import histogram
+
+V = TypeVar("V", bound=Varying)
 
 
 def _verdict(found: Varying) -> str:
@@ -27,11 +31,6 @@ def _verdict(found: Varying) -> str:
     if test.p_value < 1 - found.level:
         return f"The effect differs with {found.variable} by more than chance would explain ({wald_text(test)})."
     return f"The data are consistent with an effect that does not depend on {found.variable} ({wald_text(test)})."
-
-
-def _overall(estimation: Estimation, found: Varying) -> tuple[str, float]:
-    treatment = estimation.names.index(found.treatment)
-    return effect_axis(estimation, treatment), float(estimation.estimates.theta[treatment])
 
 
 def with_added_controls(
@@ -51,37 +50,54 @@ def with_added_controls(
     return replace(exhibit, reading=f"{exhibit.reading} {sentence}")
 
 
-def groups_exhibit(estimation: Estimation, found: GroupEffects) -> Exhibit:
-    (axis, overall), entries = _overall(estimation, found), entries_of(found)
-    chart = forest(
-        f"Effects by {found.variable}",
-        axis,
-        entries,
-        [Rule("x", overall, presentation(estimation).everyone, role="secondary")],
-    )
-    extra = {found.counted: [numbers.count(count) for count in found.counts]}
+def captioned(estimation: Estimation, found: V) -> V:
+    """With the titles, notes and reference line that its table and its chart need."""
+    place = estimation.names.index(found.treatment) if found.treatment in estimation.names else None
+    axis, heading, rules = effect_axis(estimation, place), found.variable, []
+    if is_mean_curve(estimation):
+        to = "" if place is None else f" to {found.treatment}"
+        axis = f"Change in {estimation.sample.outcome.name} from {estimation.names[0]}{to}"
+    elif place is not None:
+        side: Literal["x", "y"] = "y" if isinstance(found, EffectCurve) else "x"
+        overall = float(estimation.estimates.theta[place])
+        rules = [Rule(side, overall, presentation(estimation).everyone, role="secondary")]
+    title = f"{axis} by {found.variable}"
+    if isinstance(found, LinearEffect):
+        axis = f"{axis} (logarithm)" if estimation.estimates.null else axis
+        title, heading, rules = f"{axis}: best linear predictor", "Term", []
+    if place is None:
+        heading = f"{heading}: {presentation(estimation).axis}"
     notes = [f"Test that the effects are equal: {wald_text(found.constant_effect)}."]
-    table = interval_table(f"{axis} by {found.variable}", found.variable, entries, notes, dict(extra))
-    return Exhibit("Subgroups", _verdict(found), (chart,), (table,))
+    if found.added_controls:
+        notes.append(f"Also adjusted for {quoted(found.added_controls)}.")
+    return replace(found, caption=Caption(title, heading, axis, tuple(notes), tuple(rules)))
+
+
+def groups_exhibit(estimation: Estimation, found: GroupEffects) -> Exhibit:
+    found = captioned(estimation, found)
+    return Exhibit("Subgroups", _verdict(found), (found.chart,), (found.table,))
 
 
 def linear_exhibit(estimation: Estimation, found: LinearEffect) -> Exhibit:
-    reading = f"Each slope is the change in the effect for one more unit of that variable. {_verdict(found)}"
-    table = interval_table(f"{_overall(estimation, found)[0]}: best linear predictor", "Term", entries_of(found))
-    return Exhibit("Best linear predictor", reading, tables=(table,))
+    what = "the logarithm of the ratio" if estimation.estimates.null else "the effect"
+    reading = f"Each slope is the change in {what} for one more unit of that variable. {_verdict(found)}"
+    return Exhibit("Best linear predictor", reading, tables=(captioned(estimation, found).table,))
 
 
 def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
-    axis, overall = _overall(estimation, found)
+    words = captioned(estimation, found).caption
     marks = (
-        Rule("y", 0.0),
-        Rule("y", overall, presentation(estimation).everyone, role="secondary"),
+        Rule("y", found.null),
+        *words.rules,
         Band(found.grid, *found.simultaneous(), label=f"{level_text(found.level)} simultaneous band"),
         Line(found.grid, found.theta, label="Effect"),
     )
     ends = [numbers.readable(value) for value in (found.theta[0], found.grid[0], found.theta[-1], found.grid[-1])]
-    course = f"The effect goes from {ends[0]} where {found.variable} is {ends[1]} to {ends[2]} where it is {ends[3]}."
-    chart = Chart(f"The effect along {found.variable}", course, Axis(found.variable), Axis(axis), marks)
+    subject = "The ratio" if found.null else "The effect"
+    if len(estimation.names) > 1:
+        subject += f" for {found.treatment}"
+    course = f"{subject} goes from {ends[0]} where {found.variable} is {ends[1]} to {ends[2]} where it is {ends[3]}."
+    chart = Chart(f"The effect along {found.variable}", course, Axis(found.variable), Axis(words.axis), marks)
     return Exhibit("Effect curve", f"{course} {_verdict(found)}", (chart,))
 
 

@@ -14,6 +14,7 @@ from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models import MODELS
 from orthofit.models.base import Model
 from orthofit.options import Option, check_between, options_of
+from orthofit.reasons import NotApplicableError
 from orthofit.spec.settings import CrossFit, Design, FollowUps, Inference, Learners
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -184,8 +185,9 @@ class Specification:
         model = named.pop("model", implied or self.model)
         model = MODELS[model]() if isinstance(model, str) else model
         if design not in model.requires.designs:
-            if named.get("design", Design.design) != Design.design and not lenient:
-                raise SettingError(f"The {model.title} is not for {all_options()['design'].choices[design].lower()}.")
+            if "design" in named and not lenient:
+                kind = all_options()["design"].choices[design].lower()
+                raise NotApplicableError(f"The {model.title} is not for {kind}.", model.requires.why_not(design))
             named["design"] = model.requires.designs[0]
         return model
 

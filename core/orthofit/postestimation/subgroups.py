@@ -1,0 +1,171 @@
+"""Effects that vary with a few known variables: by group, along straight lines, or along a curve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+
+from orthofit.arrays import Floats
+from orthofit.checks.modifiers import check_modifier
+from orthofit.data.inputs import Labels
+from orthofit.engine.estimation import Estimation
+from orthofit.errors import NotEstimableError, SettingError, quoted
+from orthofit.inference.estimates import Estimates, WaldTest
+from orthofit.numerics.products import gram
+from orthofit.numerics.splines import natural_spline
+from orthofit.postestimation.projection import Projection, is_mean_curve, places_reported
+from orthofit.render.chart import SERIES, Axis, Band, Chart, Line, Mark, Rule
+from orthofit.render.numbers import readable
+from orthofit.render.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Varying(Estimates):
+    """`constant_effect` tests that the effect is the same throughout."""
+
+    treatment: str
+    variable: str
+    constant_effect: WaldTest
+    added_controls: tuple[str, ...] = field(default=(), kw_only=True)
+    """The columns that were adjusted for in a new fit, because the controls did not determine them."""
+
+    @property
+    def table(self) -> Table:
+        """The table of these estimates, before it is put in any format."""
+        return self._table()
+
+    @property
+    def chart(self) -> Chart:
+        """Their chart, before it is drawn."""
+        return self._chart()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupEffects(Varying):
+    """The effect in each group. For a curve, each group has all its points in turn."""
+
+    groups: tuple[str, ...]
+    counts: tuple[int, ...]
+    counted: str
+    """What `counts` has for each group: its rows or, for a policy change, its treated units or rows."""
+
+    def _further_columns(self) -> dict[str, Sequence[int]]:
+        return {self.counted: np.repeat(self.counts, len(self.names) // len(self.groups)).tolist()}
+
+    def _chart(self) -> Chart:
+        if self.at is None:
+            return super()._chart()
+        marks: list[Mark] = [Rule("y", self.null)]
+        for place, rows in enumerate(np.arange(len(self.names)).reshape(len(self.groups), -1)):
+            at, role, is_dashed = self.at[rows], SERIES[place % len(SERIES)], place >= len(SERIES)
+            marks.append(Band(at, self.ci_lower[rows], self.ci_upper[rows], role=role))
+            marks.append(Line(at, self.theta[rows], role=role, dashed=is_dashed, label=self.groups[place]))
+        across = Axis(self.caption.heading.removeprefix(f"{self.variable}: "), integer=not (self.at % 1).any())
+        description = f"A line for each level of {self.variable}, in a band of its intervals."
+        return Chart(self.caption.title, description, across, Axis(self.caption.axis), tuple(marks))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearEffect(Varying):
+    """The intercept, then a slope for each modifier. For a ratio, they are those of its logarithm."""
+
+    projection: Projection
+    standardiser: Floats
+    """Turns a row [1, modifiers] into a row of the basis that was solved."""
+
+    def effect(self, modifiers: Floats) -> Estimates:
+        """The fitted effect, with its interval, at each of a few rows of modifiers."""
+        rows = np.column_stack([np.ones(len(modifiers)), modifiers])
+        return self.projection.at(tuple(map(str, range(len(rows)))), rows @ self.standardiser)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectCurve(Varying):
+    """The effect at each point of `grid`; `simultaneous()` gives the band."""
+
+    grid: Floats
+
+
+def quantile_groups(name: str, values: Floats, count: int) -> Labels:
+    """Groups of about equal size; ties stay together, so there may be fewer."""
+    cuts = np.unique(np.quantile(values, np.arange(1, count) / count, method="lower"))
+    cuts = cuts[cuts < values.max()]
+    figures = next((n for n in range(3, 17) if len({readable(cut, n) for cut in cuts}) == len(cuts)), 17)
+    ends = [readable(cut, figures) for cut in cuts]
+    levels = [f"{low} to {high}" for low, high in pairwise(ends)]
+    levels = [f"up to {ends[0]}", *levels, f"over {ends[-1]}"] if ends else ["all"]
+    return Labels(name, np.searchsorted(cuts, values), tuple(levels))
+
+
+def group_effects(estimation: Estimation, groups: Labels, place: int | None = None) -> GroupEffects:
+    identity = np.eye(len(groups.levels))
+    projection = Projection(estimation, identity[groups.codes], place)
+    counts, counted = np.bincount(groups.codes, estimation.counted).astype(int), "Rows"
+    if rules := estimation.effects[0].modifiers:
+        counts, counted, _ = rules.group_sizes(groups.codes, len(groups.levels))
+    return GroupEffects(
+        **projection.at(groups.levels, identity).parts,
+        **projection.described(groups.name, identity),
+        groups=groups.levels,
+        counts=tuple(counts.tolist()),
+        counted=counted,
+    )
+
+
+def linear_effect(
+    estimation: Estimation, modifiers: Floats, names: tuple[str, ...], place: int | None = None
+) -> LinearEffect:
+    """The best linear predictor of the effect."""
+    if constant := [name for name, span in zip(names, np.ptp(modifiers, axis=0), strict=True) if span == 0]:
+        raise SettingError(f"The modifier {quoted(constant)} is constant. Leave it out: an intercept is always added.")
+    for name, values in zip(names, modifiers.T, strict=True):
+        check_modifier(estimation.sample, name, values)
+    centre, spread = modifiers.mean(axis=0), modifiers.std(axis=0)
+    basis = np.column_stack([np.ones(len(modifiers)), (modifiers - centre) / spread])
+    if np.linalg.eigvalsh(gram(basis))[0] < 1e-10 * len(basis):
+        raise NotEstimableError(f"The modifiers {quoted(names)} are collinear. Leave one out.")
+    standardiser = np.diag(np.append(1.0, 1 / spread))
+    standardiser[0, 1:] = -centre / spread
+    projection, steps = Projection(estimation, basis, place), _unit_steps(len(standardiser))
+    each = projection.contrasted(("Intercept", *names), steps, standardiser @ np.linalg.inv(steps))
+    return LinearEffect(
+        **each.parts,
+        **projection.described(", ".join(names), steps),
+        projection=projection,
+        standardiser=standardiser,
+    )
+
+
+def effect_curve(estimation: Estimation, name: str, values: Floats, place: int | None = None) -> EffectCurve:
+    """A natural cubic spline with knots at quantiles, fitted to the middle 95% of the rows."""
+    check_modifier(estimation.sample, name, values)
+    # More knots than would predict best, so that the band need not allow for smoothing bias.
+    count = int(np.clip(min(1.8 * len(values) ** 0.2, len(values) / 40), 3, 14))
+    knots = np.unique(np.quantile(values, np.linspace(0.025, 0.975, count), method="nearest"))
+    if len(knots) < 3:
+        raise SettingError(f"'{name}' has too few distinct values for a curve. Compare its groups instead.")
+    grid, inside = np.linspace(knots[0], knots[-1], 61), (values >= knots[0]) & (values <= knots[-1])
+    if len(places := places_reported(estimation, place)) > 1:
+        place = _usual_point(estimation, places)
+    projection = Projection(estimation, natural_spline(values, knots) * inside[:, None], place)
+    each = projection.at(tuple(readable(point) for point in grid), natural_spline(grid, knots))
+    return EffectCurve(
+        **replace(each, at=grid).parts,
+        **projection.described(name, _unit_steps(len(knots))),
+        grid=grid,
+    )
+
+
+def _usual_point(estimation: Estimation, places: list[int]) -> int:
+    """The one point of a curve that is followed along another column: the last dose, the median, or horizon 0."""
+    if is_mean_curve(estimation):
+        return places[-1]
+    return min(places, key=lambda place: abs((estimation.parameters[place].at or 0.0) - 0.5))
+
+
+def _unit_steps(terms: int) -> Floats:
+    """For a basis whose first column is the constant: that alone, and then with each other column at 1."""
+    rows = np.eye(terms)
+    rows[:, 0] = 1.0
+    return rows

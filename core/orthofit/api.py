@@ -7,7 +7,7 @@ from orthofit.analysis.keywords import analysis_from_keywords, in_keywords
 from orthofit.analysis.running import result_of
 from orthofit.arrays import Data, Names
 from orthofit.data.reading import table_of
-from orthofit.errors import OrthofitError
+from orthofit.errors import OrthofitError, reworded
 from orthofit.result import DMLResult
 from orthofit.sections import asked_follow_ups
 from orthofit.work import Progress, complete, ignore
@@ -83,5 +83,5 @@ def estimate(
         # The fit keeps what these work out, and any refusal of theirs comes now and not when the result is printed.
         complete(asked_follow_ups(fit), executor, progress)
     except OrthofitError as refusal:
-        raise type(refusal)(in_keywords(refusal, analysis), refusal.fixes) from None
+        raise reworded(refusal, in_keywords(refusal, analysis)) from None
     return DMLResult(fit)

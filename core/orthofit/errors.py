@@ -1,5 +1,6 @@
 """What Orthofit says when it will not, or can only warily, give a number."""
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -82,6 +83,13 @@ class Finding:
     def headed(self) -> str:
         """The whole text, after "Note" or "Warning"."""
         return f"{self.severity.capitalize()}: {self}"
+
+
+def reworded(refusal: OrthofitError, message: str) -> OrthofitError:
+    """The same refusal, with its fixes and any reason, in other words."""
+    again = copy.copy(refusal)
+    again.args = (message,)
+    return again
 
 
 def where_explained(findings: Iterable[Finding]) -> str:

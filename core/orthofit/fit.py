@@ -19,7 +19,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
 from orthofit.engine.splitting import splits_for
-from orthofit.errors import NotEstimableError, OrthofitError
+from orthofit.errors import NotEstimableError, OrthofitError, reworded
 from orthofit.learners.split import Split
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.spec.specification import Specification
@@ -87,7 +87,7 @@ def naming_outcome(name: str) -> Iterator[None]:
     try:
         yield
     except OrthofitError as refusal:
-        raise type(refusal)(f"For the outcome '{name}': {refusal}", refusal.fixes) from None
+        raise reworded(refusal, f"For the outcome '{name}': {refusal}") from None
 
 
 def checked(

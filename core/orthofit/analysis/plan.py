@@ -92,6 +92,8 @@ class Analysis:
         **options: Any,
     ) -> None:
         fresh, design = spec is None, design_for(roles.in_use)
+        if fresh and options.get("design") == DEFAULT.design.design:
+            del options["design"]
         spec = spec or DEFAULT.changed(
             model=model_for(roles.special, (), options.get("design", design)), design=design, lenient=True
         )

@@ -66,7 +66,7 @@ def analysis_from_words(words: Mapping[str, Any]) -> Analysis:
     method = given(all_options())
     if words.get("randomised") and method.setdefault("design", "experiment") != "experiment":
         raise SettingError("--randomised means that the design is 'experiment'. Leave it out, or leave out --design.")
-    return Analysis(
+    analysis = Analysis(
         _roles(given(ROLES)),
         ReadOptions(**given(options_of(ReadOptions)), types=tuple(ColumnType(*pair) for pair in each("type"))),
         Preparation(
@@ -81,6 +81,11 @@ def analysis_from_words(words: Mapping[str, Any]) -> Analysis:
         tuple(Label(*pair) for pair in each("label")),
         **method,
     )
+    if method.get("design") == "rows" != analysis.design:
+        # An analysis reads the default design as unstated. Someone who typed it meant it.
+        analysis.spec.changed(design=method["design"], model=analysis.spec.model)
+        raise SettingError("--design rows takes no unit, time, fixed effects or blocks. Leave out one or the other.")
+    return analysis
 
 
 def _roles(given: dict[str, Any]) -> Roles:

@@ -13,11 +13,10 @@ from orthofit.postestimation.overlap import Balance, Overlap, balance, overlap
 from orthofit.postestimation.placebo import placebo
 from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
-from orthofit.postestimation.sensitivity import Benchmark, Sensitivity, benchmarks
+from orthofit.postestimation.sensitivity import Benchmark, Sensitivity, benchmarks, bias_model
 from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report.heterogeneity import captioned
-from orthofit.report.robustness import bias_model
 from orthofit.spec.settings import FollowUps
 from orthofit.work import complete
 
@@ -185,14 +184,15 @@ class WithFollowUps:
         Parameters
         ----------
         cf_y : float, default 0.03
-            The share of the outcome's leftover variance that the confounder explains.
+            The share of the outcome's leftover variance that the confounder explains. With several arms, that in the
+            two arms compared.
         cf_d : float, default 0.03
             Its share of the treatment's leftover variance or, for the ATE and ATT, of the inverse-propensity
             weights' mean square.
         rho : float, default 1.0
             How its two influences line up, from −1 to 1; 1 is the worst.
         null : float, default 0.0
-            The effect that the robustness value brings the estimate to.
+            The effect that the robustness value brings the estimate to. For a ratio, 0 stands for no effect: 1.
         treatment : str or int, optional
             The name or position of the estimate, if not the one in focus.
 

@@ -13,6 +13,7 @@ from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Estimates, WaldTest
 from orthofit.options import check_choice
 from orthofit.postestimation.learning import FoldRow, LearnerRow, fold_rows, learner_rows
+from orthofit.postestimation.sensitivity import bias_model
 from orthofit.postestimation.study_fit import Replay, StudyFit
 from orthofit.render.chart import Chart
 from orthofit.render.formats import TABLE_FORMATS
@@ -21,7 +22,6 @@ from orthofit.report import design, learning, residuals, robustness
 from orthofit.report.estimate import forest_chart
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.outcomes import outcomes_chart
-from orthofit.report.robustness import bias_model
 from orthofit.report.whole import findings_of, main_table
 from orthofit.sections import asked_follow_ups
 from orthofit.spec.settings import FollowUps

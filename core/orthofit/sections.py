@@ -21,7 +21,7 @@ from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.policy_scores import has_arms
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
-from orthofit.postestimation.sensitivity import benchmarks, has_bounds
+from orthofit.postestimation.sensitivity import benchmarks, bias_model, has_bounds
 from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report import design, folds, heterogeneity, learning, residuals, robustness
@@ -139,7 +139,7 @@ def _sensitivity(result: StudyFit, focus: int) -> Work[Exhibit]:
         source = result.sample.table.column(name).name
         (each,) = yield from result.cached(benchmarks, ((source,),), focus)
         found.append(replace(each, name=result.labels.get(source, source)))
-    bias = robustness.bias_model(result, focus)
+    bias = bias_model(result, focus)
     return robustness.sensitivity_exhibit(bias, bias.bounds(result.spec.follow_ups), found)
 
 

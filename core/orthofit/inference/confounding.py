@@ -28,12 +28,12 @@ class SensitivityTerms:
 
 
 class ComparedMeans(NamedTuple):
-    """A parameter that is link(one mean) − link(another), such as the logarithm of a ratio."""
+    """A parameter that is link(one mean) − link(another): the logarithm of a ratio or of an odds ratio."""
 
     places: tuple[int, int]
     """Of the mean and of its reference, among the scores' coefficients."""
-    link: Callable[[Floats], tuple[Floats, Floats]]
-    """Gives its value and its slope. The value is infinite for a mean that is out of range."""
+    link: Callable[[float], tuple[float, float]]
+    """Gives its value and its slope. For a mean that is out of range, the value is infinite and the slope is zero."""
     first_is_observed: bool = False
     """Whether only the reference can be biased, as in an effect on the treated."""
 

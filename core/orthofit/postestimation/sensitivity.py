@@ -1,21 +1,20 @@
 """How far a hidden confounder could move the estimate (Chernozhukov, Cinelli, Newey, Sharma and Syrgkanis)."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.crossfit.fitting import cross_fit
-from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances, learner_inputs
 from orthofit.errors import SettingError, quoted
-from orthofit.inference.confounding import SensitivityTerms
 from orthofit.inference.effects import Effects
-from orthofit.numerics.averages import mean, totals
+from orthofit.inference.estimates import pool_repeats
 from orthofit.numerics.distributions import boundary, critical_value
+from orthofit.postestimation.split_bounds import BiasScale, DifferenceBounds, RatioBounds
 from orthofit.reasons import FOLLOW_UPS, NotApplicableError, Reason
 from orthofit.render import numbers
 from orthofit.render.notebook import TabulatedRecord
@@ -23,6 +22,9 @@ from orthofit.render.numbers import level_text
 from orthofit.render.table import Table, columns
 from orthofit.spec.settings import STRONGEST_CONFOUNDER, FollowUps
 from orthofit.work import Work, complete, together
+
+_LARGEST_LOG = 700
+"""The exponential of anything larger may overflow."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Sensitivity(TabulatedRecord):
     `rv` is the common strength that takes the estimate to `null`, and `rva` that which takes its one-sided
     confidence bound there. `rv_interval` is the strength at which the two-sided interval would reach it.
     `cf_y` is a share of what `explained` names and `cf_d` of what `confounded` names, which depend on the model.
+    For a ratio, the bounds and `null` are ratios too. A bound is 0 or infinite if such a confounder could take an arm's
+    mean to zero.
     """
 
     treatment: str
@@ -52,6 +56,7 @@ class Sensitivity(TabulatedRecord):
     rv_interval: float
     confounded: str
     explained: str
+    is_ratio: bool
 
     def _table(self) -> Table:
         def span(low: float, high: float) -> numbers.Number:
@@ -65,8 +70,12 @@ class Sensitivity(TabulatedRecord):
             ("Bounds on the estimate", span(self.theta_lower, self.theta_upper)),
             (f"With one-sided {level_text(self.level)} margins", span(self.ci_lower, self.ci_upper)),
         )
-        notes = (f"The bounds are for a confounder that accounts for {strength}.",)
-        return Table(f"Hidden confounding of {self.treatment}", columns("Quantity", "Value"), rows, notes=notes)
+        notes = [f"The bounds are for a confounder that accounts for {strength}."]
+        if self.is_ratio:
+            notes.append("They are ratios, with the bias falling on whichever arm's mean moves the ratio most.")
+            if self.ci_lower == 0 or math.isinf(self.ci_upper):
+                notes.append("A bound of zero or infinity says that such a confounder leaves no limit on that side.")
+        return Table(f"Hidden confounding of {self.treatment}", columns("Quantity", "Value"), rows, notes=tuple(notes))
 
 
 @dataclass(frozen=True)
@@ -99,35 +108,6 @@ def check_has_bounds(estimation: Estimation) -> None:
         raise NotApplicableError(subject, Reason.NOT_LINEAR)
 
 
-@dataclass(frozen=True, eq=False)
-class BiasScale:
-    """The bias that a confounder of unit strength could cause in one split, and the σ² and ν² that it comes from."""
-
-    size: float
-    influence: Floats
-    sigma2: float
-    """With several parts, this and `nu2` are averages by the parts' shares."""
-    nu2: float
-
-    @classmethod
-    def of(cls, parts: Iterable[SensitivityTerms], sample: Sample) -> "BiasScale":
-        influence, moments, shares = np.zeros(sample.n), [], []
-        for part in parts:
-            rows = np.arange(sample.n) if part.rows is None else part.rows
-            weights = part.weights
-            if weights is None:
-                weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-            sigma2, nu2 = mean(part.residual**2, weights), mean(part.riesz_terms, weights)
-            # The influence of √(σ²ν²), written so that a perfect fit gives zero.
-            change = sigma2 * (part.riesz_terms - nu2) + nu2 * (part.residual**2 - sigma2)
-            change *= weights / (2 * weights.sum() * (math.sqrt(sigma2 * nu2) or math.inf))
-            influence += abs(part.share) * totals(rows, change, sample.n)
-            moments.append((sigma2, nu2))
-            shares.append(abs(part.share))
-        size = float(np.sqrt(np.prod(moments, axis=1)) @ shares)
-        return cls(size, influence, *np.average(moments, axis=0, weights=shares))
-
-
 def _with_further_nuisances(estimation: Estimation) -> list[Effects]:
     """Each split's effects, once whatever only the bounds need has been learned on the same folds."""
     sample, spec, further = estimation.sample, estimation.spec, estimation.effects[0].confounding_nuisances
@@ -141,23 +121,44 @@ def _with_further_nuisances(estimation: Estimation) -> list[Effects]:
 
 
 class BiasModel:
-    """For each split: the estimate, the scale of the bias, and the covariance of the two."""
+    """How far a hidden confounder could move one parameter. Every bound is the median of the splits' bounds."""
 
     def __init__(self, estimation: Estimation, treatment: int = 0) -> None:
         check_has_bounds(estimation)
         self.name, self.level = estimation.names[treatment], estimation.spec.inference.level
-        self._estimates, self._row = estimation.estimates, treatment
-        rows = []
-        for effects, solution in zip(_with_further_nuisances(estimation), estimation.solved, strict=True):
+        self._estimates, self._row, covariance = estimation.estimates, treatment, estimation.covariance
+        self._splits: list[DifferenceBounds | RatioBounds] = []
+        moments = []
+        for effects, solved in zip(_with_further_nuisances(estimation), estimation.solved, strict=True):
             assert effects.confounding is not None
-            confounding = effects.confounding(solution.theta, treatment)
+            confounding = effects.confounding(solved.theta, treatment)
             scale = BiasScale.of(confounding.parts, estimation.sample)
-            own = solution.contributions(estimation.covariance)[:, treatment]
-            vcov = estimation.covariance.of(np.column_stack([own, scale.influence]), len(solution.theta))
-            rows.append((solution.theta[treatment], scale.size, scale.sigma2, scale.nu2, *vcov[np.triu_indices(2)]))
-        self.thetas, self.scales, self.sigma2, self.nu2, *self._vcov = np.array(rows).T
-        self.theta, self.confounded = float(np.median(self.thetas)), confounding.confounded
-        self.explained = confounding.explained
+            if confounding.means:
+                self._splits.append(RatioBounds(solved, confounding.means, scale, covariance))
+            else:
+                self._splits.append(DifferenceBounds(solved, treatment, scale, covariance))
+            moments.append((scale.sigma2, scale.nu2))
+        self.sigma2, self.nu2 = np.array(moments).T
+        self.confounded, self.explained = confounding.confounded, confounding.explained
+        self.is_ratio = confounding.means is not None
+        self._as_solved = pool_repeats(estimation.as_solved) if self.is_ratio else self._estimates
+        self.theta = self.bound(1, 0.0)
+
+    @property
+    def thetas(self) -> Floats:
+        """Each split's estimate."""
+        return np.array([self._reported(each.bound(1, 0.0, 0.0)) for each in self._splits])
+
+    @property
+    def differences(self) -> Floats:
+        """Each split's estimate or, for a ratio, the difference of its two means."""
+        return np.array([each.difference for each in self._splits])
+
+    def _reported(self, value: float) -> float:
+        """A ratio is bounded on the log scale."""
+        if not self.is_ratio:
+            return value
+        return math.exp(value) if value < _LARGEST_LOG else math.inf
 
     @staticmethod
     def strength(cf_y: float, cf_d: float, rho: float) -> float:
@@ -167,22 +168,25 @@ class BiasModel:
     def side_of(self, null: float) -> int:
         return 1 if null > self.theta else -1
 
-    def _by_split(self, signed_strength: float) -> tuple[Floats, Floats]:
-        own, shared, of_scale = self._vcov
-        variance = own + 2 * signed_strength * shared + signed_strength**2 * of_scale
-        return self.thetas + signed_strength * self.scales, np.sqrt(np.maximum(variance, 0))
-
     def bound(self, side: int, strength: float, z: float = 0.0) -> float:
         """The lower (side −1) or upper (side 1) bound, z standard errors further out."""
-        bounds, se = self._by_split(side * strength)
-        return float(np.median(bounds + side * z * se))
+        return self._reported(self._pooled(side, strength, z))
+
+    def _pooled(self, side: int, strength: float, z: float) -> float:
+        ordered = sorted(each.bound(side, strength, z) for each in self._splits)
+        return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2  # np.median is far slower.
 
     def bound_se(self, side: int, strength: float) -> float:
-        return (self.bound(side, strength, side * 1.96) - self.bound(side, strength)) / 1.96
+        """For a ratio it is the bound times the standard error of its logarithm, as for the estimate."""
+        bound = self._pooled(side, strength, 0.0)
+        if math.isinf(bound):
+            return math.inf
+        se = (self._pooled(side, strength, side * 1.96) - bound) / 1.96
+        return se * self._reported(bound) if self.is_ratio else se
 
     def critical(self, side: int, level: float) -> float:
         """How many standard errors a two-sided interval at this level reaches on that side."""
-        found, row = self._estimates, self._row
+        found, row = self._as_solved, self._row
         critical = critical_value(abs(level), found.df[row])
         return math.copysign(
             found.margins(row, critical)[side > 0] / found.se[row] if found.se[row] else critical, level
@@ -196,8 +200,17 @@ class BiasModel:
 
         return boundary(survives, 0.0, STRONGEST_CONFOUNDER) if survives(0.0) else 0.0
 
+    def _null(self, stated: float) -> float:
+        """The default of 0 means no effect, which for a ratio is 1."""
+        if self.is_ratio and stated < 0:
+            raise SettingError(
+                f"The effect to rule out (null) is a ratio here, so it cannot be {stated:g}. Give a positive number, "
+                "or leave it at 0, which stands for no effect: a ratio of 1."
+            )
+        return stated or self._estimates.null
+
     def bounds(self, stated: FollowUps) -> Sensitivity:
-        cf_y, cf_d, rho, null = stated.cf_y, stated.cf_d, stated.rho, stated.null
+        cf_y, cf_d, rho, null = stated.cf_y, stated.cf_d, stated.rho, self._null(stated.null)
         strength, side, one_sided = self.strength(cf_y, cf_d, rho), self.side_of(null), 2 * self.level - 1
         reached = self._estimates.ci_lower[self._row] <= null <= self._estimates.ci_upper[self._row]
         return Sensitivity(
@@ -214,12 +227,20 @@ class BiasModel:
             rv_interval=0.0 if reached else self.robustness(null, rho, self.critical(side, self.level)),
             confounded=self.confounded,
             explained=self.explained,
+            is_ratio=self.is_ratio,
         )
+
+
+def bias_model(estimation: Estimation, place: int) -> BiasModel:
+    """How far hidden confounding could move the parameter at that place. It is worked out once."""
+    if (BiasModel, place) not in estimation.cache:
+        estimation.cache[BiasModel, place] = BiasModel(estimation, place)
+    return estimation.cache[BiasModel, place]
 
 
 def benchmarks(estimation: Estimation, groups: Sequence[Sequence[str]], treatment: int = 0) -> Work[list[Benchmark]]:
     """Refit on the same folds without each group of controls."""
-    full = BiasModel(estimation, treatment)
+    full = bias_model(estimation, treatment)
     works = [_benchmark(estimation, full, group, treatment) for group in groups]
     return (yield from together(works, "Refitting without the benchmark controls"))
 
@@ -231,11 +252,8 @@ def _benchmark(estimation: Estimation, full: BiasModel, group: Sequence[str], tr
         raise SettingError(f"A benchmark must be one of the controls, unlike {quoted(unknown)}.")
     fewer = sample.without_controls(group)
     short = BiasModel((yield from fit_nuisances(fewer, estimation.spec, estimation.splits)), treatment)
-    delta, outcome_gain, riesz_gain = (
-        short.thetas - full.thetas,
-        short.sigma2 - full.sigma2,
-        full.nu2 - short.nu2,
-    )
+    delta = short.differences - full.differences
+    outcome_gain, riesz_gain = short.sigma2 - full.sigma2, full.nu2 - short.nu2
     both = (outcome_gain > 0) & (riesz_gain > 0)
     adversity = np.where(both, np.abs(delta) / np.sqrt(np.where(both, outcome_gain * riesz_gain, 1.0)), 1.0)
     return Benchmark(
@@ -243,5 +261,5 @@ def _benchmark(estimation: Estimation, full: BiasModel, group: Sequence[str], tr
         cf_y=float(np.median((outcome_gain / full.sigma2).clip(0, 1))),
         cf_d=float(np.median((riesz_gain / short.nu2).clip(0, 1))),
         rho=float(np.median(np.sign(delta) * adversity.clip(max=1))),
-        delta_theta=float(np.median(delta)),
+        delta_theta=float(np.median(short.thetas - full.thetas)),
     )

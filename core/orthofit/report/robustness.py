@@ -1,11 +1,11 @@
 """Whether the estimate survives hidden confounding."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from orthofit.engine.estimation import Estimation
-from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity, has_bounds
+from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivity, bias_model, has_bounds
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
@@ -16,13 +16,6 @@ from orthofit.report.phrases import level_text
 
 OPTIONS = ("cf_y", "cf_d", "rho", "null", "benchmarks")
 """Those that ask for the bounds."""
-
-
-def bias_model(estimation: Estimation, place: int) -> BiasModel:
-    """How far hidden confounding could move the parameter at that place. It is worked out once."""
-    if (BiasModel, place) not in estimation.cache:
-        estimation.cache[BiasModel, place] = BiasModel(estimation, place)
-    return estimation.cache[BiasModel, place]
 
 
 def stated_bounds(fit: StudyFit) -> Sensitivity | None:
@@ -93,8 +86,10 @@ def _contours(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmar
         if strength == fatal:
             marks.append(Line(*curve, role="danger", dashed=True, inline=numbers.readable(found.null)))
         else:
-            bound = numbers.readable(bias.bound(side, strength * abs(found.rho)))
-            marks.append(Line(*curve, role="muted", width=1.2, inline=bound))
+            bound = bias.bound(side, strength * abs(found.rho))
+            # Past the strength that takes a ratio to zero or infinity, every line would have the same label.
+            if not bias.is_ratio or 0 < bound < math.inf:
+                marks.append(Line(*curve, role="muted", width=1.2, inline=numbers.readable(bound)))
     for name, cf_d, cf_y in named:
         at = 100 * min(cf_d, limit), 100 * min(cf_y, limit)
         reach = numbers.exact(bias.bound(side, bias.strength(cf_y, cf_d, found.rho)))
@@ -102,5 +97,6 @@ def _contours(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmar
         marks += [Points([at[0]], [at[1]], radius=4.5, tooltips=(tooltip,)), Text(*at, name)]
     shares = (found.confounded, found.explained)
     axes = (Axis(f"Share of {share} (%)", limits=(0, 100 * limit)) for share in shares)
-    description = f"Contours of the {'upper' if side > 0 else 'lower'} bound on the effect. {robustness_text(found)}"
+    bounded = "ratio" if bias.is_ratio else "effect"
+    description = f"Contours of the {'upper' if side > 0 else 'lower'} bound on the {bounded}. {robustness_text(found)}"
     return Chart("The estimate under hidden confounding", description, next(axes), next(axes), tuple(marks))

@@ -1,4 +1,4 @@
-"""Doubly robust average effects of a two-valued treatment."""
+"""Doubly robust average effects between arms: whose effect is wanted, on which scale, and its scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from orthofit.arrays import Floats, Mask
 from orthofit.crossfit.nuisances import TREATMENT, Fitted
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError
-from orthofit.inference.confounding import OF_WEIGHTS, Confounding, SensitivityTerms
+from orthofit.inference.confounding import OF_OUTCOME, OF_WEIGHTS, ComparedMeans, Confounding, SensitivityTerms
 from orthofit.inference.effects import Effects, Parameter, unchanged
 from orthofit.inference.estimates import as_ratios
 from orthofit.inference.propensity import EXTREME, Weighting
@@ -79,9 +79,7 @@ class AverageEffects(TwoArms):
 
     @property
     def refusals(self) -> Mapping[str, Reason]:
-        pending = dict.fromkeys(("sensitivity",), Reason.PENDING)
-        found = pending if self.by_means else {}
-        return found | {"sensitivity": Reason.RANDOMISED} if self.is_randomised else found
+        return {"sensitivity": Reason.RANDOMISED} if self.is_randomised else {}
 
     @property
     def by_means(self) -> bool:
@@ -202,12 +200,18 @@ class AverageEffects(TwoArms):
     ) -> Confounding:
         if self.estimand == "overlap":
             return partialled_terms(self._scores(sample, fitted, weighting)[0], sample.weights, theta, place)
-        squared = weighting.signed() ** 2
-        terms = 2 * weighting.share * weighting.expected_share / weighting.chances.prod(axis=0) - squared
-        residual = self.outcome_residual(sample, fitted)
-        return Confounding(
-            [SensitivityTerms(residual, terms if mean(terms, sample.weights) > 0 else squared)], OF_WEIGHTS
-        )
+        arm, weights = place + 1, weighting.share * weighting.expected_share
+        squared = weighting.signed(arm) ** 2
+        # These terms average to E[α²] even if the propensities are a little wrong, but they can be negative.
+        terms = 2 * weights * (1 / weighting.chances[arm] + 1 / weighting.chances[0]) - squared
+        residual, explained = self.confounded_residual(sample, fitted, arm)
+        part = SensitivityTerms(residual, terms if mean(terms, sample.weights) > 0 else squared)
+        means = ComparedMeans((arm, 0), partial(scales.link_and_slope, self.scale), self.estimand == "att")
+        return Confounding([part], OF_WEIGHTS, None if self.scale == "difference" else means, explained)
+
+    def confounded_residual(self, sample: Sample, fitted: Fitted, arm: int) -> tuple[Floats, str]:
+        """The outcome's residual for bounding this arm's contrast, and what its variance is called."""
+        return self.outcome_residual(sample, fitted), OF_OUTCOME
 
     def stranded(self, propensity: Floats, weights: Floats | None) -> float:
         if self.estimand == "att":

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.crossfit.nuisances import Fitted, Key
+from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError
+from orthofit.inference.confounding import OF_OUTCOME
 from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.propensity import clipped
+from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.levels import arms_of, has_several_arms
 from orthofit.models.arms.model import LEAST_JUDGING, MOST_STRANDED, outcomes
 from orthofit.models.base import Menu, Model, ParameterSet
@@ -67,7 +70,27 @@ class SeveralArms(Interactive):
         return 1 / fitted[propensity_key(arm)].clip(2 * LEAST_JUDGING / len(outcomes(fitted)))
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
-        return replace(super().effects(sample, fitted), arms=None)
+        further = partial(self._outcomes_outside_arms, sample) if self.conventions.as_peers else None
+        return replace(super().effects(sample, fitted), arms=None, confounding_nuisances=further)
+
+    def _outcomes_outside_arms(self, sample: Sample, learner: LearnerSpec) -> dict[Key, Nuisance]:
+        x = np.column_stack([arms_of(sample)[0], self.features(sample)])
+        return {
+            _outside_key(arm): Nuisance(f"{sample.outcome.name} except {where}", sample.y, learner, among=~rows, x=x)
+            for arm, (where, rows) in enumerate(self.rows_by_arm(sample))
+        }
+
+    def confounded_residual(self, sample: Sample, fitted: Fitted, arm: int) -> tuple[Floats, str]:
+        """Only the two arms compared can bias their contrast, so the other arms' rows count for nothing.
+
+        DoubleML counts every row. For each of the two arms, it fits all the others as one function of the controls and
+        the arm's number, and it averages the two squared residuals.
+        """
+        codes, residual = arms_of(sample)[0], self.outcome_residual(sample, fitted)
+        if not self.conventions.as_peers:
+            return residual * np.isin(codes, (0, arm)), f"{OF_OUTCOME} in the two arms"
+        pair = [np.where(codes == each, residual, sample.y - fitted[_outside_key(each)]) for each in (0, arm)]
+        return np.sqrt(np.mean(np.square(pair), axis=0)), OF_OUTCOME
 
     def chances(self, sample: Sample, fitted: Fitted) -> Floats:
         codes = arms_of(sample)[0]
@@ -115,3 +138,8 @@ class SeveralArms(Interactive):
 
     def overlap_remedies(self, propensity: Floats, weights: Floats | None) -> list[Fix]:
         return []
+
+
+def _outside_key(arm: int) -> Key:
+    """Of the outcome's mean among the rows of all other arms."""
+    return Key("outcome", 0, ("outside", arm))

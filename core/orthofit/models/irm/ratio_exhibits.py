@@ -8,6 +8,7 @@ from orthofit.arrays import Floats
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates, as_ratios
 from orthofit.inference.parameters import Parameters
+from orthofit.postestimation.sensitivity import has_bounds
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.numbers import readable
@@ -75,7 +76,11 @@ def e_value_exhibit(result: StudyFit, focus: int) -> Exhibit:
         f"To explain away the estimate for {found.names[focus]}, a hidden confounder would need a risk ratio of "
         f"{own:.2f} with both the treatment and the outcome, beyond the controls. "
     ) + (f"To bring its interval to 1 would take {nearest:.2f}." if nearest > 1 else "Its interval holds 1 already.")
-    notes = ["For an odds ratio, the E-values are those of the risk ratio between the same two arms."]
+    notes = []
+    if result.spec.value("scale") == "odds":
+        notes.append("For an odds ratio, the E-values are those of the risk ratio between the same two arms.")
+    if has_bounds(result):
+        notes.append("An E-value measures a confounder by risk ratios, and a robustness value by shares of variance.")
     table = Table(
         "E-values",
         columns("Contrast", capitalised(result.model.effect_name), "E-value", "E-value of the interval"),
@@ -83,7 +88,7 @@ def e_value_exhibit(result: StudyFit, focus: int) -> Exhibit:
             (name, *(numbers.fixed(value, 2) for value in (theta, *pair)))
             for name, theta, pair in zip(found.names, found.theta, values, strict=True)
         ),
-        notes=tuple(notes) * (result.spec.value("scale") == "odds"),
+        notes=tuple(notes),
     )
     return Exhibit("E-value", reading, tables=(table,))
 

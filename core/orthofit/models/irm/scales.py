@@ -1,5 +1,6 @@
 """Comparing the means of two arms by their ratio or their odds ratio."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,15 @@ def linked(scale: str, means: Floats) -> Floats:
             [_DIFFERENCE],
         )
     return np.log(means / (1 - means) if scale == "odds" else means)
+
+
+def link_and_slope(scale: str, mean: float) -> tuple[float, float]:
+    """The log or the log odds of one mean, and its derivative. A mean that is out of range gives an infinite value."""
+    if mean <= 0:
+        return -math.inf, 0.0
+    if scale == "ratio":
+        return math.log(mean), 1 / mean
+    return (math.log(mean / (1 - mean)), 1 / (mean * (1 - mean))) if mean < 1 else (math.inf, 0.0)
 
 
 def with_events(sample: Sample, scale: str) -> Sample:

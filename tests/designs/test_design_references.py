@@ -66,3 +66,19 @@ def test_two_periods_equal_doubleml(case, rows):
     )
     assert found.theta == pytest.approx(case["expected"]["coef"], rel=1e-6)
     assert found.se == pytest.approx(case["expected"]["se"], rel=0.02)
+
+
+@pytest.mark.parametrize(("case", "rows"), cases("trend_bounds"))
+def test_bounds_on_a_confounded_trend_equal_doubleml(case, rows):
+    columns, settings, expected = case["columns"], case["settings"], case["expected"]
+    estimator = orthofit.DoubleMLDID(learner="ols", vcov="hc0", comparison=settings["comparison"])
+    result = estimator.fit(
+        rows.y, rows.d, rows[columns["controls"]], unit=rows[columns["unit"]], time=rows.time, folds=rows.fold
+    )
+    found = result.sensitivity(**settings["confounder"])
+    wanted = expected["coef"], expected["theta_lower"], expected["theta_upper"]
+    assert (found.theta, found.theta_lower, found.theta_upper) == pytest.approx(wanted, rel=1e-6)
+    assert found.rv == pytest.approx(expected["rv"], abs=1e-5)
+    assert (found.se_lower, found.se_upper) == pytest.approx((expected["se_lower"], expected["se_upper"]), rel=0.02)
+    for name, value in expected.get("benchmark", {}).items():
+        assert getattr(result.benchmark("x1"), name) == pytest.approx(value, rel=1e-6), name

@@ -85,6 +85,18 @@ def two_period_cross_sections(rng, n=1200):
     return _observed(rng, _two_groups(rng, n).drop(columns="unit").assign(time=1 + rng.binomial(1, 0.45, n)))
 
 
+def staggered_controls(rng, units=450):
+    """A balanced panel in which the controls go with the cohort, the trend and the effect."""
+    x1, x2, x3 = rng.normal(size=(3, units))
+    chances = softmax(np.column_stack([np.full(units, 0.5), 0.6 * x1, 0.4 * x1 - 0.5 * x2]), axis=1)
+    cohort = np.array([0, 2, 4])[rng.multinomial(1, chances).argmax(axis=1)]
+    columns = {"unit": np.arange(units) + 1, "cohort": cohort, "x1": x1, "x2": x2, "x3": x3, "fold": folds(rng, units)}
+    table = pd.DataFrame(columns).merge(pd.DataFrame({"time": [1, 2, 3, 4]}), how="cross")
+    d = ((table.cohort > 0) & (table.time >= table.cohort)).astype(int)
+    y = table.x3 + table.time * (0.5 * table.x1 + 0.2 * table.x2**2) + d * (1 + 0.5 * table.x1)
+    return table.assign(d=d, y=y + rng.normal(size=len(table)))
+
+
 def arms(rng, n=1200):
     x1, x2, x3 = rng.normal(size=(3, n))
     chances = softmax(np.column_stack([np.zeros(n), 0.7 * x1 - 0.2, 0.6 * x2 - 0.4 * x1 - 0.3]), axis=1)
@@ -113,4 +125,5 @@ def tables():
         "two_period_cross_sections.csv": two_period_cross_sections(rng(8)),
         "arms.csv": arms(rng(9)),
         "quantiles.csv": quantiles(rng(10)),
+        "staggered_controls.csv": staggered_controls(rng(11)),
     }

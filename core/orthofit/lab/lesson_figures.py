@@ -16,7 +16,7 @@ from orthofit.lab.further_designs import ClusteredDesign, PanelDesign, Staggered
 from orthofit.lab.methods import InSample, Trial, unadjusted
 from orthofit.lab.world import SimulatedData, World
 from orthofit.models.arms import exhibits as trial_exhibits
-from orthofit.models.did import exhibits as did_exhibits
+from orthofit.models.did.event_study import event_study
 from orthofit.numerics.averages import group_means, share_unexplained
 from orthofit.postestimation.residuals import binned_means
 from orthofit.postestimation.row_effects import RowEffects, compare_methods
@@ -141,7 +141,7 @@ def cohorts(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:
         f"{readable(result.baselines()['Two-way OLS'].theta[0])}. Cohort by cohort, the effects average "
         f"{readable(result.estimates.theta[0])}. The truth is {readable(data.design.effect)}."
     )
-    return Exhibit("Who is compared with whom", reading, (paths, *did_exhibits.event_study(result, 0).charts))
+    return Exhibit("Who is compared with whom", reading, (paths, *event_study(result, 0).charts))
 
 
 def precision(experiment: Experiment, data: SimulatedData) -> Work[Exhibit]:

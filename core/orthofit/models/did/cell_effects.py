@@ -73,9 +73,10 @@ class CellDesign:
         for treated, compared, sign in found.sides(cell):
             # The treated's own means serve only to carry their effect over to the treated rows of the base period.
             learns_own = found.is_pooled and not found.make_up_changes and self._enough(treated, FEWEST_TO_LEARN_FROM)
-            for is_treated, among in ((False, compared), (True, treated))[: 1 + learns_own]:
-                label = f"change in {what}" if found.is_panel else what
-                yield self.outcome_key(sign, is_treated), learn(label, y, outcome, among=among)
+            label = f"change in {what}" if found.is_panel else what
+            yield self.outcome_key(sign, False), learn(label, y, outcome, among=compared)
+            if learns_own:
+                yield self.outcome_key(sign, True), learn(label, y, outcome, among=treated)
         for tilt in self.tilts:
             among = tilt.target | tilt.rows
             label = f"being in cohort {found.labels[cell.cohort]}, of {among.sum():,}"

@@ -97,7 +97,7 @@ class CohortEffects(Model):
                 f"{'units that are never treated' if never else 'untreated units'} "
                 "to compare with, that are also seen in the period before treatment. "
                 + ("Compare with units not yet treated." if never else "Add units that were treated later or never."),
-                [Fix("Compare with units not yet treated", settings=(("comparison", "not_yet"),))] * never,
+                [Fix("Compare with units not yet treated", settings=(("comparison", "not_yet"),))] if never else [],
             )
         if sample.controls and len(cells) > _MOST_LEARNED_CELLS:
             raise SettingError(

@@ -20,7 +20,7 @@ def arranged_for_adoption(sample: Sample, anticipation: int) -> Sample:
     if (early | (found.row_cohort == found.n_periods)).all():
         raise NotEstimableError(
             f"No unit is seen both before and after '{sample.treatments[0].source}' begins"
-            f"{', once anticipation is allowed for' * bool(anticipation)}. The treatment must be 1 only in a "
+            f"{', once anticipation is allowed for' if anticipation else ''}. The treatment must be 1 only in a "
             "unit's treated periods: if this column marks the treated group, multiply it by one for 'after'."
         )
     sample = _without_markers(sample.dropping(early, "In units treated from the start"))

@@ -1,0 +1,99 @@
+"""The exhibits about cohorts: their effects, who is treated when, and what two-way OLS makes of them."""
+
+import numpy as np
+
+from orthofit.models.did.adoption import Adoption, adoption_of
+from orthofit.postestimation.study_fit import StudyFit
+from orthofit.render import numbers
+from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Rule
+from orthofit.render.numbers import readable
+from orthofit.render.table import Table, columns
+from orthofit.report.exhibit import Exhibit
+from orthofit.report.intervals import entries_of, forest, interval_table
+from orthofit.report.phrases import counted, set_text
+
+_MOST_COHORTS_DRAWN = 30
+
+
+def cohorts(result: StudyFit, _: int) -> Exhibit:
+    found, axis = result.family("cohorts"), f"Effect on {result.sample.outcome.name}"
+    entries, overall = entries_of(found), Rule("x", float(result.estimates.theta[0]), "All cohorts", role="secondary")
+    reading = (
+        "Each cohort is the units whose treatment began in the same period. Its effect is an average over its treated "
+        "periods, so an early cohort's covers a longer exposure."
+    )
+    chart = forest("Effects by cohort", axis, entries[:_MOST_COHORTS_DRAWN], [overall])
+    return Exhibit(
+        "Effects by cohort", reading, (chart,), (interval_table("Effects by cohort", "Treated from", entries),)
+    )
+
+
+def _how_compared(found: Adoption) -> str:
+    if found.is_panel:
+        return "Each is compared with itself in the period before treatment."
+    how = (
+        "Each period's rows look like a fresh sample of the same units, so they are pooled as repeated cross-sections."
+        if found.is_pooled
+        else "A unit has several rows in a period, and its mean is compared with its own mean before treatment."
+    )
+    if found.make_up_changes:
+        how += (
+            " The rows' controls differ between periods, so all are weighted to resemble the treated rows "
+            "(Sant'Anna and Xu 2023). That assumes that the treatment does not affect the controls."
+        )
+    return how
+
+
+def timing(result: StudyFit, _: int) -> Exhibit:
+    found = adoption_of(result.sample)
+    starts, sizes = np.unique(found.cohort, return_counts=True)
+    names = [found.labels[start] if start < found.n_periods else "Never" for start in starts.tolist()]
+    drawn, last = np.unique(np.linspace(0, len(starts) - 1, _MOST_COHORTS_DRAWN).astype(int)), found.n_periods - 1
+    marks: list[Mark] = []
+    for place, start in enumerate(starts[drawn].tolist()):
+        marks.append(Line([0, min(start, last)], [place] * 2, role="muted", width=1.2, label="Untreated"))
+        if start <= last:
+            marks += [Line([start, last], [place] * 2, width=5, label="Treated"), Points([start], [place], radius=4.5)]
+    step = found.n_periods // 8 + 1
+    across = Axis(found.time.name, categories=tuple(label * (at % step == 0) for at, label in enumerate(found.labels)))
+    up = Axis(categories=tuple(f"{names[at]} ({sizes[at]:,})" for at in drawn.tolist()))
+    treated = int(np.count_nonzero(found.cohort <= last))
+    reading = (
+        f"{treated:,} of {counted(len(found.cohort), 'unit')} of '{found.unit.name}' become treated, in "
+        f"{counted(int(np.count_nonzero(starts <= last)), 'cohort')}, over {counted(found.n_periods, 'period')}. "
+    ) + _how_compared(found)
+    table = Table(
+        "Units by cohort", columns("Treated from", "Units"), tuple(zip(names, map(numbers.count, sizes), strict=True))
+    )
+    return Exhibit(
+        "Who is treated when",
+        reading,
+        (Chart("Cohorts, with their units", reading, across, up, tuple(marks)),),
+        (table,),
+    )
+
+
+def two_way(result: StudyFit, _: int) -> Exhibit:
+    ols, own, sample = result.baselines().get("Two-way OLS"), result.estimates, result.sample
+    if ols is None:
+        return Exhibit("Two-way OLS compared", "Two-way OLS cannot be computed with these controls.")
+    far = abs(ols.theta[0] - own.theta[0]) > own.se[0]
+    reading = (
+        f"Two-way OLS gives {readable(ols.theta[0])} ({set_text(ols)}), {'more' if far else 'less'} than a standard "
+        f"error from {readable(own.theta[0])}."
+    )
+    found, treated = adoption_of(sample), sample.d[:, 0] == 1
+    if len(np.unique(found.cohort[found.cohort < found.n_periods])) > 1:
+        share = np.mean(result.residuals[1][treated, 0] < -1e-9)
+        negative = f", and {share:.0%} of the treated rows a negative one" if share else ""
+        reading += (
+            " It also compares units that begin treatment with those treated already, whose own effects may be "
+            "changing, and it gives long-treated periods little weight"
+            f"{negative}. This estimate "
+            "weights every treated period alike."
+        )
+    if found.n_periods > 2:
+        reading += " OLS measures from the mean of all earlier periods, and this estimate from the last of them."
+    if sample.controls:
+        reading += " OLS lets the controls shift the outcome in straight lines, but not give units different trends."
+    return Exhibit("Two-way OLS compared", reading)

@@ -194,6 +194,11 @@ def test_without_controls_balance_is_empty():
     assert orthofit.estimate(rows, "y", "d", design="experiment").balance().names == ()
 
 
+def test_newey_west_is_refused_since_it_would_give_no_standard_error():
+    with pytest.raises(orthofit.SettingError, match="comparisons cancel"):
+        did(staggered(), vcov="newey_west")
+
+
 def test_the_top_lines_quote_the_bounds_only_on_request():
     rows = staggered()
     assert "hidden confounder" not in did(rows).summary()

@@ -100,6 +100,11 @@ def covariance_for(sample: Sample, vcov: str | None, lags: int | None, cross_fit
     kind = vcov or ("newey_west" if serial else "jackknife" if cross_fitted else "cluster" if clustering else "hc1")
     if kind == "cluster" and not clustering:
         raise SettingError("Clustered standard errors need clusters: say which cluster each row is in.")
+    if kind == "newey_west" and sample.design == "policy":
+        raise SettingError(
+            "Newey–West standard errors add up the rows of each period, where a policy change's comparisons cancel. "
+            "Use the default standard errors, which allow for any dependence over time within a unit."
+        )
     if kind == "newey_west" and sample.sampling.named_clusterings:
         raise SettingError("Newey–West standard errors are for one time series. Give either clusters or lags.")
     ways = [each.codes for each in sample.sampling.clusterings if kind in CLUSTERED]

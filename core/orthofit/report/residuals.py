@@ -70,10 +70,10 @@ def _outlying_points(estimation: Estimation, treatment: int, found: Scatter) -> 
             f"{each.name} is {shown(_as_given(each, column, row))}"
             for each, column in ((sample.outcome, sample.y), (variable, given))
         )
-        return (
-            f"{capitalised(sample.row_name(row))}: {values}. Residuals: {_place_text(found.x[row], found.y[row])}. "
-            f"Without it the estimate changes by about {numbers.readable(-pull.values[row], 2)}."
-        )
+        text = f"{capitalised(sample.row_name(row))}: {values}. Residuals: {_place_text(found.x[row], found.y[row])}."
+        if estimation.effects[0].by_cluster:  # The influence is then a whole unit's.
+            return text
+        return f"{text} Without it the estimate changes by about {numbers.readable(-pull.values[row], 2)}."
 
     kinds = (("Outlying rows", False), ("Rows beyond the edge", True))
     return [
@@ -156,11 +156,12 @@ def influence_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     )
     se, plural = estimation.estimates.se[treatment] or 1.0, f"{noun}s"
     most = abs(found.values[found.largest[0]]) / se
+    advice = "check it for errors" if noun == "row" else "see whether the result holds without it"
     reading = (
         f"The {len(rows)} most influential of {len(found.values):,} {plural} carry {found.shares.sum():.0%} of the "
         f"variance of the estimate for {estimation.names[treatment]}. "
         f"Dropping the first would move the estimate by about {most:.2f} standard errors"
-        + (", so check it for errors." if most > 0.5 else f", so no single {noun} decides the result.")
+        + (f", so {advice}." if most > 0.5 else f", so no single {noun} decides the result.")
     )
     axes = Axis(f"A {noun}'s pull on the estimate, in standard errors"), Axis(capitalised(plural), integer=True)
     description = f"A histogram of influence values; its end bars include all {plural} beyond them."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from orthofit.arrays import Matrix, Names, Vector
 from orthofit.data.inputs import aligned
-from orthofit.inference.estimates import Estimates
+from orthofit.inference.estimates import EstimatesByLabel
 from orthofit.learners.catalogue import learner_spec
 from orthofit.postestimation import subgroups, varying
 from orthofit.postestimation.overlap import Balance, Overlap, balance, overlap
@@ -16,6 +16,7 @@ from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
 from orthofit.postestimation.sensitivity import Benchmark, Sensitivity, benchmarks, bias_model
 from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
+from orthofit.report.captions import by_label
 from orthofit.report.heterogeneity import captioned
 from orthofit.spec.settings import FollowUps
 from orthofit.work import complete
@@ -228,15 +229,15 @@ class WithFollowUps:
         group = [controls] if isinstance(controls, str) else controls
         return complete(benchmarks(self._fit, [group], self._fit.place_of(treatment)))[0]
 
-    def baselines(self) -> dict[str, Estimates]:
+    def baselines(self) -> EstimatesByLabel:
         """Answer the same question by plain regressions.
 
         Returns
         -------
-        dict of Estimates
+        dict of Estimates, with its own `to_frame()`, `plot()` and tables
             By label, such as "Unadjusted", "OLS" and "2SLS".
         """
-        return self._fit.baselines()
+        return by_label(self._fit, self._fit.baselines(), "Plain regressions", "Method")
 
     def overlap(self) -> Overlap | None:
         """Describe the propensities in the two arms.
@@ -262,7 +263,7 @@ class WithFollowUps:
         """
         return balance(self._fit, self._fit.place_of(treatment))
 
-    def stability(self, executor: "Executor | None" = None) -> dict[str, Estimates]:
+    def stability(self, executor: "Executor | None" = None) -> EstimatesByLabel:
         """Fit again with other seeds and numbers of folds.
 
         Parameters
@@ -272,12 +273,12 @@ class WithFollowUps:
 
         Returns
         -------
-        dict of Estimates
+        dict of Estimates, with its own `to_frame()`, `plot()` and tables
             By label, such as "5 folds, seed 43".
         """
-        return complete(stability(self._fit), executor)
+        return by_label(self._fit, complete(stability(self._fit), executor), "Fits on other splits", "Split")
 
-    def placebo(self, executor: "Executor | None" = None) -> dict[str, Estimates]:
+    def placebo(self, executor: "Executor | None" = None) -> EstimatesByLabel:
         """Fit again with the treatment, or the instrument, shuffled as it was assigned, when no effect should show.
 
         Rows are shuffled within any blocks, and clusters as wholes. The units of a panel trade their paths, those of
@@ -290,7 +291,7 @@ class WithFollowUps:
 
         Returns
         -------
-        dict of Estimates
+        dict of Estimates, with its own `to_frame()`, `plot()` and tables
             One for each shuffle that could be estimated. No effect is 1 for a ratio, and a flat curve for doses.
         """
-        return complete(placebo(self._fit), executor)
+        return by_label(self._fit, complete(placebo(self._fit), executor), "Placebo fits", "Draw")

@@ -21,6 +21,7 @@ class Reason(Enum):
         "An instrument shows the effect only for those whose treatment it moves, and the data do not say who they are."
     )
     INSTRUMENT = "The estimate rests on its instrument, and does not assume that the controls hold every confounder."
+    NO_INSTRUMENT = "This analysis has none, so its usual interval does not depend on an instrument's strength."
     RANDOMISED = "Random assignment already rules out hidden confounding."
     NO_SPLITS = "Least squares is fitted once on all rows, so there are no folds and no held-out predictions."
     TREATED_ONLY = "Parallel trends show the effect only for treated units, and only on average."

@@ -1,52 +1,40 @@
 """What an estimator returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.crossfit.nuisances import Key, Nuisance, Predictions
 from orthofit.data.sample import Sample
-from orthofit.errors import Finding, OrthofitError, SettingError
+from orthofit.errors import Finding, OrthofitError
 from orthofit.follow_ups import WithFollowUps
 from orthofit.inference.effects import Parameter
-from orthofit.inference.estimates import Estimates, WaldTest
-from orthofit.options import check_choice
+from orthofit.inference.estimates import STATISTICS, Estimates, WaldTest
+from orthofit.plots import chart_of
 from orthofit.postestimation.learning import FoldRow, LearnerRow, fold_rows, learner_rows
-from orthofit.postestimation.sensitivity import bias_model
+from orthofit.postestimation.residuals import row_influence
 from orthofit.postestimation.study_fit import Replay, StudyFit
-from orthofit.render.chart import Chart
-from orthofit.render.formats import TABLE_FORMATS
+from orthofit.reasons import NotApplicableError, Reason
+from orthofit.render.document import Block, Bullets, Heading, Paragraph
 from orthofit.render.mpl import chart_axes
-from orthofit.report import design, learning, residuals, robustness
-from orthofit.report.estimate import forest_chart
+from orthofit.render.notebook import Tabulated, notebook_html
+from orthofit.render.plain import table_text
+from orthofit.render.table import Table
+from orthofit.report.captions import captioned_family
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.outcomes import outcomes_chart
+from orthofit.report.outcomes import outcomes_reading
+from orthofit.report.prose import headlines
 from orthofit.report.whole import findings_of, main_table
 from orthofit.sections import asked_follow_ups
-from orthofit.spec.settings import FollowUps
 from orthofit.spec.specification import Specification, level_of
 from orthofit.work import complete
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
-
-_STATISTICS = ("theta", "se", "t_stat", "p_value", "ci_lower", "ci_upper", "df")
-
-
-_CHARTS: dict[str, Callable[[StudyFit, int], tuple[Chart, ...]]] = {
-    "forest": lambda fit, _: (outcomes_chart(fit.outcome_family) if fit.outcomes else forest_chart(fit),),
-    "baselines": lambda fit, _: (forest_chart(fit, fit.baselines()),),
-    "residuals": lambda fit, row: residuals.residuals_exhibit(fit, row).charts,
-    "influence": lambda fit, row: residuals.influence_exhibit(fit, row).charts,
-    "learners": lambda fit, row: learning.learners_exhibit(fit, row).charts or (forest_chart(fit),),
-    "repeats": lambda fit, row: learning.repeats_exhibit(fit, row).charts,
-    "overlap": lambda fit, _: design.overlap_exhibit(fit).charts,
-    "balance": lambda fit, row: design.balance_exhibit(fit, row).charts,
-    "sensitivity": lambda fit, row: (
-        robustness.sensitivity_exhibit(bias := bias_model(fit, row), bias.bounds(FollowUps())).charts
-    ),
-}
 
 
 def _follow_up_exhibits(fit: StudyFit) -> list[Exhibit]:
@@ -68,12 +56,12 @@ def _without_lone_entry(values: Floats) -> float | Floats:
     return float(values[0]) if len(values) == 1 else values.copy()
 
 
-def _without_lone_column(matrix: Any) -> Any:
+def _without_lone_column(matrix: np.ndarray) -> np.ndarray:
     return (matrix[:, 0] if matrix.shape[1] == 1 else matrix).copy()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DMLResult(WithFollowUps):
+class DMLResult(WithFollowUps, Tabulated):
     """The estimates of one fit, with their tables, plots and follow-ups. It never changes once made.
 
     Statistics are floats for one estimate and arrays for several. Row-level values follow the input's order. With
@@ -163,9 +151,9 @@ class DMLResult(WithFollowUps):
         Returns
         -------
         Estimates
-            Pooled over the splits, with the same kind of interval as the main estimates.
+            Pooled over the splits, with its own `to_frame()`, `plot()` and tables.
         """
-        return self._fit.family(key)
+        return captioned_family(self._fit, key)
 
     def labelled(self, labels: Mapping[str, str]) -> "DMLResult":
         """Give columns other names in tables, charts and findings.
@@ -278,7 +266,7 @@ class DMLResult(WithFollowUps):
     @property
     def influence(self) -> Floats:
         """To first order, what each row adds to the first split's estimate; rows × estimates if there are several."""
-        return _without_lone_column(self.sample.as_input(self._fit.solved[0].influence))
+        return _without_lone_column(self.sample.as_input(row_influence(self._fit)))
 
     @property
     def folds(self) -> Ints:
@@ -316,12 +304,12 @@ class DMLResult(WithFollowUps):
 
         Raises
         ------
-        SettingError
+        NotApplicableError
             If there is no instrument.
         """
         test, estimates = self._fit.instrument_test, self._fit.estimates
         if test is None:
-            raise SettingError("An Anderson–Rubin set needs an instrument.")
+            raise NotApplicableError("An Anderson–Rubin set needs an instrument.", Reason.NO_INSTRUMENT)
         return test.confidence_set(estimates.level, float(estimates.theta[0]), float(estimates.se[0]))
 
     def joint_test(self) -> WaldTest:
@@ -379,78 +367,72 @@ class DMLResult(WithFollowUps):
         str
             Plain text.
         """
-        findings = (finding.headed for finding in self.findings)
-        render = TABLE_FORMATS["text"].render
-        parts = ["\n".join([render(main_table(self._fit)).rstrip("\n"), *findings])]
+        parts = ["\n".join([super().summary(), *(finding.headed for finding in self.findings)])]
         for each in _follow_up_exhibits(self._fit):
-            parts += [f"{each.title}. {each.reading}", *(render(table).rstrip("\n") for table in each.tables)]
+            parts += [f"{each.title}. {each.reading}", *(table_text(table).rstrip("\n") for table in each.tables)]
         return "\n\n".join(parts)
 
-    __repr__ = summary
+    def _table(self) -> Table:
+        return main_table(self._fit)
 
-    def to_markdown(self) -> str:
-        """Write the table of estimates in Markdown.
+    def _repr_html_(self) -> str:
+        fit = self._fit
+        sentences = [outcomes_reading(fit.outcome_family)] if fit.outcomes else headlines(fit)
+        blocks: list[Block] = [Paragraph(" ".join(sentences), lead=True)]
+        if fit.is_curve and len(fit.names) > 1:
+            blocks.append(chart_of(fit, "forest", 0))
+        blocks += [self._table(), Bullets(tuple(finding.headed for finding in self.findings))]
+        for each in _follow_up_exhibits(fit):
+            blocks += [Heading(each.title, 2), Paragraph(each.reading), *each.charts[:1], *each.tables]
+        return notebook_html(blocks)
 
-        Returns
-        -------
-        str
-            A GitHub-flavoured table.
-        """
-        return TABLE_FORMATS["markdown"].render(main_table(self._fit))
-
-    def to_latex(self) -> str:
-        """Write the table of estimates in LaTeX.
-
-        Returns
-        -------
-        str
-            A table that needs only `booktabs`.
-        """
-        return TABLE_FORMATS["latex"].render(main_table(self._fit))
-
-    def to_typst(self) -> str:
-        """Write the table of estimates in Typst.
-
-        Returns
-        -------
-        str
-            A `#figure(table(…))`.
-        """
-        return TABLE_FORMATS["typst"].render(main_table(self._fit))
-
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
         """Put the statistics in a data frame. This needs pandas.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each treatment. With several outcomes the index is (outcome, treatment), and `p_adjusted` and
-            `n_obs` are added.
+            A row for each estimate, with `at` if they lie along a curve. With several outcomes the index is
+            (outcome, treatment), and `p_adjusted` and `n_obs` are added.
         """
         import pandas as pd
 
         family = self._fit.outcome_family
-        values = {name: family.stacked(name) for name in _STATISTICS}
+        values = {name: family.stacked(name) for name in STATISTICS}
+        if self._fit.is_curve:
+            values["at"] = np.array([fit.parameters[row].at for fit, row in family.rows], float)
         if not self._fit.outcomes:
             return pd.DataFrame(values, index=pd.Index(self.names, name="treatment"))
         rows = [(fit.sample.outcome.name, fit.names[row]) for fit, row in family.rows]
         further = {"p_adjusted": family.p_adjusted, "n_obs": [fit.sample.n for fit, _ in family.rows]}
         return pd.DataFrame(values | further, index=pd.MultiIndex.from_tuples(rows, names=["outcome", "treatment"]))
 
-    def plot(self, kind: str = "forest", ax: "Axes | None" = None, treatment: str | int = 0, **kwargs: Any) -> "Axes":
+    def plot(
+        self,
+        kind: str = "forest",
+        ax: "Axes | None" = None,
+        treatment: str | int | None = None,
+        *,
+        figsize: tuple[float, float] | None = None,
+        alpha: float | None = None,
+    ) -> "Axes":
         """Draw a chart. This needs Matplotlib.
 
         Parameters
         ----------
         kind : str, default "forest"
-            "forest", "baselines", "residuals", "influence", "learners", "repeats", "overlap", "balance" or
-            "sensitivity".
+            "forest" draws the estimates, and "baselines" adds those of plain regressions. Any section of the result
+            that has a chart can be named, such as "residuals", "influence", "learners", "repeats", "overlap",
+            "balance", "sensitivity", "placebo", "event_study" or "arms". Another kind is refused with a list of those
+            that this result has.
         ax : matplotlib.axes.Axes, optional
             Where to draw, if not in a new figure.
-        treatment : str or int, default 0
-            The name or position of the treatment, for a chart that is about one.
-        **kwargs
-            `figsize`, and `alpha` for the markers.
+        treatment : str or int, optional
+            The name or position of the treatment, for a chart that is about one. By default, the one in focus.
+        figsize : (float, float), optional
+            The width and height of a new figure, in inches.
+        alpha : float, optional
+            The opacity of the markers.
 
         Returns
         -------
@@ -460,8 +442,8 @@ class DMLResult(WithFollowUps):
         --------
         >>> result.plot("residuals", alpha=0.3).figure.savefig("residuals.png")  # doctest: +SKIP
         """
-        check_choice("kind", kind, _CHARTS)
-        return chart_axes(_CHARTS[kind](self._fit, self._fit.place_of(treatment))[0], ax, **kwargs)
+        place = self._fit.focus if treatment is None else self._fit.place_of(treatment)
+        return chart_axes(chart_of(self._fit, kind, place), ax, figsize=figsize, alpha=alpha)
 
 
 def fit_of(result: DMLResult) -> StudyFit:

@@ -133,9 +133,9 @@ def _policy(result: StudyFit, _: int) -> Work[Exhibit]:
 
 
 def _sensitivity(result: StudyFit, focus: int) -> Work[Exhibit]:
-    assert result.sample.table is not None
     found = []
     for name in result.spec.follow_ups.benchmarks:
+        assert result.sample.table is not None
         source = result.sample.table.column(name).name
         (each,) = yield from result.cached(benchmarks, ((source,),), focus)
         found.append(replace(each, name=result.labels.get(source, source)))

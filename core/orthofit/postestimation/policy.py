@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,18 @@ from orthofit.arrays import Ints, Mask, Matrix
 from orthofit.data.column import Column
 from orthofit.data.inputs import named_columns
 from orthofit.errors import DataError
+from orthofit.inference.displays import interval_cell
 from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.policy_tree import Binned
+from orthofit.render import numbers
+from orthofit.render.document import Paragraph
+from orthofit.render.notebook import Tabulated, notebook_html, table_of
+from orthofit.render.numbers import level_text
+from orthofit.render.table import Cell, Table, columns
 from orthofit.spec.settings import FollowUps
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NOT_ANALYSED = -1
 """In place of an arm, for a row that was dropped. It picks the last of the `decisions`."""
@@ -83,7 +92,7 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Policy:
+class Policy(Tabulated):
     """A rule for whom to treat or which arm to give, and its value on rows that had no part in choosing it.
 
     A gain is the mean change in the outcome over all rows, treated or not, less the cost of those treated. If lower
@@ -198,10 +207,57 @@ class Policy:
                 chosen[inside] = self.arms.index(group.arm)
         return decisions(chosen, self.arms)
 
-    def __repr__(self) -> str:
+    @property
+    def _sentences(self) -> str:
         verdict = "It beats" if self.better else "It is not shown to beat"
         rivals = "treating all or none" if len(self.arms) == 2 else "every single arm"
-        return f"<Policy: {self.rule} {verdict} {rivals}.>"
+        return f"{self.rule} {verdict} {rivals}."
+
+    def __repr__(self) -> str:
+        return f"<Policy: {self._sentences}>"
+
+    def _repr_html_(self) -> str:
+        return notebook_html([Paragraph(self._sentences, lead=True), table_of(self.gains), self._table()])
+
+    def _table(self) -> Table:
+        rows: list[tuple[Cell, ...]] = []
+        several, notes = len(self.arms) > 2, ["Shares and gains are those of the judging rows."]
+        for group in self.groups:
+            gain = group.gain
+            figures = (
+                (numbers.aligned(gain.theta[0], gain.se[0])[0], interval_cell(gain, 0)) if gain else ("–", "too few")
+            )
+            action = "treat" if group.treated else "do not treat"
+            if several:
+                action = f"give {arm_text(group.arm)}" + (
+                    "" if group.treated else f" (next best: {arm_text(group.treatment)})"
+                )
+            rows.append((group.text, action, numbers.percent(group.share), *figures))
+        if several:
+            notes.append(
+                f"A group's gain is that of its arm over {arm_text(self.arms[0])}, or else that of its next best."
+            )
+        heads = columns("Group", "Rule", "Share of rows", "Gain if treated", f"{level_text(self.gains.level)} interval")
+        caption = "The rule's groups" if self.better else "The groups of the best rule found, which is not recommended"
+        return Table(caption, heads, tuple(rows), notes=tuple(notes))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Put the rule's groups in a data frame. This needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each group's `arm` and `share`, and its `gain` with `se`, `ci_lower` and `ci_upper` if it has enough rows.
+        """
+        import pandas as pd
+
+        rows = {}
+        for group in self.groups:
+            gain = group.gain
+            figures = [*gain.theta, *gain.se, *gain.ci_lower, *gain.ci_upper] if gain else [math.nan] * 4
+            rows[group.text] = group.arm, group.share, *figures
+        names = ["arm", "share", "gain", "se", "ci_lower", "ci_upper"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=names).rename_axis("group")
 
 
 def arm_text(level: str) -> str:

@@ -12,7 +12,7 @@ from orthofit.data.column import Column
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError
 from orthofit.inference.covariance import Covariance
-from orthofit.inference.estimates import Estimates, side_by_side
+from orthofit.inference.estimates import Caption, Estimates, side_by_side
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
 from orthofit.models.arms.levels import arms_of
@@ -65,11 +65,13 @@ def learn_policy(
         groups.append(group)
         curve.append(judge.gain(group.text, treated_so_far))
 
-    used = np.unique(chosen)
+    used, axis = np.unique(chosen), f"Gain in {sample.outcome.name} for each row"
     return Policy(
         groups=tuple(groups),
-        gains=_against_single_arms(judge, chosen, arms),
-        curve=side_by_side(curve),
+        gains=replace(
+            _against_single_arms(judge, chosen, arms), caption=Caption("Gain for each row", "Comparison", axis)
+        ),
+        curve=replace(side_by_side(curve), caption=Caption("Gain as more groups are treated", "Last group", axis)),
         supported=len(used) > 1 and all(_enough(estimation, (chosen == arm) & judging) for arm in used),
         treat=decisions(sample.as_input(chosen, NOT_ANALYSED), arms),
         judging=sample.as_input(judging, False),

@@ -18,6 +18,9 @@ from orthofit.numerics.averages import mean, variance
 from orthofit.numerics.distributions import two_sided_p
 from orthofit.postestimation.metalearners import METHODS, EffectLearning
 from orthofit.reasons import FOLLOW_UPS, NotApplicableError, Reason
+from orthofit.render import numbers
+from orthofit.render.notebook import Tabulated
+from orthofit.render.table import Cell, Table, columns
 from orthofit.work import Work, together
 
 
@@ -38,7 +41,7 @@ class RowEffects:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Heterogeneity:
+class Heterogeneity(Tabulated):
     """Each row's effect by every method. The effects are differences, even after a fit on a ratio scale."""
 
     estimation: Estimation
@@ -61,6 +64,36 @@ class Heterogeneity:
     def p_value(self) -> float:
         """Of no heterogeneity, allowing for the number of methods tried."""
         return min(1.0, min(each.p_value for each in self.methods.values()) * len(self.methods))
+
+    def _table(self) -> Table:
+        rows: tuple[tuple[Cell, ...], ...] = tuple(
+            (
+                f"{each.method} (a constant)" if each.constant else each.method,
+                *map(numbers.rounded, (each.mean, each.spread)),
+                numbers.fixed(each.loss),
+                numbers.p_value(math.nan if each.constant else each.p_value),
+            )
+            for each in self.methods.values()
+        )
+        notes = [
+            f"Base learner: {self.learner}. Held-out loss is the R-loss over that of one constant effect, so below 1 "
+            "is a gain. p tests whether rows predicted to gain more really do."
+        ]
+        notes += filter(None, [self.left_out])
+        if self.estimation.estimates.null:
+            notes.append(
+                "These effects are differences, not ratios. A constant ratio can still give differences that vary."
+            )
+        if "s" in self.methods and self.methods["s"].constant:
+            notes.append(
+                "The S-learner's base has no interactions with the treatment, so it cannot show heterogeneity."
+            )
+        return Table(
+            "Methods compared",
+            columns("Method", "Mean effect", "Spread", "Held-out loss", "p"),
+            rows,
+            notes=tuple(notes),
+        )
 
 
 def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) -> Work[Heterogeneity]:

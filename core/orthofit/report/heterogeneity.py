@@ -14,7 +14,7 @@ from orthofit.postestimation.row_effects import Heterogeneity
 from orthofit.postestimation.subgroups import EffectCurve, GroupEffects, LinearEffect, Varying
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Bars, Chart, Line, Rule
-from orthofit.render.table import Table, columns
+from orthofit.render.notebook import table_of
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text, p_text, wald_text
@@ -103,35 +103,13 @@ def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
 
 def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
     best, real = found.best, found.p_value < 1 - found.estimation.spec.inference.level
-    rows = tuple(
-        (
-            each.method + " (a constant)" * each.constant,
-            *map(numbers.rounded, (each.mean, each.spread)),
-            numbers.fixed(each.loss),
-            "–" if each.constant else numbers.p_value(each.p_value),
-        )
-        for each in found.methods.values()
-    )
-    notes = [
-        f"Base learner: {found.learner}. Held-out loss is the R-loss over that of one constant effect, so below 1 is a "
-        "gain. p tests whether rows predicted to gain more really do."
-    ]
-    notes += filter(None, [found.left_out])
-    if found.estimation.estimates.null:
-        notes.append(
-            "These effects are differences, not ratios. A constant ratio can still give differences that vary."
-        )
-    if "s" in found.methods and found.methods["s"].constant:
-        notes.append("The S-learner's base has no interactions with the treatment, so it cannot show heterogeneity.")
-    table = Table(
-        "Methods compared", columns("Method", "Mean effect", "Spread", "Held-out loss", "p"), rows, notes=tuple(notes)
-    )
+    table, tried = table_of(found), len(found.methods)
     reading = (
-        f"The effect really differs between rows ({p_text(found.p_value)}, allowing for {len(rows)} methods), and the "
+        f"The effect really differs between rows ({p_text(found.p_value)}, allowing for {tried} methods), and the "
         f"{best.method} has the least held-out loss. Any one row's effect is still very uncertain."
         if real
         else f"The differences between rows cannot be told from noise ({p_text(found.p_value)}, allowing for "
-        f"{len(rows)} methods), so do not read the spread below as real."
+        f"{tried} methods), so do not read the spread below as real."
     )
     axes = (
         Axis(f"Effect of {found.estimation.names[0]} on {found.estimation.sample.outcome.name}"),

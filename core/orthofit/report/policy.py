@@ -7,9 +7,9 @@ from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.policy import Policy, arm_text
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Chart, Line, Points, Rule
-from orthofit.render.table import Cell, Table, columns
+from orthofit.render.notebook import table_of
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import entries_of, interval_cell, interval_table
+from orthofit.report.intervals import entries_of, interval_table
 from orthofit.report.phrases import capitalised, level_text, set_text
 
 METHOD = (
@@ -26,8 +26,8 @@ def policy_exhibit(estimation: Estimation, found: Policy) -> Exhibit:
     ]
     # A constant rule is one of those that it would be compared with.
     entries = entries_of(found.gains)[len(found.arms) if found.is_constant else 0 :]
-    value = interval_table("Gain for each row", "Comparison", entries, notes)
-    tables = (value,) if found.is_constant else (value, _groups_table(found))
+    value = interval_table(found.gains.caption.title, found.gains.caption.heading, entries, notes)
+    tables = (value,) if found.is_constant else (value, table_of(found))
     verdict = _verdict_of_two_arms(found) if len(found.arms) == 2 else _verdict_of_several_arms(found)
     chart = _curve_chart(found, estimation.sample.outcome.name)
     return Exhibit("Whom to treat", f"{verdict} {_meaning(estimation, found)}", (chart,), tables)
@@ -94,27 +94,6 @@ def _verdict_of_several_arms(found: Policy) -> str:
         f"No rule on {', '.join(found.columns)} is shown to beat giving everyone the same arm. "
         f"{_what_was_tried(found, f'did not clearly beat giving everyone {unbeaten}')}"
     )
-
-
-def _groups_table(found: Policy) -> Table:
-    rows: list[tuple[Cell, ...]] = []
-    several, notes = len(found.arms) > 2, ["Shares and gains are those of the judging rows."]
-    for group in found.groups:
-        gain = group.gain
-        figures = (numbers.aligned(gain.theta[0], gain.se[0])[0], interval_cell(gain, 0)) if gain else ("–", "too few")
-        action = "treat" if group.treated else "do not treat"
-        if several:
-            action = f"give {arm_text(group.arm)}" + (
-                "" if group.treated else f" (next best: {arm_text(group.treatment)})"
-            )
-        rows.append((group.text, action, numbers.percent(group.share), *figures))
-    if several:
-        notes.append(
-            f"A group's gain is that of its arm over {arm_text(found.arms[0])}, or else that of its next best."
-        )
-    heads = columns("Group", "Rule", "Share of rows", "Gain if treated", f"{level_text(found.gains.level)} interval")
-    caption = "The rule's groups" if found.better else "The groups of the best rule found, which is not recommended"
-    return Table(caption, heads, tuple(rows), notes=tuple(notes))
 
 
 def _curve_chart(found: Policy, outcome: str) -> Chart:

@@ -43,7 +43,9 @@ class PolicyChangePresentation(Presentation, model=CohortEffects):
         if family == "event_study":
             heading, base = "Periods since treatment began", base_times(self.fit)[-1]
             return replace(usual, heading=heading, rules=(Rule("x", -0.5, "Treatment begins"),), zero_at=base)
-        return replace(usual, title="Effects by cohort", heading="First treated") if family == "cohorts" else usual
+        if family == "cohorts":
+            return replace(usual, title="Effects by cohort", heading="First treated")
+        return replace(usual, title="Choice of base period", heading="Measured")
 
     def findings(self) -> Iterator[Finding]:
         yield from cohort_findings(adoption_of(self.sample), self.model.treated_cells(self.sample))

@@ -14,6 +14,7 @@ from orthofit.errors import Fix, NotEstimableError
 from orthofit.inference.confounding import OF_OUTCOME, OF_WEIGHTS, ComparedMeans, Confounding, SensitivityTerms
 from orthofit.inference.effects import Effects, Parameter, unchanged
 from orthofit.inference.estimates import as_ratios
+from orthofit.inference.mean_curve import as_means
 from orthofit.inference.propensity import EXTREME, Weighting
 from orthofit.inference.solver import Score
 from orthofit.models.arms.levels import arms_of, with_numbered_arms
@@ -183,7 +184,7 @@ class AverageEffects(TwoArms):
 
     def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
         means = tuple(Parameter(level, levels=(level, None)) for level in arms_of(sample)[1])
-        found = ParameterSet(means, lambda fitted: Effects(self.mean_scores(sample, fitted)))
+        found = ParameterSet(means, lambda fitted: Effects(self.mean_scores(sample, fitted), scale=as_means))
         return {} if self.estimand == "overlap" else {"arms": found}
 
     def baselines(self, sample: Sample) -> dict[str, list[Sample]]:

@@ -1,11 +1,13 @@
 """What is said and shown of average effects between arms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar, cast
 
 import numpy as np
 
 from orthofit.errors import Finding
+from orthofit.inference.estimates import Caption
 from orthofit.models.arms.exhibits import ArmsPresentation
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.irm.averages import ESTIMANDS, TRIM, AverageEffects
@@ -88,6 +90,10 @@ class AveragesPresentation(ArmsPresentation, model=AverageEffects):
     def diagnostics(self) -> tuple[str, ...]:
         suited = {"gap": True, "residuals": self.model.scale == "difference", "overlap": not self.model.is_randomised}
         return tuple(key for key, suits in suited.items() if suits)
+
+    def caption(self, family: str, usual: Caption) -> Caption:
+        title = "Adjusted mean of each arm" if family == "arms" else "Every pair of arms"
+        return replace(usual, title=title, heading=self.sample.listed("treatment"))
 
     def clipping_findings(self) -> Iterator[Finding]:
         if self.model.estimand in ("ate", "att"):

@@ -321,11 +321,17 @@ class Sample:
         kept = [place for place, each in enumerate(self.controls) if not {each.name, each.source} & gone]
         return replace(
             self.with_controls(kept),
-            past=self.past and (Past() if names is None else self.past),
+            past=self.past and (Past() if names is None else self._past_among(self.past, kept)),
             fixed_effects=tuple(
                 effect for effect in self.fixed_effects if names is not None and gone.isdisjoint(effect.sources)
             ),
         )
+
+    def _past_among(self, past: Past, kept: list[int]) -> Past:
+        """With the lagged columns counted again, once only those controls are left."""
+        first, own = len(self.observed()), [at for at, each in enumerate(self.controls) if not each.from_past]
+        left = [*range(first), *(first + place for place, at in enumerate(own) if at in kept)]
+        return replace(past, lagged=tuple(left.index(place) for place in past.lagged if place in left))
 
     def dropping(self, dropped: Mask, reason: str = "") -> "Sample":
         """Without those rows, which the ledger counts under the reason."""

@@ -138,11 +138,8 @@ def s_learner(job: EffectLearning) -> Work[Floats]:
     nuisance = Nuisance(
         sample.outcome.name, np.tile(sample.y - job.unit_effects, 2), job.outcome, among=np.arange(2 * n) < n
     )
-    twice = replace(
-        split,
-        folds=np.tile(split.folds, 2),
-        clusters=None if split.clusters is None else np.tile(split.clusters, 2),
-    )
+    both = np.tile(np.arange(n), 2)
+    twice = split.among(both, None if split.clusters is None else split.clusters[both])
     weights = None if sample.weights is None else np.tile(sample.weights, 2)
     prediction = yield from _regress(x, weights, nuisance, twice, job.held_out)
     return (prediction[:n] - prediction[n:]) * (2 * job.d - 1)

@@ -23,12 +23,17 @@ class World:
         mean = self.means[d, x, u]
         return (rng.random(n) < mean) * 1.0 if self.yes_or_no else mean + rng.standard_normal(n), d, x
 
+    def _share(self, chances, estimand):
+        """How much each cell counts for in the population whose effect is wanted."""
+        kept = np.abs(self.chances[1].mean(axis=1, keepdims=True) - 0.5) <= 0.4
+        share = {"ate": np.ones((2, 1)), "att": chances[1], "trimmed": kept}[estimand]
+        return share / share.mean()
+
     def arm_means(self, estimand):
-        share = self.chances[1] if estimand == "att" else np.ones((2, 2))
-        return (share * self.means).sum(axis=(1, 2)) / share.sum()
+        return (self._share(self.chances, estimand) * self.means).mean(axis=(1, 2))
 
     def _riesz(self, chances, arm, estimand):
-        weights, share = np.zeros_like(chances), chances[1] / chances[1].mean() if estimand == "att" else 1
+        weights, share = np.zeros_like(chances), self._share(chances, estimand)
         weights[arm], weights[0] = share / chances[arm], -share / chances[0]
         return weights
 
@@ -56,6 +61,11 @@ THREE_ARMS = World(THREE_CHANCES, np.array([X + 1.5 * U, 1 + X + 1.5 * U, 2 + X 
 THREE_AMOUNTS = World(THREE_CHANCES, THREE_ARMS.means + 2)
 RISKS = World(TWO_CHANCES, np.array([0.05 + 0.05 * X + 0.4 * U, 0.2 + 0.1 * X + 0.55 * U]), yes_or_no=True)
 REFERENCE_RISKS = World(TWO_CHANCES, np.array([0.45 + 0.05 * X - 0.42 * U, 0.6 + 0.1 * X]), yes_or_no=True)
+POOR_OVERLAP = World(
+    expit(np.multiply.outer([-1, 1], 4.5 * X + 2 * U - 1)),
+    np.array([0.45 - 0.42 * U * (1 - X), 0.6 + 0.1 * X]),
+    yes_or_no=True,
+)
 
 LINKS = {"difference": lambda means: means, "ratio": np.log, "odds": lambda means: np.log(means / (1 - means))}
 
@@ -68,7 +78,7 @@ def true_effects(world, scale="difference", estimand="ate"):
 def bounds_for(world, rng, scale="difference", estimand="ate", n=2000):
     """For each contrast, the bounds at the hidden confounder's true strength."""
     fit = DoubleMLIRM(learner="ols", scale=scale, estimand=estimand).fit(*world.draw(rng, n))
-    strengths = (world.strength(arm, "att" if estimand == "att" else "ate") for arm in range(1, len(world.means)))
+    strengths = (world.strength(arm, estimand) for arm in range(1, len(world.means)))
     return [fit.sensitivity(**strength, treatment=place) for place, strength in enumerate(strengths)]
 
 
@@ -102,8 +112,8 @@ def bounds_of_a_risk_ratio_among_the_treated(rng):
 
 
 def bounds_of_a_trimmed_odds_ratio(rng):
-    """Bounds for an odds ratio in the trimmed sample."""
-    return _bounds_hold(REFERENCE_RISKS, rng, "odds", "trimmed")
+    """Bounds for an odds ratio in the trimmed sample, which is half of the rows."""
+    return _bounds_hold(POOR_OVERLAP, rng, "odds", "trimmed")
 
 
 COST = 0.2

@@ -12,8 +12,10 @@ import pytest
 from design_cases import FOLDER, table
 from orthofit import DoubleMLIRM, SettingError
 from orthofit.cli import main
-from orthofit.postestimation.sensitivity import BiasModel
+from orthofit.postestimation.sensitivity import Benchmark, BiasModel
+from orthofit.report.robustness import sensitivity_exhibit
 from orthofit.result import fit_of
+from orthofit.spec.settings import FollowUps
 
 CASES = json.loads((FOLDER / "arm_bounds.json").read_text())["cases"]
 
@@ -35,7 +37,7 @@ def test_the_peers_conventions_equal_doubleml(case):
         (planted.THREE_ARMS, "difference", "ate"),
         (planted.REFERENCE_RISKS, "ratio", "ate"),
         (planted.REFERENCE_RISKS, "ratio", "att"),
-        (planted.REFERENCE_RISKS, "odds", "trimmed"),
+        (planted.POOR_OVERLAP, "odds", "trimmed"),
     ],
 )
 def test_a_planted_confounder_attains_the_bound_at_its_true_strength(world, scale, estimand):
@@ -116,3 +118,10 @@ def test_the_command_gives_a_ratios_bounds_beside_its_e_value(risks, tmp_path, c
     )
     assert main(["run", saved, str(path)]) == 0 and "Benchmarks against" in capsys.readouterr().out
     assert main([*words, "--null", "-1"]) == 2 and "is a ratio here" in capsys.readouterr().err
+
+
+def test_a_control_that_moves_the_estimate_is_never_called_harmless(risks):
+    bias = BiasModel(fit_of(DoubleMLIRM(learner="ols").fit(*risks)))
+    benchmarks = [Benchmark("income", 0.1, 0.0, 1.0, 0.2), Benchmark("noise", 0.0, 0.0, 1.0, 1e-4)]
+    reading = sensitivity_exhibit(bias, bias.bounds(FollowUps()), benchmarks).reading
+    assert "One as strong as noise could not" in reading and "Leaving out income moves the estimate" in reading

@@ -1,7 +1,7 @@
 """Whether the estimate survives hidden confounding."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -48,13 +48,23 @@ def sensitivity_exhibit(bias: BiasModel, found: Sensitivity, benchmarks: Sequenc
     reading = robustness_text(found)
     if benchmarks:
         tables.append(_benchmark_table(bias, found, benchmarks))
-        fatal = [each.name for each in benchmarks if _overturns(bias, found, each)]
-        reading += (
-            f" One as strong as {' or '.join(fatal)} could do so."
-            if fatal
-            else f" One as strong as {' or '.join(each.name for each in benchmarks)} could not bring it that far."
-        )
+        reading = " ".join([reading, *_benchmark_sentences(bias, found, benchmarks)])
     return Exhibit("Hidden confounding", reading, (_contours(bias, found, benchmarks),), tuple(tables))
+
+
+def _benchmark_sentences(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark]) -> Iterator[str]:
+    # A control that moves the estimate has some strength, so a strength of zero is a failure to measure it.
+    se = bias.bound_se(1, 0.0)
+    unmeasured = [each for each in benchmarks if min(each.cf_y, each.cf_d) == 0 and abs(each.delta_theta) > se]
+    if fatal := [each.name for each in benchmarks if _overturns(bias, found, each)]:
+        yield f"One as strong as {' or '.join(fatal)} could do so."
+    elif weak := [each.name for each in benchmarks if each not in unmeasured]:
+        yield f"One as strong as {' or '.join(weak)} could not bring it that far."
+    for each in unmeasured:
+        yield (
+            f"Leaving out {each.name} moves the estimate by {numbers.readable(each.delta_theta)}, yet its strength "
+            "came out as zero, so do not rely on that benchmark. A more flexible learner may measure it."
+        )
 
 
 def _worst_case(bias: BiasModel, found: Sensitivity, benchmark: Benchmark) -> float:

@@ -91,9 +91,8 @@ class EffectLearning:
             self.known |= {key: each.prediction for key, each in learned.items()}
 
     def residuals(self) -> tuple[Floats, Floats]:
-        return self.sample.within(self.sample.y - self.known[OUTCOME]), self.sample.within(
-            self.d - self.known[TREATMENT]
-        )
+        within = self.sample.within
+        return within(self.sample.y - self.known[OUTCOME]), within(self.d - self.known[TREATMENT])
 
     def doubly_robust_score(self) -> Score:
         """The score of the average effect, once the propensity and both arms' outcomes are known."""
@@ -169,7 +168,7 @@ def r_learner(job: EffectLearning) -> Work[Floats]:
     """Minimises Σ (u − τ(x) v)². As a regression of u / v with weights v², no residual needs clipping."""
     yield from job.learn((OUTCOME, TREATMENT))
     u, v = job.residuals()
-    weights = v**2 if job.sample.weights is None else v**2 * job.sample.weights
+    weights = v**2 * job.sample.row_weights
     nuisance = Nuisance("the effects", np.divide(u, v, out=np.zeros_like(u), where=v != 0), job.final)
     return (yield from _regress(job.x, weights / weights.mean(), nuisance, job.split, job.held_out))
 

@@ -29,9 +29,7 @@ class BiasScale:
         influence, moments, shares = np.zeros(sample.n), [], []
         for part in parts:
             rows = np.arange(sample.n) if part.rows is None else part.rows
-            weights = part.weights
-            if weights is None:
-                weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+            weights = sample.row_weights[rows] if part.weights is None else part.weights
             sigma2, nu2 = mean(part.residual**2, weights), mean(part.riesz_terms, weights)
             # The influence of √(σ²ν²), written so that a perfect fit gives zero.
             change = sigma2 * (part.riesz_terms - nu2) + nu2 * (part.residual**2 - sigma2)

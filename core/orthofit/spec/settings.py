@@ -312,7 +312,11 @@ class FollowUps(Declared):
         "sensitivity", 1.0, "Adversity", "How its two influences line up; 1 is the worst.", "number", bounds=(-1, 1)
     )
     null: float = _for(
-        "sensitivity", 0.0, "Effect to rule out", "The robustness value brings the estimate to this.", "number"
+        "sensitivity",
+        0.0,
+        "Effect to rule out",
+        "The robustness value brings the estimate to this. For a ratio, 0 stands for no effect: 1.",
+        "number",
     )
     benchmarks: tuple[str, ...] = _for(
         "sensitivity",

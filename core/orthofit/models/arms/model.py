@@ -88,7 +88,9 @@ class TwoArms(Model):
         return as_experiment(sample)
 
     def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
-        return sample.observed(self.assigned)[0][2:]
+        """The column that puts rows in arms, and its values."""
+        _, _, variable, values = sample.observed(self.assigned)[0]
+        return variable, values
 
     def propensity_keys(self, count: int) -> dict[int, Key]:
         """By arm, the chances that are needed among that many arms."""
@@ -187,7 +189,9 @@ class TwoArms(Model):
         return sample.y - self.in_own_arm(sample, outcomes(fitted))
 
     def in_own_arm(self, sample: Sample, means: Sequence[Floats]) -> Floats:
-        return np.array(np.broadcast_arrays(*means, sample.y)[:-1])[arms_of(sample)[0], np.arange(sample.n)]
+        """For each row, the mean of the arm that it is in. An arm's mean may be one number for all rows."""
+        by_arm = np.array([np.broadcast_to(each, sample.n) for each in means])
+        return by_arm[arms_of(sample)[0], np.arange(sample.n)]
 
     def contrast(
         self, sample: Sample, weighting: Weighting, values: Floats, means: Sequence[Floats], arm: int = 1

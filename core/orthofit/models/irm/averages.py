@@ -36,7 +36,9 @@ TRIM = 0.1
 class _Words(NamedTuple):
     effect: str
     whom: str
+    """The end of the headline."""
     everyone: str = "All rows"
+    """The population, as a chart's label."""
 
 
 ESTIMANDS = {
@@ -114,6 +116,7 @@ class AverageEffects(TwoArms):
         return propensity if self.estimand == "att" else propensity * (1 - propensity)
 
     def _kept(self, propensity: Floats) -> Mask | None:
+        """The rows of the trimmed sample; None for any other estimand."""
         return np.abs(propensity - 0.5) <= 0.5 - TRIM if self.estimand == "trimmed" else None
 
     def population(self, sample: Sample, propensity: Floats) -> tuple[Floats, Floats]:
@@ -176,7 +179,7 @@ class AverageEffects(TwoArms):
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         if self.scale == "difference":
             return super().parameters(sample)
-        lead = f"{sample.treatments[0].name}: " * (len(sample.treatments) == 1)
+        lead = f"{sample.treatments[0].name}: " if len(sample.treatments) == 1 else ""
         return tuple(
             Parameter(f"{lead}{each.level} vs {each.reference}", treatment=place)
             for place, each in enumerate(sample.treatments)
@@ -231,9 +234,8 @@ class AverageEffects(TwoArms):
     def effect_name(self) -> str:
         if self.scale == "difference":
             return ESTIMANDS[self.estimand].effect
-        return self.ratio_name + {"att": " among the treated", "trimmed": " in the trimmed sample"}.get(
-            self.estimand, ""
-        )
+        whose = {"att": " among the treated", "trimmed": " in the trimmed sample"}
+        return self.ratio_name + whose.get(self.estimand, "")
 
     @property
     def ratio_name(self) -> str:

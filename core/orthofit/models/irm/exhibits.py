@@ -27,6 +27,7 @@ from orthofit.report.section import Section
 
 
 def arm_means(result: StudyFit, _: int) -> Exhibit:
+    """The mean outcome had everyone been given each arm and, with several arms, every pair's contrast."""
     found, sample = result.family("arms"), result.sample
     entries, column = entries_of(found), sample.listed("treatment")
     means = ", ".join(f"{readable(theta)} with {name}" for name, theta in zip(found.names, found.theta, strict=True))
@@ -46,10 +47,11 @@ _ARM_MEANS = Section("Estimates", "Arms", arm_means, lambda fit: "arms" in fit.f
 
 
 def overlap_by_arm(result: StudyFit, _: int) -> Exhibit:
+    """For several arms, how well each one's rows can stand for all rows."""
     sample, fitted, model = result.sample, result.fitted[0], result.model
     assert isinstance(model, SeveralArms)
     (codes, levels), stranded, chances = arms_of(sample), stranded_by_arm(sample, fitted), propensities(fitted)
-    weights = model.arm_weights(sample, fitted) * (1.0 if sample.weights is None else sample.weights)
+    weights = model.arm_weights(sample, fitted) * sample.row_weights
     counts, effective = np.bincount(codes), np.array([effective_count(each) for each in weights])
     rows = tuple(
         (level, numbers.count(int(count)), numbers.count(round(worth)), numbers.percent(share))

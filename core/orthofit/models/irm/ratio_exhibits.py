@@ -56,7 +56,7 @@ def ratio_headline(result: Estimation, row: int) -> str:
         )
     else:
         ratios = theta, found.ci_lower[row], found.ci_upper[row]
-        lift, low, high = (f"{'+' * bool(each > 1)}{readable(100 * (each - 1))}%" for each in ratios)
+        lift, low, high = (f"{'+' if each > 1 else ''}{readable(100 * (each - 1))}%" for each in ratios)
         sentence = (
             f"{start} change {outcome.name} by {lift}{whom} ({level} interval: {low} to {high}), a ratio of "
             f"{readable(theta)}."

@@ -56,9 +56,10 @@ def with_events(sample: Sample, scale: str) -> Sample:
         )
     if scale == "odds" or outcome.is_indicator:
         sample = replace(sample, y=(sample.y == sample.y.max()) * 1.0, outcome=replace(outcome, step=1.0))
-    (codes, levels), weighted = arms_of(sample), True if sample.weights is None else sample.weights > 0
+    (codes, levels), weighted = arms_of(sample), sample.row_weights > 0
     kinds = {f"is {outcome.level}" if sample.outcome.is_indicator else "is above zero": sample.y > 0}
-    kinds |= {f"is {outcome.reference}": sample.y == 0} if scale == "odds" else {}
+    if scale == "odds":
+        kinds[f"is {outcome.reference}"] = sample.y == 0
     for words, events in kinds.items():
         counts = np.bincount(codes[events & weighted], minlength=len(levels))
         if counts.min() < FEWEST_EVENTS:

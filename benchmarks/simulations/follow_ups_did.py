@@ -1,6 +1,6 @@
 """Follow-ups of a policy change. Unless a design says otherwise, the effect is 1 + group + modifier / 2.
 
-The group and the modifier also change the trend, and are higher among the treated. Noise is N(0, 1).
+Both are higher among the treated, and a column that a design asks about also changes the trend. Noise is N(0, 1).
 """
 
 import numpy as np
@@ -11,8 +11,11 @@ import orthofit
 NEVER = 99
 
 
-def policy_change(rng, starts, periods=5, rows_each=1, *, group=None, bend=0.0, shocks=0.0, controls=False):
-    """With several rows for each unit and period, they are new people, each with a group and a modifier."""
+def policy_change(rng, starts, periods=5, rows_each=1, *, group=None, trend=(0, 0, 0), shocks=0.0):
+    """With several rows for each unit and period, they are new people, each with a group and a modifier.
+
+    `trend` has the trend's slopes on the modifier, its square, and the control x.
+    """
     starts, units = np.array(starts), len(starts)
     unit, year = np.divmod(np.arange(units * periods), periods)
     if rows_each > 1:
@@ -21,8 +24,8 @@ def policy_change(rng, starts, periods=5, rows_each=1, *, group=None, bend=0.0, 
     group = rng.random(n)[owner] < 0.4 + 0.2 * is_treated if group is None else group[unit]
     modifier, x, own = rng.standard_normal((3, n))[:, owner] + np.outer([0.5, 0.5, 0], is_treated)
     d = year >= starts[unit]
-    trend = group + modifier / 2 + bend * modifier**2 + controls * x
-    y = year * trend / 2 + d * (1 + group + modifier / 2 + own / 2) + rng.standard_normal(n)
+    drift = group + np.dot(trend, [modifier, modifier**2, x])
+    y = year * drift / 2 + d * (1 + group + modifier / 2 + own / 2) + rng.standard_normal(n)
     y += shocks * rng.standard_normal((units, periods)).cumsum(axis=1)[unit, year]
     return {"y": y, "d": d * 1, "unit": unit, "year": year, "group": group * 1, "modifier": modifier, "x": x}
 
@@ -64,7 +67,7 @@ def policy_subgroups_in_cross_sections(rng):
 
 def policy_subgroups_with_controls(rng):
     """Subgroups of an unbalanced panel of 450 units, whose trends depend on controls too."""
-    data = policy_change(rng, [2, 3, NEVER] * 150, 4, controls=True)
+    data = policy_change(rng, [2, 3, NEVER] * 150, 4, trend=(0.5, 0, 1))
     kept = rng.random(1800) < 0.9
     return subgroups(did({name: values[kept] for name, values in data.items()}, ["x", "modifier"]))
 
@@ -77,28 +80,29 @@ def policy_subgroups_two_by_two(rng):
 
 def policy_slopes(rng):
     """Slopes of a policy's effect in 180 units, whose trend bends with the modifier."""
-    return slopes(did(policy_change(rng, [2, 3, NEVER] * 60, bend=0.5)))
+    return slopes(did(policy_change(rng, [2, 3, NEVER] * 60, trend=(0.5, 0.5, 0))))
 
 
 def policy_slopes_in_few_units(rng):
     """Slopes of a policy's effect in 30 units, of which 15 adopt in five cohorts."""
-    return slopes(did(policy_change(rng, [1, 2, 3, 4, 5, *[NEVER] * 5] * 3, 6)))
+    return slopes(did(policy_change(rng, [1, 2, 3, 4, 5, *[NEVER] * 5] * 3, 6, trend=(0.5, 0, 0))))
 
 
 def policy_slopes_in_few_states(rng):
     """Slopes for people in 12 states with persistent shocks, six of which adopt."""
-    return slopes(did(policy_change(rng, [2, 3, NEVER, NEVER] * 3, rows_each=30, shocks=0.4)))
+    return slopes(did(policy_change(rng, [2, 3, NEVER, NEVER] * 3, rows_each=30, trend=(0.5, 0, 0), shocks=0.4)))
 
 
 def policy_slopes_in_cross_sections(rng):
     """Slopes for people in repeated cross-sections of 30 states, with a control."""
-    return slopes(did(policy_change(rng, [2, 3, NEVER] * 10, 4, rows_each=15, controls=True), ["x"]))
+    return slopes(did(policy_change(rng, [2, 3, NEVER] * 10, 4, rows_each=15, trend=(0.5, 0, 1)), ["x"]))
 
 
 def policy_effect_curve(rng):
     """A policy's effect along a modifier in 600 units, whose trend bends with it."""
-    found = did(policy_change(rng, [2, 3, NEVER] * 200, 4, bend=0.5)).effect_curve("modifier")
-    return covers(found, 1.6 + found.grid / 2)
+    data = policy_change(rng, [2, 3, NEVER] * 200, 4, group=np.zeros(600), trend=(0.5, 0.5, 0))
+    found = did(data).effect_curve("modifier")
+    return covers(found, 1 + found.grid / 2)
 
 
 def confounded_trend(rng, starts, periods):

@@ -2,12 +2,14 @@
 
 import pickle
 
+import follow_ups_did as planted
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
 import orthofit
+from commanding import command, fit_frame
 from orthofit import sections
 from orthofit.result import fit_of
 from orthofit.work import complete
@@ -76,6 +78,29 @@ def test_the_slope_on_an_indicator_is_the_gap_between_its_groups(kind):
     gap = np.array([-1, 1])
     assert line.theta == pytest.approx([groups.theta[0], gap @ groups.theta])
     assert line.se == pytest.approx([groups.se[0], np.sqrt(gap @ groups.vcov @ gap)])
+
+
+def test_that_gap_and_that_slope_both_allow_for_the_slope_of_a_second_policy():
+    rows = staggered().assign(south=lambda rows: (rows.region == "south") * 1)
+    rows["other"] = ((rows.unit < 24) & (rows.year > 2001) & (rows.unit % 4 < 2 + (rows.unit < 4))) * 1.0
+    result = did(rows, ["south", "other"], changing_controls="adjust", learner="ols", vcov="hc0")
+    groups, line, gap = result.gate("south"), result.blp("south"), np.array([-1, 1])
+    assert line.se[1] == pytest.approx(np.sqrt(gap @ groups.vcov @ gap), rel=1e-5)
+    # The slope's jackknifed terms do not quite sum to zero, which moves an average of cells very slightly.
+    assert line.theta[1] == pytest.approx(gap @ groups.theta, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        planted.policy_subgroups_of_lone_cohorts,
+        planted.policy_subgroups_in_few_states,
+        planted.policy_slopes,
+        planted.policy_bounds_in_two_periods,
+    ],
+)
+def test_intervals_hold_planted_truths(design):
+    assert np.mean([design(np.random.default_rng(seed)) for seed in range(30)]) >= 0.9
 
 
 def test_in_two_periods_a_slope_is_that_of_a_regression_of_changes():
@@ -203,3 +228,18 @@ def test_the_top_lines_quote_the_bounds_only_on_request():
     rows = staggered()
     assert "hidden confounder" not in did(rows).summary()
     assert "leftover variance of the outcome's change" in did(rows, cf_y=0.1).summary()
+
+
+def test_the_command_reports_and_replays_the_follow_ups_without_naming_a_unit(tmp_path):
+    rows = staggered()
+    rows["unit"] = "Works " + rows.unit.astype(str)
+    saved, report = tmp_path / "saved.json", tmp_path / "report.html"
+    flags = "--outcome y --treatment d --controls x --unit unit --time year --model did --learner ols"
+    asked = f"--subgroups region --modifiers size --benchmarks x --save {saved} --report {report}"
+    record = fit_frame(rows, f"{flags} {asked}", tmp_path)
+    again = command(["run", saved, tmp_path / "table.csv", "--format", "json"])
+    assert again["sensitivity"] == record["sensitivity"]
+    assert record["sensitivity"]["rv"] == pytest.approx(did(rows, ["x"], learner="ols").sensitivity().rv)
+    text = report.read_text("utf-8")
+    assert all(words in text for words in ("Treated units", "Influential units", "Balance", "Hidden confounding"))
+    assert "Works " not in text

@@ -75,7 +75,7 @@ def _group_sizes(found: Adoption, cells: Sequence[Cell], codes: Ints, count: int
         least, noun = _FEWEST_CLUSTERS, "units" if sample.clustering.implied else "clusters"
 
     def rows_of(parts: Sequence[Cell]) -> Floats:
-        """Sides × 2 × rows: how often each row is among the treated, and the compared, of those cells."""
+        """How often each row is in those cells, by period (their own, then any base), arm (treated first) and row."""
         times = np.zeros((1 if found.is_panel else 2, 2, sample.n))
         for part in parts:
             times[..., part.rows] += [side[:2] for side in found.sides(part)]
@@ -90,6 +90,7 @@ def _group_sizes(found: Adoption, cells: Sequence[Cell], codes: Ints, count: int
         own, used = every * subgroup, rows_of(parts)
         in_usable_cells = rows_of([part.whole or part for part in parts]) * subgroup
         is_compared = weights @ in_usable_cells[0, 0] >= LEAST_COMPARED * (weights @ own[0, 0])
+        # Treated units that have no comparison still count as treated, so that the refusal names what is lacking.
         treated, compared = fewest((used if is_compared else own)[:, 0]), fewest(used[:, 1])
         sizes.append((np.count_nonzero(used[0, 0]), treated, compared, is_compared))
     counts, treated_sizes, compared_sizes, are_compared = np.array(sizes).T

@@ -46,6 +46,19 @@ class _Mean(NamedTuple):
     """The same, scaled up as a jackknife would."""
 
 
+class _RowDifferences(NamedTuple):
+    """Each treated row's own difference in differences, and the noise of the means that were taken from it."""
+
+    values: Floats
+    """Rows × columns: that of the outcome, then that of each control that has a straight-line slope."""
+    weights: Floats
+    """Zero but in the treated rows that have a comparison."""
+    influence: Floats
+    """Rows × terms: what each adds, through those means, to the treated rows' sum of basis × difference."""
+    loadings: Floats
+    """Rows × terms: how far that sum moves with each one's outcome."""
+
+
 def varying_effects(cells: FittedCells, basis: Floats) -> Effects:
     """One score for each column of the basis."""
     if are_groups(basis):
@@ -55,16 +68,34 @@ def varying_effects(cells: FittedCells, basis: Floats) -> Effects:
 
 def _linear_scores(cells: FittedCells, basis: Floats) -> list[Score]:
     """Regress each treated row's own difference in differences on the basis, over all cohorts and periods."""
-    found, sample, plain = cells.found, cells.found.sample, cells.conventions.plain_errors
+    found, own = cells.found, _row_differences(cells, basis)
+    solution = solve(Score(basis, basis, own.values[:, 0]), own.weights)
+    adjusted = _jackknifed(solution.loadings, basis, found.sample.clusters)
+    if adjusted is None:
+        raise NotEstimableError(
+            "How the effect varies would rest on one treated unit or cluster, whose value of a modifier is unlike all "
+            "others. Use fewer modifiers, merge rare levels, or compare subgroups."
+        )
+    loadings = solution.loadings if cells.conventions.plain_errors else adjusted
+    inverse = np.linalg.inv(gram(basis * np.sqrt(own.weights)[:, None])).astype(float)
+    influence = loadings * solution.errors[:, None] + dots(own.influence, inverse)
+    if cells.slopes and len(cells.slopes.places):
+        moves = dots(solution.loadings.T, own.values[:, 1:].T)
+        influence -= dots(cells.slopes.influence * found.weights[:, None], moves)
+    return _as_scores(found, solution.theta, influence, loadings + dots(own.loadings, inverse))
+
+
+def _row_differences(cells: FittedCells, basis: Floats) -> _RowDifferences:
+    """A cell whose means cannot be carried over to its treated rows is left out, unless too many are."""
+    found, sample = cells.found, cells.found.sample
     places = cells.slopes.places if cells.slopes else np.arange(0)
     trend, treated_weight = _TrendTerms(found, basis), 0.0
     differences, weights = np.zeros((sample.n, 1 + len(places))), np.zeros(sample.n)
-    from_means, noise = np.zeros((2, *basis.shape))
+    influence, loadings = np.zeros((2, *basis.shape))
     for fit in map(cells.fit, cells.treated):
         cell, (residual, gap) = fit.cell, fit.modelled
-        own = np.flatnonzero(fit.shares[0][0] * fit.weights)
+        own = np.flatnonzero(cell.treated * found.in_period(cell) * fit.weights)
         treated_weight += fit.weights[own].sum()
-        # The controls with straight-line slopes go through the same steps, to show how their slopes' errors count.
         columns = (residual, *(found.values(cell, sample.x[:, place]) for place in places))
         values = np.column_stack([*map(fit.from_base, columns)])
         means = [*_means(fit, values, own, trend)]
@@ -75,28 +106,15 @@ def _linear_scores(cells: FittedCells, basis: Floats) -> list[Score]:
         differences[rows, 0] += gap[own]
         for each in filter(None, means):
             differences[rows] += each.sign * each.predicted
-            loadings = each.sign * (each.loadings if plain else each.adjusted)
-            from_means[cell.rows[each.rows]] += loadings * each.errors[:, None]
-            noise[cell.rows[each.rows]] += loadings
+            signed = each.sign * (each.loadings if cells.conventions.plain_errors else each.adjusted)
+            influence[cell.rows[each.rows]] += signed * each.errors[:, None]
+            loadings[cell.rows[each.rows]] += signed
     if weights.sum() < LEAST_COMPARED * treated_weight:
         raise NotEstimableError(
             f"For over {1 - LEAST_COMPARED:.0%} of the treated rows, too few comparison units have like values of the "
             "modifiers to show how their trend varies. Use fewer modifiers, merge rare levels, or compare subgroups."
         )
-
-    solution = solve(Score(basis, basis, differences[:, 0]), weights)
-    adjusted = _jackknifed(solution.loadings, basis, sample.clusters)
-    if adjusted is None:
-        raise NotEstimableError(
-            "How the effect varies would rest on one treated unit or cluster, whose value of a modifier is unlike all "
-            "others. Use fewer modifiers, merge rare levels, or compare subgroups."
-        )
-    loadings = solution.loadings if plain else adjusted
-    inverse = np.linalg.inv(gram(basis * np.sqrt(weights)[:, None])).astype(float)
-    influence = loadings * solution.errors[:, None] + dots(from_means, inverse)
-    if cells.slopes and len(places):
-        influence -= dots(cells.slopes.influence * found.weights[:, None], dots(solution.loadings.T, differences.T[1:]))
-    return _as_scores(found, solution.theta, influence, loadings + dots(noise, inverse))
+    return _RowDifferences(differences, weights, influence, loadings)
 
 
 class _TrendTerms:
@@ -118,14 +136,15 @@ class _TrendTerms:
 def _means(fit: CellFit, values: Floats, own: Ints, trend: _TrendTerms) -> Iterator[_Mean | None]:
     """Every mean of the cell but that of `own`, its treated rows. One that cannot be carried over to those is None."""
     cell, clusters = fit.cell, fit.design.found.sample.clusters
-    every = [(shares[side], shares[2] * (1 - 2 * side), side) for shares in fit.shares for side in (0, 1)]
-    for share, sign, is_compared in every[1:]:
+    others = [(compared, -sign, True) for _, compared, sign in fit.shares]
+    others += [(treated, sign, False) for treated, _, sign in fit.shares[1:]]
+    for share, sign, is_compared in others:
         rows = np.flatnonzero(share * fit.weights)
         terms = trend.among(cell.rows[rows])
         x, targets, root = terms[cell.rows[rows]], terms[cell.rows[own]], np.sqrt(share * fit.weights)[rows, None]
         loadings = np.linalg.pinv(x * root, _ROUNDING).T * root
         slopes, weighted = dots(values[rows].T, loadings.T), trend.basis[cell.rows[own]] * fit.weights[own, None]
-        carried = dots(weighted.T, targets.T)
+        carried = dots(weighted.T, targets.T)  # Turns the slopes into the treated rows' sum of basis × prediction.
         is_spanned = np.allclose(carried @ dots(loadings.T, x.T), carried, atol=1e-6 * np.abs(carried).max())
         # The treated's own earlier rows take the jackknife of their later ones, with which their noise cancels.
         row_clusters = None if clusters is None else clusters[cell.rows[rows]]

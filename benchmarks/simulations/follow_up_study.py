@@ -34,8 +34,8 @@ def measured(design, draws):
             covered.append(np.atleast_1d(design(np.random.default_rng([zlib.crc32(design.__name__.encode()), draw]))))
         except NotEstimableError:
             continue
-    worst = np.mean(covered, axis=0).min() if len({len(each) for each in covered}) == 1 else None
-    coverage = np.mean([each.mean() for each in covered])
+    worst = np.mean(covered, axis=0).min().item() if len({len(each) for each in covered}) == 1 else None
+    coverage = np.mean([each.mean() for each in covered]).item()
     return {
         "draws": draws,
         "answered": len(covered),

@@ -67,12 +67,12 @@ def data_for(design, n=720):
     d = period >= rng.choice([2, 3, 9], n)[unit] if design == "policy" else leaning + rng.normal(size=n) > 0
     dose, arm = leaning + rng.normal(size=n), np.where(d, rng.choice(["cash", "visit"], n), "none")
     y = d * (1 + group) + 0.5 * dose + age + rng.normal(size=n)
-    other = y + rng.normal(size=n)
+    other, events = y + rng.normal(size=n), (rng.random((2, n)) < 0.35 + 0.2 * d + 0.1 * age) * 1
     return {
         **{"unit": unit, "period": period, "site": np.arange(n) % 4, "age": age, "group": group},
         **{"family": np.arange(n) // 6, "weight": rng.uniform(0.5, 1.5, n)[unit]},
         **{"d": d * 1, "taken": (d & (rng.random(n) < 0.8)) * 1, "dose": dose, "arm": arm},
-        **{"y": y, "event": (y > 1) * 1, "other": other, "other_event": (other > 1) * 1},
+        **{"y": y, "event": events[0], "other": other, "other_event": events[1]},
     }
 
 

@@ -86,7 +86,7 @@ class Parameters:
             counted = unit_count(loadings, clusters)
             # Where the outcome moves the first score alone, its exact count is known. That matters only if it is low.
             shared = any(each.score.outcome_weights is None or each.score.outcome_weights.any() for each in others)
-            if shared or counted.min() >= _PLENTY:
+            if shared or (counted >= _PLENTY).all():
                 return counted
         adjusted = dots(own.loadings_for(covariance), self.gradient[:, : len(own.theta)])
         return satterthwaite(adjusted, own.loadings, own.score.regressor, own.score.outcome_weights, clusters)

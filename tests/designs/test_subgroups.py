@@ -1,0 +1,95 @@
+"""Subgroups, lines and curves in the models that have several scores."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from follow_up_study import PAGE, SOURCES, measured, recorded, table
+from follow_ups_subgroups import DESIGNS
+
+from orthofit import NotEstimableError, estimate
+
+RNG = np.random.default_rng(0)
+N = 1600
+ROWS = pd.DataFrame({"g": np.arange(N) % 2, "x": RNG.uniform(-1, 1, N), "d": np.arange(N) // 2 % 2})
+ROWS["arm"] = np.array(["none", "cash", "visit", "none"])[np.arange(N) // 2 % 4]
+ROWS["y"] = ROWS.d * (1 + ROWS.g + ROWS.x) + RNG.normal(size=N)
+ROWS["event"] = (RNG.random(N) < 0.3 + 0.2 * ROWS.d * ROWS.g) * 1
+ROWS["dose"] = RNG.normal(size=N)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "treatment", "options"),
+    [
+        ("y", "arm", {}),
+        ("event", "d", {"scale": "ratio"}),
+        ("event", "d", {"scale": "odds"}),
+        ("y", "d", {"model": "quantile", "learner": "logit", "quantile_levels": [0.31, 0.52]}),
+    ],
+)
+def test_in_a_balanced_trial_a_subgroup_is_the_estimate_on_its_own_rows(outcome, treatment, options):
+    def fit(rows):
+        return estimate(rows, outcome, treatment, randomised=True, **options)
+
+    found = fit(ROWS).gate("g")
+    alone = [np.atleast_1d(fit(own).theta)[: len(found.theta) // 2] for _, own in ROWS.groupby("g")]
+    np.testing.assert_allclose(found.theta, np.concatenate(alone), atol=0.02 if "model" in options else 1e-9)
+
+
+def test_a_subgroups_ratio_is_tested_against_one_on_the_log_scale():
+    found = estimate(ROWS, "event", "d", randomised=True, scale="ratio").gate("g")
+    np.testing.assert_allclose(found.ci_lower * found.ci_upper, found.theta**2)
+    assert found.p_value[0] > 0.05 > found.p_value[1]
+    assert found.constant_effect.p_value < 0.05
+
+
+def test_the_line_of_a_log_ratio_is_poissons_where_the_arms_are_alike():
+    twins = ROWS.assign(x=np.repeat(ROWS.x[::4], 4).to_numpy())
+    found = estimate(twins, "event", "d", randomised=True, scale="ratio").blp("x")
+    design = np.column_stack([np.ones(N), twins.x, twins.d, twins.d * twins.x])
+    np.testing.assert_allclose(found.theta, sm.GLM(twins.event, design, sm.families.Poisson()).fit().params[2:], 1e-6)
+
+
+def test_the_line_of_a_quantile_effect_is_close_to_quantile_regression():
+    found = estimate(ROWS, "y", "d", randomised=True, learner="logit", quantile_levels=[0.5]).blp("x")
+    lines = [sm.QuantReg(own.y, sm.add_constant(own.x)).fit(0.5).params for _, own in ROWS.groupby("d")]
+    assert (np.abs(found.theta - (lines[1] - lines[0])) < found.se / 2).all()
+
+
+def test_one_group_of_everyone_gives_a_dose_curves_changes_from_its_first_dose():
+    result = estimate(ROWS.assign(y=ROWS.y + ROWS.dose**2), "y", "dose", "x", doses=[-1, 0, 1], learner="ols")
+    np.testing.assert_allclose(result.gate(np.zeros(N)).theta, result.theta[1:] - result.theta[0], atol=1e-6)
+
+
+def test_a_whole_curve_is_given_for_each_group_unless_one_point_is_named():
+    series = ROWS.assign(t=np.arange(N))
+    result = estimate(series, "y", "dose", "g", time="t", horizons=2, learner="ols")
+    whole, one = result.gate("g"), result.gate("g", treatment=1)
+    assert whole.names == ("0: 0", "0: 1", "0: 2", "1: 0", "1: 1", "1: 2")
+    assert whole.to_frame()["at"].tolist() == [0, 1, 2] * 2
+    np.testing.assert_allclose([one.theta, one.ci_upper], [whole.theta[[1, 4]], whole.ci_upper[[1, 4]]])
+
+
+def test_groups_that_could_not_give_an_honest_interval_are_refused():
+    rare = ROWS.assign(event=ROWS.event * (ROWS.g | ROWS.d))
+    with pytest.raises(NotEstimableError, match="fewer than 5 events"):
+        estimate(rare, "event", "d", randomised=True, scale="ratio").gate("g")
+    apart = ROWS.assign(dose=ROWS.dose.clip(-2, 2) + 2.5 * ROWS.g)
+    with pytest.raises(NotEstimableError, match="would be extrapolated"):
+        estimate(apart, "y", "dose", "g", model="dose", learner="ols").gate("g")
+    with pytest.raises(NotEstimableError, match="Compare subgroups instead"):
+        estimate(ROWS.assign(y=(2 * ROWS.y).round()), "y", "d", model="quantile", learner="logit").blp("x")
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_few_draws_of_each_design_mostly_cover(design):
+    found = measured(design, 6)
+    assert found["answered"] == 6
+    assert found["coverage"] >= 0.75
+
+
+def test_every_follow_up_has_a_recorded_coverage_of_at_least_092_in_the_manual():
+    totals = recorded()
+    assert set(totals) == set(SOURCES)
+    assert {name: own for name, own in totals.items() if own["answered"] < 150 or own["coverage"] < 0.92} == {}
+    assert table() in PAGE.read_text(encoding="utf-8")

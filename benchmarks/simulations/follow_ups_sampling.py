@@ -143,8 +143,9 @@ def series_table(rng, d=None):
 
 
 def policy_table(rng, starts, periods, each=1):
+    """The starts are in a random order, or else the default seed would give every table the same five shuffles."""
     unit, time = grid(len(starts), periods, each)
-    return trial_table(rng, unit, time, time >= starts[unit])
+    return trial_table(rng, unit, time, time >= rng.permutation(starts)[unit])
 
 
 def cluster_trial(rng):
@@ -217,9 +218,7 @@ def cross_sections(rng):
 
 def two_by_two(rng):
     """The placebo of a policy with two groups in two periods."""
-    table = policy_table(rng, np.array([1, 9]), 2, 80)
-    table["y"] -= 0.5 * table["time"]
-    return fitted(table, unit="unit", time="time", model="did")
+    return fitted(policy_table(rng, np.array([1, 9]), 2, 80), unit="unit", time="time", model="did")
 
 
 def few_treated_units(rng):

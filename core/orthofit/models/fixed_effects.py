@@ -56,7 +56,7 @@ def pilot_effects(sample: Sample, targets: Floats, also: Sequence[Floats] = ()) 
     if terms:
         rows = slice(None) if sample.some_units.all() else sample.some_units
         some = sample.dropping(~sample.some_units)
-        root = 1.0 if some.weights is None else np.sqrt(some.weights)[:, None]
+        root = np.sqrt(some.row_weights)[:, None]
         left = varying_within(some, np.column_stack([term[rows] - term[0] for term in terms])) * root
         scale = np.sqrt((left**2).sum(axis=0))
         scale[scale == 0] = np.inf

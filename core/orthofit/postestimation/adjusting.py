@@ -44,7 +44,7 @@ def not_adjusted_for(estimation: Estimation, columns: Sequence[Column], as_peers
     sample, rules = estimation.sample, estimation.effects[0].modifiers
     if rules and not rules.refitted:
         return []
-    if sample.design == "experiment":
+    if sample.sampling.is_randomised:
         return []
     lacking = (each for each in columns if np.ptp(each.values) and not _is_adjusted_for(sample, each))
     return [each for each in lacking if not as_peers or _goes_with_treatment(estimation, each)]
@@ -87,7 +87,7 @@ def _goes_with_treatment(estimation: Estimation, column: Column) -> bool:
     """Whether what the controls leave of a treatment or an instrument differs between the column's levels or fifths."""
     sample, fitted = estimation.sample, estimation.fitted[0]
     codes = column.values if column.kind == "category" else quantile_groups("", column.values, 5).codes
-    groups = (codes[:, None] == np.unique(codes if sample.weights is None else codes[sample.weights > 0])) * 1.0
+    groups = (codes[:, None] == np.unique(codes[sample.row_weights > 0])) * 1.0
     if not 1 < groups.shape[1] <= MOST_GROUPS:
         return True
     for key, nuisance in estimation.nuisances.items():

@@ -76,7 +76,7 @@ def has_gap(estimation: Estimation, baselines: dict[str, list[Estimation]], plac
 def gap(estimation: Estimation, baselines: dict[str, list[Estimation]], place: int = 0) -> Gap:
     """Account for the distance from each baseline to the parameter at `place`, given that `has_gap`."""
     sample, treatment = estimation.sample, estimation.parameters[place].treatment
-    weights = np.ones(sample.n) if sample.weights is None else sample.weights
+    weights = sample.row_weights
     stops = {label: float(each.estimates.theta[treatment]) for label, (each, *_) in baselines.items()}
     observed = sample.within(np.column_stack([sample.y, sample.d, sample.z]))
     slopes, left = _regression(sample.within(sample.x), observed, weights)

@@ -149,7 +149,7 @@ def _doses_given(sample: Sample) -> int:
     dose, clusters = sample.d[:, 0], sample.clusters
     if clusters is not None and np.abs(dose - group_means(clusters, dose)).max() <= 1e-9 * np.ptp(dose):
         return int(np.count_nonzero(totals(clusters, sample.weights)))
-    return sample.n if sample.weights is None else int(np.count_nonzero(sample.weights))
+    return int(np.count_nonzero(sample.row_weights))
 
 
 def _curves_of(values: Floats, count: int, weights: Floats | None) -> list[Floats]:

@@ -73,7 +73,7 @@ class Doses:
 
 def doses_of(sample: Sample) -> Doses:
     if Doses not in sample.cache:
-        given = np.sort(sample.d[:, 0] if sample.weights is None else sample.d[sample.weights > 0, 0])
+        given = np.sort(sample.d[sample.row_weights > 0, 0])
         values, counts = np.unique(given, return_counts=True)
         mass = np.minimum(counts / len(given), _MOST_MASS)
         inner = np.linspace(0.1, 0.9, min(math.ceil(len(given) ** 0.2), _MOST_INNER_KNOTS))

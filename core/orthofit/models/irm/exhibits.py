@@ -73,7 +73,7 @@ def overlap_by_arm(result: StudyFit, _: int) -> Exhibit:
 
 
 def _has_learned_arms(fit: StudyFit) -> bool:
-    return len(fit.sample.treatments) > 1 and fit.sample.design != "experiment"
+    return len(fit.sample.treatments) > 1 and not fit.sample.sampling.is_randomised
 
 
 class AveragesPresentation(ArmsPresentation, model=AverageEffects):

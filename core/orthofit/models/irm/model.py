@@ -37,7 +37,7 @@ class Interactive(AverageEffects):
     def for_sample(self, sample: Sample) -> Model:
         of_risks = self.scale != "difference" and sample.outcome.is_indicator
         kind = SeveralArms if has_several_arms(sample) else Interactive
-        return replace(kind(**asdict(self)), of_risks=of_risks, is_randomised=sample.design == "experiment")
+        return replace(kind(**asdict(self)), of_risks=of_risks, is_randomised=sample.sampling.is_randomised)
 
 
 class SeveralArms(Interactive):

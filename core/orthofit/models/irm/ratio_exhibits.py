@@ -63,7 +63,7 @@ def ratio_headline(result: Estimation, row: int) -> str:
         )
     if found.ci_lower[row] <= 1 <= found.ci_upper[row]:
         sentence += " The data are also consistent with no effect."
-    if sample.design != "experiment" and (values := e_values(result, row)):
+    if not sample.sampling.is_randomised and (values := e_values(result, row)):
         sentence += f" Its E-value is {values[0]:.2f}."
     return sentence
 

@@ -67,7 +67,7 @@ class QuantileEffects(TwoArms):
                 f"'{sample.outcome.name}' has {count}. Estimate the average effect instead.",
                 [Fix("Estimate the average effect", settings=(("model", "irm"),))],
             )
-        fewest = int(np.bincount(arms_of(sample)[0], None if sample.weights is None else sample.weights > 0).min())
+        fewest = int(np.bincount(arms_of(sample)[0], sample.row_weights > 0).min())
         fine = tuple(at for at in self.quantile_levels if round(fewest * min(at, 1 - at), 9) >= FEWEST_BEYOND)
         if far := [f"{at:g}" for at in self.quantile_levels if at not in fine]:
             raise NotEstimableError(
@@ -101,7 +101,7 @@ class QuantileEffects(TwoArms):
         }
 
     def _below_first_guess(self, sample: Sample, arm: int, level: float, fitted: Fitted) -> Floats:
-        weights = self.arm_weights(sample, fitted)[arm] * (1.0 if sample.weights is None else sample.weights)
+        weights = self.arm_weights(sample, fitted)[arm] * sample.row_weights
         return (sample.y <= quantiles(sample.y, level, weights)).astype(float)
 
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:

@@ -28,7 +28,7 @@ _JUMP_ERRORS = 2.0
 
 def quantile_score(sample: Sample, weights: Floats, below: Floats, level: float) -> Score:
     """`weights` have mean 1 and are zero outside the arm; `below` is each row's chance of an outcome that low."""
-    mass = weights if sample.weights is None else weights * sample.weights
+    mass = weights * sample.row_weights
     y, mass = sample.y[mass > 0], mass[mass > 0]
     rest, span, rows = level - below * (1 - weights), np.ptp(y) or np.ptp(sample.y), effective_count(mass)
     values, places, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -63,7 +63,7 @@ def _staircase(sample: Sample, weights: Floats, below: Floats, values: Floats, e
     for counted in (sample.y <= found.quantile(), sample.y < found.quantile()):
         residual = counted - below
         own = weights * (residual - mean(weights * residual, sample.weights)) + below - mean(below, sample.weights)
-        columns.append(own * (1.0 if sample.weights is None else sample.weights) / sample.n)
+        columns.append(own * sample.row_weights / sample.n)
     return replace(found, influence=np.column_stack(columns))
 
 
@@ -76,6 +76,6 @@ def _tied_score(sample: Sample, weights: Floats, staircase: Staircase, reach: fl
     spacing = np.ptp(np.interp([-reach, reach], *ramp)) / (2 * reach)
     jump = np.abs(staircase.quantile(_JUMP_ERRORS * errors.max() * np.array([-1, 1])) - root).max()
     sparsity = max(spacing, jump / (_JUMP_ERRORS * errors.max() or 1.0))
-    mass = np.ones(sample.n) if sample.weights is None else np.where(sample.weights > 0, sample.weights, 1.0)
+    mass = np.where(sample.row_weights > 0, sample.row_weights, 1.0)
     ones, own = np.ones((sample.n, 1)), staircase.influence[:, errors.argmax()] * sample.n / mass
     return TiedScore(ones, ones / sparsity, root / sparsity - own, weights, staircase=staircase)

@@ -56,6 +56,13 @@ def test_periods_that_are_given_as_fixed_effects_still_keep_clusters_whole():
     assert not np.ptp(fake.d.reshape(-1, 4), axis=1).any()
 
 
+def test_two_groups_are_dealt_out_again_together_with_their_fixed_effects():
+    _, fake = shuffled(designs.two_by_two(np.random.default_rng(0)))
+    (of_groups,) = (each for each in fake.fixed_effects if each.name == "unit")
+    assert len(set(zip(of_groups.codes, fake.unit.codes, strict=True))) == 2
+    assert len(set(zip(of_groups.codes, fake.time.index, fake.d[:, 0], strict=True))) == 4
+
+
 def test_a_shifted_series_brings_its_own_lags():
     real, fake = shuffled(designs.projections(np.random.default_rng(0)))
     assert any((np.roll(real.d, step) == fake.d).all() for step in range(real.n // 4, 3 * real.n // 4 + 2))

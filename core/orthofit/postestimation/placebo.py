@@ -98,8 +98,14 @@ def _adoption_dates(sample: Sample) -> Floats:
 
 
 def _with_dates_of(sample: Sample, donors: Ints) -> Sample:
-    """Where rows of one unit get different dates, they move to their donors' units."""
+    """Where rows of one unit get different dates, they move to their donors' units, and so to those units' effects."""
     assert sample.unit and sample.time
     dates = _adoption_dates(sample)[donors]
     dealt = replace(sample, d=(sample.time.index >= dates).astype(float)[:, None])
-    return dealt if is_nested(sample.unit.codes, dates) else dealt.with_sampling(unit=sample.unit.take(donors))
+    if is_nested(sample.unit.codes, dates):
+        return dealt
+    effects = tuple(
+        replace(each, codes=each.codes[donors]) if each.name == sample.unit.name else each
+        for each in sample.fixed_effects
+    )
+    return replace(dealt, fixed_effects=effects).with_sampling(unit=sample.unit.take(donors))

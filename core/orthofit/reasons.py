@@ -21,25 +21,30 @@ class Reason(Enum):
         "An instrument shows the effect only for those whose treatment it moves, and the data do not say who they are."
     )
     INSTRUMENT = "The estimate rests on its instrument, and does not assume that the controls hold every confounder."
-    NO_INSTRUMENT = "This analysis has none, so its usual interval does not depend on an instrument's strength."
+    NO_INSTRUMENT = "This analysis has no instrument, so there is no weak instrument for an interval to allow for."
     RANDOMISED = "Random assignment already rules out hidden confounding."
     NO_SPLITS = "Least squares is fitted once on all rows, so there are no folds and no held-out predictions."
     TREATED_ONLY = "Parallel trends show the effect only for treated units, and only on average."
     NOT_A_MEAN = "Quantile effects compare two distributions, so they are not an average of the rows' own effects."
-    CURVE = "Each row has a whole curve of effects here, and not a single one."
-    SEVERAL_EFFECTS = "Each row has an effect for every treatment or arm here, and not a single one."
-    AMOUNT = "An effect per unit is a straight line, which has no best amount to give."
+    SEVERAL_EFFECTS = "Each row has several effects here, one for every arm, dose or horizon, and not a single one."
     NOT_LINEAR = "The bounds hold only for an estimate that is a weighted sum of the outcome's conditional means."
     EXACT_DOSE = "The mean at one exact dose puts unlimited weight on the rows near it, so no bound would be finite."
     NEEDS_TIME = "This model follows the outcome after a change at a known time, which this kind of data does not mark."
     STAGGERED = "Where a policy begins and stays on, this model would compare units with others already treated."
-    NEEDS_ARMS = "An experiment is analysed by its arms and their known chances, and this model has no arms."
+    NEEDS_ARMS = "That needs a few arms to compare, and this analysis treats the treatment as an amount."
     SEPARATE_ROWS = "This model cannot take a trend, or a unit's own level, out of the curve that it estimates."
-    PENDING = "This is not available."
 
 
 class NotApplicableError(SettingError):
-    """A follow-up that has no answer in this kind of analysis. `reason` says why."""
+    """A question that has no answer in this kind of analysis, whatever the data.
+
+    Parameters
+    ----------
+    subject : str
+        A sentence that says what was asked.
+    reason : Reason
+        Why it has no answer. It is kept as the attribute `reason`.
+    """
 
     def __init__(self, subject: str, reason: Reason) -> None:
         super().__init__(f"{subject} {reason.value}")

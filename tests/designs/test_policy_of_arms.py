@@ -108,7 +108,7 @@ def test_refusals_give_a_statistical_reason(frame, fit):
     amount = dml_plr(frame.y, frame.weight, frame.age, learner="ols")
     two = dml_plr(frame.y, frame[["weight", "number"]], frame.age, learner="ols")
     for ask, reason in (
-        (lambda: amount.policy(["age"]), Reason.AMOUNT),
+        (lambda: amount.policy(["age"]), Reason.NEEDS_ARMS),
         (lambda: two.policy(["age"]), Reason.SEVERAL_EFFECTS),
         (two.heterogeneity, Reason.SEVERAL_EFFECTS),
         (fit.heterogeneity, Reason.SEVERAL_EFFECTS),

@@ -42,7 +42,7 @@ def check_rule(estimation: Estimation, columns: Sequence[Column]) -> None:
     if not has_arms(sample):
         names = quoted(dict.fromkeys(each.source for each in sample.treatments))
         subject = f"{FOLLOW_UPS['policy']} need one treatment with two values or a few levels, unlike {names}."
-        raise NotApplicableError(subject, Reason.AMOUNT if len(sample.treatments) == 1 else Reason.SEVERAL_EFFECTS)
+        raise NotApplicableError(subject, Reason.NEEDS_ARMS if len(sample.treatments) == 1 else Reason.SEVERAL_EFFECTS)
 
 
 def _check_columns(sample: Sample, columns: Sequence[Column]) -> None:

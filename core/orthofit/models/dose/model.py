@@ -44,7 +44,11 @@ class DoseResponse(Model):
         rank=7,
     )
     requires = Requirements(("rows", "panel"), "number")
-    refusals: ClassVar = {"row_effects": Reason.CURVE, "policy": Reason.CURVE, "sensitivity": Reason.EXACT_DOSE}
+    refusals: ClassVar = {
+        "row_effects": Reason.SEVERAL_EFFECTS,
+        "policy": Reason.SEVERAL_EFFECTS,
+        "sensitivity": Reason.EXACT_DOSE,
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()

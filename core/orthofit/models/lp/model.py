@@ -71,7 +71,9 @@ class LocalProjections(Model):
 
     @property
     def refusals(self) -> Mapping[str, Reason]:
-        return WITH_INSTRUMENT if self.has_instrument else dict.fromkeys(("row_effects", "policy"), Reason.CURVE)
+        return (
+            WITH_INSTRUMENT if self.has_instrument else dict.fromkeys(("row_effects", "policy"), Reason.SEVERAL_EFFECTS)
+        )
 
     def for_sample(self, sample: Sample) -> Model:
         return replace(self, has_instrument=bool(sample.instruments))

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import orthofit
+from orthofit.analysis import Analysis, Roles, run
 from orthofit.inference.estimates import Estimates
 from orthofit.reasons import NotApplicableError, Reason
 from orthofit.result import fit_of
@@ -96,6 +97,12 @@ def test_an_event_study_is_a_curve_through_zero_at_its_base_period():
     assert "<svg" in study._repr_html_()
 
 
+def test_the_quantiles_of_two_arms_are_two_curves():
+    ax = fitted("quantile").family("quantiles").plot()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["trained is 0", "trained is 1"]
+    assert ax.get_xlabel() == "Quantile level"
+
+
 def test_arms_are_a_forest_and_their_names_stay_text():
     means = fitted("arms").family("arms")
     ax = means.plot()
@@ -141,3 +148,8 @@ def test_row_effects_show_their_methods():
     found = fitted("plr").heterogeneity()
     assert unpickled(found).to_frame().held_out_loss.tolist() == [each.loss for each in found.methods.values()]
     assert "Methods compared" in found._repr_html_()
+
+
+def test_the_result_of_a_saved_analysis_pickles():
+    result = run(Analysis(Roles("wage", ("trained",), ("age", "region")), learner="ols"), people())
+    assert result.gate("region").summary() == unpickled(result).gate("region").summary()

@@ -9,7 +9,7 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.inference.intervals import Statistics
 from orthofit.render import numbers
-from orthofit.render.chart import Axis, Band, Chart, Intervals, Line, Mark, Points, Role, Rule
+from orthofit.render.chart import SERIES, Axis, Band, Chart, Intervals, Line, Mark, Points, Role, Rule
 from orthofit.render.numbers import level_text, range_text, readable
 from orthofit.render.table import Cell, Table, columns
 
@@ -153,3 +153,18 @@ def curve(
         Points(at, found.theta, radius=3.5 if len(at) < 30 else 2, tooltips=tips),
     )
     return Chart(title, f"{title}, with {level} intervals. {'; '.join(tips[:: len(tips) // 12 + 1])}.", *axes, marks)
+
+
+def curves(
+    title: str, axes: tuple[Axis, Axis], lines: Mapping[str, tuple[Floats, Statistics]], rules: Sequence[Rule] = ()
+) -> Chart:
+    """Several curves by their labels, each given as its places along the axis and its estimates there."""
+    marks: list[Mark] = [*rules]
+    has_bands = len(lines) <= len(SERIES)  # Any more would hide one another.
+    for place, (label, (at, found)) in enumerate(lines.items()):
+        role = SERIES[place % len(SERIES)]
+        if has_bands:
+            marks.append(Band(at, found.ci_lower, found.ci_upper, role=role))
+        marks.append(Line(at, found.theta, role=role, dashed=place >= len(SERIES), label=label))
+    description = f"{title}, with a line for each of these: {'; '.join(lines)}."
+    return Chart(title, description, *axes, tuple(marks))

@@ -8,10 +8,10 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.errors import SettingError
-from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
+from orthofit.inference.displays import Entry, curve, curves, entries_of, forest, interval_table
 from orthofit.inference.intervals import Interval, LogScale, Statistics, interval_for, spreads
 from orthofit.inference.intervals import WaldTest as WaldTest
-from orthofit.render.chart import SERIES, Axis, Band, Chart, Line, Mark, Rule
+from orthofit.render.chart import Axis, Chart, Rule
 from orthofit.render.mpl import chart_axes
 from orthofit.render.notebook import Tabulated, column_name, notebook_html
 from orthofit.render.numbers import count
@@ -30,7 +30,7 @@ class Caption:
 
     title: str = "Estimates"
     heading: str = "Name"
-    """What the rows are, such as "Group". For a curve it also labels the horizontal axis."""
+    """What the rows are, such as "Group"."""
     axis: str = "Estimate"
     """What the numbers are, such as "Effect on wage"."""
     notes: tuple[str, ...] = ()
@@ -39,12 +39,23 @@ class Caption:
     """Further reference lines for the chart."""
     zero_at: float | None = None
     """A place on a curve where there is no effect by construction, such as an event study's base period."""
+    across: str = ""
+    """The label of a curve's horizontal axis, if it is not `heading`."""
+    series: tuple[str, ...] = ()
+    """If the estimates are several curves of equal length, one after another, the label of each."""
 
 
 class _Plotted(Tabulated):
     """A table that also has a chart."""
 
-    def _chart(self) -> Chart:
+    @property
+    def table(self) -> Table:
+        """The table, before it is put in any format."""
+        return self._table()
+
+    @property
+    def chart(self) -> Chart:
+        """The chart, before it is drawn."""
         raise NotImplementedError
 
     def plot(
@@ -65,7 +76,7 @@ class _Plotted(Tabulated):
         -------
         matplotlib.axes.Axes
         """
-        return chart_axes(self._chart(), ax, figsize=figsize, alpha=alpha)
+        return chart_axes(self.chart, ax, figsize=figsize, alpha=alpha)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,7 +122,7 @@ class Estimates(Statistics, _Plotted):
             freedom=None if self.freedom is None else self.freedom[rows],
             widenings=[(place, each) for place, row in enumerate(rows) for own, each in self.widenings if own == row],
             interval=interval_for([(self, row) for row in rows]),
-            caption=self.caption,
+            caption=replace(self.caption, series=()),
             at=None if self.at is None else self.at[rows],
         )
 
@@ -156,21 +167,28 @@ class Estimates(Statistics, _Plotted):
             simultaneous=self._is_curve,
         )
 
-    def _chart(self) -> Chart:
+    @property
+    def chart(self) -> Chart:
         words, tested = self.caption, self.interval.tests_each
+        if self.at is not None and words.series and len(self.at) > len(words.series):
+            parts = np.arange(len(self.at)).reshape(len(words.series), -1).tolist()
+            lines = {label: (self.at[rows], self.take(rows)) for label, rows in zip(words.series, parts, strict=True)}
+            return curves(words.title, self._axes(), lines, self._rules())
         if self.at is None or not self._is_curve:
-            return forest(words.title, words.axis, entries_of(self), null=tested)
+            return forest(
+                words.title, words.axis, entries_of(self), words.rules if self.at is None else (), null=tested
+            )
         return curve(words.title, self._axes(), self.at, self, self._rules(), words.zero_at)
 
     def _axes(self) -> tuple[Axis, Axis]:
         is_whole = self.at is not None and np.array_equal(self.at, np.round(self.at))
-        return Axis(self.caption.heading, integer=is_whole), Axis(self.caption.axis)
+        return Axis(self.caption.across or self.caption.heading, integer=is_whole), Axis(self.caption.axis)
 
     def _rules(self) -> tuple[Rule, ...]:
         return (Rule("y", self.null), *self.caption.rules) if self.interval.tests_each else self.caption.rules
 
     def _repr_html_(self) -> str:
-        return notebook_html([self._chart(), self._table()] if self._is_curve else [self._table()])
+        return notebook_html([self.chart, self._table()] if self._is_curve else [self._table()])
 
 
 class EstimatesByLabel(_Plotted, dict[str, Estimates]):
@@ -212,20 +230,16 @@ class EstimatesByLabel(_Plotted, dict[str, Estimates]):
             return Table(words.title, columns(words.heading), (), notes=("There are none for this analysis.",))
         return interval_table(words.title, words.heading, self._entries(), words.notes, tested=self._is_tested)
 
-    def _chart(self) -> Chart:
+    @property
+    def chart(self) -> Chart:
         words = self.caption
         if not self:
             raise SettingError(f"There is nothing to draw, since '{words.title}' is empty for this analysis.")
         if not all(found._is_curve for found in self.values()):
             return forest(words.title, words.axis, self._entries(), words.rules, null=self._is_tested)
         first = next(iter(self.values()))
-        marks: list[Mark] = [*first._rules()]
-        for place, (label, found) in enumerate(self.items()):
-            role, at = SERIES[place % len(SERIES)], np.asarray(found.at)
-            if len(self) <= len(SERIES):  # Any more bands would hide one another.
-                marks.append(Band(at, found.ci_lower, found.ci_upper, role=role))
-            marks.append(Line(at, found.theta, role=role, dashed=place >= len(SERIES), label=label))
-        return Chart(words.title, "One curve for each fit.", *first._axes(), tuple(marks))
+        lines = {label: (np.asarray(found.at), found) for label, found in self.items()}
+        return curves(words.title, first._axes(), lines, first._rules())
 
 
 def as_ratios(logs: Estimates) -> Estimates:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.errors import NotEstimableError, SettingError
+from orthofit.inference.displays import Entry, forest
 from orthofit.lab.design import Design
 from orthofit.lab.experiment import Experiment
 from orthofit.lab.world import SimulatedData, World
@@ -13,7 +14,6 @@ from orthofit.options import options_of
 from orthofit.render.chart import Rule
 from orthofit.render.numbers import typeset
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest
 from orthofit.work import Work
 
 LONGEST_QUESTION, LONGEST_WORD = 2000, 60

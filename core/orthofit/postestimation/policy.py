@@ -17,7 +17,7 @@ from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.policy_tree import Binned
 from orthofit.render import numbers
 from orthofit.render.document import Paragraph
-from orthofit.render.notebook import Tabulated, notebook_html, table_of
+from orthofit.render.notebook import Tabulated, notebook_html
 from orthofit.render.numbers import level_text
 from orthofit.render.table import Cell, Table, columns
 from orthofit.spec.settings import FollowUps
@@ -217,7 +217,10 @@ class Policy(Tabulated):
         return f"<Policy: {self._sentences}>"
 
     def _repr_html_(self) -> str:
-        return notebook_html([Paragraph(self._sentences, lead=True), table_of(self.gains), self._table()])
+        if self.is_constant:
+            lead = Paragraph("No rule stood out that sets some rows apart from the others.", lead=True)
+            return notebook_html([lead, self.gains.take(range(len(self.arms), len(self.gains.names))).table])
+        return notebook_html([Paragraph(self._sentences, lead=True), self.gains.table, self._table()])
 
     def _table(self) -> Table:
         rows: list[tuple[Cell, ...]] = []

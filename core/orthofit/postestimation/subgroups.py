@@ -15,9 +15,7 @@ from orthofit.inference.estimates import Estimates, WaldTest
 from orthofit.numerics.products import gram
 from orthofit.numerics.splines import natural_spline
 from orthofit.postestimation.projection import Projection, is_mean_curve, places_reported
-from orthofit.render.chart import SERIES, Axis, Band, Chart, Line, Mark, Rule
 from orthofit.render.numbers import readable
-from orthofit.render.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +27,6 @@ class Varying(Estimates):
     constant_effect: WaldTest
     added_controls: tuple[str, ...] = field(default=(), kw_only=True)
     """The columns that were adjusted for in a new fit, because the controls did not determine them."""
-
-    @property
-    def table(self) -> Table:
-        """The table of these estimates, before it is put in any format."""
-        return self._table()
-
-    @property
-    def chart(self) -> Chart:
-        """Their chart, before it is drawn."""
-        return self._chart()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,18 +40,6 @@ class GroupEffects(Varying):
 
     def _further_columns(self) -> dict[str, Sequence[int]]:
         return {self.counted: np.repeat(self.counts, len(self.names) // len(self.groups)).tolist()}
-
-    def _chart(self) -> Chart:
-        if self.at is None:
-            return super()._chart()
-        marks: list[Mark] = [Rule("y", self.null)]
-        for place, rows in enumerate(np.arange(len(self.names)).reshape(len(self.groups), -1)):
-            at, role, is_dashed = self.at[rows], SERIES[place % len(SERIES)], place >= len(SERIES)
-            marks.append(Band(at, self.ci_lower[rows], self.ci_upper[rows], role=role))
-            marks.append(Line(at, self.theta[rows], role=role, dashed=is_dashed, label=self.groups[place]))
-        across = Axis(self.caption.heading.removeprefix(f"{self.variable}: "), integer=not (self.at % 1).any())
-        description = f"A line for each level of {self.variable}, in a band of its intervals."
-        return Chart(self.caption.title, description, across, Axis(self.caption.axis), tuple(marks))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -123,7 +123,7 @@ class TabulatedRecord(Tabulated):
         return pd.DataFrame([vars(self)]).set_index(next(iter(vars(self))))
 
 
-def table_of(shown: Tabulated) -> Table:
+def as_table(shown: Tabulated) -> Table:
     """The table before it is put in any format, for the report and the page."""
     return shown._table()
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orthofit.engine.estimation import Estimation
+from orthofit.inference.displays import Entry, forest, interval_cell
 from orthofit.inference.estimates import Estimates
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table
 from orthofit.report import prose
 from orthofit.report.estimate import sample_notes
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest, interval_cell
 from orthofit.report.phrases import capitalised, level_text
 from orthofit.report.presentation import presentation
 

@@ -9,14 +9,14 @@ from orthofit.arrays import Floats
 from orthofit.data.design_matrix import singles_out
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
+from orthofit.inference.displays import Entry, interval_table
 from orthofit.inference.intervals import Wald
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubinSets
 from orthofit.postestimation.overlap import balance, overlap
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Chart, Points, Rule
-from orthofit.render.notebook import table_of
+from orthofit.render.notebook import as_table
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, interval_table
 from orthofit.report.phrases import counted, set_text
 from orthofit.report.presentation import presentation
 
@@ -49,7 +49,7 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         reading += " This model gives such rows little weight, so its estimate describes the others."
     axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
     chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
-    return Exhibit("Overlap", reading, (chart,), (replace(table_of(found), notes=()),))
+    return Exhibit("Overlap", reading, (chart,), (replace(as_table(found), notes=()),))
 
 
 def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
@@ -87,7 +87,7 @@ def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     reading = " ".join([reading, *presentation(estimation).balance_sentences()])
     axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
     notes = (f"The {len(shown)} least balanced of {len(after):,} columns.",) if len(shown) < len(after) else ()
-    whole = table_of(found)
+    whole = as_table(found)
     table = replace(whole, rows=tuple(whole.rows[place] for place in shown), notes=notes)
     return Exhibit(
         "Balance", reading, (Chart(f"Covariate balance for {found.variable}", reading, *axes, marks),), (table,)

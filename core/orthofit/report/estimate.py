@@ -7,6 +7,7 @@ import numpy as np
 from orthofit.data.design_matrix import singles_out
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
+from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
 from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean, variance
 from orthofit.render import numbers
@@ -14,10 +15,10 @@ from orthofit.render.chart import Axis, Chart, Line, Mark, Rule
 from orthofit.render.table import Table, columns
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, baseline_entries, curve, entries_of, forest, interval_table
 from orthofit.report.over_time import past_terms, periods_text
 from orthofit.report.phrases import capitalised, counted, wald_text
 from orthofit.report.presentation import presentation
+from orthofit.report.prose import baseline_entries
 
 _MOST_DESCRIBED = 60
 
@@ -67,7 +68,7 @@ def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
     """What a chart's axis calls the estimates or, given its place, one of them."""
     outcome, name = estimation.sample.outcome.name, "" if treatment is None else estimation.names[treatment]
     if estimation.estimates.null:
-        return f"{outcome}: {estimation.model.effect_name}" + (f" for {name}" if name else "")
+        return f"{capitalised(estimation.model.effect_name)} for {outcome}" + (f" ({name})" if name else "")
     if estimation.is_curve and not estimation.parameters[0].change:
         return f"Mean of {outcome} at {name}" if name else f"Mean of {outcome}"
     subject = f"Effect of {name}" if name else "Effect"

@@ -14,7 +14,7 @@ from orthofit.postestimation.row_effects import Heterogeneity
 from orthofit.postestimation.subgroups import EffectCurve, GroupEffects, LinearEffect, Varying
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Bars, Chart, Line, Rule
-from orthofit.render.notebook import table_of
+from orthofit.render.notebook import as_table
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text, p_text, wald_text
@@ -70,7 +70,10 @@ def captioned(estimation: Estimation, found: V) -> V:
     notes = [f"Test that the effects are equal: {wald_text(found.constant_effect)}."]
     if found.added_controls:
         notes.append(f"Also adjusted for {quoted(found.added_controls)}.")
-    return replace(found, caption=Caption(title, heading, axis, tuple(notes), tuple(rules)))
+    words = Caption(title, heading, axis, tuple(notes), tuple(rules))
+    if isinstance(found, GroupEffects):
+        words = replace(words, across=presentation(estimation).axis, series=found.groups)
+    return replace(found, caption=words)
 
 
 def groups_exhibit(estimation: Estimation, found: GroupEffects) -> Exhibit:
@@ -103,7 +106,7 @@ def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
 
 def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
     best, real = found.best, found.p_value < 1 - found.estimation.spec.inference.level
-    table, tried = table_of(found), len(found.methods)
+    table, tried = as_table(found), len(found.methods)
     reading = (
         f"The effect really differs between rows ({p_text(found.p_value)}, allowing for {tried} methods), and the "
         f"{best.method} has the least held-out loss. Any one row's effect is still very uncertain."

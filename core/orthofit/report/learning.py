@@ -5,13 +5,13 @@ import math
 from orthofit.checks.variation import shares_left
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.straight_lines import has_straight_lines
+from orthofit.inference.displays import Entry, forest
 from orthofit.postestimation.learning import STACK, held_out_r2, learner_rows
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Column, Table, columns
 from orthofit.report.estimate import effect_axis, forest_chart
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.headline import headline
-from orthofit.report.intervals import Entry, forest
 from orthofit.report.phrases import counted
 
 _MOST_SAID = 4

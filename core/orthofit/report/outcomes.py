@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
+from orthofit.inference.displays import Entry, forest, interval_table
 from orthofit.numerics.averages import mean, variance
 from orthofit.postestimation.outcomes import OutcomeFamily
 from orthofit.render import numbers
@@ -13,7 +14,6 @@ from orthofit.render.table import Cell, Table
 from orthofit.report import prose
 from orthofit.report.estimate import sample_notes
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest, interval_table
 from orthofit.report.phrases import capitalised
 
 METHOD = (

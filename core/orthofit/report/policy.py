@@ -3,13 +3,13 @@
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
+from orthofit.inference.displays import entries_of, interval_table
 from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.policy import Policy, arm_text
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Chart, Line, Points, Rule
-from orthofit.render.notebook import table_of
+from orthofit.render.notebook import as_table
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import entries_of, interval_table
 from orthofit.report.phrases import capitalised, level_text, set_text
 
 METHOD = (
@@ -27,7 +27,7 @@ def policy_exhibit(estimation: Estimation, found: Policy) -> Exhibit:
     # A constant rule is one of those that it would be compared with.
     entries = entries_of(found.gains)[len(found.arms) if found.is_constant else 0 :]
     value = interval_table(found.gains.caption.title, found.gains.caption.heading, entries, notes)
-    tables = (value,) if found.is_constant else (value, table_of(found))
+    tables = (value,) if found.is_constant else (value, as_table(found))
     verdict = _verdict_of_two_arms(found) if len(found.arms) == 2 else _verdict_of_several_arms(found)
     chart = _curve_chart(found, estimation.sample.outcome.name)
     return Exhibit("Whom to treat", f"{verdict} {_meaning(estimation, found)}", (chart,), tables)

@@ -3,10 +3,11 @@
 from orthofit.data.roles import ROLES
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
+from orthofit.inference.displays import Entry, labelled_entries
+from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Estimates
 from orthofit.render.numbers import readable
 from orthofit.report.headline import headline
-from orthofit.report.intervals import baseline_entries
 from orthofit.report.over_time import past_text
 from orthofit.report.phrases import counted, df_text, set_text
 from orthofit.report.presentation import presentation
@@ -16,6 +17,11 @@ def headlines(estimation: Estimation) -> list[str]:
     """A sentence for each parameter, or one for a whole curve."""
     places = range(1 if estimation.is_curve else len(estimation.names))
     return [presentation(estimation).headline(place) or headline(estimation, place) for place in places]
+
+
+def baseline_entries(parameter: Parameter, baselines: dict[str, Estimates]) -> list[Entry]:
+    """What regressions say of the same treatment, if the parameter is an effect in the outcome's units."""
+    return labelled_entries(baselines, parameter.treatment, "muted") if parameter.change else []
 
 
 def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> str:

@@ -4,11 +4,11 @@ import numpy as np
 
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError
+from orthofit.inference.displays import Entry, forest, interval_table, labelled_entries
 from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.placebo import PLACEBO_DRAWS, shuffle_of
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest, interval_table, labelled_entries
 from orthofit.report.phrases import counted
 
 

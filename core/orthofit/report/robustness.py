@@ -9,7 +9,7 @@ from orthofit.postestimation.sensitivity import Benchmark, BiasModel, Sensitivit
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Text
-from orthofit.render.notebook import table_of
+from orthofit.render.notebook import as_table
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text
@@ -44,7 +44,7 @@ def robustness_text(found: Sensitivity) -> str:
 
 
 def sensitivity_exhibit(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark] = ()) -> Exhibit:
-    tables = [table_of(found)]
+    tables = [as_table(found)]
     reading = robustness_text(found)
     if benchmarks:
         tables.append(_benchmark_table(bias, found, benchmarks))
@@ -76,8 +76,8 @@ def _overturns(bias: BiasModel, found: Sensitivity, benchmark: Benchmark) -> boo
 
 
 def _benchmark_table(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark]) -> Table:
-    rows = tuple((*table_of(each).rows[0], numbers.rounded(_worst_case(bias, found, each))) for each in benchmarks)
-    heads = columns(*table_of(benchmarks[0]).header, "Bound at that strength")
+    rows = tuple((*as_table(each).rows[0], numbers.rounded(_worst_case(bias, found, each))) for each in benchmarks)
+    heads = columns(*as_table(benchmarks[0]).header, "Bound at that strength")
     return Table("Benchmarks against observed controls", heads, rows)
 
 

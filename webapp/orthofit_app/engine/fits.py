@@ -24,11 +24,11 @@ from orthofit.render.numbers import readable
 from orthofit.report import prose
 from orthofit.report.comparison import run_of
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import baseline_entries
 from orthofit.report.learning import provisional_exhibit
 from orthofit.report.over_time import time_text
 from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.presentation import presentation
+from orthofit.report.prose import baseline_entries
 from orthofit.report.robustness import robustness_text, stated_bounds
 from orthofit.report.whole import findings_of
 from orthofit.spec.settings import Learners

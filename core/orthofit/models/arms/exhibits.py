@@ -7,6 +7,7 @@ import numpy as np
 
 from orthofit.crossfit.nuisances import Key
 from orthofit.errors import Finding, NotEstimableError
+from orthofit.inference.displays import Entry, forest
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.model import TwoArms
 from orthofit.models.arms.randomised import chances, without_controls
@@ -15,7 +16,6 @@ from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.table import Cell, Table, columns
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, forest
 from orthofit.report.phrases import counted, p_text
 from orthofit.report.presentation import Presentation
 from orthofit.report.section import Section

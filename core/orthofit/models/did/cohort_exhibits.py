@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from orthofit.inference.displays import entries_of, forest, interval_table
 from orthofit.models.did.adoption import Adoption, adoption_of
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
@@ -9,7 +10,6 @@ from orthofit.render.chart import Axis, Chart, Line, Mark, Points, Rule
 from orthofit.render.numbers import readable
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import entries_of, forest, interval_table
 from orthofit.report.phrases import counted, set_text
 
 _MOST_COHORTS_DRAWN = 30

@@ -3,6 +3,7 @@
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
+from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
 from orthofit.inference.estimates import Estimates
 from orthofit.models.did.adoption import adoption_of, shares_of
 from orthofit.models.did.earlier_periods import earlier_trends, model_of, rests_on_base
@@ -12,7 +13,6 @@ from orthofit.render.chart import Axis, Rule
 from orthofit.render.numbers import readable
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import Entry, curve, entries_of, forest, interval_table
 from orthofit.report.phrases import counted, level_text, set_text
 
 _FEW_DEGREES = 5

@@ -7,6 +7,7 @@ from typing import ClassVar, cast
 import numpy as np
 
 from orthofit.errors import Finding
+from orthofit.inference.displays import entries_of, interval_table
 from orthofit.inference.estimates import Caption
 from orthofit.models.arms.exhibits import ArmsPresentation
 from orthofit.models.arms.levels import arms_of
@@ -20,27 +21,26 @@ from orthofit.render import numbers
 from orthofit.render.chart import SERIES, Axis, Chart, Line
 from orthofit.render.numbers import readable
 from orthofit.render.table import Table, columns
+from orthofit.report.captions import captioned_family
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import entries_of, forest, interval_table
 from orthofit.report.presentation import presentation
 from orthofit.report.section import Section
 
 
 def arm_means(result: StudyFit, _: int) -> Exhibit:
     """The mean outcome had everyone been given each arm and, with several arms, every pair's contrast."""
-    found, sample = result.family("arms"), result.sample
-    entries, column = entries_of(found), sample.listed("treatment")
+    found, sample = captioned_family(result, "arms"), result.sample
+    column = sample.listed("treatment")
     means = ", ".join(f"{readable(theta)} with {name}" for name, theta in zip(found.names, found.theta, strict=True))
     reading = (
         f"Had {presentation(result).everyone.lower()} been given the same level of {column}, the mean of "
         f"{sample.outcome.name} would be {means}. These intervals can overlap even where a contrast is clear."
     )
-    tables = [interval_table("Adjusted mean of each arm", column, entries, tested=False)]
+    tables = [found.table]
     if "contrasts" in result.families:
-        pairs = result.family("contrasts")
-        tables.append(interval_table("Every pair of arms", column, entries_of(pairs), simultaneous=True))
-    chart = forest("Adjusted mean of each arm", f"Mean of {sample.outcome.name}", entries, null=False)
-    return Exhibit("Arms", reading, (chart,), tuple(tables))
+        pairs = captioned_family(result, "contrasts")
+        tables.append(interval_table(pairs.caption.title, column, entries_of(pairs), simultaneous=True))
+    return Exhibit("Arms", reading, (found.chart,), tuple(tables))
 
 
 _ARM_MEANS = Section("Estimates", "Arms", arm_means, lambda fit: "arms" in fit.families)

@@ -13,10 +13,9 @@ from orthofit.models.arms.exhibits import ArmsPresentation
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.quantile.model import QuantileEffects
 from orthofit.postestimation.study_fit import StudyFit
-from orthofit.render.chart import Axis, Band, Chart, Line, Mark, Role
 from orthofit.render.numbers import readable
+from orthofit.report.captions import captioned_family
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.intervals import entries_of, interval_table
 from orthofit.report.phrases import level_text, set_text, wald_text
 from orthofit.report.section import Section
 
@@ -27,21 +26,13 @@ def equal_effects(result: Estimation) -> WaldTest:
 
 
 def distributions(result: StudyFit, _: int) -> Exhibit:
-    found, sample, levels = result.family("quantiles"), result.sample, arms_of(result.sample)[1]
-    at, column = [each.at or 0.0 for each in result.parameters], sample.treatments[0].source
-    roles: tuple[Role, Role] = ("secondary", "primary")
-    marks: list[Mark] = []
-    for arm, (level, role) in enumerate(zip(levels, roles, strict=True)):
-        own = slice(arm * len(at), (arm + 1) * len(at))
-        marks.append(Band(at, found.ci_lower[own], found.ci_upper[own], role=role))
-        marks.append(Line(at, found.theta[own], role=role, label=f"{column} is {level}"))
+    found, sample = captioned_family(result, "quantiles"), result.sample
+    column = sample.treatments[0].source
     reading = (
         f"The quantiles of {sample.outcome.name}, had all rows been given the same level of {column}. The effects are "
         "the gaps between them. They compare two distributions, and do not follow any one row, whose rank may change."
     )
-    chart = Chart("Quantiles in each arm", reading, Axis("Quantile level"), Axis(sample.outcome.name), tuple(marks))
-    table = interval_table("Quantiles in each arm", "Arm and level", entries_of(found), tested=False)
-    return Exhibit("Quantiles in each arm", reading, (chart,), (table,))
+    return Exhibit(found.caption.title, reading, (found.chart,), (found.table,))
 
 
 class QuantilePresentation(ArmsPresentation, model=QuantileEffects):
@@ -56,7 +47,10 @@ class QuantilePresentation(ArmsPresentation, model=QuantileEffects):
         return cast(QuantileEffects, self.fit.model)
 
     def caption(self, family: str, usual: Caption) -> Caption:
-        return Caption("Quantiles in each arm", "Arm and level", self.sample.outcome.name)
+        arms = tuple(f"{self.sample.treatments[0].source} is {level}" for level in arms_of(self.sample)[1])
+        return Caption(
+            "Quantiles in each arm", "Arm and level", self.sample.outcome.name, across=self.axis, series=arms
+        )
 
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()

@@ -11,6 +11,7 @@ import statsmodels.formula.api as smf
 import orthofit
 from commanding import command, fit_frame
 from orthofit import sections
+from orthofit.reasons import NotApplicableError
 from orthofit.result import fit_of
 from orthofit.work import complete
 from panels import NEVER
@@ -137,7 +138,12 @@ def test_two_small_groups_in_two_periods_let_each_subgroup_have_its_own_trend():
     assert "controls_shared" in {each.code for each in result.findings}
     assert result.gate("region").theta == pytest.approx([1, 2], abs=0.2)
     assert result.sensitivity().theta_lower < result.theta
-    assert result.balance().names == ("x",)
+    base = rows[rows.year == 2000]
+    gap = base.x[base.start == 1].mean() - base.x[base.start == NEVER].mean()
+    assert result.balance().before == pytest.approx([gap / base.x.std(ddof=0)], rel=0.05)
+    assert result.overlap() is None
+    with pytest.raises(NotApplicableError, match="too small to learn a propensity"):
+        section(result, "overlap")
 
 
 def test_a_modifier_that_changes_is_held_at_its_value_before_any_treatment():
@@ -211,6 +217,12 @@ def test_every_kind_of_data_has_balance_overlap_and_bounds(kind):
     assert 0 < result.overlap().worth <= 1
     assert bounds.ci_lower < bounds.theta_lower < result.theta < bounds.theta_upper < bounds.ci_upper
     assert result.benchmark("size").cf_y > 0.2 > result.benchmark("x").cf_y
+
+
+def test_overlap_leaves_out_a_cohort_that_is_too_small_for_a_propensity():
+    result = did(staggered(60, starts=[2] * 20 + [3] * 4 + [NEVER] * 36), ["x"], learner="ols", comparison="never")
+    assert result.overlap().counts == (36, 20)
+    assert "too few units for a propensity" in section(result, "balance").reading
 
 
 def test_without_controls_balance_is_empty():

@@ -31,7 +31,7 @@ class Arms:
     arm: Floats
     """0 or 1 for each row."""
     propensity: Floats
-    """Unclipped."""
+    """Unclipped; NaN where none was learned."""
     weights: Floats
     """What the estimator gives each row within its arm."""
     unclipped_weights: Floats

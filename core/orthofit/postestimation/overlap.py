@@ -74,12 +74,15 @@ class Balance(Tabulated):
 
 
 def overlap(estimation: Estimation) -> Overlap | None:
-    """None unless rows fall into two arms."""
-    arms, base = estimation.two_arms, _row_weights(estimation)
+    """None unless rows fall into two arms, and have a propensity."""
+    arms = estimation.two_arms
     if arms is None:
         return None
+    has_propensity = ~np.isnan(arms.propensity)
+    if not (base := _row_weights(estimation) * has_propensity).any():
+        return None
     variable = (estimation.sample.instruments or estimation.sample.treatments)[0]
-    compared = True if arms.row_weights is None else arms.row_weights > 0
+    compared = has_propensity if arms.row_weights is None else base > 0
     edges, without, given = np.linspace(0, 1, 41), compared & (arms.arm == 0), compared & (arms.arm == 1)
 
     def shares(rows: np.ndarray) -> Floats:

@@ -13,6 +13,7 @@ from orthofit.inference.displays import Entry, interval_table
 from orthofit.inference.intervals import Wald
 from orthofit.inference.weak import WEAK_BELOW, AndersonRubinSets
 from orthofit.postestimation.overlap import balance, overlap
+from orthofit.reasons import NotApplicableError, Reason
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Bars, Chart, Points, Rule
 from orthofit.render.notebook import as_table
@@ -27,6 +28,8 @@ _FEW_STRANDED = 0.02
 
 def overlap_exhibit(estimation: Estimation) -> Exhibit:
     found = overlap(estimation)
+    if found is None and estimation.two_arms:
+        raise NotApplicableError("Overlap cannot be shown.", Reason.NO_PROPENSITY)
     if found is None:
         raise SettingError("Overlap needs one treatment or instrument with two values.")
     labels = [f"{found.variable} is {level}" for level in found.levels]

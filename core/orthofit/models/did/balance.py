@@ -12,7 +12,7 @@ def stranded_share(cells: FittedCells) -> float:
     for cell in cells.treated:
         own = cell.treated & cells.found.in_period(cell)
         treated += int(np.count_nonzero(own))
-        for tilt in cells.fit(cell).design.tilts[:1]:
+        for tilt in cells.fit(cell).tilts[:1]:
             rate = tilt.target.sum() / (tilt.target | tilt.rows).sum()
             stranded += int(np.count_nonzero(near_certain(cells.fitted[tilt.key][own], rate)))
     return stranded / treated
@@ -21,7 +21,8 @@ def stranded_share(cells: FittedCells) -> float:
 def base_period_arms(cells: FittedCells) -> Arms:
     """The treated and the compared rows of every cohort's base period, each cell counting as it does in the estimate.
 
-    A row's propensity is that of being in the cohort, in the first of the cohort's cells that holds the row.
+    A row's propensity is that of being in the cohort, in the first of the cohort's cells that holds the row. With
+    controls it is NaN if none was learned.
     """
     found, n = cells.found, cells.found.sample.n
     arm, propensity, before, after, unclipped = np.zeros((5, n))
@@ -31,11 +32,12 @@ def base_period_arms(cells: FittedCells) -> Arms:
         rows = found.rows_for(cell.base) if found.is_panel else cell.rows
         treated, compared, _ = found.sides(cell)[-1]
         learned = used = np.full(len(rows), fit.weights @ treated / (fit.weights @ (treated | compared)))
-        for tilt in fit.design.tilts:
+        for tilt in fit.tilts:
             if tilt.rows[compared].all():
                 learned, used = cells.fitted[tilt.key].clip(1e-12, 1 - 1e-12), fit.propensity(tilt)
         arm[rows[treated]] = 1.0
-        propensity[rows[treated | compared]] = learned[treated | compared]
+        is_known = fit.tilts or not found.sample.controls
+        propensity[rows[treated | compared]] = learned[treated | compared] if is_known else np.nan
         is_clipped[rows[compared]] |= (learned != used)[compared]
         treated_share, compared_share, _ = fit.shares[-1]
         unclipped_share = compared_share * (learned / (1 - learned)) / (used / (1 - used))

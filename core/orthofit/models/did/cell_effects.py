@@ -135,6 +135,11 @@ class CellFit:
     def weights(self) -> Floats:
         return self.design.found.weights[self.cell.rows]
 
+    @property
+    def tilts(self) -> list[Tilt]:
+        """The design's, unless nothing at all was learned for the cells."""
+        return self.design.tilts if self.fitted else []
+
     def propensity(self, tilt: Tilt) -> Floats:
         """For all the cell's rows, clipped as the weights use it."""
         limits = TwoArms.clip if self.as_peers else 0.0, 1 - TwoArms.clip
@@ -144,7 +149,7 @@ class CellFit:
     @cached_property
     def _odds(self) -> Floats:
         odds = np.ones(len(self.weights))
-        for tilt in self.design.tilts:
+        for tilt in self.tilts:
             e = self.propensity(tilt)
             odds = np.where(tilt.rows, e / (1 - e), odds)
         return odds

@@ -71,9 +71,9 @@ def _riesz_terms(fit: CellFit, weights: Floats) -> Floats:
     """
     found, cell, total = fit.design.found, fit.cell, weights.sum()
     squares = (total * sum(treated + compared for treated, compared, _ in fit.shares)) ** 2
-    if not fit.design.tilts or found.make_up_changes or not (found.is_panel or found.is_pooled):
+    if not fit.tilts or found.make_up_changes or not (found.is_panel or found.is_pooled):
         return squares
-    propensity = fit.propensity(fit.design.tilts[0])
+    propensity = fit.propensity(fit.tilts[0])
     odds = propensity / (1 - propensity)
     would_get = np.zeros(len(odds))
     for treated, compared, _ in found.sides(cell):

@@ -67,7 +67,7 @@ class PolicyChangePresentation(Presentation, model=CohortEffects):
     def balance_sentences(self) -> list[str]:
         sentences = ["Each cohort is compared with its comparison units in its base period."]
         cells = self.model.fitted_cells(self.sample, self.fit.fitted[0])
-        if not all(cells.fit(cell).design.tilts for cell in cells.treated):
+        if not all(cells.fit(cell).tilts for cell in cells.treated):
             sentences.append(
                 "Where either has too few units for a propensity, the weights stay as they are, and only the outcome's "
                 "trend is adjusted for the controls."
@@ -101,7 +101,7 @@ class TwoByTwoPresentation(PolicyChangePresentation, model=SharedControls):
             )
 
     def balance_sentences(self) -> list[str]:
-        return ["The treated group's later rows are compared with all the other rows."]
+        return ["The groups are compared in the earlier period. Only regression adjusts them, so no weights change."]
 
     def assumption(self) -> str:
         return f"{super().assumption()}, and the controls act alike in both groups and periods"

@@ -14,6 +14,7 @@ from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import Model, ParameterSet
 from orthofit.models.did.adoption import adoption_of
+from orthofit.models.did.balance import base_period_arms
 from orthofit.models.did.cohorts import CohortEffects
 from orthofit.models.did.modifiers import modifier_rules
 from orthofit.models.plr.interactions import with_additive
@@ -43,6 +44,7 @@ class SharedControls(CohortEffects):
             partialled_effects(sample, Score(v, v, u)),
             varying=partial(_varying, sample, Score(v, v, u)),
             modifiers=modifier_rules(adoption_of(sample), self.treated_cells(sample), None),
+            arms=partial(base_period_arms, self.fitted_cells(sample, {})),
             compares_means=False,
             by_cluster=True,
         )

@@ -25,7 +25,6 @@ class Reason(Enum):
     RANDOMISED = "Random assignment already rules out hidden confounding."
     NO_SPLITS = "Least squares is fitted once on all rows, so there are no folds and no held-out predictions."
     TREATED_ONLY = "Parallel trends show the effect only for treated units, and only on average."
-    NO_PROPENSITY = "The groups are too small to learn a propensity, so the controls adjust only the outcome."
     NOT_A_MEAN = "Quantile effects compare two distributions, so they are not an average of the rows' own effects."
     SEVERAL_EFFECTS = "Each row has several effects here, one for every arm, dose or horizon, and not a single one."
     NOT_LINEAR = "The bounds hold only for an estimate that is a weighted sum of the outcome's conditional means."
@@ -34,6 +33,7 @@ class Reason(Enum):
     STAGGERED = "Where a policy begins and stays on, this model would compare units with others already treated."
     NEEDS_ARMS = "That needs a few arms to compare, and this analysis treats the treatment as an amount."
     SEPARATE_ROWS = "This model cannot take a trend, or a unit's own level, out of the curve that it estimates."
+    NO_PROPENSITY = "The groups are too small to learn a propensity, so the controls adjust only the outcome."
 
 
 class NotApplicableError(SettingError):

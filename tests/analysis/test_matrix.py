@@ -46,6 +46,7 @@ def check_set(found):
     assert np.isfinite([found.theta, found.se]).all()
     assert len(found.to_frame()) == len(found.names)
     assert all(getattr(found, name)() for name in EXPORTS)
+    assert repr(found) == found.summary()
     check_pickles(found)
 
 

@@ -77,7 +77,7 @@ def test_groups_that_could_not_give_an_honest_interval_are_refused():
     apart = ROWS.assign(dose=ROWS.dose.clip(-2, 2) + 2.5 * ROWS.g)
     with pytest.raises(NotEstimableError, match="would be extrapolated"):
         estimate(apart, "y", "dose", "g", model="dose", learner="ols").gate("g")
-    with pytest.raises(NotEstimableError, match="Compare subgroups instead"):
+    with pytest.raises(NotEstimableError, match="compare subgroups instead"):
         estimate(ROWS.assign(y=(2 * ROWS.y).round()), "y", "d", model="quantile", learner="logit").blp("x")
 
 

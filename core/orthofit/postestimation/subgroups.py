@@ -18,7 +18,7 @@ from orthofit.postestimation.projection import Projection, is_mean_curve, places
 from orthofit.render.numbers import readable
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Varying(Estimates):
     """`constant_effect` tests that the effect is the same throughout."""
 

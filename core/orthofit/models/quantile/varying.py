@@ -10,13 +10,14 @@ from orthofit.errors import NotEstimableError
 from orthofit.inference.effects import are_groups
 from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.solver import Score, linearised_in, solve
-from orthofit.inference.tied_quantiles import TiedScore
 from orthofit.models.quantile.scores import FEWEST_BEYOND, quantile_score
 from orthofit.numerics.averages import effective_count, mean
 from orthofit.numerics.least_squares import Regression
 
 _SMOOTHING = 0.35
 """The scale of the logistic kernel, in interquartile ranges, before it shrinks with the rows for each term."""
+_LARGEST_HEAP = 0.1
+"""Smoothing evens out ties, but not a value that more than this share of an arm has."""
 
 
 def varying_quantile(sample: Sample, weights: Floats, prognosis: Floats, level: float, basis: Floats) -> list[Score]:
@@ -55,10 +56,10 @@ def _group_score(sample: Sample, weights: Floats, below: Floats, level: float, g
 def _regression_score(sample: Sample, weights: Floats, prognosis: Floats, level: float, basis: Floats) -> Score:
     """A doubly robust quantile regression, smoothed so that Newton's method can solve it (Fernandes et al. 2021)."""
     mass, inside = weights * sample.row_weights, basis.any(axis=1)
-    if isinstance(quantile_score(sample, weights, np.full(sample.n, level), level), TiedScore):
+    if mean((sample.y == quantiles(sample.y, level, mass)).astype(float), mass) > _LARGEST_HEAP:
         raise NotEstimableError(
             f"Many rows have the very same value of '{sample.outcome.name}' at the quantile {level:g}, so it can only "
-            "jump, and cannot follow a line or a curve. Compare subgroups instead."
+            "jump, and cannot follow a line or a curve. Leave out that level, or compare subgroups instead."
         )
     trend = Regression(basis, mass).slopes(sample.y[:, None] - mean(sample.y, mass))[:, 0]
     left = sample.y - basis @ trend

@@ -22,6 +22,7 @@ _MOST_TRIES = 20
 
 def placebo(estimation: Estimation) -> Work[dict[str, Estimates]]:
     """By label, the estimates after each shuffle that can be estimated. With an instrument, they are of its effect."""
+    estimation.require("placebo")
     sample, spec, shuffle = _reduced_form(estimation.sample), estimation.spec, shuffle_of(estimation)
     if estimation.sample.instruments:
         spec = spec.changed(model=spec.model.requires.reduced_form or spec.model.key).for_sample(sample)

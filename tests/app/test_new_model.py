@@ -4,7 +4,9 @@ import orthofit
 from adding_a_model import group_averages, new_models_installed
 from app_driver import Driver, driven, set_up
 from orthofit.sections import all_sections
-from orthofit_app.state import sharing
+from orthofit_app.kept import runs_from_json, runs_to_json
+from orthofit_app.state import comparing, sharing
+from orthofit_app.state.differences import comparison
 from orthofit_app.state.editing import offered_models
 from orthofit_app.state.placement import OWN_WIDGETS, declarations, placed
 
@@ -53,6 +55,10 @@ async def test_a_models_own_role_has_a_folded_field_that_brings_the_model_its_se
         report = await app.downloaded(sharing.download_report, "html", False)
         assert "The most precise row counts" in report and "Chebyshev" in report
         assert '"size": "people"' in await app.downloaded(sharing.save_analysis, True)
+        await app.do(comparing.keep_run)
+        stored, _ = runs_from_json(runs_to_json(store.runs))
+        kept = {row[0]: row[1] for row in comparison(stored).tables[0].rows}
+        assert kept["Chebyshev interval"].value == pytest.approx((expected.ci_lower, expected.ci_upper))
 
         await app.set(size="")
         assert (app.form.model, store.analysis.roles.controls) == ("plr", ("a", "b", "people"))

@@ -43,8 +43,8 @@ class Strays:
     @property
     def label_of_dropping(self) -> str:
         copies, conflicts = int(self.copies.sum()), int(self.conflicting.sum())
-        parts = [counted(copies, "copied row")] * bool(copies) + [f"{conflicts:,} rows that conflict"] * bool(conflicts)
-        return f"Leave out the {' and the '.join(parts)}"
+        parts = (copies, counted(copies, "copied row")), (conflicts, f"{conflicts:,} rows that conflict")
+        return "Leave out the " + " and the ".join(words for count, words in parts if count)
 
     def leaving_out(self, row_numbers: Ints) -> Fix:
         """The remedy for a step that reads a table before there is a sample, given these rows' numbers in the file."""
@@ -59,7 +59,7 @@ class Strays:
             f"{row_name(int(self.first[row]))}"
             for row in rows[:_MOST_NAMED].tolist()
         ]
-        more = f", and {len(rows) - len(named):,} more" * (len(rows) > len(named))
+        more = f", and {len(rows) - len(named):,} more" if len(rows) > len(named) else ""
         what = "unit and period" if self.has_units else "period"
         return DataError(
             f"These data seem meant to have one row for each {what}, but {counted(len(rows), 'row')} "

@@ -16,6 +16,7 @@ from orthofit.estimators.classes import (
 )
 from orthofit.estimators.metalearner import MetaLearner
 from orthofit.estimators.with_dict_summary import EPLM, PartiallyLinearDML
+from orthofit.inference.estimates import Estimates
 from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
 from orthofit.reasons import NotApplicableError
 from orthofit.result import DMLResult
@@ -33,6 +34,7 @@ __all__ = [
     "DoubleMLLATE",
     "DoubleMLPLR",
     "DoubleMLQuantile",
+    "Estimates",
     "Finding",
     "LassoCoordinateDescent",
     "LogisticCoordinateDescent",

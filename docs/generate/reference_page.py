@@ -20,6 +20,7 @@ CHAPTERS = {
     "orthofit.api": "One call for a table",
     "orthofit.estimators.classes": "Estimators",
     "orthofit.result": "Results",
+    "orthofit.inference": "Results",
     "orthofit.estimators.metalearner": "Further estimators",
     "orthofit.estimators.with_dict_summary": "Further estimators",
     "orthofit.learners": "Learners on their own",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -216,7 +217,7 @@ def all_sections() -> Mapping[str, Section]:
     return _in_order(PRESENTATIONS.values())
 
 
-def _in_order(kinds: Iterable[type[Presentation]]) -> dict[str, Section]:
+def _in_order(kinds: Iterable[type[Presentation[Any]]]) -> dict[str, Section]:
     """By chapter; within each, the estimates, then the models' own sections, then the shared ones."""
     own = {key: each for kind in kinds for key, each in kind.sections.items()}
     every = {key: _SHARED[key] for key in ("outcomes", "estimate")} | own | _SHARED

@@ -3,14 +3,15 @@
 Follow-ups read a model through `Effects` alone. Each acts on all the scores, and then applies `combine` and `scale`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from orthofit.arrays import Floats, Mask
+from orthofit.arrays import Floats, Ints, Mask
+from orthofit.data.column import Column
+from orthofit.data.sample import Sample
 from orthofit.inference.confounding import Confounding
 from orthofit.inference.estimates import Estimates
-from orthofit.inference.modifier_rules import ModifierRules
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.propensity import Arms
 from orthofit.inference.solver import Score, solve
@@ -43,6 +44,28 @@ class Parameter:
     """Its place along a curve: a horizon, a dose or a quantile level."""
     levels: tuple[str, str | None] | None = None
     """The arm that it is about and any that it is compared with, if those are not its treatment's."""
+
+
+class GroupSizes(NamedTuple):
+    """How large each subgroup is."""
+
+    counts: Ints
+    counted: str
+    """What those are counts of, as the head of a column."""
+    needs: Mapping[str, Mask]
+    """By the words for what a group may lack, which groups have enough of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class ModifierRules:
+    """What subgroups, the best linear predictor and the effect curve ask of such a model."""
+
+    as_used: Callable[[Column], Column]
+    """The column as the model uses it, or a refusal."""
+    group_sizes: Callable[[Ints, int], GroupSizes]
+    """Given each row's group, and the number of groups."""
+    refitted: Callable[[Sample], Sample] | None
+    """Readies a sample with further controls for a new fit. None if the model needs no such fit."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Means and variances over rows, with optional weights."""
+"""Means, variances and quantiles over rows, with optional weights."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,3 +74,9 @@ def is_nested(finer: Ints, coarser: Ints | Floats | Mask) -> bool:
     home = np.zeros(finer.max() + 1, coarser.dtype)
     home[finer] = coarser
     return bool((home[finer] == coarser).all())
+
+
+def quantiles(values: Floats, levels: ArrayLike, weights: Floats) -> Floats:
+    """For each level, the least value with at least that share of the weight at or below it."""
+    kept = weights > 0
+    return np.quantile(values[kept], np.asarray(levels, float), weights=weights[kept], method="inverted_cdf")

@@ -14,9 +14,8 @@ from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.inference.solver import Score
-from orthofit.models.arms.levels import arms_of
+from orthofit.models.arms.levels import arms_of, check_untreated_level_known
 from orthofit.models.arms.model import OUTCOME_IN_ARMS
-from orthofit.models.arms.treated_level import check_untreated_level_known
 from orthofit.models.base import Model
 from orthofit.models.irm.model import Interactive
 from orthofit.models.requirements import is_one_category

@@ -1,7 +1,7 @@
 """How a model's results are worded, shown and checked. Each model's `exhibits.py` subclasses `Presentation`."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from orthofit.checks.findings import ROW_BY_ROW_CHECKS, Check
 from orthofit.engine.estimation import Estimation
@@ -10,11 +10,13 @@ from orthofit.inference.estimates import Caption
 from orthofit.models.base import Model
 from orthofit.report.section import Section
 
-PRESENTATIONS: dict[type[Model], type["Presentation"]] = {}
+M = TypeVar("M", bound=Model)
+
+PRESENTATIONS: dict[type[Model], type["Presentation[Any]"]] = {}
 
 
-class Presentation:
-    """The wording of one fit. A subclass names its model, as in `class Words(Presentation, model=MyModel)`."""
+class Presentation(Generic[M]):
+    """The wording of one fit. A subclass names its model, as in `class Words(Presentation[Mine], model=Mine)`."""
 
     method: ClassVar[tuple[str, str]] = ("Double ML", "double/debiased machine learning (Chernozhukov et al. 2018)")
     """The estimator's short name, and its description in the methods paragraph."""
@@ -24,11 +26,12 @@ class Presentation:
     """The shared checks that suit it, besides those that every fit gets."""
 
     def __init_subclass__(cls, model: type[Model] | None = None) -> None:
+        super().__init_subclass__()
         if model:
             PRESENTATIONS[model] = cls
 
     def __init__(self, fit: Estimation) -> None:
-        self.fit, self.sample = fit, fit.sample
+        self.fit, self.sample, self.model = fit, fit.sample, cast(M, fit.model)
 
     @property
     def diagnostics(self) -> tuple[str, ...]:
@@ -101,6 +104,6 @@ class Presentation:
         return []
 
 
-def presentation(fit: Estimation) -> Presentation:
+def presentation(fit: Estimation) -> Presentation[Any]:
     """That of the fit's model or, if it has none, of the nearest model that it inherits from."""
     return next((PRESENTATIONS[kind] for kind in type(fit.model).__mro__ if kind in PRESENTATIONS), Presentation)(fit)

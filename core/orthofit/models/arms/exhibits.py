@@ -1,7 +1,7 @@
 """What is said and shown of any comparison of arms, and of an experiment itself."""
 
 from collections.abc import Iterator
-from typing import ClassVar, cast
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted, p_text
 from orthofit.report.presentation import Presentation
 from orthofit.report.section import Section
+
+A = TypeVar("A", bound=TwoArms)
 
 
 def randomisation(result: StudyFit, _: int) -> Exhibit:
@@ -89,17 +91,15 @@ def _randomised(result: StudyFit) -> bool:
     return result.sample.sampling.is_randomised
 
 
-class ArmsPresentation(Presentation, model=TwoArms):
+class ArmsPresentation(Presentation[A], model=TwoArms):
+    """What the doubly robust models share: warnings about overlap, and an experiment's sections."""
+
     sections: ClassVar = {
         "precision": Section(
             "Estimates", "What the controls add", precision, lambda fit: _randomised(fit) and fit.sample.controls
         ),
         "randomisation": Section("Diagnostics", "Randomisation", randomisation, _randomised),
     }
-
-    @property
-    def model(self) -> TwoArms:
-        return cast(TwoArms, self.fit.model)
 
     def findings(self) -> Iterator[Finding]:
         if self.model.is_randomised:

@@ -11,7 +11,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.sample import Sample
 from orthofit.errors import NotEstimableError, SettingError, quoted
-from orthofit.models.arms.treated_level import treated_are
+from orthofit.models.arms.levels import treated_are
 from orthofit.models.did.cross_sections import is_one_population, make_up_changes, unit_level_controls, unit_levels
 from orthofit.numerics.averages import totals
 

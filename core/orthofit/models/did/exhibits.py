@@ -8,19 +8,20 @@ from orthofit.checks.dependence import undeclared_clusters
 from orthofit.errors import Finding
 from orthofit.inference.estimates import Caption
 from orthofit.models.did.adoption import adoption_of
-from orthofit.models.did.cohort_exhibits import cohorts, timing, two_way
-from orthofit.models.did.cohort_findings import cohort_findings
+from orthofit.models.did.cohort_exhibits import cohort_findings, cohorts, timing, two_way
 from orthofit.models.did.cohorts import CohortEffects, two_by_two_counts
-from orthofit.models.did.earlier_periods import earlier_period_findings, model_of
+from orthofit.models.did.earlier_periods import earlier_period_findings
 from orthofit.models.did.event_study import base_period, base_times, departures, event_study, event_times
-from orthofit.models.did.two_by_two import SharedControls
+from orthofit.models.did.model import SharedControls
 from orthofit.render.chart import Rule
 from orthofit.report.phrases import counted
 from orthofit.report.presentation import Presentation
 from orthofit.report.section import Section
 
 
-class PolicyChangePresentation(Presentation, model=CohortEffects):
+class PolicyChangePresentation(Presentation[CohortEffects], model=CohortEffects):
+    """Adds the event study, the cohorts and the checks of parallel trends."""
+
     short_name, diagnostics, checks = "DiD", (), (undeclared_clusters,)
     sections: ClassVar = {
         "event_study": Section("Estimates", "Event study", event_study, lambda fit: len(event_times(fit)) > 1),
@@ -34,10 +35,6 @@ class PolicyChangePresentation(Presentation, model=CohortEffects):
         ),
         "trends": Section("Sensitivity", "Departures from parallel trends", departures),
     }
-
-    @property
-    def model(self) -> CohortEffects:
-        return model_of(self.fit)
 
     def caption(self, family: str, usual: Caption) -> Caption:
         if family == "event_study":
@@ -89,6 +86,8 @@ class PolicyChangePresentation(Presentation, model=CohortEffects):
 
 
 class TwoByTwoPresentation(PolicyChangePresentation, model=SharedControls):
+    """The wording where one function of the controls serves both groups and both periods."""
+
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()
         if self.sample.controls:

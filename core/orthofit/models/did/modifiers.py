@@ -10,7 +10,7 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.column import Column
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError
-from orthofit.inference.modifier_rules import GroupSizes, ModifierRules
+from orthofit.inference.effects import GroupSizes, ModifierRules
 from orthofit.models.did.adoption import Adoption, Cell
 from orthofit.models.did.cross_sections import unit_level_controls
 from orthofit.numerics.averages import is_nested

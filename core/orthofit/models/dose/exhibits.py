@@ -63,7 +63,9 @@ def support_exhibit(result: StudyFit, _: int) -> Exhibit:
     return Exhibit("Support for the curve", reading, (chart,), (table,))
 
 
-class DosePresentation(Presentation, model=DoseResponse):
+class DosePresentation(Presentation[DoseResponse], model=DoseResponse):
+    """Describes the whole curve in one headline, and shows how well the data support each dose."""
+
     short_name, diagnostics = "dose", ()
     sections: ClassVar = {"dose_support": Section("Diagnostics", "Support for the curve", support_exhibit)}
 

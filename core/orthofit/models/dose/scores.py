@@ -15,9 +15,8 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.data.sample import Sample
-from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.solver import Score, solve
-from orthofit.numerics.averages import effective_count, group_means, mean, totals, variance
+from orthofit.numerics.averages import effective_count, group_means, mean, quantiles, totals, variance
 from orthofit.numerics.splines import natural_spline
 
 _FEWEST_FOR_ALL = 150

@@ -8,8 +8,8 @@ import numpy as np
 from orthofit.arrays import Floats, Mask
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, counted
-from orthofit.inference.order_statistics import quantiles
 from orthofit.models.arms.levels import MOST_NUMBERED_ARMS
+from orthofit.numerics.averages import quantiles
 from orthofit.numerics.splines import natural_spline
 
 FEWEST_NEAR = 10

@@ -17,12 +17,10 @@ from orthofit.inference.estimates import as_ratios
 from orthofit.inference.mean_curve import as_means
 from orthofit.inference.propensity import EXTREME, Weighting
 from orthofit.inference.solver import Score
-from orthofit.models.arms.levels import arms_of, with_numbered_arms
+from orthofit.models.arms.levels import arms_of, check_treated_level_known, with_numbered_arms
 from orthofit.models.arms.model import MOST_STRANDED, WITH_EXPERIMENTS, TwoArms, outcomes
-from orthofit.models.arms.treated_level import check_treated_level_known
 from orthofit.models.base import ParameterSet
 from orthofit.models.irm import scales
-from orthofit.models.irm.varying_ratios import varying_ratios
 from orthofit.models.plr.model import partialled_terms
 from orthofit.models.requirements import Requirements
 from orthofit.numerics.averages import mean
@@ -167,7 +165,7 @@ class AverageEffects(TwoArms):
         is_for_everyone = self.estimand != "overlap" and (weighting.share == 1).all()
         return replace(
             self.in_arms(sample, fitted, scores),
-            varying=None if is_difference else partial(varying_ratios, sample, scores, self.scale),
+            varying=None if is_difference else partial(scales.varying_ratios, sample, scores, self.scale),
             combine=self.against_reference if self.by_means else unchanged,
             scale=unchanged if is_difference else as_ratios,
             confounding=partial(self._confounding, sample, fitted, weighting),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from orthofit.inference.estimates import Caption
 from orthofit.models.arms.exhibits import ArmsPresentation
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.irm.averages import ESTIMANDS, TRIM, AverageEffects
-from orthofit.models.irm.model import SeveralArms
+from orthofit.models.irm.model import SeveralArms, propensities, stranded_by_arm
 from orthofit.models.irm.ratio_exhibits import E_VALUE, ratio_headline
-from orthofit.models.irm.several_arms import propensities, stranded_by_arm
 from orthofit.numerics.averages import effective_count
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
@@ -76,17 +75,15 @@ def _has_learned_arms(fit: StudyFit) -> bool:
     return len(fit.sample.treatments) > 1 and not fit.sample.sampling.is_randomised
 
 
-class AveragesPresentation(ArmsPresentation, model=AverageEffects):
+class AveragesPresentation(ArmsPresentation[AverageEffects], model=AverageEffects):
+    """Words the estimand and the scale, and adds the arms' means and any E-values."""
+
     sections: ClassVar = {
         "arms": _ARM_MEANS,
         **ArmsPresentation.sections,
         "e_value": E_VALUE,
         "arm_overlap": Section("Diagnostics", "Overlap by arm", overlap_by_arm, _has_learned_arms),
     }
-
-    @property
-    def model(self) -> AverageEffects:
-        return cast(AverageEffects, self.fit.model)
 
     @property
     def diagnostics(self) -> tuple[str, ...]:

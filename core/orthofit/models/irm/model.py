@@ -13,13 +13,13 @@ from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.inference.confounding import OF_OUTCOME
 from orthofit.inference.effects import Effects, Parameter
-from orthofit.inference.propensity import clipped
+from orthofit.inference.propensity import clipped, near_certain
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.levels import arms_of, has_several_arms
 from orthofit.models.arms.model import LEAST_JUDGING, MOST_STRANDED, outcomes
 from orthofit.models.base import Menu, Model, ParameterSet
 from orthofit.models.irm.averages import AverageEffects
-from orthofit.models.irm.several_arms import propensities, propensity_key, stranded_by_arm
+from orthofit.numerics.averages import mean
 from orthofit.reasons import Reason
 
 
@@ -143,3 +143,19 @@ class SeveralArms(Interactive):
 def _outside_key(arm: int) -> Key:
     """Of the outcome's mean among the rows of all other arms."""
     return Key("outcome", 0, ("outside", arm))
+
+
+def propensity_key(arm: int) -> Key:
+    """Of an arm's propensity. The reference has no column among the treatments."""
+    return Key("treatment", arm - 1) if arm else Key("treatment", 0, "reference")
+
+
+def propensities(fitted: Fitted) -> Floats:
+    """Arms × rows, unclipped. Each is learned against all the others, so they need not add up to 1."""
+    return np.array([fitted[propensity_key(arm)] for arm in range(len(outcomes(fitted)))])
+
+
+def stranded_by_arm(sample: Sample, fitted: Fitted) -> Floats:
+    """For each arm, the share of all rows with hardly any counterparts in it."""
+    unlikely = (near_certain(1 - each, 1 - mean(each, sample.weights)) for each in propensities(fitted))
+    return np.array([mean(each.astype(float), sample.weights) for each in unlikely])

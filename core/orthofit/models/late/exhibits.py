@@ -7,7 +7,9 @@ from orthofit.models.late.model import LocalAverage
 from orthofit.numerics.averages import mean
 
 
-class CompliersPresentation(ArmsPresentation, model=LocalAverage):
+class CompliersPresentation(ArmsPresentation[LocalAverage], model=LocalAverage):
+    """Says whose effect it is, and how many rows are compliers."""
+
     @property
     def whom(self) -> str:
         return f" among those whose treatment follows {self.sample.instruments[0].source}"

@@ -1,7 +1,6 @@
 """What is said of an impulse response."""
 
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
@@ -14,13 +13,11 @@ from orthofit.report.phrases import counted, level_text, set_text, wald_text
 from orthofit.report.presentation import Presentation
 
 
-class ProjectionsPresentation(Presentation, model=LocalProjections):
+class ProjectionsPresentation(Presentation[LocalProjections], model=LocalProjections):
+    """Describes the response on impact and at its peak."""
+
     short_name, axis, diagnostics = "LP", "Periods after the shock", ("residuals", "overlap")
     checks = DEPENDENCE_CHECKS
-
-    @property
-    def model(self) -> LocalProjections:
-        return cast(LocalProjections, self.fit.model)
 
     def findings(self) -> Iterator[Finding]:
         if self.sample.past is None and lasting_effect(self.sample):

@@ -50,6 +50,8 @@ def hidden_bend(result: Estimation) -> Iterator[Finding]:
         )
 
 
-class PartiallyLinearPresentation(Presentation, model=PartiallyLinear):
+class PartiallyLinearPresentation(Presentation[PartiallyLinear], model=PartiallyLinear):
+    """The usual wording, with a warning if the response bends."""
+
     def findings(self) -> Iterator[Finding]:
         return hidden_bend(self.fit)

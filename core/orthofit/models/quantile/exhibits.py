@@ -1,7 +1,7 @@
 """What is said and shown of quantile effects."""
 
 from collections.abc import Iterator
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
@@ -35,16 +35,14 @@ def distributions(result: StudyFit, _: int) -> Exhibit:
     return Exhibit(found.caption.title, reading, (found.chart,), (found.table,))
 
 
-class QuantilePresentation(ArmsPresentation, model=QuantileEffects):
+class QuantilePresentation(ArmsPresentation[QuantileEffects], model=QuantileEffects):
+    """Leads with the middle quantile's effect, and draws each arm's quantiles."""
+
     short_name, axis, diagnostics = "QTE", "Quantile level", ("overlap",)
     sections: ClassVar = {
         "distributions": Section("Estimates", "Quantiles in each arm", distributions),
         **ArmsPresentation.sections,
     }
-
-    @property
-    def model(self) -> QuantileEffects:
-        return cast(QuantileEffects, self.fit.model)
 
     def caption(self, family: str, usual: Caption) -> Caption:
         arms = tuple(f"{self.sample.treatments[0].source} is {level}" for level in arms_of(self.sample)[1])

@@ -13,17 +13,15 @@ from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, SettingError, counted
 from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.mean_curve import as_means
-from orthofit.inference.order_statistics import quantiles
 from orthofit.inference.solver import Score
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.model import TwoArms
 from orthofit.models.base import Menu, ParameterSet
-from orthofit.models.quantile.scores import FEWEST_BEYOND, quantile_score
-from orthofit.models.quantile.varying import varying_quantile
+from orthofit.models.quantile.scores import FEWEST_BEYOND, quantile_score, varying_quantile
 from orthofit.models.requirements import Requirements
-from orthofit.numerics.averages import mean
+from orthofit.numerics.averages import mean, quantiles
 from orthofit.options import declared
 from orthofit.reasons import Reason
 

@@ -14,7 +14,7 @@ from orthofit.crossfit.pooled_tasks import sharing
 from orthofit.data.persistence import with_past
 from orthofit.data.repeated_rows import with_strays_settled
 from orthofit.data.sample import Sample
-from orthofit.data.structure import arranged
+from orthofit.data.structure import apply_design
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
@@ -34,13 +34,13 @@ def fit(
 ) -> Work[StudyFit]:
     """Estimate what the specification asks for, or refuse.
 
-    `folds` takes the place of drawn ones: rows × repeats of fold numbers from 0, or the splits of an earlier fit of the
-    same sample. `on_repeat` is told the result so far whenever more splits are to follow.
+    `folds` replaces the random folds. It is either rows × repeats of fold numbers from 0, or the splits of an earlier
+    fit of the same sample. `on_repeat` is called with the result so far whenever more splits are to follow.
     """
     if isinstance(folds, list):
         splits = folds
     else:
-        spec, sample, splits = checked(spec, sample, folds)
+        spec, sample, splits = prepare_for_fit(spec, sample, folds)
 
     def show(so_far: Estimation) -> None:
         if on_repeat and len(so_far.splits) < len(splits):
@@ -65,10 +65,11 @@ def fit_outcomes(
     folds: Ints | None = None,
     on_repeat: Callable[[StudyFit], None] | None = None,
 ) -> Work[StudyFit]:
-    """`fit` for one outcome or several. Those with the same rows share their folds and the treatment's fit.
+    """Fit one outcome or several. Outcomes that have the same rows share their folds and the treatment's fit.
 
     There is a sample for each outcome, all from the same input, and `folds` has every row of that input. The result
-    holds every outcome, with the first in focus. `on_repeat` hears only of the first. If any is refused, all are.
+    holds every outcome, with the first in focus. `on_repeat` is called only for the first. If one outcome is refused,
+    the whole fit is.
     """
     if len(samples) == 1:
         return (yield from fit(spec, samples[0], folds, on_repeat))
@@ -90,13 +91,13 @@ def naming_outcome(name: str) -> Iterator[None]:
         raise reworded(refusal, f"For the outcome '{name}': {refusal}") from None
 
 
-def checked(
+def prepare_for_fit(
     spec: Specification, sample: Sample, folds: Ints | None = None
 ) -> tuple[Specification, Sample, list[Split]]:
-    """Run every check that needs no fit. Gives the specification and the sample as they are fitted, and the splits."""
+    """Run the checks that need no fit. Return the specification and sample as they will be fitted, and the splits."""
     check_magnitudes(sample)
     sample = with_strays_settled(sample, spec.design.design, spec.design.repeated_rows)
-    sample = arranged(sample, spec.design.design, spec.design.effects, spec.design.past == "adjust")
+    sample = apply_design(sample, spec.design.design, spec.design.effects, spec.design.past == "adjust")
     spec = spec.for_sample(sample)
     sample = spec.model.prepare(sample)
     check_clusters_vary(sample)

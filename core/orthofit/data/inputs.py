@@ -17,12 +17,11 @@ from orthofit.data.exact_labels import as_identifier, has_long_integers
 from orthofit.data.frames import as_array, column_from, frame_names, is_frame, one_dimensional, split_columns
 from orthofit.data.identifiers import id_findings, may_be_ids
 from orthofit.data.role_columns import model_role_columns
-from orthofit.data.roles import ROLES, Role, model_roles
+from orthofit.data.roles import ROLES, Role
 from orthofit.data.sample import HEAVY_LOSS, Sample, Variable, row_name
 from orthofit.data.short_floats import as_typed
-from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
+from orthofit.data.structure import with_structure
 from orthofit.errors import DataError, Finding, SettingError, counted, quoted
-from orthofit.sampling.design import Sampling
 from orthofit.sampling.groups import Clustering
 
 _ROLE_NAMES = {"Y": "outcome", "D": "treatments", "Z": "instruments", "X": "controls", "clusters": "cluster"}
@@ -91,12 +90,12 @@ def _role_of(argument: str) -> Role:
 
 
 def sample_from(Y: Any, D: Any, X: Any, **further: Any) -> Sample:
-    """`further` may hold Z, clusters, and any other role by its name."""
+    """Make the sample of one outcome. `further` may hold Z, clusters, and any other role by its name."""
     return _samples(Y, D, {"X": X, **further}, several=False)[0]
 
 
 def samples_from(Y: Any, D: Any, X: Any, **further: Any) -> tuple[Sample, list[Sample]]:
-    """A sample with every row, and one for each column of Y. Of several columns, each leaves out its own gaps."""
+    """Return a sample with every row, and a sample for each column of Y without the rows where it is missing."""
     return _samples(Y, D, {"X": X, **further}, several=True)
 
 
@@ -114,28 +113,18 @@ def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tupl
         design_matrix.contrasts(rows.columns(parts.get(role, []), role), _role_of(role).noun, {}, rows.n)
         for role in "DZ"
     )
-    of_models = {role.noun: rows.columns(parts[name], name) for name, role in model_roles().items() if name in parts}
-    weighting = rows.columns(parts["weights"], "weights")[0] if "weights" in parts else None
+    further = {_role_of(role).noun: rows.columns(own, role) for role, own in parts.items() if role not in _ROLE_NAMES}
     clustering = _clusters(*parts["clusters"][0], rows) if "clusters" in parts else None
+    second = [_clusters(name or "second clusters", own, rows) for name, own in parts.get("clusters", [])[1:]]
     x, clustering, fields = _controls(controls, rows, clustering)
     sample = replace(
         design_matrix.sample_of(outcomes[0][0], d, x, z),
         **fields,
-        sampling=Sampling(
-            weights=design_matrix.unit_mean_weights(weighting, rows.name) if weighting else None,
-            weights_name=weighting.name if weighting else None,
-        ),
-        by_role=model_role_columns(of_models, {}),
+        by_role=model_role_columns(further, {}),
         index=index,
-        findings=(
-            *(*rows.findings, *d.findings, *z.findings, *x.findings),
-            *(design_matrix.weight_findings(weighting) if weighting else ()),
-        ),
+        findings=(*rows.findings, *d.findings, *z.findings, *x.findings),
     )
-    nouns = {role: _role_of(role).noun for role in parts}
-    structure = {noun: rows.columns(parts[role], role) for role, noun in nouns.items() if noun in STRUCTURAL_ROLES}
-    second = [_clusters(name or "second clusters", own, rows) for name, own in parts.get("clusters", [])[1:]]
-    sample = with_structure(sample.clustered_by(clustering, *second), structure)
+    sample = with_structure(sample.clustered_by(clustering, *second), further)
     whole = [
         replace(sample, y=y.matrix[:, 0], outcome=y.variables[0], findings=(*y.findings, *sample.findings))
         for y, _ in outcomes
@@ -144,7 +133,7 @@ def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tupl
 
 
 def _outcomes(parts: Sequence[tuple[str | None, Any]], rows: _Rows) -> list[tuple[Encoded, Mask]]:
-    """Each outcome, and where it is missing. There another of its values stands in, until the row is dropped."""
+    """Encode each outcome, and mark its gaps. A gap is filled with another of its values until the row is dropped."""
     found = []
     for name, (_, values) in zip(_with_defaults([name for name, _ in parts], "Y"), parts, strict=True):
         column = column_from(name, values)
@@ -167,7 +156,7 @@ def _without_gaps(sample: Sample, gaps: Mask) -> Sample:
 
 
 def regression_inputs(X: Any, y: Any, weights: Any) -> tuple[Sample, Encoded]:
-    """For a learner used alone: the target and weights, and the columns with an indicator for every level."""
+    """Read the inputs of a learner used alone: a sample with its target and weights, and its encoded columns."""
     inputs, index = on_one_index({"Y": y, "X": X} | ({} if weights is None else {"weights": weights}))
     sample = sample_from(inputs["Y"], np.zeros(len(y)), None, weights=inputs.get("weights"))
     rows = _Rows(sample.n, index, "y")
@@ -177,7 +166,7 @@ def regression_inputs(X: Any, y: Any, weights: Any) -> tuple[Sample, Encoded]:
 
 
 def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | None]) -> Floats:
-    """New rows, encoded as the columns that gave the variables were. Where both have names, those pair them."""
+    """Encode new rows as the training rows were. Columns are matched by name if both have names, else by position."""
     parts, sources = split_columns(X, "X"), _with_defaults(names, "X")
     if all(names) and all(name for name, _ in parts) and [name for name, _ in parts] != sources:
         given = dict(parts)
@@ -197,7 +186,7 @@ def encoded_like(X: Any, variables: Sequence[Variable], names: Sequence[str | No
 
 
 def aligned(values: Any, sample: Sample, role: str) -> list[Column]:
-    """A later row-wise input as complete columns in the sample's rows and order."""
+    """Read values that are given after the fit, such as subgroups, as complete columns in the sample's rows."""
     rows = _Rows(sample.n, sample.index, "the data")
     given = [values] if isinstance(values, Column) else values
     if isinstance(given, list | tuple) and given and all(isinstance(item, Column) for item in given):
@@ -228,7 +217,7 @@ def control_column(sample: Sample, name: str) -> Column:
 
 
 def named_columns(values: Any, names: Sequence[str], needed: Collection[str]) -> tuple[int, dict[str, Column]]:
-    """The number of new rows, and the needed columns of them by name. Columns without names take those, in order."""
+    """Count the new rows, and return their `needed` columns by name. Unnamed columns are given `names`, in order."""
     parts = split_columns(values, "columns")
     if not any(name for name, _ in parts) and len(parts) == len(names):
         parts = [(name, part) for name, (_, part) in zip(names, parts, strict=True)]
@@ -321,11 +310,9 @@ def _numeric_matrix(values: Any) -> Floats | None:
         return np.array([as_typed(part.to_numpy()) for _, part in split_columns(values, "X")]).T
     if isinstance(values, np.ndarray) and values.ndim == 2 and values.dtype.kind in "fiub":
         array = as_array(values, "X")
-        return (
-            None
-            if array.dtype.kind == "O" or (array.dtype.kind in "iu" and has_long_integers(array))
-            else as_typed(array)
-        )
+        has_gaps = array.dtype.kind == "O"  # As a masked array of integers does.
+        if not (has_gaps or (array.dtype.kind in "iu" and has_long_integers(array))):
+            return as_typed(array)
     return None
 
 
@@ -349,13 +336,7 @@ def _controls(
 ) -> tuple[Encoded, Clustering | None, dict[str, Any]]:
     """The matrix of controls, the clusters, and the other fields of the sample that the controls decide."""
     plain = _plain_controls(values, rows)
-    if plain and not (
-        clustering
-        and (
-            np.any(may_mark_clusters(plain.matrix, clustering))
-            or any(each.name == clustering.name for each in plain.variables)
-        )
-    ):
+    if plain and not (clustering and _may_restate_clusters(plain, clustering)):
         return plain, clustering, {}
     empty = values is None or (isinstance(values, list | tuple) and not values)
     columns = [] if empty else rows.columns(split_columns(values, "X"), "X")
@@ -364,6 +345,12 @@ def _controls(
     categories = tuple(column for column in columns if column.kind == "category")
     fields = {"fixed_effects": found.fixed_effects, "columns": categories}
     return replace(design_matrix.stacked(found.blocks, rows.n), findings=found.findings), found.clustering, fields
+
+
+def _may_restate_clusters(controls: Encoded, clustering: Clustering) -> bool:
+    """Whether a control may be the clusters' own column, or an indicator of one of them."""
+    is_named = any(each.name == clustering.name for each in controls.variables)
+    return is_named or bool(np.any(may_mark_clusters(controls.matrix, clustering)))
 
 
 def _clusters(name: str | None, values: Any, rows: _Rows) -> Clustering:

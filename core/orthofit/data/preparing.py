@@ -15,14 +15,13 @@ from orthofit.data.exact_labels import as_identifier
 from orthofit.data.identifiers import with_exact_identifiers
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.role_columns import model_role_columns
-from orthofit.data.roles import Roles, keeps_gaps, model_roles
+from orthofit.data.roles import Roles, keeps_gaps
 from orthofit.data.sample import HEAVY_LOSS, Sample
 from orthofit.data.steps import NO_PREPARATION, Preparation, RowFilter
-from orthofit.data.structure import STRUCTURAL_ROLES, with_structure
+from orthofit.data.structure import with_structure
 from orthofit.data.table import DataTable, LedgerEntry
 from orthofit.data.transforms import not_left_out, passing, with_derived
 from orthofit.errors import DataError, Finding, Fix, SettingError, counted, quoted, removal
-from orthofit.sampling.design import Sampling
 from orthofit.sampling.groups import Clustering
 
 MISSING_LEVEL = "(missing)"
@@ -35,7 +34,7 @@ class Selection:
     table: DataTable
     """With the derived columns."""
     columns: Mapping[str, Sequence[Column]]
-    """By role, with all their rows."""
+    """Under each role's noun, in the rows that are used."""
     rows: Ints
     ledger: tuple[LedgerEntry, ...]
     references: Mapping[str, str]
@@ -45,9 +44,6 @@ class Selection:
     @property
     def width(self) -> int:
         return sum(len(block.variables) for block in self.controls.blocks)
-
-    def taken(self, role: str) -> list[Column]:
-        return [column.take(self.rows) for column in self.columns[role]]
 
 
 def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARATION) -> Selection:
@@ -70,8 +66,9 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     doubts += settle_for_roles(table, columns, rows, preparation)
     doubts = list({each.discreet: each for each in doubts}.values())  # One warning for each column.
     references = {table.column(entry.column).name: entry.level for entry in preparation.references}
-    clustering = next((Clustering.of_column(column.take(rows)) for column in columns["cluster"]), None)
-    filled = [_filled(column.take(rows)) for column in columns["control"]]
+    taken = {role: [column.take(rows) for column in own] for role, own in columns.items()}
+    clustering = next(map(Clustering.of_column, taken["cluster"]), None)
+    filled = [_filled(column) for column in taken["control"]]
     controls = encode_controls(
         [each for own, _ in filled for each in own],
         clustering,
@@ -82,7 +79,7 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     filtered_on = [table.column(rule.column) for rule in preparation.filters]
     findings = (*_assumed(table, [*used, *filtered_on]), *doubts, *_losses(gaps, len(rows), columns["control"]))
     ledger += [LedgerEntry(f"'{name}' is missing", count) for name, count in gaps.items()]
-    return Selection(table, columns, rows, tuple(ledger), references, controls, findings)
+    return Selection(table, taken, rows, tuple(ledger), references, controls, findings)
 
 
 def prepare(
@@ -91,55 +88,23 @@ def prepare(
     """Turn a table into the numeric sample that is analysed.
 
     Columns are derived, rows are filtered, incomplete rows are dropped (or their controls imputed), and categories
-    become indicators. The sample's ledger counts every row that is lost.
+    become indicators. The sample's ledger counts every row that is lost. The sample is that of `roles.outcome`;
+    `roles.each_outcome()` gives the roles for any other outcome.
 
-    Parameters
-    ----------
-    table : DataTable
-        From `read_path` or `table_from`.
-    roles : Roles
-        Which columns play which part. The sample is that of `roles.outcome`; `roles.each_outcome()` gives the roles
-        for any others.
-    preparation : Preparation, optional
-        The steps to take first. By default, only incomplete rows are dropped.
-    limits : Limits, optional
-        How many columns and cells the controls may expand to.
-
-    Returns
-    -------
-    Sample
-        Finite arrays, with the columns' names, the ledger and any findings about the data.
-
-    Raises
-    ------
-    DataError
-        If a column is absent, unreadable or in two roles, if no row is left, or if the controls exceed the limits.
-
-    Examples
-    --------
-    >>> from orthofit.analysis import table_from
-    >>> table = table_from({"pay": [3.0, 5.0, None, 4.0], "trained": [0, 1, 1, 0]})
-    >>> prepare(table, Roles("pay", ("trained",))).n
-    3
+    A `DataError` is raised if a column is absent, unreadable or in two roles, if no row is left, or if the controls
+    expand to more columns or cells than `limits` allows.
     """
     selection = select(table, roles, preparation)
     rows = selection.rows
     _check_size(selection, limits)
     y, d, z = (_contrasts(selection, role, preparation) for role in ("outcome", "treatment", "instrument"))
-    controls, weights = selection.controls, next(iter(selection.taken("weights")), None)
+    controls = selection.controls
     x = design_matrix.stacked(controls.blocks, len(rows))
-    asked = [column for role in ("outcome", "treatment") for column in selection.columns[role]]
-    asked += map(selection.table.column, roles.further_outcomes)
-    of_models = {role.noun: selection.taken(role.noun) for role in model_roles().values()}
+    asked = [selection.table.column(name) for name in (*roles.outcomes, *roles.treatments)]
     sample = replace(
         design_matrix.sample_of(y, d, x, z),
-        sampling=Sampling(
-            weights=design_matrix.unit_mean_weights(weights, lambda at: table.row_name(rows[at])) if weights else None,
-            weights_name=weights.name if weights else None,
-            clusterings=(controls.clustering,) if controls.clustering else (),
-        ),
         fixed_effects=controls.fixed_effects,
-        by_role=model_role_columns(of_models, selection.references),
+        by_role=model_role_columns(selection.columns, selection.references),
         rows=rows,
         table=selection.table,
         steps=preparation.describe(),
@@ -150,12 +115,9 @@ def prepare(
             column for column in selection.table.columns if not any(column.comes_from(each) for each in asked)
         ),
         ledger=selection.ledger,
-        findings=(
-            *(*selection.findings, *y.findings, *d.findings, *z.findings, *controls.findings),
-            *(design_matrix.weight_findings(weights) if weights else ()),
-        ),
+        findings=(*selection.findings, *y.findings, *d.findings, *z.findings, *controls.findings),
     )
-    return with_structure(sample, {role: selection.taken(role) for role in STRUCTURAL_ROLES})
+    return with_structure(sample.clustered_by(controls.clustering), selection.columns)
 
 
 def sample_column(table: DataTable, sample: Sample, name: str, as_groups: bool = False) -> Column:
@@ -183,7 +145,7 @@ def keeping_present(name: str) -> Fix:
 
 
 def _check_origins(columns: Mapping[str, Sequence[Column]]) -> None:
-    """Adjusting for a function of the outcome or of a treatment removes the very effect that is sought."""
+    """Refuse a column derived from the outcome or a treatment: adjusting for it removes the effect that is sought."""
     order = ("outcome", "treatment", "instrument", "control")
     pairs = ((first, second) for first in order[:2] for second in order[order.index(first) + 1 :])
     for first_role, role in pairs:
@@ -200,7 +162,8 @@ def filtered(table: DataTable, preparation: Preparation) -> tuple[Mask, list[Led
     """Which rows are neither left out nor outside a filter, and the ledger so far."""
     kept = not_left_out(table, preparation)
     ledger = [*table.skipped]
-    ledger += [LedgerEntry("Left out by choice", int(np.count_nonzero(~kept)))] if preparation.left_out else []
+    if preparation.left_out:
+        ledger.append(LedgerEntry("Left out by choice", int(np.count_nonzero(~kept))))
     for rule in preparation.filters:
         before = np.count_nonzero(kept)
         kept &= passing(table, rule, kept)
@@ -211,7 +174,7 @@ def filtered(table: DataTable, preparation: Preparation) -> tuple[Mask, list[Led
 
 
 def _complete(columns: Sequence[Column], kept: Mask) -> tuple[Ints, dict[str, int]]:
-    """The complete rows, and how many each column lost that no earlier one had."""
+    """Find the complete rows. Each other row is counted under the first column in which it has a gap."""
     gaps: dict[str, int] = {}
     for column in columns:
         lost = kept & column.missing
@@ -256,7 +219,7 @@ def _with_missing_level(column: Column) -> Column:
 
 
 def _filled(column: Column) -> tuple[list[Column], list[Finding]]:
-    """A control without gaps and, for a number that had some, their indicator."""
+    """Impute a control's gaps. A numeric control also gets an indicator of where they were."""
     name, gaps = column.name, column.missing
     if not gaps.any():
         return [column], []
@@ -277,12 +240,12 @@ def _filled(column: Column) -> tuple[list[Column], list[Finding]]:
 
 
 def _contrasts(selection: Selection, role: str, preparation: Preparation) -> design_matrix.Encoded:
-    """Numbers keep their units. Two of them are levels only on request, as when one is made the reference."""
+    """Encode a role's columns. A number with two values keeps its units, unless it is asked to have levels."""
     columns = [
         column.as_category()
         if (preparation.two_values == "levels" or column.name in selection.references) and column.two_values()
         else column
-        for column in selection.taken(role)
+        for column in selection.columns[role]
     ]
     by_codes = preparation.references_by == "codes"
     return design_matrix.contrasts(columns, role, selection.references, len(selection.rows), by_codes)

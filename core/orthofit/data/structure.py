@@ -8,6 +8,7 @@ import numpy as np
 from orthofit.arrays import Ints, Mask
 from orthofit.data.clocks import BULK
 from orthofit.data.column import Column
+from orthofit.data.design_matrix import unit_mean_weights, weight_findings
 from orthofit.data.periods import Periods
 from orthofit.data.sample import FixedEffect, Past, Sample
 from orthofit.data.time_columns import time_question
@@ -15,20 +16,22 @@ from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.numerics.averages import is_nested
 from orthofit.sampling.groups import Clustering
 
-STRUCTURAL_ROLES = ("second cluster", "fixed effect", "unit", "time", "blocks")
-
 _FEWEST_CLUSTERS = 5
-"""A fixed effect with fewer levels, such as sex, is a kind of row and no sample of groups to cluster by."""
+"""A fixed effect with fewer levels, such as sex, is not a sample of groups, so errors are not clustered by it."""
 
 
 def with_structure(sample: Sample, columns: Mapping[str, Sequence[Column]]) -> Sample:
-    """The sample with its complete columns of those roles."""
+    """Add the weights, second clusters, unit, time, blocks and fixed effects to a sample.
+
+    `columns` are in the sample's rows, under each role's noun. Other roles are passed over.
+    """
 
     def groups(role: str) -> Clustering | None:
         return next(map(Clustering.of_column, columns.get(role, ())), None)
 
-    if not any(columns.get(role) for role in STRUCTURAL_ROLES):
-        return sample
+    if weights := next(iter(columns.get("weights", ())), None):
+        sample = sample.with_sampling(weights=unit_mean_weights(weights, sample.row_name), weights_name=weights.name)
+        sample = sample.noting(*weight_findings(weights))
     declared = [_effect(Clustering.of_column(column)) for column in columns.get("fixed effect", ())]
     time = next(map(Periods.of, columns.get("time", ())), None)
     second, blocks = groups("second cluster"), groups("blocks")
@@ -47,8 +50,8 @@ def _with_effects(sample: Sample, declared: list[FixedEffect]) -> Sample:
     return replace(sample, fixed_effects=(*declared, *others))
 
 
-def arranged(sample: Sample, design: str, effects: str = "both", adjusts_for_past: bool = True) -> Sample:
-    """With the fixed effects and clusters that this kind of data implies. `effects` is the option of that name."""
+def apply_design(sample: Sample, design: str, effects: str, adjusts_for_past: bool) -> Sample:
+    """Add the fixed effects and clusters that this kind of data implies. `effects` is the option of that name."""
     if sample.design:
         return sample
     if design == "panel" and effects == "both" and _is_one_series(sample):
@@ -74,7 +77,7 @@ def arranged(sample: Sample, design: str, effects: str = "both", adjusts_for_pas
 
 
 def _clustered_by_unit(sample: Sample) -> Sample:
-    """Unless the named clusters hold the units whole. An experiment's fixed effects imply no clusters."""
+    """Cluster an experiment by its unit, unless the user's own clusters already hold each unit whole."""
     unit, named = sample.unit, sample.sampling.named_clusterings
     if unit is None or len(named) > 1 or (named and is_nested(unit.codes, named[0].codes)):
         return sample
@@ -99,7 +102,7 @@ def _as_series(sample: Sample) -> Sample:
 
 
 def with_unit_and_time_effects(sample: Sample, which: str = "both") -> Sample:
-    """After any named effects, unless one of those has the same levels or divides them further."""
+    """Add the unit and the time as fixed effects, unless a named effect has the same levels or finer ones."""
     implied = []
     if sample.unit and which in ("both", "unit"):
         implied.append(_effect(sample.unit))
@@ -114,7 +117,7 @@ def with_unit_and_time_effects(sample: Sample, which: str = "both") -> Sample:
 
 
 def without_singletons(sample: Sample) -> Sample:
-    """A row that is alone in a level of a fixed effect is fitted exactly, and only makes the sample look larger."""
+    """Drop rows that are alone in a level of a fixed effect. They are fitted exactly, and only inflate the count."""
     alone = _singletons([effect.codes for effect in sample.declared_effects])
     names = quoted(effect.name for effect in sample.declared_effects).replace("' and '", "' or '")
     if alone.all():
@@ -126,7 +129,7 @@ def without_singletons(sample: Sample) -> Sample:
 
 
 def _singletons(effects: list[Ints]) -> Mask:
-    """Dropping one can leave another alone."""
+    """Mark the singletons. Dropping one can leave another row alone, so the search repeats until none is new."""
     alone = np.zeros(len(effects[0]), bool)
     while True:
         more = np.any([(np.bincount(codes, ~alone) == 1)[codes] for codes in effects], axis=0) & ~alone

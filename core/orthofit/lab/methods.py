@@ -12,7 +12,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
-from orthofit.fit import check_fit, checked, fit
+from orthofit.fit import check_fit, fit, prepare_for_fit
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.parameters import Parameters
 from orthofit.inference.solver import Score, solve
@@ -38,7 +38,7 @@ class Trial:
         """Unchecked, and fitted once however many methods read it."""
         if self._interactive is None:
             sample, spec = self.data.sample(), self.analysis.spec.changed(model="irm")
-            self._interactive = yield from fit_nuisances(sample, spec, checked(spec, sample)[2])
+            self._interactive = yield from fit_nuisances(sample, spec, prepare_for_fit(spec, sample)[2])
         return self._interactive
 
 
@@ -59,7 +59,7 @@ def dml(sample: Sample, spec: Specification) -> Work[Estimates]:
 def without_cross_fitting(sample: Sample, spec: Specification) -> Work[Estimates]:
     """The refusals that judge held-out predictions do not apply."""
     spec = spec.changed(model=InSample())
-    return (yield from fit_nuisances(sample, spec, checked(spec, sample)[2])).estimates
+    return (yield from fit_nuisances(sample, spec, prepare_for_fit(spec, sample)[2])).estimates
 
 
 def unadjusted(sample: Sample, spec: Specification) -> Work[Estimates]:
@@ -68,7 +68,7 @@ def unadjusted(sample: Sample, spec: Specification) -> Work[Estimates]:
 
 def one_equation_lasso(sample: Sample, spec: Specification) -> Work[Estimates]:
     """One regression that penalises the controls but not the treatment. Its interval takes their part as known."""
-    splits = checked(spec.changed(model=InSample()), sample)[2]
+    splits = prepare_for_fit(spec.changed(model=InSample()), sample)[2]
     d = sample.d - sample.d.mean()
     # With the treatment projected out of everything, the controls' coefficients are those of a plain lasso.
     x, y = (each - d * (d * each).sum(axis=0) / (d**2).sum() for each in (sample.x, sample.y[:, None]))

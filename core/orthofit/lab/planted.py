@@ -11,7 +11,7 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.crossfit.nuisances import OUTCOME, TREATMENT
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError
-from orthofit.fit import checked
+from orthofit.fit import prepare_for_fit
 from orthofit.inference.estimates import Estimates
 from orthofit.inference.solver import Score, solve
 from orthofit.lab.methods import METHODS, dml, learner_label, unadjusted
@@ -138,7 +138,7 @@ def plant(
     own = spec.for_sample(sample)
     # The models that have an effect for each row are those whose one estimate is a constant effect, if there is one.
     is_testable = "row_effects" not in own.model.refusals and own.value("scale") == "difference"
-    spec, sample, splits = checked((own if is_testable else own.changed(model="plr")).once(), sample)
+    spec, sample, splits = prepare_for_fit((own if is_testable else own.changed(model="plr")).once(), sample)
     job = EffectLearning(sample, splits[0], builder, builder, builder, held_out=False)
     yield from job.learn((OUTCOME, TREATMENT))
     u, v = job.residuals()

@@ -16,7 +16,7 @@ class Sampling:
     """All that folds, shuffles and covariances need to know of a sample. By default, its rows are independent."""
 
     design: str = ""
-    """The kind of data, once `arranged` has drawn its consequences."""
+    """The kind of data, once `apply_design` has added the fixed effects and clusters that it implies."""
     weights: Floats | None = None
     """Non-negative, with mean 1."""
     weights_name: str | None = None

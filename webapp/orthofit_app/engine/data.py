@@ -17,7 +17,7 @@ from orthofit.data.summary import preview, summarise
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import with_derived
 from orthofit.errors import DataError, OrthofitError
-from orthofit.fit import checked
+from orthofit.fit import prepare_for_fit
 from orthofit_app.engine.cache import results, tables
 from orthofit_app.runtime.reporting import progress
 from orthofit_app.values import Checked, Dataset, Problem
@@ -79,7 +79,7 @@ def check(ticket: int, analysis: Analysis) -> Checked:
         quick = rows * width <= _QUICK_CELLS and width <= _QUICK_WIDTH
         if quick or width > PAGE_LIMITS.expanded_columns or rows * width > PAGE_LIMITS.cells:
             sample = sample_of(replace(analysis, data=None), table, PAGE_LIMITS)
-            checked(analysis.spec, sample)
+            prepare_for_fit(analysis.spec, sample)
             found = replace(found, findings=tuple(sample_findings(sample)))
     except OrthofitError as refusal:
         return replace(found, refusal=Problem.of(refusal))

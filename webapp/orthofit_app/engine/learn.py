@@ -9,7 +9,7 @@ from orthofit.analysis.running import own_labels, sample_of
 from orthofit.data.options import PAGE_LIMITS
 from orthofit.data.reading import read_table
 from orthofit.data.sample import Sample
-from orthofit.fit import checked
+from orthofit.fit import prepare_for_fit
 from orthofit.lab import Exercise, Experiment, Simulation, World
 from orthofit.lab.exercise import review
 from orthofit.lab.lesson_figures import LOOKS
@@ -32,7 +32,7 @@ def learn_planted(
     ticket: int, analysis: Analysis, effect: float | None, learners: tuple[str, ...], truth: str, replications: int
 ) -> Work[Simulation]:
     table = tables.get(ticket)
-    spec, sample, _ = checked(analysis.spec, sample_of(analysis, table, PAGE_LIMITS))
+    spec, sample, _ = prepare_for_fit(analysis.spec, sample_of(analysis, table, PAGE_LIMITS))
     labelled = sample.labelled({**table.labels, **own_labels(analysis)})
     planted = yield from plant(labelled, spec, effect, learners, truth, focus_of(analysis, sample))
     return (yield from replicate(planted, replications, analysis.seed, _now_and_then()))

@@ -56,7 +56,9 @@ def test_the_command_reports_and_replays_the_librarys_answer(
 
 
 def test_the_command_says_when_rows_look_like_a_panel(command):
-    assert "--unit firm --time year" in " ".join(command(f"{FIT} --treatment dose --controls x", panel()).split())
+    assert "Name 'firm' as the unit and 'year' as the time" in " ".join(
+        command(f"{FIT} --treatment dose --controls x", panel()).split()
+    )
 
 
 def test_singletons_are_in_the_ledger(command):

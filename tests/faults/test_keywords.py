@@ -106,3 +106,58 @@ def test_a_fitted_estimator_pickles():
         assert pickle.loads(pickle.dumps(fitted)).summary()["se"] == se
     fitted = MetaLearner("t", "ols").fit(Y, D, X)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).effects_, fitted.effects_)
+
+
+def staggered():
+    rng = np.random.default_rng(0)
+    firm, year = np.divmod(np.arange(800), 4)
+    x, arm = rng.normal(size=800), rng.integers(2, size=800)
+    policy, took = (firm % 2) * (year >= 2), arm * (rng.normal(size=800) > x - 1)
+    y = policy + took + x + rng.normal(size=800)
+    region = rng.choice(["north", "south", "west"], 800)
+    return {"y": y, "policy": policy, "arm": arm, "took": took, "x": x, "region": region, "firm": firm, "year": year}
+
+
+POLICY = {"treatment": "policy", "unit": "firm", "time": "year", "model": "did"}
+TRIAL = {"treatment": "arm", "randomised": True}
+LINEAR = {"controls": ["x", "region"], "learner": "ols"}
+
+
+@pytest.mark.parametrize(
+    ("question", "option", "named"),
+    [
+        (POLICY, {"learner": "ridge", "folds": 3}, "'learner' and 'folds'"),
+        (POLICY | LINEAR, {"folds": 3}, None),
+        (POLICY | LINEAR, {"treatment_learner": "ridge"}, None),
+        (TRIAL, {"repeats": 3}, "'repeats'"),
+        (TRIAL | LINEAR, {"treatment_learner": "ridge"}, "'treatment_learner'"),
+        (TRIAL | LINEAR | {"treatment": "took", "instrument": "arm"}, {"treatment_learner": "ridge"}, None),
+        (LINEAR | {"treatment": "arm"}, {"treatment_learner": "ridge"}, None),
+        (LINEAR | {"treatment": "arm"}, {"reference": {"region": "west"}}, "'region'"),
+        (LINEAR | {"treatment": "firm"}, {"reference": {"firm": 3}}, "'firm'"),
+        (LINEAR | {"treatment": "arm"}, {"reference": {"arm": 1}}, None),
+    ],
+)
+def test_an_option_moves_the_estimate_or_is_noted(question, option, named):
+    plain, changed = (orthofit.estimate(staggered(), "y", **question | more) for more in ({}, option))
+    notes = [each.message for each in (*plain.findings, *changed.findings) if each.code == "option_without_effect"]
+    if named:
+        assert changed.theta == pytest.approx(plain.theta, rel=1e-12)
+        assert len(notes) == 1 and named in notes[0]
+    else:
+        assert changed.theta != plain.theta and not notes
+
+
+def test_the_warning_of_a_panel_quotes_no_flag():
+    found = orthofit.estimate(staggered(), "y", "arm", **LINEAR).findings
+    (warning,) = (str(each) for each in found if each.code == "looks_like_panel")
+    assert "'firm' as the unit" in warning and "--" not in warning
+
+
+def test_an_assumption_in_reading_the_times_is_reported_for_arrays_too():
+    rows = staggered()
+    dates = [f"25/12/{20 + year}" for year in rows["year"]]
+    from_table = orthofit.estimate(rows | {"year": dates}, "y", **POLICY)
+    from_arrays = orthofit.DoubleMLDID().fit(rows["y"], rows["policy"], unit=rows["firm"], time=dates)
+    for result in (from_table, from_arrays):
+        assert "reading_assumption" in [each.code for each in result.findings]

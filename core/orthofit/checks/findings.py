@@ -9,13 +9,15 @@ from orthofit.checks.curvature import missed_curvature
 from orthofit.checks.dependence import dependence
 from orthofit.checks.support import leaving_out
 from orthofit.checks.variation import shares_left
+from orthofit.crossfit.known import KNOWN
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import Finding, Fix, counted
+from orthofit.errors import Finding, Fix, counted, quoted
 from orthofit.inference.weak import WEAK_BELOW
 from orthofit.numerics.averages import effective_count, share_unexplained
 from orthofit.options import options_of
 from orthofit.render.numbers import readable
-from orthofit.spec.settings import FollowUps
+from orthofit.spec.settings import FollowUps, Learners
+from orthofit.spec.specification import all_options
 
 _FEW_DEGREES = 5
 """Below this, t's critical value is a third above the normal's."""
@@ -32,7 +34,7 @@ Check: TypeAlias = Callable[[Estimation], Iterator[Finding]]
 def fit_findings(estimation: Estimation, checks: Iterable[Check], own: Iterable[Finding]) -> list[Finding]:
     """Run the checks that every fit gets and those that its model lists, and add the model's `own` findings."""
     first = missed_curvature, _weak_instrument, _clusters_ignored, *checks, _few_degrees, _little_left, _poor_fit
-    last = _members_disagree, _unstable, _follow_ups_left_out
+    last = _members_disagree, _unstable, _follow_ups_left_out, _learning_options_unused
     before, after = ([finding for check in some for finding in check(estimation)] for some in (first, last))
     found = [*before, *own, *after]
     if estimation.is_curve:
@@ -132,8 +134,23 @@ def _follow_ups_left_out(estimation: Estimation) -> Iterator[Finding]:
     """Yield a warning for options that the model has, but not for this kind of sample."""
     spec, options = estimation.spec, options_of(FollowUps)
     if idle := [name for name in options if spec.is_set(name) and not spec.applies(name)]:
-        message = f"{' and '.join(options[name].flag_text for name in idle)} had no effect in the {spec.model.title}."
+        message = f"{quoted(options[name].word for name in idle)} had no effect in the {spec.model.title}."
         yield Finding("follow_up_left_out", "warning", message, " ".join(dict.fromkeys(map(spec.why_idle, idle))))
+
+
+def _learning_options_unused(estimation: Estimation) -> Iterator[Finding]:
+    """Note options for learners and folds where the design leaves them nothing to learn."""
+    spec = estimation.spec
+    learned = {key.role for key, each in estimation.nuisances.items() if each.learner != KNOWN}
+    if not learned:
+        names = [*options_of(Learners), "n_folds", "n_repeats", "split"]
+        why = "There was nothing to learn, as in an experiment or a policy change without controls."
+    elif learned == {"outcome"}:
+        names, why = ["treatment_learner"], "In this design, only the outcome is learned."
+    else:
+        return
+    if idle := [all_options()[name].word for name in names if spec.is_set(name)]:
+        yield Finding("option_without_effect", "note", f"{quoted(idle)} had no effect on the estimate.", why)
 
 
 def _concentrated(estimation: Estimation) -> Iterator[Finding]:

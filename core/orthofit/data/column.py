@@ -126,7 +126,7 @@ class Column:
     def missing(self) -> Mask:
         return np.isnan(self.values)
 
-    def take(self, rows: Ints) -> "Column":
+    def take(self, rows: Ints | slice) -> "Column":
         return replace(self, values=self.values[rows], obstacles=(), assumptions=(), origins=(), written=None)
 
     def check_usable(self, row_name: Callable[[int], str], kept: Mask | None = None) -> None:

@@ -57,7 +57,7 @@ def split_columns(values: Any, role: str) -> list[tuple[str | None, Any]]:
     """Each column of the input, with its name if it has one."""
     if is_frame(values):
         if hasattr(values, "iloc"):
-            parts = [values.iloc[:, position] for position in range(values.shape[1])]
+            parts = [part for _, part in values.items()]
         else:
             parts = [values[name] for name in values.columns]
         return list(zip(frame_names(values), parts, strict=True))
@@ -100,7 +100,7 @@ def one_dimensional(values: Any, name: str) -> tuple[NDArray[Any], Mask]:
     array = as_array(values, f"'{name}'")
     if array.ndim != 1:
         raise DataError(f"'{name}' must be one column, but its shape is {array.shape}.")
-    if hasattr(values, "isna"):
+    if hasattr(values, "isna") and array.dtype.kind != "f":
         return array, np.asarray(values.isna())
     if array.dtype.kind == "O":
         return array, np.fromiter(map(_is_absent, array), bool, len(array))
@@ -142,7 +142,7 @@ def _natural_column(name: str, values: Any, options: ReadOptions) -> Column:
     if type(dtype).__name__ == "Enum":  # The categories of Polars that have an order.
         labels = [*dtype.categories, ""]
         return category_column(name, np.asarray(values.to_physical().fill_null(-1), np.intp), labels, keep_order=True)
-    if type(dtype).__name__ == "Categorical":  # Those that have none.
+    if type(dtype).__name__ == "Categorical":  # The categories of Polars that have no order.
         return _column_of_levels(name, [level or "" for level in values.to_list()])
     if hasattr(dtype, "categories"):
         categorical = getattr(values, "cat", values)
@@ -163,7 +163,7 @@ def _natural_column(name: str, values: Any, options: ReadOptions) -> Column:
 
 
 def number_column(name: str, numbers: NDArray[Any], options: ReadOptions, absent: Mask | None = None) -> Column:
-    """From integers or floats of any size. `absent` marks any gaps that are not NaN."""
+    """Make a column from integers or floats of any size. `absent` marks any gaps that are not NaN."""
     if absent is not None and absent.any():
         values = as_typed(np.where(absent, numbers.dtype.type(0), numbers))
         values[absent] = np.nan
@@ -217,7 +217,7 @@ def _column_of_objects(name: str, array: NDArray[Any], absent: Mask, options: Re
 
 
 def _looks_coded(column: Column, absent: Mask) -> bool:
-    """Whoever holds a few whole numbers as text, as after astype(str), means them as levels."""
+    """Whether text holds only a few whole numbers, as after astype(str). They are then taken as levels."""
     numbers = column.values[~column.missing]
     whole = column.kind == "number" and np.array_equal(numbers, np.floor(numbers))
     has_marks = not column.obstacles and (column.missing != absent).any()
@@ -225,7 +225,7 @@ def _looks_coded(column: Column, absent: Mask) -> bool:
 
 
 def _column_of_text(name: str, texts: list[str], options: ReadOptions) -> Column:
-    """Typed as a file's cells are, except that a word among words, such as NA, is never a gap."""
+    """Infer the type as for a file's cells, except that in a column of words, a word such as NA is never a gap."""
     if "\0" in "".join(texts):
         raise DataError(f"'{name}' holds binary data, not text.")
     column = typed_columns([name], [[packed(texts)]], options)[0] if texts else None

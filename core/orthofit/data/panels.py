@@ -47,8 +47,8 @@ class Panel(NamedTuple):
             "looks_like_panel",
             "warning",
             f"{self.description}, but the rows are taken as separate.",
-            f"Say that they are the same units over time (--unit {self.unit} --time {self.time}) or, for a policy that "
-            "began at some date, add --model did.",
+            f"Name '{self.unit}' as the unit and '{self.time}' as the time. For a policy that began at some date, also "
+            "choose difference in differences (the model 'did').",
             (self.fix,),
         )
 

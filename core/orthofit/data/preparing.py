@@ -34,7 +34,7 @@ class Selection:
     table: DataTable
     """With the derived columns."""
     columns: Mapping[str, Sequence[Column]]
-    """Under each role's noun, in the rows that are used."""
+    """Under the noun of each role but the controls, in the rows that are used."""
     rows: Ints
     ledger: tuple[LedgerEntry, ...]
     references: Mapping[str, str]
@@ -66,9 +66,11 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     doubts += settle_for_roles(table, columns, rows, preparation)
     doubts = list({each.discreet: each for each in doubts}.values())  # One warning for each column.
     references = {table.column(entry.column).name: entry.level for entry in preparation.references}
-    taken = {role: [column.take(rows) for column in own] for role, own in columns.items()}
+    # The controls are copied into a matrix later. If no row is lost, a view of each is enough until then.
+    of_controls = slice(None) if len(rows) == table.n_rows else rows
+    filled = [_filled(column.take(of_controls)) for column in columns["control"]]
+    taken = {role: [column.take(rows) for column in own] for role, own in columns.items() if role != "control"}
     clustering = next(map(Clustering.of_column, taken["cluster"]), None)
-    filled = [_filled(column) for column in taken["control"]]
     controls = encode_controls(
         [each for own, _ in filled for each in own],
         clustering,
@@ -117,7 +119,23 @@ def prepare(
         ledger=selection.ledger,
         findings=(*selection.findings, *y.findings, *d.findings, *z.findings, *controls.findings),
     )
-    return with_structure(sample.clustered_by(controls.clustering), selection.columns)
+    sample = with_structure(sample.clustered_by(controls.clustering), selection.columns)
+    return sample.noting(*_idle_references(selection, sample, roles))
+
+
+def _idle_references(selection: Selection, sample: Sample, roles: Roles) -> list[Finding]:
+    """Note any reference level that was chosen for a column whose levels are not compared with it."""
+    compared = {each.variable.source for each in sample.observed() if each.variable.level is not None}
+    compared |= {column.name for own in sample.by_role.values() for column in own}
+    compared |= {selection.table.column(name).name for name in roles.further_outcomes}
+    if sample.preparation.references_by == "codes":
+        compared |= sample.control_names
+    idle = [name for name in selection.references if name not in compared]
+    if not idle:
+        return []
+    message = f"The reference level of {quoted(idle)} had no effect on the estimate."
+    remedy = "It matters only for an outcome, a treatment or an instrument that has levels."
+    return [Finding("option_without_effect", "note", message, remedy)]
 
 
 def sample_column(table: DataTable, sample: Sample, name: str, as_groups: bool = False) -> Column:

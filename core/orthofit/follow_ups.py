@@ -13,7 +13,7 @@ from orthofit.postestimation.overlap import Balance, Overlap, balance, overlap
 from orthofit.postestimation.placebo import placebo
 from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
-from orthofit.postestimation.sensitivity import Benchmark, Sensitivity, benchmarks, bias_model
+from orthofit.postestimation.sensitivity import Benchmark, Sensitivity, benchmark, bias_model
 from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.report.captions import by_label
@@ -56,9 +56,8 @@ class WithFollowUps:
         --------
         >>> result.gate("income", quantiles=4).theta  # doctest: +SKIP
         """
-        return captioned(
-            self._fit, complete(varying.gate(self._fit, groups, quantiles, self._fit.chosen_place(treatment)))
-        )
+        found, _ = complete(varying.gate(self._fit, groups, quantiles, self._fit.chosen_place(treatment)))
+        return captioned(self._fit, found)
 
     def blp(self, modifiers: Names | Matrix, treatment: str | int | None = None) -> subgroups.LinearEffect:
         """Fit the effect as a straight-line function of some columns (its best linear predictor).
@@ -78,7 +77,8 @@ class WithFollowUps:
             Its `theta`, `se`, `ci_lower` and `ci_upper` hold the intercept, then a slope for each modifier.
             For a ratio they are those of its logarithm. `effect(rows)` evaluates it.
         """
-        return captioned(self._fit, complete(varying.blp(self._fit, modifiers, self._fit.chosen_place(treatment))))
+        found, _ = complete(varying.blp(self._fit, modifiers, self._fit.chosen_place(treatment)))
+        return captioned(self._fit, found)
 
     def effect_curve(self, variable: str | Vector, treatment: str | int | None = None) -> subgroups.EffectCurve:
         """Trace the effect along one number, with a natural cubic spline.
@@ -98,9 +98,8 @@ class WithFollowUps:
         EffectCurve
             `theta` at each point of `grid`; `simultaneous()` gives a band for the whole curve.
         """
-        return captioned(
-            self._fit, complete(varying.effect_curve(self._fit, variable, self._fit.chosen_place(treatment)))
-        )
+        found, _ = complete(varying.effect_curve(self._fit, variable, self._fit.chosen_place(treatment)))
+        return captioned(self._fit, found)
 
     def heterogeneity(self, learner: Any = None, executor: "Executor | None" = None) -> Heterogeneity:
         """Predict each row's effect by every meta-learner and the causal forest, and compare them on held-out loss.
@@ -170,7 +169,7 @@ class WithFollowUps:
         single, by_level = (0.0, cost) if isinstance(cost, Mapping) else (cost, None)
         options = FollowUps(policy_depth=depth, cost=single, lower_is_better=lower_is_better)
         given = aligned(varying.by_name(self._fit, columns, None), self._fit.sample, "columns")
-        return complete(varying.policy(self._fit, given, options, by_level))
+        return complete(varying.policy(self._fit, given, options, by_level))[0]
 
     def sensitivity(
         self,
@@ -207,9 +206,8 @@ class WithFollowUps:
         --------
         >>> result.sensitivity(cf_y=0.05, cf_d=0.05).ci_lower  # doctest: +SKIP
         """
-        return bias_model(self._fit, self._fit.place_of(treatment)).bounds(
-            FollowUps(cf_y=cf_y, cf_d=cf_d, rho=rho, null=null)
-        )
+        bias = bias_model(self._fit, self._fit.place_of(treatment))
+        return bias.bounds(FollowUps(cf_y=cf_y, cf_d=cf_d, rho=rho, null=null))
 
     def benchmark(self, controls: str | list[str], treatment: str | int | None = None) -> Benchmark:
         """Fit again without some controls, to show how strong a confounder they would have been.
@@ -227,7 +225,7 @@ class WithFollowUps:
             With their `cf_y`, `cf_d` and `rho`, which `sensitivity` takes, and the estimate's change, `delta_theta`.
         """
         group = [controls] if isinstance(controls, str) else controls
-        return complete(benchmarks(self._fit, [group], self._fit.place_of(treatment)))[0]
+        return complete(benchmark(self._fit, group, self._fit.place_of(treatment)))
 
     def baselines(self) -> EstimatesByLabel:
         """Answer the same question by plain regressions.

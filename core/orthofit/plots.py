@@ -6,10 +6,8 @@ from orthofit.errors import OrthofitError, SettingError, quoted
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.chart import Chart
 from orthofit.report.estimate import forest_chart
-from orthofit.report.exhibit import Exhibit
 from orthofit.report.outcomes import outcomes_chart
-from orthofit.report.section import Section
-from orthofit.sections import all_sections, sections_of, suited_sections
+from orthofit.sections import exhibit, sections_of, suited_sections
 from orthofit.work import complete
 
 _ON_REQUEST = ("residuals", "influence", "learners", "repeats", "overlap", "balance", "sensitivity")
@@ -25,8 +23,7 @@ def chart_of(fit: StudyFit, kind: str, place: int) -> Chart:
         return outcomes_chart(fit.outcome_family) if fit.outcomes else forest_chart(fit)
     if kind == "baselines":
         return forest_chart(fit, fit.baselines())
-    sections = {key: all_sections()[key] for key in _ON_REQUEST} | _offered(fit)
-    if kind in sections and (charts := _charts(fit, sections[kind], place)):
+    if kind in (*_ON_REQUEST, *_offered(fit)) and (charts := complete(exhibit(fit, kind, place)).charts):
         return charts[0]
     if kind == "learners":  # With one learner, the comparison of learners is the estimate itself.
         return forest_chart(fit)
@@ -35,20 +32,15 @@ def chart_of(fit: StudyFit, kind: str, place: int) -> Chart:
 
 
 def chart_kinds(fit: StudyFit) -> list[str]:
-    """Sections that fit again are listed without being made."""
+    """The kinds of chart that this fit has. Those in `_REFITS` are slow, so they are listed without being made."""
     kinds = ["forest", "baselines"]
-    for key, section in _offered(fit).items():
+    for key in _offered(fit):
         with suppress(OrthofitError):
-            if section.optional or _charts(fit, section, fit.focus):
+            if key in _REFITS or complete(exhibit(fit, key)).charts:
                 kinds.append(key)
     return kinds
 
 
-def _offered(fit: StudyFit) -> dict[str, Section]:
+def _offered(fit: StudyFit) -> list[str]:
     keys = (*sections_of(fit), *_REFITS)
-    return {key: each for key, each in suited_sections(fit).items() if key in keys}
-
-
-def _charts(fit: StudyFit, section: Section, place: int) -> tuple[Chart, ...]:
-    made = section.make(fit, place)
-    return (made if isinstance(made, Exhibit) else complete(made)).charts
+    return [key for key in suited_sections(fit) if key in keys]

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from orthofit.data.column import Column
+from orthofit.checks.groups import SmallGroupsError
 from orthofit.data.preparing import MISSING_LEVEL, keeping_present
-from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError
 from orthofit.inference.estimates import Estimates
 from orthofit.models import import_from_each_folder
@@ -22,9 +20,10 @@ from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.policy_scores import has_arms
 from orthofit.postestimation.residuals import thinned
 from orthofit.postestimation.row_effects import Heterogeneity, compare_methods
-from orthofit.postestimation.sensitivity import benchmarks, bias_model, has_bounds
+from orthofit.postestimation.sensitivity import benchmark, has_bounds
 from orthofit.postestimation.stability import stability
 from orthofit.postestimation.study_fit import StudyFit
+from orthofit.postestimation.subgroups import Varying
 from orthofit.report import design, folds, heterogeneity, learning, residuals, robustness
 from orthofit.report.estimate import estimate_exhibit
 from orthofit.report.exhibit import Exhibit
@@ -40,123 +39,103 @@ from orthofit.work import Work, complete
 
 import_from_each_folder("exhibits")
 
+Found = TypeVar("Found", bound=Varying | Policy)
+
 _MOST_NUMERIC_LEVELS = 10
+"""A numeric column with more values than this is cut at its quantiles to make subgroups."""
 
 
-def modifier(result: StudyFit, name: str, as_groups: bool | None = False) -> Column:
-    """A column that effects may vary with, in the rows analysed. With None, one with few values becomes groups."""
-    assert result.sample.table is not None
-    own = result.sample.table.column(name)
-    if as_groups is None:
-        as_groups = own.kind == "category" or len(np.unique(thinned(own.values[~own.missing]))) <= _MOST_NUMERIC_LEVELS
-    return varying.named_column(result, name, as_groups)
+def _has_gap(fit: StudyFit) -> bool:
+    return has_gap(fit, complete(fit.cached(baselines)), fit.focus)
 
 
-def _has_gap(result: StudyFit) -> bool:
-    return has_gap(result, complete(result.cached(baselines)), result.focus)
+def _decomposed_gap(fit: StudyFit, place: int) -> Work[Gap]:
+    return gap(fit, (yield from fit.cached(baselines)), place)
 
 
-def _accounted(result: StudyFit, focus: int) -> Work[Gap]:
-    return gap(result, (yield from result.cached(baselines)), focus)
+def _gap(fit: StudyFit, place: int) -> Work[Exhibit]:
+    return gap_exhibit(fit, (yield from fit.cached(_decomposed_gap, place)), fit.labels, place)
 
 
-def _gap(result: StudyFit, focus: int) -> Work[Exhibit]:
-    return gap_exhibit(result, (yield from result.cached(_accounted, focus)), result.labels, focus)
-
-
-def _varying(
-    result: StudyFit, columns: list[Column], show: Callable[[StudyFit], Exhibit], as_peers: bool = True
+def _shown(
+    fit: StudyFit, follow_up: varying.Answer[Found], show: Callable[[StudyFit, Found], Exhibit]
 ) -> Work[Exhibit]:
-    """Any new fit is made here, where the page's workers can share it. The follow-up itself then finds it ready."""
-    fit, added = yield from varying.adjusted_for(result, columns, as_peers)
-    return heterogeneity.with_added_controls(show(fit), result, fit, added, result.focus)
+    """The exhibit of a follow-up that takes columns. It says so if they had to be adjusted for in a new fit."""
+    found, refit = yield from follow_up
+    return heterogeneity.with_added_controls(show(refit, found), fit, refit, found.added_controls)
 
 
-def _subgroups(result: StudyFit, _: int) -> Work[Exhibit]:
-    groups = modifier(result, result.spec.value("subgroups"), None)
-    quantiles = None if groups.kind == "category" else result.spec.follow_ups.quantiles
-
-    def show(fit: StudyFit) -> Exhibit:
-        return heterogeneity.groups_exhibit(
-            fit, complete(varying.gate(result, groups, quantiles, result.chosen_place()))
-        )
-
+def _subgroups(fit: StudyFit, _: int) -> Work[Exhibit]:
+    assert fit.sample.table is not None
+    name = fit.spec.value("subgroups")
+    own = fit.sample.table.column(name)
+    has_levels = own.kind == "category" or len(np.unique(thinned(own.values[~own.missing]))) <= _MOST_NUMERIC_LEVELS
+    groups = varying.named_column(fit, name, has_levels)
+    quantiles = None if has_levels else fit.spec.follow_ups.quantiles
     try:
-        return (yield from _varying(result, [groups], show))
-    except NotEstimableError as refusal:
-        if f"'{MISSING_LEVEL}'" not in str(refusal):
+        follow_up = varying.gate(fit, groups, quantiles, fit.chosen_place())
+    except SmallGroupsError as refusal:
+        if MISSING_LEVEL not in refusal.levels:
             raise
         # The rows with no value are no level of the column, so they cannot be merged with another.
-        fix = keeping_present(result.spec.value("subgroups"))
-        raise NotEstimableError(f"{refusal} Rows with no value can be filtered out.", [fix, *refusal.fixes]) from None
+        raise NotEstimableError(f"{refusal} Rows with no value can be filtered out.", [keeping_present(name)]) from None
+    return _shown(fit, follow_up, heterogeneity.groups_exhibit)
 
 
-def _linear(result: StudyFit, _: int) -> Work[Exhibit]:
-    columns = [modifier(result, name) for name in result.spec.follow_ups.modifiers]
-    return _varying(
-        result,
-        columns,
-        lambda fit: heterogeneity.linear_exhibit(fit, complete(varying.blp(result, columns, result.chosen_place()))),
-    )
+def _linear(fit: StudyFit, _: int) -> Work[Exhibit]:
+    columns = [varying.named_column(fit, name) for name in fit.spec.follow_ups.modifiers]
+    return _shown(fit, varying.blp(fit, columns, fit.chosen_place()), heterogeneity.linear_exhibit)
 
 
-def _curve(result: StudyFit, _: int) -> Work[Exhibit]:
-    column = modifier(result, result.spec.value("curve"))
-    return _varying(
-        result,
-        [column],
-        lambda fit: heterogeneity.curve_exhibit(
-            fit, complete(varying.effect_curve(result, column, result.chosen_place()))
-        ),
-    )
+def _curve(fit: StudyFit, _: int) -> Work[Exhibit]:
+    column = varying.named_column(fit, fit.spec.value("curve"))
+    return _shown(fit, varying.effect_curve(fit, column, fit.chosen_place()), heterogeneity.curve_exhibit)
 
 
-def row_effects(result: StudyFit) -> Work[Heterogeneity]:
-    return replace((yield from result.cached(compare_methods)), estimation=result)
+def row_effects(fit: StudyFit) -> Work[Heterogeneity]:
+    """Each row's effect by every method, with the fit's present level and labels."""
+    return replace((yield from fit.cached(compare_methods)), estimation=fit)
 
 
-def _row_effects(result: StudyFit, _: int) -> Work[Exhibit]:
-    return heterogeneity.row_effects_exhibit((yield from row_effects(result)))
+def _row_effects(fit: StudyFit, _: int) -> Work[Exhibit]:
+    return heterogeneity.row_effects_exhibit((yield from row_effects(fit)))
 
 
-def policy(result: StudyFit) -> Work[Policy]:
+def _asked_rule(fit: StudyFit) -> varying.Answer[Policy]:
+    columns = [varying.named_column(fit, name, None) for name in dict.fromkeys(fit.spec.follow_ups.policy)]
+    return varying.policy(fit, columns, fit.spec.follow_ups)
+
+
+def policy(fit: StudyFit) -> Work[Policy]:
     """The rule for whom to treat that the specification asks for."""
-    return varying.policy(result, _rule_columns(result), result.spec.follow_ups)
+    return (yield from _asked_rule(fit))[0]
 
 
-def _rule_columns(result: StudyFit) -> list[Column]:
-    return [varying.named_column(result, name, None) for name in dict.fromkeys(result.spec.follow_ups.policy)]
-
-
-def _policy(result: StudyFit, _: int) -> Work[Exhibit]:
-    found = yield from policy(result)
-    return (yield from _varying(result, _rule_columns(result), lambda fit: policy_exhibit(fit, found), as_peers=False))
-
-
-def _sensitivity(result: StudyFit, focus: int) -> Work[Exhibit]:
+def _sensitivity(fit: StudyFit, place: int) -> Work[Exhibit]:
     found = []
-    for name in result.spec.follow_ups.benchmarks:
-        assert result.sample.table is not None
-        source = result.sample.table.column(name).name
-        (each,) = yield from result.cached(benchmarks, ((source,),), focus)
-        found.append(replace(each, name=result.labels.get(source, source)))
-    bias = bias_model(result, focus)
-    return robustness.sensitivity_exhibit(bias, bias.bounds(result.spec.follow_ups), found)
+    for name in fit.spec.follow_ups.benchmarks:
+        assert fit.sample.table is not None
+        source = fit.sample.table.column(name).name
+        each = yield from fit.cached(benchmark, (source,), place)
+        found.append(replace(each, name=fit.labels.get(source, source)))
+    return robustness.sensitivity_exhibit(fit, place, found)
 
 
-def _refitted(
-    refit: Callable[[Estimation], Work[dict[str, Estimates]]],
-    show: Callable[[Estimation, dict[str, Estimates], int], Exhibit],
-    result: StudyFit,
-    focus: int,
-) -> Work[Exhibit]:
-    found = yield from result.cached(refit)
-    return show(result, {name: replace(each, level=result.spec.inference.level) for name, each in found.items()}, focus)
+def _refits(fit: StudyFit, refit: Callable[[StudyFit], Work[dict[str, Estimates]]]) -> Work[dict[str, Estimates]]:
+    """The cached refits, at the fit's present confidence level."""
+    found = yield from fit.cached(refit)
+    return {label: replace(each, level=fit.spec.inference.level) for label, each in found.items()}
+
+
+def _stability(fit: StudyFit, place: int) -> Work[Exhibit]:
+    return stability_exhibit(fit, (yield from _refits(fit, stability)), place)
+
+
+def _placebo(fit: StudyFit, place: int) -> Work[Exhibit]:
+    return placebo_exhibit(fit, (yield from _refits(fit, placebo)), place)
 
 
 _ESTIMATES, _LEARNING, _CHECKS, _WHO = "Estimates", "Learners and folds", "Diagnostics", "Who is affected most"
-_stability = partial(_refitted, stability, stability_exhibit)
-_placebo = partial(_refitted, placebo, placebo_exhibit)
 
 _SHARED = {
     "estimate": Section(_ESTIMATES, "Estimate", lambda fit, _: estimate_exhibit(fit, fit.baselines())),
@@ -188,23 +167,24 @@ _SHARED = {
     "subgroups": Section(_WHO, "Subgroup effects", _subgroups, options=("subgroups", "quantiles"), optional=True),
     "linear": Section(_WHO, "Best linear predictor", _linear, options=("modifiers",), optional=True),
     "curve": Section(_WHO, "Effect curve", _curve, options=("curve",), optional=True),
-    "row_effects": Section(_WHO, "Effects row by row", _row_effects, options=("row_effects",), optional=True),
+    # These two are not offered where they cannot be had, but someone who asks for one is told why.
+    "row_effects": Section(
+        _WHO,
+        "Effects row by row",
+        _row_effects,
+        lambda fit: len(fit.sample.treatments) == 1 or fit.spec.follow_ups.row_effects,
+        options=("row_effects",),
+        optional=True,
+    ),
     "policy": Section(
         _WHO,
         "Whom to treat",
-        _policy,
-        # Someone who asks for a rule that cannot be had is told why.
+        lambda fit, _: _shown(fit, _asked_rule(fit), policy_exhibit),
         lambda fit: has_arms(fit.sample) or fit.spec.follow_ups.policy,
         options=("policy", "policy_depth", "cost", "lower_is_better"),
         optional=True,
     ),
-    "sensitivity": Section(
-        "Sensitivity",
-        "Hidden confounding",
-        _sensitivity,
-        has_bounds,
-        options=robustness.OPTIONS,
-    ),
+    "sensitivity": Section("Sensitivity", "Hidden confounding", _sensitivity, has_bounds, options=robustness.OPTIONS),
 }
 
 
@@ -218,37 +198,37 @@ def all_sections() -> Mapping[str, Section]:
 
 
 def _in_order(kinds: Iterable[type[Presentation[Any]]]) -> dict[str, Section]:
-    """By chapter; within each, the estimates, then the models' own sections, then the shared ones."""
+    """The sections by chapter. Within each come the estimates, then the models' own sections, then the shared ones."""
     own = {key: each for kind in kinds for key, each in kind.sections.items()}
     every = {key: _SHARED[key] for key in ("outcomes", "estimate")} | own | _SHARED
     chapters = [each.chapter for each in (*_SHARED.values(), *own.values())]
     return dict(sorted(every.items(), key=lambda item: chapters.index(item[1].chapter)))
 
 
-def suited_sections(result: StudyFit) -> dict[str, Section]:
+def suited_sections(fit: StudyFit) -> dict[str, Section]:
     """The sections that this fit has or can be asked for, in the order in which they are shown."""
-    own = presentation(result)
+    own = presentation(fit)
     lacking = set(_IF_LISTED) - set(own.diagnostics)
-    return {key: each for key, each in _in_order([type(own)]).items() if key not in lacking and each.suits(result)}
+    return {key: each for key, each in _in_order([type(own)]).items() if key not in lacking and each.suits(fit)}
 
 
-def sections_of(result: StudyFit) -> list[str]:
-    """Those that suit the model, and the follow-ups that the specification asks for."""
-    return [key for key, each in suited_sections(result).items() if not each.optional or each.asked_for(result.spec)]
+def sections_of(fit: StudyFit) -> list[str]:
+    """The keys of a report's sections: all that suit the fit, less the optional ones that were not asked for."""
+    return [key for key, each in suited_sections(fit).items() if not each.optional or each.asked_for(fit.spec)]
 
 
-def exhibit(result: StudyFit, key: str) -> Work[Exhibit]:
-    """Most sections are ready at once; those that refit yield their tasks."""
-    made = all_sections()[key].make(result, result.focus)
+def exhibit(fit: StudyFit, key: str, place: int | None = None) -> Work[Exhibit]:
+    """Make a section about one parameter, by default the one in focus. A section that fits again yields its tasks."""
+    made = all_sections()[key].make(fit, fit.place_of(place))
     return made if isinstance(made, Exhibit) else (yield from made)
 
 
-def asked_exhibits(result: StudyFit, also: tuple[str, ...] = ()) -> Work[dict[str, Exhibit]]:
+def asked_exhibits(fit: StudyFit, also: tuple[str, ...] = ()) -> Work[dict[str, Exhibit]]:
     """The model's own sections, the follow-ups that the specification asks for, and any further ones named."""
     exhibits = {}
-    for key in sections_of(result):
-        if key in also or key in presentation(result).sections or all_sections()[key].asked_for(result.spec):
-            exhibits[key] = yield from exhibit(result, key)
+    for key in sections_of(fit):
+        if key in also or key in presentation(fit).sections or all_sections()[key].asked_for(fit.spec):
+            exhibits[key] = yield from exhibit(fit, key)
     return exhibits
 
 
@@ -259,10 +239,10 @@ def follow_ups_asked(spec: Specification) -> dict[str, list[str]]:
     return {key: names for key, names in found.items() if names}
 
 
-def asked_follow_ups(result: StudyFit) -> Work[list[Exhibit]]:
-    """The exhibits of those follow-ups alone."""
+def asked_follow_ups(fit: StudyFit) -> Work[list[Exhibit]]:
+    """The exhibits of the follow-ups that the specification asks for, without the model's own sections."""
     exhibits = []
-    for key in follow_ups_asked(result.spec):
-        if all_sections()[key].suits(result):
-            exhibits.append((yield from exhibit(result, key)))
+    for key in follow_ups_asked(fit.spec):
+        if all_sections()[key].suits(fit):
+            exhibits.append((yield from exhibit(fit, key)))
     return exhibits

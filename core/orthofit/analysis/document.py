@@ -14,7 +14,7 @@ from orthofit.report import outcomes, policy, prose
 from orthofit.report.estimate import descriptives_table, ledger_table
 from orthofit.report.over_time import time_text
 from orthofit.report.references import cited_in
-from orthofit.report.robustness import robustness_text, stated_bounds
+from orthofit.report.robustness import stated_robustness
 from orthofit.report.whole import findings_of
 from orthofit.sections import all_sections, exhibit, sections_of
 from orthofit.work import Work
@@ -27,7 +27,7 @@ def report_of(result: StudyFit, row_level: bool = False) -> Work[Document]:
 
 
 def _report(result: StudyFit, row_level: bool) -> Work[Document]:
-    sample, bounds = result.sample, stated_bounds(result)
+    sample, robustness = result.sample, stated_robustness(result)
     findings = (
         each if row_level else replace(each, message=each.discreet or each.message) for each in findings_of(result)
     )
@@ -38,7 +38,7 @@ def _report(result: StudyFit, row_level: bool) -> Work[Document]:
         *(Paragraph(sentence, lead=True) for each in result.by_outcome for sentence in prose.headlines(each)),
         *([Paragraph(outcomes.outcomes_reading(result.outcome_family))] if result.outcomes else []),
         Paragraph(prose.assumption(result)),
-        *([Paragraph(robustness_text(bounds))] if bounds else []),
+        *([Paragraph(robustness)] if robustness else []),
         Heading("Findings"),
         Bullets(tuple(map(str, findings)) or ("The automatic checks raised no concern.",)),
         *([Paragraph(where_explained(findings_of(result)))] if findings_of(result) else []),
@@ -52,7 +52,7 @@ def _report(result: StudyFit, row_level: bool) -> Work[Document]:
         for key in keys:
             blocks += yield from _section_blocks(result, key, row_level)
     methods = prose.methods_paragraph(result)
-    if bounds:
+    if robustness:
         methods += " Bounds on hidden confounding follow Chernozhukov et al. (2022)."
     if "gap" in sections_of(result):
         methods += " The gap from OLS is taken apart as in Gelbach (2016)."

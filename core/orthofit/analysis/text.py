@@ -7,7 +7,7 @@ from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.outcomes import focus_text, outcomes_reading
 from orthofit.report.over_time import past_text
-from orthofit.report.robustness import robustness_text, stated_bounds
+from orthofit.report.robustness import stated_robustness
 from orthofit.report.whole import findings_of, main_table
 from orthofit.result import DMLResult, fit_of
 from orthofit.sections import asked_exhibits
@@ -42,9 +42,8 @@ def printed(result: StudyFit, exhibits: dict[str, Exhibit], form: str = "text") 
         ]
         parts += [outcomes_reading(result.outcome_family), focus_text(result)] if result.outcomes else []
         parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
-        parts += (
-            [robustness_text(bounds)] if (bounds := stated_bounds(result)) and "sensitivity" not in exhibits else []
-        )
+        if "sensitivity" not in exhibits:
+            parts.append(stated_robustness(result))
         parts += [result.replay.message] if result.replay and result.replay.reproduced else []
         parts += [*(finding.headed for finding in findings_of(result)), where_explained(findings_of(result))]
     for each in (each for key, each in exhibits.items() if key != "outcomes"):  # That table is the first.

@@ -1,5 +1,6 @@
 """The refusal of subgroups that could not each be given an interval that covers."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,17 @@ from orthofit.spec.settings import MOST_GROUPS
 
 _LEAST_CLUSTERS = 5
 _LEAST_FIRST_STAGE_F = 10
+
+
+class SmallGroupsError(NotEstimableError):
+    """Some subgroups, whose `levels` it holds, have too little data for an interval."""
+
+    def __init__(self, name: str, levels: Sequence[str], lack: str) -> None:
+        super().__init__(
+            f"In '{name}', {lack} for {quoted(levels)}, so an interval there would not cover. "
+            "Merge that group with another, or use fewer quantiles."
+        )
+        self.levels = levels
 
 
 def check_groups(estimation: Estimation, groups: Labels, place: int) -> None:
@@ -37,11 +49,8 @@ def check_groups(estimation: Estimation, groups: Labels, place: int) -> None:
 
 def _require(groups: Labels, enough: Mask, lack: str) -> None:
     if not enough.all():
-        short = quoted(level for level, fine in zip(groups.levels, enough, strict=True) if not fine)
-        raise NotEstimableError(
-            f"In '{groups.name}', {lack} for {short}, so an interval there would not cover. "
-            "Merge that group with another, or use fewer quantiles."
-        )
+        short = [level for level, fine in zip(groups.levels, enough, strict=True) if not fine]
+        raise SmallGroupsError(groups.name, short, lack)
 
 
 def _check_each_group(estimation: Estimation, groups: Labels, treatment: int) -> None:

@@ -238,20 +238,15 @@ def bias_model(estimation: Estimation, place: int) -> BiasModel:
     return estimation.cache[BiasModel, place]
 
 
-def benchmarks(estimation: Estimation, groups: Sequence[Sequence[str]], treatment: int = 0) -> Work[list[Benchmark]]:
-    """Refit on the same folds without each group of controls."""
-    full = bias_model(estimation, treatment)
-    works = [_benchmark(estimation, full, group, treatment) for group in groups]
-    return (yield from together(works, "Refitting without the benchmark controls"))
-
-
-def _benchmark(estimation: Estimation, full: BiasModel, group: Sequence[str], treatment: int) -> Work[Benchmark]:
-    sample = estimation.sample
+def benchmark(estimation: Estimation, group: Sequence[str], treatment: int = 0) -> Work[Benchmark]:
+    """Fit again on the same folds without a group of controls, and measure how strong a confounder they make."""
+    sample, full = estimation.sample, bias_model(estimation, treatment)
     known = sample.control_names | {variable.name for variable in sample.controls}
     if unknown := [name for name in group if name not in known]:
         raise SettingError(f"A benchmark must be one of the controls, unlike {quoted(unknown)}.")
-    fewer = sample.without_controls(group)
-    short = BiasModel((yield from fit_nuisances(fewer, estimation.spec, estimation.splits)), treatment)
+    work = fit_nuisances(sample.without_controls(group), estimation.spec, estimation.splits)
+    (refit,) = yield from together([work], "Refitting without the benchmark controls")
+    short = BiasModel(refit, treatment)
     delta = short.differences - full.differences
     outcome_gain, riesz_gain = short.sigma2 - full.sigma2, full.nu2 - short.nu2
     both = (outcome_gain > 0) & (riesz_gain > 0)

@@ -1,8 +1,8 @@
-"""The follow-ups that take columns: finding each column, adjusting for it, and then asking how the effect varies."""
+"""The follow-ups that take columns. Each returns its answer with the fit that gave it, which may have more controls."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from orthofit.checks.groups import check_groups
 from orthofit.checks.modifiers import check_modifier, circular
@@ -20,10 +20,12 @@ from orthofit.postestimation.study_fit import StudyFit
 from orthofit.spec.settings import FollowUps
 from orthofit.work import Work
 
+T = TypeVar("T")
 V = TypeVar("V", bound=subgroups.Varying)
+Answer: TypeAlias = Work[tuple[T, StudyFit]]
 
 _MOST_KEPT = 4
-"""Of the fits with further controls, each of which holds a copy of all the controls."""
+"""How many fits with further controls are cached. Each of them holds a copy of all the controls."""
 
 
 def named_column(fit: StudyFit, name: str, as_groups: bool | None = False) -> Column:
@@ -88,13 +90,13 @@ def _as_used(fit: StudyFit, column: Column) -> Column:
     return rules.as_used(column)
 
 
-def _varying(fit: StudyFit, columns: Sequence[Column], project: Callable[[Estimation], V]) -> Work[V]:
+def _varying(fit: StudyFit, columns: Sequence[Column], project: Callable[[Estimation], V]) -> Answer[V]:
     fit.require("subgroups")
     wider, added = yield from adjusted_for(fit, columns, as_peers=True)
-    return replace(project(wider), added_controls=added)
+    return replace(project(wider), added_controls=added), wider
 
 
-def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -> Work[subgroups.GroupEffects]:
+def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -> Answer[subgroups.GroupEffects]:
     """The effect in each group or, with `quantiles`, in each of that many groups of a number."""
     groups = by_name(fit, groups, quantiles is None)
     if quantiles is None:
@@ -108,7 +110,7 @@ def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -
     return _varying(fit, [column], lambda wider: subgroups.group_effects(wider, labels, place))
 
 
-def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Work[subgroups.LinearEffect]:
+def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Answer[subgroups.LinearEffect]:
     """The effect as a straight-line function of the modifiers."""
     columns = [_as_used(fit, each) for each in aligned(by_name(fit, modifiers, False), fit.sample, "modifiers")]
     encoded = aligned_matrix(columns, fit.sample, "modifiers")
@@ -116,7 +118,7 @@ def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Work[subgroups.Line
     return _varying(fit, columns, lambda wider: subgroups.linear_effect(wider, encoded.matrix, names, place))
 
 
-def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Work[subgroups.EffectCurve]:
+def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Answer[subgroups.EffectCurve]:
     """The effect along one number."""
     column = _numeric(fit, by_name(fit, variable, False), "variable")
     return _varying(fit, [column], lambda wider: subgroups.effect_curve(wider, column.name, column.values, place))
@@ -124,14 +126,14 @@ def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Work[subgro
 
 def policy(
     fit: StudyFit, columns: Sequence[Column], options: FollowUps, by_level: Mapping[Any, float] | None = None
-) -> Work[Policy]:
+) -> Answer[Policy]:
     """The rule for whom to treat, on these columns. Costs `by_level` take the place of the options' one cost."""
     _check_no_outcome(fit, columns)
     check_rule(fit.unlabelled, columns)
     costs = arm_costs(fit.unlabelled.sample, options.cost if by_level is None else by_level)
     wider, added = yield from adjusted_for(fit, columns)
     found = learn_policy(wider, (yield from wider.cached(effect_scores)), columns, options, costs)
-    return replace(found, added_controls=added)
+    return replace(found, added_controls=added), wider
 
 
 def _numeric(fit: StudyFit, values: Any, role: str) -> Column:
@@ -142,7 +144,7 @@ def _numeric(fit: StudyFit, values: Any, role: str) -> Column:
 
 
 def _check_no_outcome(fit: StudyFit, columns: Sequence[Column]) -> None:
-    """The treatment may move the other outcomes too. The one in focus is checked by its values as well."""
+    """Refuse a column that is one of several outcomes, since the treatment may move any of them."""
     for column in columns:
         if fit.outcomes and column.name in fit.outcome_columns:
             raise circular(column.name, column.name)

@@ -11,14 +11,16 @@ from orthofit.errors import quoted
 from orthofit.inference.estimates import Caption
 from orthofit.postestimation.projection import is_mean_curve
 from orthofit.postestimation.row_effects import Heterogeneity
+from orthofit.postestimation.study_fit import StudyFit
 from orthofit.postestimation.subgroups import EffectCurve, GroupEffects, LinearEffect, Varying
 from orthofit.render import numbers
-from orthofit.render.chart import Axis, Band, Bars, Chart, Line, Rule
+from orthofit.render.chart import Axis, Bars, Chart, Rule
 from orthofit.render.notebook import as_table
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.phrases import level_text, p_text, wald_text
+from orthofit.report.phrases import p_text, wald_text
 from orthofit.report.presentation import presentation
+from orthofit.report.prose import for_which
 from orthofit.report.residuals import histogram
 
 V = TypeVar("V", bound=Varying)
@@ -33,16 +35,14 @@ def _verdict(found: Varying) -> str:
     return f"The data are consistent with an effect that does not depend on {found.variable} ({wald_text(test)})."
 
 
-def with_added_controls(
-    exhibit: Exhibit, original: Estimation, refit: Estimation, added: Sequence[str], row: int
-) -> Exhibit:
-    """Says that the exhibit comes from a fit with further controls, if it does, and what they do to the estimate."""
+def with_added_controls(exhibit: Exhibit, original: StudyFit, refit: StudyFit, added: Sequence[str]) -> Exhibit:
+    """Say that the exhibit comes from a fit with further controls, if it does, and what they do to the estimate."""
     if not added:
         return exhibit
-    before, after, one = original.estimates, refit.estimates, len(added) == 1
+    before, after, row, one = original.estimates, refit.estimates, original.focus, len(added) == 1
     sentence = (
         f"{quoted(added)} {'is' if one else 'are'} not among the controls, so this section comes from a new fit that "
-        f"adjusts for {'it' if one else 'them'} too. That fit's overall estimate is "
+        f"adjusts for {'it' if one else 'them'} too. That fit's overall estimate{for_which(original, row)} is "
         f"{numbers.readable(after.theta[row])}, against {numbers.readable(before.theta[row])} in the main result."
     )
     if abs(after.theta[row] - before.theta[row]) > 2 * before.se[row]:
@@ -51,7 +51,7 @@ def with_added_controls(
 
 
 def captioned(estimation: Estimation, found: V) -> V:
-    """With the titles, notes and reference line that its table and its chart need."""
+    """Give varying effects the titles, the notes and the reference line for their table and their chart."""
     place = estimation.names.index(found.treatment) if found.treatment in estimation.names else None
     axis, heading, rules = effect_axis(estimation, place), found.variable, []
     if is_mean_curve(estimation):
@@ -72,7 +72,8 @@ def captioned(estimation: Estimation, found: V) -> V:
         notes.append(f"Also adjusted for {quoted(found.added_controls)}.")
     words = Caption(title, heading, axis, tuple(notes), tuple(rules))
     if isinstance(found, GroupEffects):
-        words = replace(words, across=presentation(estimation).axis, series=found.groups)
+        legend = tuple(f"{found.variable} is {group}" for group in found.groups)
+        words = replace(words, across=presentation(estimation).axis, series=legend)
     return replace(found, caption=words)
 
 
@@ -88,36 +89,27 @@ def linear_exhibit(estimation: Estimation, found: LinearEffect) -> Exhibit:
 
 
 def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
-    words = captioned(estimation, found).caption
-    marks = (
-        Rule("y", found.null),
-        *words.rules,
-        Band(found.grid, *found.simultaneous(), label=f"{level_text(found.level)} simultaneous band"),
-        Line(found.grid, found.theta, label="Effect"),
-    )
     ends = [numbers.readable(value) for value in (found.theta[0], found.grid[0], found.theta[-1], found.grid[-1])]
-    subject = "The ratio" if found.null else "The effect"
-    if len(estimation.names) > 1:
-        subject += f" for {found.treatment}"
+    subject = ("The ratio" if found.null else "The effect") + for_which(
+        estimation, estimation.names.index(found.treatment)
+    )
     course = f"{subject} goes from {ends[0]} where {found.variable} is {ends[1]} to {ends[2]} where it is {ends[3]}."
-    chart = Chart(f"The effect along {found.variable}", course, Axis(found.variable), Axis(words.axis), marks)
+    chart = replace(captioned(estimation, found).chart, title=f"The effect along {found.variable}", description=course)
     return Exhibit("Effect curve", f"{course} {_verdict(found)}", (chart,))
 
 
 def row_effects_exhibit(found: Heterogeneity) -> Exhibit:
-    best, real = found.best, found.p_value < 1 - found.estimation.spec.inference.level
-    table, tried = as_table(found), len(found.methods)
+    best = found.best
+    fit, test = found.estimation, f"{p_text(found.p_value)}, allowing for {len(found.methods)} methods"
     reading = (
-        f"The effect really differs between rows ({p_text(found.p_value)}, allowing for {tried} methods), and the "
-        f"{best.method} has the least held-out loss. Any one row's effect is still very uncertain."
-        if real
-        else f"The differences between rows cannot be told from noise ({p_text(found.p_value)}, allowing for "
-        f"{tried} methods), so do not read the spread below as real."
+        f"The differences between rows cannot be told from noise ({test}), so do not read the spread below as real."
     )
-    axes = (
-        Axis(f"Effect of {found.estimation.names[0]} on {found.estimation.sample.outcome.name}"),
-        Axis("Rows", integer=True),
-    )
+    if found.p_value < 1 - fit.spec.inference.level:
+        reading = (
+            f"The effect really differs between rows ({test}), and the {best.method} has the least held-out loss. "
+            "Any one row's effect is still very uncertain."
+        )
+    axes = Axis(f"Effect of {fit.names[0]} on {fit.sample.outcome.name}"), Axis("Rows", integer=True)
     marks = (Bars(*histogram(best.effects[~np.isnan(best.effects)])), Rule("x", best.mean, "Mean", role="secondary"))
     chart = Chart(f"Predicted effects ({best.method})", f"A histogram of each row's effect. {reading}", *axes, marks)
-    return Exhibit("Effects row by row", reading, (chart,), (table,))
+    return Exhibit("Effects row by row", reading, (chart,), (as_table(found),))

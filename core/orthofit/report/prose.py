@@ -19,6 +19,11 @@ def headlines(estimation: Estimation) -> list[str]:
     return [presentation(estimation).headline(place) or headline(estimation, place) for place in places]
 
 
+def for_which(estimation: Estimation, place: int) -> str:
+    """The words that say which estimate is meant, such as " for horizon 2". With only one, there are none."""
+    return f" for {estimation.names[place]}" if len(estimation.names) > 1 else ""
+
+
 def baseline_entries(parameter: Parameter, baselines: dict[str, Estimates]) -> list[Entry]:
     """What regressions say of the same treatment, if the parameter is an effect in the outcome's units."""
     return labelled_entries(baselines, parameter.treatment, "muted") if parameter.change else []
@@ -26,12 +31,12 @@ def baseline_entries(parameter: Parameter, baselines: dict[str, Estimates]) -> l
 
 def baselines_text(estimation: Estimation, baselines: dict[str, Estimates]) -> str:
     """What regressions give for the same treatments; empty if there is nothing to compare."""
-    figures = []
-    for each in () if estimation.is_curve else estimation.parameters:
-        subject = f" for {each.name}" if len(estimation.names) > 1 else ""
-        for label, found, row, *_ in baseline_entries(each, baselines):
-            figures.append(f"{label}{subject} {readable(found.theta[row])} ({set_text(found, row)})")
-    return f"For comparison: {'; '.join(figures)}." if figures else ""
+    figures = [
+        f"{label}{for_which(estimation, place)} {readable(found.theta[row])} ({set_text(found, row)})"
+        for place, parameter in enumerate(estimation.parameters)
+        for label, found, row, *_ in baseline_entries(parameter, baselines)
+    ]
+    return f"For comparison: {'; '.join(figures)}." if figures and not estimation.is_curve else ""
 
 
 def controls_text(sample: Sample) -> str:

@@ -13,9 +13,10 @@ from orthofit.render.notebook import as_table
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text
+from orthofit.report.prose import for_which
 
 OPTIONS = ("cf_y", "cf_d", "rho", "null", "benchmarks")
-"""Those that ask for the bounds."""
+"""The options that ask for the bounds."""
 
 
 def stated_bounds(fit: StudyFit) -> Sensitivity | None:
@@ -30,7 +31,14 @@ def stated_bounds(fit: StudyFit) -> Sensitivity | None:
     return fit.cache[Sensitivity]
 
 
-def robustness_text(found: Sensitivity) -> str:
+def stated_robustness(fit: StudyFit) -> str:
+    """The sentence on the robustness of the estimate in focus. It is empty if `stated_bounds` gives no bounds."""
+    bounds = stated_bounds(fit)
+    return robustness_text(bounds, for_which(fit, fit.focus)) if bounds else ""
+
+
+def robustness_text(found: Sensitivity, which: str = "") -> str:
+    """The robustness values as a sentence. `which` names the estimate, if there are several."""
     level = level_text(found.level)
     to_interval = (
         f"{found.rv_interval:.1%} would bring the {level} interval there"
@@ -39,13 +47,14 @@ def robustness_text(found: Sensitivity) -> str:
     )
     return (
         f"A hidden confounder would have to account for {found.rv:.1%} of both {found.explained} and "
-        f"{found.confounded} to bring the estimate to {numbers.readable(found.null)}; {to_interval}."
+        f"{found.confounded} to bring the estimate{which} to {numbers.readable(found.null)}; {to_interval}."
     )
 
 
-def sensitivity_exhibit(bias: BiasModel, found: Sensitivity, benchmarks: Sequence[Benchmark] = ()) -> Exhibit:
-    tables = [as_table(found)]
-    reading = robustness_text(found)
+def sensitivity_exhibit(fit: StudyFit, place: int, benchmarks: Sequence[Benchmark]) -> Exhibit:
+    bias = bias_model(fit, place)
+    found = bias.bounds(fit.spec.follow_ups)
+    tables, reading = [as_table(found)], robustness_text(found, for_which(fit, place))
     if benchmarks:
         tables.append(_benchmark_table(bias, found, benchmarks))
         reading = " ".join([reading, *_benchmark_sentences(bias, found, benchmarks)])

@@ -29,7 +29,7 @@ from orthofit.report.over_time import time_text
 from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.presentation import presentation
 from orthofit.report.prose import baseline_entries
-from orthofit.report.robustness import robustness_text, stated_bounds
+from orthofit.report.robustness import stated_bounds, stated_robustness
 from orthofit.report.whole import findings_of
 from orthofit.spec.settings import Learners
 from orthofit.work import Work
@@ -55,12 +55,11 @@ def answer(ticket: int, analysis: Analysis) -> Answer:
 def _answer(fitted: StudyFit) -> Answer:
     sample = fitted.sample
     learning = [prose.learner_text(fitted), prose.splitting_text(fitted)] * bool(fitted.member_names)
-    about = f"For {fitted.names[fitted.focus]}: " if len(fitted.names) > 1 else ""
     return Answer(
         kind=capitalised(fitted.model.effect_name),
         method=" · ".join([f"{prose.count_text(fitted)} rows", prose.controls_text(sample), *learning]),
         effects=tuple(_effect(fitted, *each) for each in enumerate(prose.headlines(fitted))),
-        robustness=about + robustness_text(bounds) if (bounds := stated_bounds(fitted)) else "",
+        robustness=stated_robustness(fitted),
         assumption=prose.assumption(fitted),
         ledger=" ".join(
             filter(

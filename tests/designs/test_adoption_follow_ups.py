@@ -89,6 +89,9 @@ def test_that_gap_and_that_slope_both_allow_for_the_slope_of_a_second_policy():
     assert line.se[1] == pytest.approx(np.sqrt(gap @ groups.vcov @ gap), rel=1e-5)
     # The slope's jackknifed terms do not quite sum to zero, which moves an average of cells very slightly.
     assert line.theta[1] == pytest.approx(gap @ groups.theta, abs=1e-3)
+    for vcov in ("jackknife", "cluster", "hc1"):
+        other = result.with_inference(vcov=vcov)
+        assert [other.theta, *other.gate("south").theta] == pytest.approx([result.theta, *groups.theta], abs=1e-12)
 
 
 @pytest.mark.parametrize(

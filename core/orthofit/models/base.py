@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple
+from functools import wraps
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,9 @@ MODELS: dict[str, type["Model"]] = {}
 """By key, in the order in which they are offered."""
 
 _MOST_STRATIFIERS = 7
+"""Two-valued columns whose combinations still fit in one byte."""
+
+T = TypeVar("T")
 
 
 class Menu(NamedTuple):
@@ -160,3 +164,15 @@ class Model(Declared, ABC):
 def residualise(sample: Sample, fitted: Fitted, role: Role) -> Floats:
     """Rows × columns: what the controls leave of each treatment, or of each instrument."""
     return np.column_stack([values - fitted[Key(role, place)] for _, place, _, values in sample.observed(role)])
+
+
+def cached_on_sample(derive: Callable[[Sample], T]) -> Callable[[Sample], T]:
+    """Decorate a function of a sample alone, so that it is worked out once for each sample."""
+
+    @wraps(derive)
+    def cached(sample: Sample) -> T:
+        if (key := derive.__qualname__) not in sample.cache:
+            sample.cache[key] = derive(sample)
+        return sample.cache[key]
+
+    return cached

@@ -6,12 +6,13 @@ need not be good: whatever remains of the effects is taken out of the residuals 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.data.sample import Sample
+from orthofit.data.sample import Sample, Variable
 from orthofit.numerics.averages import totals
 from orthofit.numerics.products import dots, gram, row_chunks
 
@@ -39,6 +40,13 @@ def with_group_means(x: Floats, columns: Sequence[Floats], groups: Sequence[Ints
     for place, (way, each) in enumerate(sorted(means, key=lambda item: item[0]), x.shape[1]):
         each.take(groups[way], out=wider[:, place], mode="clip")
     return wider
+
+
+def with_level_indicators(sample: Sample, name: str, source: str, codes: Ints) -> Sample:
+    """The sample with an indicator among its controls for each level but the first."""
+    levels = np.arange(1, codes.max() + 1)
+    added = (Variable(f"{name} (level {level})", source, str(level), "0") for level in levels)
+    return replace(sample, x=np.column_stack([sample.x, codes[:, None] == levels]), controls=(*sample.controls, *added))
 
 
 def varying_within(sample: Sample, columns: Floats) -> Floats:

@@ -31,6 +31,11 @@ def totals(groups: Ints, values: ArrayLike | None, count: int = 0) -> Floats:
     return np.asarray(np.bincount(groups, values, count), dtype=float)
 
 
+def divided(numerator: ArrayLike, denominator: Floats) -> Floats:
+    """The quotient, or 0 wherever the denominator is not positive."""
+    return np.divide(numerator, denominator, out=np.zeros(denominator.shape), where=denominator > 0)
+
+
 def column_ranges(matrix: Floats) -> Floats:
     """2 × columns: the least values, then the greatest."""
     n, width = matrix.shape

@@ -16,6 +16,7 @@ from orthofit.models.arms.blocks import clustering_instead, with_blocks
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.randomised import chances, lacking_an_arm, unit_shares, with_assigned_clusters
 from orthofit.models.arms.trial_checks import with_attrition_finding
+from orthofit.models.fixed_effects import with_level_indicators
 from orthofit.numerics.averages import group_means, is_nested, mean, totals
 from orthofit.numerics.distributions import chi2_survival
 from orthofit.sampling.groups import Clustering, intersection, meets_most
@@ -173,13 +174,8 @@ def _as_control(sample: Sample, levels: Clustering) -> Sample:
     held_out_whole = any(is_nested(levels.codes, each.codes) for each in sample.sampling.clusterings)
     if held_out_whole or count > min(_MOST_INDICATORS, sample.n / _ROWS_PER_INDICATOR):
         return _left_out(sample, levels, "its levels are too small to compare the arms within")
-    indicators = (Variable(f"{name} (level {level})", name, str(level), "0") for level in range(1, count))
     message = f"'{name}' is adjusted for as a control, since the arms cannot be compared within each of its levels."
-    return replace(
-        sample,
-        x=np.column_stack([sample.x, levels.codes[:, None] == np.arange(1, count)]),
-        controls=(*sample.controls, *indicators),
-    ).noting(_not_absorbed(message))
+    return with_level_indicators(sample, name, name, levels.codes).noting(_not_absorbed(message))
 
 
 def _left_out(sample: Sample, levels: Clustering, reason: str) -> Sample:

@@ -12,6 +12,7 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.sample import Sample
 from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.models.arms.levels import treated_are
+from orthofit.models.base import cached_on_sample
 from orthofit.models.did.cross_sections import is_one_population, make_up_changes, unit_level_controls, unit_levels
 from orthofit.numerics.averages import totals
 
@@ -34,7 +35,7 @@ class Cell:
     """In a panel, one row for each unit; otherwise, the two groups' rows in the two periods."""
     treated: Mask
     compared: Mask
-    """Of those rows."""
+    """Which of those rows are in the cohort, and which in its comparison group."""
     whole: "Cell | None" = None
     """If this is one subgroup's part of a cell, that cell. The two have the same `rows`."""
     subgroup: Mask | None = None
@@ -56,15 +57,16 @@ class Cell:
 
 
 class Adoption:
-    """Periods are numbered from 0 among those that occur, and a cohort by its first treated period.
+    """When each unit of a sample adopted the treatment, and which rows can be compared.
 
-    Those numbers only give the order. Every distance in time comes from `elapsed`.
+    Periods are numbered from 0 among those that occur, and a cohort by its first treated period. Those numbers only
+    give the order. Every distance in time comes from `elapsed`.
     """
 
     def __init__(self, sample: Sample) -> None:
         if sample.unit is None or sample.time is None:
             raise SettingError("A difference in differences needs the column of the unit, and that of the time.")
-        self.sample, self.unit, self.time = sample, sample.unit, sample.time
+        self.sample, self.unit, self.time, self.weights = sample, sample.unit, sample.time, sample.row_weights
         used = np.bincount(sample.time.index) > 0
         self.period, self.n_periods = (np.cumsum(used) - 1)[sample.time.index], int(used.sum())
         self.elapsed = np.flatnonzero(used)
@@ -74,21 +76,29 @@ class Adoption:
         if not self.labels or n_units * self.n_periods > _MOST_UNIT_PERIODS:
             raise SettingError(f"'{sample.time.name}' has {self.n_periods:,} periods. Use coarser ones, such as years.")
         self.row_at = np.full((n_units, self.n_periods), -1, np.intp)
+        """Units × periods: one of the rows there, or −1 if there is none."""
         self.row_at[self.unit.codes, self.period] = np.arange(sample.n)
         self.is_panel = np.count_nonzero(self.row_at >= 0) == sample.n
         """Whether no unit has several rows in a period."""
         self.first_rows = self.row_at[np.arange(n_units), (self.row_at >= 0).argmax(axis=1)]
         on = sample.d[:, 0] == sample.d.max()
         self.cohort = np.full(n_units, self.n_periods, np.intp)
-        """For each unit; `n_periods` for one that is never treated."""
+        """Each unit's first treated period; `n_periods` for one that is never treated."""
         np.minimum.at(self.cohort, self.unit.codes[on], self.period[on])
+        self.row_cohort = self.cohort[self.unit.codes]
+        self._controls_in: dict[int, Floats] = {}
         if (off_again := ~on & (self.period >= self.row_cohort)).any():
             self._check_not_reversed(on)
             raise self._switching_off(off_again)
 
-    @cached_property
-    def row_cohort(self) -> Ints:
-        return self.cohort[self.unit.codes]
+    @property
+    def peers(self) -> Ints:
+        """For each row, one fixed row of the same unit and period."""
+        return self.row_at[self.unit.codes, self.period]
+
+    def in_first_rows(self, terms: Floats) -> Floats:
+        """Rows × columns, with each unit's total moved to its first row, which stands for it in a panel's cells."""
+        return np.column_stack([totals(self.first_rows[self.unit.codes], each, self.sample.n) for each in terms.T])
 
     def _check_not_reversed(self, on: Mask) -> None:
         """With 1 for yes and 2 for no, a treatment that starts and stays on seems to stop and stay off."""
@@ -147,7 +157,7 @@ class Adoption:
     def _unit_level(self) -> Mask:
         if self.is_panel:
             return np.ones(self.sample.x.shape[1], bool)
-        return unit_level_controls(self.sample.x, self.row_at[self.unit.codes, self.period])
+        return unit_level_controls(self.sample.x, self.peers)
 
     @cached_property
     def changing_controls(self) -> Ints:
@@ -232,7 +242,7 @@ class Adoption:
 
     @property
     def fewest_compared(self) -> int:
-        """The rows that a comparison needs."""
+        """How many rows a comparison group needs."""
         return FEWEST_TO_LEARN_FROM if self.sample.controls else 2
 
     def members(self, cell: Cell) -> Ints:
@@ -250,7 +260,7 @@ class Adoption:
         return np.where(cell.treated | cell.compared, change, 0.0)
 
     def controls(self, cell: Cell) -> Floats:
-        """For the cell's rows. Those that describe a whole unit are as they were in the base period."""
+        """The controls of the cell's rows. Those that describe a whole unit are as they were in the base period."""
         if not self.is_panel:
             x = self.sample.x[cell.rows]
             x[:, self.changing_controls] = self.changing_values(cell, cell.base)
@@ -268,33 +278,22 @@ class Adoption:
         """Each unit's row in that period. A unit without one takes no part there, so any row will do."""
         return np.where(self.row_at[:, period] >= 0, self.row_at[:, period], self.first_rows)
 
-    @cached_property
-    def _controls_in(self) -> dict[int, Floats]:
-        return {}
-
-    @cached_property
-    def weights(self) -> Floats:
-        return np.broadcast_to(1.0, self.sample.n) if self.sample.weights is None else self.sample.weights
-
     def independent(self, rows: Ints) -> int:
-        """How many clusters or, with none, rows these are."""
+        """The number of clusters that these rows lie in or, without clusters, the number of rows."""
         clusters = self.sample.clusters
         return len(rows) if clusters is None else int(np.count_nonzero(np.bincount(clusters[rows])))
 
 
-def adoption_of(sample: Sample) -> Adoption:
-    """Worked out once for each sample."""
-    if "adoption" not in sample.cache:
-        sample.cache["adoption"] = Adoption(sample)
-    return sample.cache["adoption"]
+adoption_of = cached_on_sample(Adoption)
 
 
-def shares_of(found: Adoption, cells: Sequence[Cell]) -> dict[Cell, float]:
+def shares_of(adoption: Adoption, cells: Sequence[Cell]) -> dict[Cell, float]:
     """What each cell counts for in their average."""
-    sizes = np.array([found.weights[found.members(cell)].sum() for cell in cells])
+    sizes = np.array([adoption.weights[adoption.members(cell)].sum() for cell in cells])
     return dict(zip(cells, (sizes / sizes.sum()).tolist(), strict=True))
 
 
 def earlier_by_cohort(cells: Sequence[Cell]) -> dict[int, list[Cell]]:
+    """Each cohort's cells that lie before its base period."""
     earlier = (cell for cell in cells if cell.is_earlier)
     return {cohort: [*own] for cohort, own in groupby(earlier, lambda cell: cell.cohort)}

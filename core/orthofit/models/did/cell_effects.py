@@ -11,12 +11,13 @@ from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.inference.propensity import clipped
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.model import TwoArms
+from orthofit.models.base import Conventions
 from orthofit.models.did.adoption import FEWEST_TO_LEARN_FROM, Adoption, Cell
 from orthofit.models.did.control_slopes import ControlSlopes
 from orthofit.numerics.averages import effective_count, group_means, totals
 
 _FEWEST_FOR_PROPENSITY = 10
-"""On each side. A smaller cohort is adjusted for by the outcome's trend alone."""
+"""Rows needed in each of the two groups. A smaller cohort is adjusted for by the outcome's trend alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +30,12 @@ class CellEffect:
     from_compared: Floats
     outcome_weights: Floats
     n_compared: float
-    """Their effective number."""
+    """The effective number of clusters or rows in the comparison group."""
 
 
 @dataclass(frozen=True, eq=False)
 class Tilt:
-    """A propensity whose odds weight some rows to resemble others."""
+    """A propensity whose odds weight `rows` to resemble the rows of `target`."""
 
     key: Key
     target: Mask
@@ -45,41 +46,41 @@ class Tilt:
 class CellDesign:
     """The nuisances of one cell."""
 
-    found: Adoption
+    adoption: Adoption
     cell: Cell
     slopes: ControlSlopes | None
     """None unless the controls' changes are adjusted for."""
 
     @property
     def _learns_changes(self) -> bool:
-        return self.slopes is not None and len(self.slopes.places) < len(self.found.changing_controls)
+        return self.slopes is not None and len(self.slopes.places) < len(self.adoption.changing_controls)
 
     @property
     def features(self) -> Floats:
-        found, cell, x = self.found, self.cell, self.found.controls(self.cell)
+        adoption, cell, x = self.adoption, self.cell, self.adoption.controls(self.cell)
         if self.slopes is None:
             return x
         # A value that only treated units have is adjusted for by its slope, and would leave them no like units.
         if alike := [place for place in self.slopes.places if not np.ptp(x[cell.compared, place])]:
             x = np.where(np.isin(np.arange(x.shape[1]), alike), 0.0, x)
-        learned = ~np.isin(found.changing_controls, self.slopes.places)
-        before, now = (found.changing_values(cell, period)[:, learned] for period in (cell.base, cell.period))
+        learned = ~np.isin(adoption.changing_controls, self.slopes.places)
+        before, now = (adoption.changing_values(cell, period)[:, learned] for period in (cell.base, cell.period))
         return np.column_stack([x, now, now - before]) if learned.any() else x
 
     def nuisances(self, outcome: LearnerSpec, treatment: LearnerSpec) -> Iterator[tuple[Key, Nuisance]]:
-        found, cell, y = self.found, self.cell, self.outcome
+        adoption, cell, y = self.adoption, self.cell, self.outcome
         learn = partial(Nuisance, rows=cell.rows, x=self.features)
-        what = f"{found.sample.outcome.name}, {found.labels[cell.base]} to {found.labels[cell.period]}"
-        for treated, compared, sign in found.sides(cell):
-            # The treated's own means serve only to carry their effect over to the treated rows of the base period.
-            learns_own = found.is_pooled and not found.make_up_changes and self._enough(treated, FEWEST_TO_LEARN_FROM)
-            label = f"change in {what}" if found.is_panel else what
+        what = f"{adoption.sample.outcome.name}, {adoption.labels[cell.base]} to {adoption.labels[cell.period]}"
+        label = f"change in {what}" if adoption.is_panel else what
+        # The treated's own means serve only to carry their effect over to the treated rows of the base period.
+        needs_own = adoption.is_pooled and not adoption.make_up_changes
+        for treated, compared, sign in adoption.sides(cell):
             yield self.outcome_key(sign, False), learn(label, y, outcome, among=compared)
-            if learns_own:
+            if needs_own and self._enough(treated, FEWEST_TO_LEARN_FROM):
                 yield self.outcome_key(sign, True), learn(label, y, outcome, among=treated)
         for tilt in self.tilts:
             among = tilt.target | tilt.rows
-            label = f"being in cohort {found.labels[cell.cohort]}, of {among.sum():,}"
+            label = f"being in cohort {adoption.labels[cell.cohort]}, of {among.sum():,}"
             yield tilt.key, learn(label, tilt.target.astype(float), treatment, True, among)
 
     def outcome_key(self, sign: float, is_treated: bool) -> Key:
@@ -87,27 +88,27 @@ class CellDesign:
 
     @property
     def outcome(self) -> Floats:
-        """What is learned. Units' levels would only distract a learner, and they cancel in the end."""
-        found, cell = self.found, self.cell
-        y = found.values(cell, found.sample.y if self.slopes is None else self.slopes.outcome)
-        if found.is_panel or found.is_pooled or not found.sample.controls:
+        """The learners' target. It leaves out the units' levels, which would distract them and cancel in the end."""
+        adoption, cell = self.adoption, self.cell
+        y = adoption.values(cell, adoption.sample.y if self.slopes is None else self.slopes.outcome)
+        if adoption.is_panel or adoption.is_pooled or not adoption.sample.controls:
             return y
-        return y - found.unit_levels[found.row_at[found.unit.codes[cell.rows], cell.base]]
+        return y - adoption.unit_levels[adoption.row_at[adoption.unit.codes[cell.rows], cell.base]]
 
     @cached_property
     def tilts(self) -> list[Tilt]:
-        """The first is that of the compared rows in the cell's own period, if it is learned.
+        """The propensities that are learned, if any. The first is for the compared rows in the cell's own period.
 
         Where the make-up changes, each of the other three means is weighted to resemble the treated rows of that
         period (Sant'Anna and Xu 2023). Otherwise one propensity serves both periods, and every cell with those rows.
         """
-        found, cell = self.found, self.cell
-        if not found.sample.controls:
+        adoption, cell = self.adoption, self.cell
+        if not adoption.sample.controls:
             return []
         group = cell.cohort, cell.signature, cell.period if self._learns_changes else None
         pairs = [(cell.treated, cell.compared)]
-        if found.make_up_changes:
-            (target, compared, _), (treated_before, compared_before, _) = found.sides(cell)
+        if adoption.make_up_changes:
+            (target, compared, _), (treated_before, compared_before, _) = adoption.sides(cell)
             pairs = [(target, rows) for rows in (compared, compared_before, treated_before)]
         if not all(self._enough(rows, _FEWEST_FOR_PROPENSITY) for pair in pairs for rows in pair):
             return []
@@ -115,9 +116,9 @@ class CellDesign:
 
     def _enough(self, rows: Mask, least: int) -> bool:
         """Folds that keep units whole need several of them, however many rows each has."""
-        found, own = self.found, self.cell.rows[rows]
-        whole = not found.is_panel and found.folds_keep_units_whole
-        return len(own) >= least and not (whole and found.independent(own) < FEWEST_TO_LEARN_FROM)
+        adoption, own = self.adoption, self.cell.rows[rows]
+        whole = not adoption.is_panel and adoption.folds_keep_units_whole
+        return len(own) >= least and not (whole and adoption.independent(own) < FEWEST_TO_LEARN_FROM)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,25 +127,25 @@ class CellFit:
 
     design: CellDesign
     cell: Cell
-    """The design's own, or one subgroup's part of it."""
+    """The design's own cell, or one subgroup's part of it."""
     fitted: Fitted
-    calibrated: bool
-    as_peers: bool
+    conventions: Conventions
 
     @cached_property
     def weights(self) -> Floats:
-        return self.design.found.weights[self.cell.rows]
+        return self.design.adoption.weights[self.cell.rows]
 
     @property
     def tilts(self) -> list[Tilt]:
-        """The design's, unless nothing at all was learned for the cells."""
+        """The design's propensities, unless nothing at all was learned for the cells."""
         return self.design.tilts if self.fitted else []
 
     def propensity(self, tilt: Tilt) -> Floats:
-        """For all the cell's rows, clipped as the weights use it."""
-        limits = TwoArms.clip if self.as_peers else 0.0, 1 - TwoArms.clip
+        """The propensity of all the cell's rows, clipped as the weights use it."""
+        limits = TwoArms.clip if self.conventions.as_peers else 0.0, 1 - TwoArms.clip
         weights = self.weights * (tilt.target | tilt.rows)
-        return clipped(self.fitted[tilt.key], limits, weights, outside=tilt.rows if self.calibrated else None)
+        outside = tilt.rows if self.conventions.calibrated else None
+        return clipped(self.fitted[tilt.key], limits, weights, outside=outside)
 
     @cached_property
     def _odds(self) -> Floats:
@@ -157,16 +158,16 @@ class CellFit:
     @cached_property
     def shares(self) -> list[tuple[Floats, Floats, float]]:
         """For each mean that is differenced: what the treated and the compared rows count for in it, and its sign."""
-        found, cell, w, tilt = self.design.found, self.cell, self.weights, self._odds
-        if not (found.is_panel or found.is_pooled):
+        adoption, cell, w, tilt = self.design.adoption, self.cell, self.weights, self._odds
+        if not (adoption.is_panel or adoption.is_pooled):
             # Each unit counts for as much in the base as in the cell's own period, so its level cancels exactly.
-            units, own = found.unit.codes[cell.rows], found.in_period(cell)
+            units, own = adoption.unit.codes[cell.rows], adoption.in_period(cell)
             counted = w * tilt * (cell.treated | cell.compared)
             now, before = (totals(units, counted * rows)[units] for rows in (own, ~own))
             tilt = np.where(own, tilt, tilt * now / np.where(before > 0, before, 1.0))
         return [
             (treated * tilt / (w @ (treated * tilt)), compared * tilt / (w @ (compared * tilt)), sign)
-            for treated, compared, sign in found.sides(cell)
+            for treated, compared, sign in adoption.sides(cell)
         ]
 
     @cached_property
@@ -174,7 +175,7 @@ class CellFit:
         """For each row: what its group's mean leaves of its outcome, and the effect that the means imply for it."""
         design = self.design
         residual, gap = design.outcome, np.zeros(len(self.weights))
-        for treated, compared, sign in design.found.sides(self.cell) if self.fitted else ():
+        for treated, compared, sign in design.adoption.sides(self.cell) if self.fitted else ():
             untreated = self.fitted[design.outcome_key(sign, False)]
             own = self.fitted.get(design.outcome_key(sign, True), untreated)
             residual, gap = residual - treated * own - compared * untreated, gap + sign * (own - untreated)
@@ -182,26 +183,26 @@ class CellFit:
 
     def from_base(self, values: Floats) -> Floats:
         """The values less their unit's mean in the base period, unless they are changes already or are pooled."""
-        found = self.design.found
-        if found.is_panel or found.is_pooled:
+        adoption = self.design.adoption
+        if adoption.is_panel or adoption.is_pooled:
             return values
         treated, compared, _ = self.shares[1]
-        return values - group_means(found.unit.codes[self.cell.rows], values, self.weights * (treated + compared))
+        return values - group_means(adoption.unit.codes[self.cell.rows], values, self.weights * (treated + compared))
 
     def difference(self, values: Floats, gap: Floats | None = None) -> CellEffect:
         """The weighted difference in differences of any values, plus the treated's mean of a modelled gap."""
-        cell, clusters, w = self.cell, self.design.found.sample.clusters, self.weights
+        cell, clusters, w = self.cell, self.design.adoption.sample.clusters, self.weights
         theta, terms, loadings, counts = 0.0, np.zeros((2, len(w))), np.zeros(len(w)), []
         values, parts = self.from_base(values), []
         for treated, compared, sign in self.shares:
             parts += [(treated, values, 0, sign), (compared, values, 1, -sign)]
             loadings += sign * (treated - compared)
-            counts.append(
-                effective_count(w * compared if clusters is None else totals(clusters[cell.rows], w * compared))
-            )
+            by_cluster = w * compared if clusters is None else totals(clusters[cell.rows], w * compared)
+            counts.append(effective_count(by_cluster))
         if gap is not None and gap.any():
             # Other packages average it over the treated of both periods, which presumes that their make-up is steady.
-            parts.append((cell.treated / (w @ cell.treated) if self.as_peers else self.shares[0][0], gap, 0, 1.0))
+            over = cell.treated / (w @ cell.treated) if self.conventions.as_peers else self.shares[0][0]
+            parts.append((over, gap, 0, 1.0))
         for share, each, side, direction in parts:
             centre = (w * share) @ each
             theta += direction * centre
@@ -211,9 +212,9 @@ class CellFit:
     @property
     def imbalance(self) -> Floats:
         """How far the effect falls for a unit rise in each of the design's slopes."""
-        found, slopes = self.design.found, self.design.slopes
-        columns = (found.sample.x[:, place] for place in (slopes.places if slopes else ()))
-        return np.array([self.difference(found.values(self.cell, each)).theta for each in columns])
+        adoption, slopes = self.design.adoption, self.design.slopes
+        columns = (adoption.sample.x[:, place] for place in (slopes.places if slopes else ()))
+        return np.array([self.difference(adoption.values(self.cell, each)).theta for each in columns])
 
     @property
     def effect(self) -> CellEffect:

@@ -24,37 +24,39 @@ from orthofit.render.numbers import readable
 
 _BEYOND_CHANCE = 0.01
 _MATERIAL = 0.5
-"""In standard errors of the estimate."""
+"""The user is asked only if the two answers differ by this many standard errors."""
 
 _ROWS_PER_SLOPE, _MOST_SLOPES = 5, 50
 
+_ADJUST, _HOLD_AT_BASE = (("changing_controls", "adjust"),), (("changing_controls", "base"),)
+
 
 class _Slopes(NamedTuple):
-    """Of the outcome's change on the controls' changes, within the treated and within the compared."""
+    """The regression of the outcome's change on the controls' changes, within the treated and within the compared."""
 
     values: Floats
     imbalance: Floats
     """How much more each term changed among the treated."""
     p_value: float
-    """Against the slopes' predicting nothing from that imbalance."""
+    """Of the test that the slopes times that imbalance sum to zero."""
 
 
-def check_separable(found: Adoption) -> None:
+def check_separable(adoption: Adoption) -> None:
     """Refuse a control whose changes cannot be told from the treatment's, whatever their cause."""
-    if len(places := inseparable_controls(found)):
-        names = quoted(dict.fromkeys(found.sample.controls[place].source for place in places))
+    if len(places := inseparable_controls(adoption)):
+        names = quoted(dict.fromkeys(adoption.sample.controls[place].source for place in places))
         raise NotEstimableError(
             f"The change in {names} differs between treated and untreated units, but never between units whose "
             "treatment began together, so its effect cannot be told from the treatment's. Keep only the periods before "
             'it changed. Or, to count its change as part of the effect, set changing controls to "base".',
-            [Fix(f"Count any change in {names} as part of the effect", settings=_answer("base"))],
+            [Fix(f"Count any change in {names} as part of the effect", settings=_HOLD_AT_BASE)],
         )
 
 
 def check_changing_controls(cells: FittedCells) -> None:
     """Ask, if the controls changed differently among the treated, and such changes go with the outcome's."""
-    found, sums, fit = cells.found, cells.sums, cells.fit
-    shares = shares_of(found, cells.treated)
+    adoption, sums, fit = cells.adoption, cells.sums, cells.fit
+    shares = shares_of(adoption, cells.treated)
     slopes = _slopes([fit(cell) for cell in shares], [*shares.values()])
     if not slopes.p_value < _BEYOND_CHANCE:
         return
@@ -68,8 +70,8 @@ def check_changing_controls(cells: FittedCells) -> None:
     if not (gap.p_value[0] < _BEYOND_CHANCE and abs(gap.theta[0]) > _MATERIAL * own.se[0]):
         return
     parts = dict[str, float]()
-    for place, part in zip(np.tile(found.changing_controls, 2), slopes.values * slopes.imbalance, strict=True):
-        source = found.sample.controls[place].source
+    for place, part in zip(np.tile(adoption.changing_controls, 2), slopes.values * slopes.imbalance, strict=True):
+        source = adoption.sample.controls[place].source
         parts[source] = parts.get(source, 0.0) + part
     most = max(map(abs, parts.values()))
     names = quoted(name for name, part in parts.items() if abs(part) > most / 4)
@@ -80,26 +82,22 @@ def check_changing_controls(cells: FittedCells) -> None:
         'cause, such as a second policy, set changing controls to "adjust". If the treatment may have caused it, set '
         'that to "base", which holds every control at its value before the treatment.',
         [
-            Fix(f"The treatment does not affect {names}: adjust for the change", settings=_answer("adjust")),
-            Fix(f"The treatment may affect {names}: use the values before it", settings=_answer("base")),
+            Fix(f"The treatment does not affect {names}: adjust for the change", settings=_ADJUST),
+            Fix(f"The treatment may affect {names}: use the values before it", settings=_HOLD_AT_BASE),
         ],
     )
 
 
-def _answer(value: str) -> tuple[tuple[str, object], ...]:
-    return (("changing_controls", value),)
-
-
 def _changes(fit: CellFit) -> Floats:
     """Rows × terms: the changes of the controls and of their squares that their base values do not predict."""
-    found, cell = fit.design.found, fit.cell
-    centre, spread = found.changing_scales
-    before, now = ((found.changing_values(cell, period) - centre) / spread for period in (cell.base, cell.period))
-    own = found.in_period(cell) & (cell.treated | cell.compared)
+    adoption, cell = fit.design.adoption, fit.cell
+    centre, spread = adoption.changing_scales
+    before, now = ((adoption.changing_values(cell, period) - centre) / spread for period in (cell.base, cell.period))
+    own = adoption.in_period(cell) & (cell.treated | cell.compared)
     changes = np.column_stack([now - before, now**2 - before**2])
     compared = own & cell.compared & (fit.weights > 0)
-    room = min(found.independent(cell.rows[compared]) // _ROWS_PER_SLOPE, _MOST_SLOPES)
-    for given in (np.column_stack([found.controls(cell), before**2]), np.column_stack([before, before**2]), before):
+    room = min(adoption.independent(cell.rows[compared]) // _ROWS_PER_SLOPE, _MOST_SLOPES)
+    for given in (np.column_stack([adoption.controls(cell), before**2]), np.column_stack([before, before**2]), before):
         if given.shape[1] <= room:
             given, weights = given - np.average(given, axis=0, weights=fit.weights * compared), fit.weights * compared
             given *= np.ptp(given[compared], axis=0) > 0
@@ -109,7 +107,7 @@ def _changes(fit: CellFit) -> Floats:
 
 
 def _centred(columns: Floats, groups: Sequence[Mask], weights: Floats) -> Floats:
-    """Less the mean of each row's group, and zero outside the groups."""
+    """The columns less the mean of each row's group, and zero outside the groups."""
     centred = np.zeros_like(columns)
     for rows in groups:
         centred[rows] = columns[rows] - np.average(columns[rows], axis=0, weights=weights[rows])
@@ -118,15 +116,15 @@ def _centred(columns: Floats, groups: Sequence[Mask], weights: Floats) -> Floats
 
 def _slopes(fits: Sequence[CellFit], shares: Sequence[float]) -> _Slopes:
     """One regression over all the treated cells, with a clustered test of the gap that it implies."""
-    found = fits[0].design.found
-    clusters = found.unit.codes if found.sample.clusters is None else found.sample.clusters
-    count = 2 * len(found.changing_controls)
+    adoption = fits[0].design.adoption
+    clusters = adoption.unit.codes if adoption.sample.clusters is None else adoption.sample.clusters
+    count = 2 * len(adoption.changing_controls)
     products, imbalance, mass = np.zeros((count + 1, count + 1)), np.zeros(count), 0.0
 
     def centred(fit: CellFit, changes: Floats) -> Floats:
         """The terms and then the outcome, times the root of each row's weight."""
         columns = np.column_stack([changes, fit.from_base(fit.modelled[0])])
-        return _centred(columns, found.sides(fit.cell)[0][:2], fit.weights) * np.sqrt(fit.weights)[:, None]
+        return _centred(columns, adoption.sides(fit.cell)[0][:2], fit.weights) * np.sqrt(fit.weights)[:, None]
 
     for fit, share in zip(fits, shares, strict=True):
         changes, (treated, compared, _) = _changes(fit), fit.shares[0]

@@ -19,27 +19,26 @@ _MOST_COHORTS_DRAWN = 30
 
 
 def cohorts(result: StudyFit, _: int) -> Exhibit:
-    found, axis = result.family("cohorts"), f"Effect on {result.sample.outcome.name}"
-    entries, overall = entries_of(found), Rule("x", float(result.estimates.theta[0]), "All cohorts", role="secondary")
+    """The average effect in each cohort."""
+    title, entries = "Effects by cohort", entries_of(result.family("cohorts"))
+    overall = Rule("x", float(result.estimates.theta[0]), "All cohorts", role="secondary")
     reading = (
         "Each cohort is the units whose treatment began in the same period. Its effect is an average over its treated "
         "periods, so an early cohort's covers a longer exposure."
     )
-    chart = forest("Effects by cohort", axis, entries[:_MOST_COHORTS_DRAWN], [overall])
-    return Exhibit(
-        "Effects by cohort", reading, (chart,), (interval_table("Effects by cohort", "Treated from", entries),)
-    )
+    chart = forest(title, f"Effect on {result.sample.outcome.name}", entries[:_MOST_COHORTS_DRAWN], [overall])
+    return Exhibit(title, reading, (chart,), (interval_table(title, "Treated from", entries),))
 
 
-def _how_compared(found: Adoption) -> str:
-    if found.is_panel:
+def _how_compared(adoption: Adoption) -> str:
+    if adoption.is_panel:
         return "Each is compared with itself in the period before treatment."
     how = (
         "Each period's rows look like a fresh sample of the same units, so they are pooled as repeated cross-sections."
-        if found.is_pooled
+        if adoption.is_pooled
         else "A unit has several rows in a period, and its mean is compared with its own mean before treatment."
     )
-    if found.make_up_changes:
+    if adoption.make_up_changes:
         how += (
             " The rows' controls differ between periods, so all are weighted to resemble the treated rows "
             "(Sant'Anna and Xu 2023). That assumes that the treatment does not affect the controls."
@@ -48,32 +47,27 @@ def _how_compared(found: Adoption) -> str:
 
 
 def timing(result: StudyFit, _: int) -> Exhibit:
-    found = adoption_of(result.sample)
-    starts, sizes = np.unique(found.cohort, return_counts=True)
-    names = [found.labels[start] if start < found.n_periods else "Never" for start in starts.tolist()]
-    drawn, last = np.unique(np.linspace(0, len(starts) - 1, _MOST_COHORTS_DRAWN).astype(int)), found.n_periods - 1
+    adoption = adoption_of(result.sample)
+    starts, sizes = np.unique(adoption.cohort, return_counts=True)
+    names = [adoption.labels[start] if start < adoption.n_periods else "Never" for start in starts.tolist()]
+    drawn, last = np.unique(np.linspace(0, len(starts) - 1, _MOST_COHORTS_DRAWN).astype(int)), adoption.n_periods - 1
     marks: list[Mark] = []
     for place, start in enumerate(starts[drawn].tolist()):
         marks.append(Line([0, min(start, last)], [place] * 2, role="muted", width=1.2, label="Untreated"))
         if start <= last:
             marks += [Line([start, last], [place] * 2, width=5, label="Treated"), Points([start], [place], radius=4.5)]
-    step = found.n_periods // 8 + 1
-    across = Axis(found.time.name, categories=tuple(label * (at % step == 0) for at, label in enumerate(found.labels)))
+    step = adoption.n_periods // 8 + 1
+    ticks = tuple("" if at % step else label for at, label in enumerate(adoption.labels))
     up = Axis(categories=tuple(f"{names[at]} ({sizes[at]:,})" for at in drawn.tolist()))
-    treated = int(np.count_nonzero(found.cohort <= last))
+    treated = int(np.count_nonzero(adoption.cohort <= last))
     reading = (
-        f"{treated:,} of {counted(len(found.cohort), 'unit')} of '{found.unit.name}' become treated, in "
-        f"{counted(int(np.count_nonzero(starts <= last)), 'cohort')}, over {counted(found.n_periods, 'period')}. "
-    ) + _how_compared(found)
-    table = Table(
-        "Units by cohort", columns("Treated from", "Units"), tuple(zip(names, map(numbers.count, sizes), strict=True))
-    )
-    return Exhibit(
-        "Who is treated when",
-        reading,
-        (Chart("Cohorts, with their units", reading, across, up, tuple(marks)),),
-        (table,),
-    )
+        f"{treated:,} of {counted(len(adoption.cohort), 'unit')} of '{adoption.unit.name}' become treated, in "
+        f"{counted(int(np.count_nonzero(starts <= last)), 'cohort')}, over {counted(adoption.n_periods, 'period')}. "
+    ) + _how_compared(adoption)
+    rows = tuple(zip(names, map(numbers.count, sizes), strict=True))
+    table = Table("Units by cohort", columns("Treated from", "Units"), rows)
+    chart = Chart("Cohorts, with their units", reading, Axis(adoption.time.name, categories=ticks), up, tuple(marks))
+    return Exhibit("Who is treated when", reading, (chart,), (table,))
 
 
 def two_way(result: StudyFit, _: int) -> Exhibit:
@@ -85,38 +79,37 @@ def two_way(result: StudyFit, _: int) -> Exhibit:
         f"Two-way OLS gives {readable(ols.theta[0])} ({set_text(ols)}), {'more' if far else 'less'} than a standard "
         f"error from {readable(own.theta[0])}."
     )
-    found, treated = adoption_of(sample), sample.d[:, 0] == 1
-    if len(np.unique(found.cohort[found.cohort < found.n_periods])) > 1:
+    adoption, treated = adoption_of(sample), sample.d[:, 0] == 1
+    if len(np.unique(adoption.cohort[adoption.cohort < adoption.n_periods])) > 1:
         share = np.mean(result.residuals[1][treated, 0] < -1e-9)
         negative = f", and {share:.0%} of the treated rows a negative one" if share else ""
         reading += (
             " It also compares units that begin treatment with those treated already, whose own effects may be "
             "changing, and it gives long-treated periods little weight"
-            f"{negative}. This estimate "
-            "weights every treated period alike."
+            f"{negative}. This estimate weights every treated period alike."
         )
-    if found.n_periods > 2:
+    if adoption.n_periods > 2:
         reading += " OLS measures from the mean of all earlier periods, and this estimate from the last of them."
     if sample.controls:
         reading += " OLS lets the controls shift the outcome in straight lines, but not give units different trends."
     return Exhibit("Two-way OLS compared", reading)
 
 
-def cohort_findings(found: Adoption, cells: Sequence[Cell]) -> Iterator[Finding]:
+def cohort_findings(adoption: Adoption, cells: Sequence[Cell]) -> Iterator[Finding]:
     """Yield the concerns about an average of these treated cells."""
-    sample = found.sample
+    sample = adoption.sample
     if sample.clustering is None:
         yield Finding(
             "too_few_units",
             "warning",
-            f"'{found.unit.name}' has a single treated or a single untreated unit, so the interval takes the "
+            f"'{adoption.unit.name}' has a single treated or a single untreated unit, so the interval takes the "
             "rows as independent. It leaves out any shock that hit a whole group in one period.",
             "Read it as the least uncertainty that there can be.",
         )
-    used = np.zeros(found.row_at.shape, bool)
+    used = np.zeros(adoption.row_at.shape, bool)
     for cell in cells:
-        used[found.unit.codes[cell.rows[cell.treated]], cell.period] = True
-    if left := int(np.count_nonzero(sample.d[:, 0] * found.weights * ~used[found.unit.codes, found.period])):
+        used[adoption.unit.codes[cell.rows[cell.treated]], cell.period] = True
+    if left := int(np.count_nonzero(sample.d[:, 0] * adoption.weights * ~used[adoption.unit.codes, adoption.period])):
         yield Finding(
             "treated_without_comparison",
             "note",
@@ -124,9 +117,9 @@ def cohort_findings(found: Adoption, cells: Sequence[Cell]) -> Iterator[Finding]
             "or no row in the period before treatment.",
             "The estimate is an average over the others.",
         )
-    lone = sorted({cell.cohort for cell in cells if found.independent(cell.rows[cell.treated]) < 2})
+    lone = sorted({cell.cohort for cell in cells if adoption.independent(cell.rows[cell.treated]) < 2})
     if lone:
-        starts = quoted(found.labels[cohort] for cohort in lone)
+        starts = quoted(adoption.labels[cohort] for cohort in lone)
         yield Finding(
             "tiny_cohorts",
             "note",

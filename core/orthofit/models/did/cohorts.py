@@ -24,7 +24,7 @@ from orthofit.models.did.confounding import treated_trends, trend_confounding
 from orthofit.models.did.control_slopes import ControlSlopes, control_slopes
 from orthofit.models.did.fitted_cells import FittedCells
 from orthofit.models.did.modifiers import modifier_rules
-from orthofit.models.did.sample import arranged_for_adoption, with_indicators
+from orthofit.models.did.sample import adoption_sample, with_indicators
 from orthofit.models.did.varying import varying_effects
 from orthofit.models.requirements import Requirements
 from orthofit.options import declared
@@ -72,28 +72,29 @@ class CohortEffects(Model):
     refusals: ClassVar = dict.fromkeys(("row_effects", "policy"), Reason.TREATED_ONLY)
 
     def prepare(self, sample: Sample) -> Sample:
-        return arranged_for_adoption(super().prepare(sample), self.anticipation)
+        return adoption_sample(super().prepare(sample), self.anticipation)
 
     def fold_groups(self, sample: Sample) -> tuple[Ints | None, Ints | None]:
-        found = adoption_of(sample)
-        ranks = np.unique(found.cohort, return_inverse=True)[1][found.unit.codes] % 128
-        if found.folds_keep_units_whole:
+        adoption = adoption_of(sample)
+        # Strata must fit in one byte, even when doubled below.
+        ranks = np.unique(adoption.cohort, return_inverse=True)[1][adoption.unit.codes] % 128
+        if adoption.folds_keep_units_whole:
             return sample.clusters, ranks
-        return None, 2 * ranks + (found.period >= found.row_cohort.min())
+        return None, 2 * ranks + (adoption.period >= adoption.row_cohort.min())
 
     def cells(self, sample: Sample) -> list[Cell]:
-        """Those with a treated unit, and enough to compare it with."""
+        """The cells that have a treated unit, and enough others to compare it with."""
         if (key := (Cell, self.comparison, self.anticipation)) not in sample.cache:
             sample.cache[key] = self._usable(sample)
         return sample.cache[key]
 
     def _usable(self, sample: Sample) -> list[Cell]:
-        found = adoption_of(sample)
-        cells = [*filter(found.is_usable, found.cells(self.comparison == "not_yet", self.anticipation))]
+        adoption = adoption_of(sample)
+        cells = [*filter(adoption.is_usable, adoption.cells(self.comparison == "not_yet", self.anticipation))]
         if not any(cell.is_treated for cell in cells):
             never = self.comparison == "never"
             raise NotEstimableError(
-                f"No treated period has at least {found.fewest_compared} "
+                f"No treated period has at least {adoption.fewest_compared} "
                 f"{'units that are never treated' if never else 'untreated units'} "
                 "to compare with, that are also seen in the period before treatment. "
                 + ("Compare with units not yet treated." if never else "Add units that were treated later or never."),
@@ -107,12 +108,12 @@ class CohortEffects(Model):
         return cells
 
     def _slopes(self, sample: Sample) -> ControlSlopes | None:
-        found = adoption_of(sample)
-        return control_slopes(found) if self.changing_controls == "adjust" and len(found.changing_controls) else None
+        adjusts = self.changing_controls == "adjust" and len(adoption_of(sample).changing_controls)
+        return control_slopes(sample) if adjusts else None
 
     def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
-        found, slopes = adoption_of(sample), self._slopes(sample)
-        designs = [CellDesign(found, cell, slopes) for cell in self.cells(sample) if sample.controls]
+        adoption, slopes = adoption_of(sample), self._slopes(sample)
+        designs = [CellDesign(adoption, cell, slopes) for cell in self.cells(sample) if sample.controls]
         return dict(pair for design in designs for pair in design.nuisances(outcome, treatment))
 
     def fitted_cells(self, sample: Sample, fitted: Fitted) -> FittedCells:
@@ -127,7 +128,7 @@ class CohortEffects(Model):
         return Effects(
             [cells.average(cells.treated)],
             varying=partial(varying_effects, cells),
-            modifiers=modifier_rules(cells.found, cells.treated, with_indicators if sample.controls else None),
+            modifiers=modifier_rules(cells.adoption, cells.treated, with_indicators if sample.controls else None),
             confounding=lambda *_: trend_confounding(cells),
             confounding_nuisances=partial(treated_trends, cells),
             arms=partial(base_period_arms, cells),
@@ -138,22 +139,22 @@ class CohortEffects(Model):
         return Effects([*map(self.fitted_cells(sample, fitted).average, groups)])
 
     def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
-        found, treated = adoption_of(sample), self.treated_cells(sample)
+        adoption, treated = adoption_of(sample), self.treated_cells(sample)
         by_time: dict[Parameter, list[Cell]] = {}
         by_cohort: dict[Parameter, list[Cell]] = {}
-        for cell in sorted(self.cells(sample), key=found.since):
-            since = found.since(cell)
-            by_time.setdefault(Parameter(f"{since:+d}".replace("+0", "0"), at=since), []).append(cell)
+        for cell in sorted(self.cells(sample), key=adoption.since):
+            since = adoption.since(cell)
+            by_time.setdefault(Parameter(f"{since:+d}" if since else "0", at=since), []).append(cell)
         for cell in treated:
-            by_cohort.setdefault(Parameter(found.labels[cell.cohort]), []).append(cell)
-        families = {
+            by_cohort.setdefault(Parameter(adoption.labels[cell.cohort]), []).append(cell)
+        sets = {
             key: ParameterSet(tuple(groups), partial(self._averages, sample, [*groups.values()]))
             for key, groups in (("event_study", by_time), ("cohorts", by_cohort))
         }
         if not {cell.cohort for cell in treated}.isdisjoint(earlier_by_cohort(self.cells(sample))):
             name = Parameter("From all earlier periods")
-            families["all_earlier"] = ParameterSet((name,), partial(self._from_all_earlier, sample))
-        return families
+            sets["all_earlier"] = ParameterSet((name,), partial(self._from_all_earlier, sample))
+        return sets
 
     def _from_all_earlier(self, sample: Sample, fitted: Fitted) -> Effects:
         cells = self.fitted_cells(sample, fitted)
@@ -168,15 +169,15 @@ class CohortEffects(Model):
         return {"Two-way OLS": [with_unit_and_time_effects(sample)]}
 
     def check_fit(self, sample: Sample, splits: Sequence[Fitted]) -> None:
-        found, cells = adoption_of(sample), self.treated_cells(sample)
-        if found.independent(np.concatenate([cell.rows[cell.treated] for cell in cells])) < 2:
+        adoption, cells = adoption_of(sample), self.treated_cells(sample)
+        if adoption.independent(np.concatenate([cell.rows[cell.treated] for cell in cells])) < 2:
             raise NotEstimableError(
                 "The estimate would rest on one treated unit or cluster, whose effect cannot be told from whatever "
                 "else set it apart. Use data with at least two that have untreated units to compare with."
             )
-        if self.changing_controls != "base" and len(found.changing_controls):
-            check_separable(found)
-        if self.changing_controls == "ask" and len(found.changing_controls):
+        if self.changing_controls != "base" and len(adoption.changing_controls):
+            check_separable(adoption)
+        if self.changing_controls == "ask" and len(adoption.changing_controls):
             check_changing_controls(self.fitted_cells(sample, splits[0]))
         self.check_overlap(sample, splits[0])
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.crossfit.nuisances import Key, Nuisance
-from orthofit.inference.confounding import Confounding, SensitivityTerms
+from orthofit.inference.confounding import OF_OUTCOME, Confounding, SensitivityTerms
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.did.adoption import Cell, shares_of
 from orthofit.models.did.cell_effects import CellFit
@@ -20,17 +20,15 @@ _FEWEST_FOR_TREND, _UNITS_PER_CONTROL = 30, 5
 
 def treated_trends(cells: FittedCells, learner: LearnerSpec) -> dict[Key, Nuisance]:
     """In a panel, each cohort's own change given the controls. The estimate does not need it, but the bounds do."""
-    if not (cells.found.is_panel and cells.found.sample.controls):
+    if not (cells.adoption.is_panel and cells.adoption.sample.controls):
         return {}
     trends = {}
     for cell in cells.treated:
         fit = cells.fit(cell)
-        x, count = fit.design.features, np.count_nonzero(cell.treated * fit.weights)
+        x, y, count = fit.design.features, fit.design.outcome, np.count_nonzero(cell.treated * fit.weights)
         if count >= max(_FEWEST_FOR_TREND, _UNITS_PER_CONTROL * x.shape[1]):
-            label = f"change in cohort {cells.found.labels[cell.cohort]}"
-            trends[_trend_key(cell)] = Nuisance(
-                label, fit.design.outcome, learner, among=cell.treated, rows=cell.rows, x=x
-            )
+            label = f"change in cohort {cells.adoption.labels[cell.cohort]}"
+            trends[_trend_key(cell)] = Nuisance(label, y, learner, among=cell.treated, rows=cell.rows, x=x)
     return trends
 
 
@@ -40,10 +38,8 @@ def _trend_key(cell: Cell) -> Key:
 
 def trend_confounding(cells: FittedCells) -> Confounding:
     """Each cell has a bound of its own, and the estimate's is their average."""
-    parts = (_terms(cells.fit(cell), share) for cell, share in shares_of(cells.found, cells.treated).items())
-    if cells.found.is_panel:
-        return Confounding(parts, _OF_WEIGHTS, explained=_OF_CHANGE)
-    return Confounding(parts, _OF_WEIGHTS)
+    parts = (_terms(cells.fit(cell), share) for cell, share in shares_of(cells.adoption, cells.treated).items())
+    return Confounding(parts, _OF_WEIGHTS, explained=_OF_CHANGE if cells.adoption.is_panel else OF_OUTCOME)
 
 
 def _terms(fit: CellFit, share: float) -> SensitivityTerms:
@@ -56,7 +52,7 @@ def _residual(fit: CellFit) -> Floats:
     design, residual = fit.design, fit.from_base(fit.modelled[0])
     if (trend := fit.fitted.get(_trend_key(fit.cell))) is not None:
         return np.where(fit.cell.treated, design.outcome - trend, residual)
-    for treated, compared, sign in design.found.sides(fit.cell):
+    for treated, compared, sign in design.adoption.sides(fit.cell):
         for rows, is_treated in ((treated, True), (compared, False)):
             if design.outcome_key(sign, is_treated) not in fit.fitted:
                 residual = residual - rows * mean(residual, fit.weights * rows)
@@ -69,14 +65,14 @@ def _riesz_terms(fit: CellFit, weights: Floats) -> Floats:
     Where one propensity gives all the weights, they are 2 m(α) − α², which errors in it move only to second order.
     Here m(α) is the sum of the weights that a treated row would get in each of the means that are differenced.
     """
-    found, cell, total = fit.design.found, fit.cell, weights.sum()
+    adoption, cell, total = fit.design.adoption, fit.cell, weights.sum()
     squares = (total * sum(treated + compared for treated, compared, _ in fit.shares)) ** 2
-    if not fit.tilts or found.make_up_changes or not (found.is_panel or found.is_pooled):
+    if not fit.tilts or adoption.make_up_changes or not (adoption.is_panel or adoption.is_pooled):
         return squares
     propensity = fit.propensity(fit.tilts[0])
     odds = propensity / (1 - propensity)
     would_get = np.zeros(len(odds))
-    for treated, compared, _ in found.sides(cell):
+    for treated, compared, _ in adoption.sides(cell):
         would_get += total / (weights @ treated) + odds * total / (weights @ (odds * compared))
     debiased = 2 * cell.treated * total / (weights @ cell.treated) * would_get - squares
     return debiased if mean(debiased, weights) > 0 else squares

@@ -23,6 +23,7 @@ _MAKE_UP_LEVEL = 0.05
 """Taking a steady make-up for a changing one costs only a little precision, so the test need not be strict."""
 
 _MOSTLY_CONSTANT, _MOST_VARIANCE_WITHIN = 0.8, 0.1
+"""A unit's control is constant in that share of unit-periods, and has at most this share of its variance within."""
 
 
 def is_one_population(sample: Sample, units: Ints, periods: Ints, cohorts: Ints) -> bool:

@@ -28,6 +28,8 @@ _ENOUGH_FOR_WALD, _CLUSTERS_PER_PERIOD = 20, 2
 
 
 class TrendTest(NamedTuple):
+    """The test of parallel trends before the treatment."""
+
     p_value: float
     text: str
     """The statistic and the p-value, for a reader."""
@@ -39,6 +41,11 @@ def model_of(result: Estimation) -> CohortEffects:
     return result.model
 
 
+def event_times(result: Estimation) -> list[float]:
+    """The periods since treatment began, for each estimate of the event study."""
+    return [each.at or 0.0 for each in result.families["event_study"].parameters]
+
+
 def _sums(result: Estimation) -> CellSums:
     return model_of(result).fitted_cells(result.sample, result.fitted[0]).sums
 
@@ -46,9 +53,9 @@ def _sums(result: Estimation) -> CellSums:
 def earlier_trends(result: Estimation) -> TrendTest | None:
     """The test that the event study is zero in every period before the base; None if there is none."""
     sums = _sums(result)
-    found, by_time = sums.found, dict[int, list[Cell]]()
+    adoption, by_time = sums.adoption, dict[int, list[Cell]]()
     for cell in (cell for cell in sums.cells if cell.is_earlier):
-        by_time.setdefault(found.since(cell), []).append(cell)
+        by_time.setdefault(adoption.since(cell), []).append(cell)
     if not by_time:
         return None
     least = max(_ENOUGH_FOR_WALD, _CLUSTERS_PER_PERIOD * len(by_time))
@@ -59,11 +66,11 @@ def earlier_trends(result: Estimation) -> TrendTest | None:
     # among the single periods.
     coefficients = {cell: np.zeros(len(by_time) + 1) for own in by_time.values() for cell in own}
     for place, own in enumerate(by_time.values(), 1):
-        for cell, share in shares_of(found, own).items():
+        for cell, share in shares_of(adoption, own).items():
             coefficients[cell][place] = share
-    shares = shares_of(found, [*coefficients])
+    shares = shares_of(adoption, [*coefficients])
     for own in earlier_by_cohort(sums.cells).values():
-        times = np.array([found.between(cell.base, cell.period) for cell in own])
+        times = np.array([adoption.between(cell.base, cell.period) for cell in own])
         for cell, lever in zip(own, times - times.sum() / (len(own) + 1), strict=True):
             coefficients[cell][0] = lever * np.mean([shares[each] for each in own])
     drift, *single = sums.estimates(coefficients, 0.95, own_trend=True).p_value
@@ -75,7 +82,7 @@ def _shift_from_base(result: Estimation) -> Estimates:
     """The estimate, less that measured from all earlier periods."""
     sums = _sums(result)
     earlier, coefficients = earlier_by_cohort(sums.cells), dict[Cell, Floats]()
-    for cell, share in shares_of(sums.found, [each for each in sums.cells if each.is_treated]).items():
+    for cell, share in shares_of(sums.adoption, [each for each in sums.cells if each.is_treated]).items():
         for each in (own := earlier.get(cell.cohort, [])):
             coefficients[each] = coefficients.get(each, np.zeros(1)) + share / (len(own) + 1)
     return sums.estimates(coefficients, 0.95, own_trend=True)
@@ -84,9 +91,7 @@ def _shift_from_base(result: Estimation) -> Estimates:
 def _earlier_rows(result: Estimation) -> list[int]:
     """The places in the event study of the periods before the base."""
     first_reaction = -result.spec.value("anticipation")
-    return [
-        row for row, each in enumerate(result.families["event_study"].parameters) if (each.at or 0) < first_reaction
-    ]
+    return [row for row, since in enumerate(event_times(result)) if since < first_reaction]
 
 
 def rests_on_base(result: Estimation) -> bool:

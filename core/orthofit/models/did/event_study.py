@@ -6,7 +6,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
 from orthofit.inference.estimates import Estimates
 from orthofit.models.did.adoption import adoption_of, shares_of
-from orthofit.models.did.earlier_periods import earlier_trends, model_of, rests_on_base
+from orthofit.models.did.earlier_periods import earlier_trends, event_times, model_of, rests_on_base
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Rule
@@ -18,15 +18,10 @@ from orthofit.report.phrases import counted, level_text, set_text
 _FEW_DEGREES = 5
 
 
-def event_times(result: Estimation) -> list[float]:
-    """The periods since treatment began, for each estimate of the event study."""
-    return [each.at or 0.0 for each in result.families["event_study"].parameters]
-
-
 def base_times(result: Estimation) -> list[int]:
     """The event times of the cohorts' base periods, in order. They differ only where the periods have gaps."""
-    found, cells = adoption_of(result.sample), model_of(result).cells(result.sample)
-    return sorted({found.between(cell.cohort, cell.base) for cell in cells})
+    adoption, cells = adoption_of(result.sample), model_of(result).cells(result.sample)
+    return sorted({adoption.between(cell.cohort, cell.base) for cell in cells})
 
 
 def _worth_drawing(found: Estimates) -> list[int]:
@@ -86,24 +81,22 @@ def base_period(result: StudyFit, _: int) -> Exhibit:
 def departures(result: StudyFit, _: int) -> Exhibit:
     """A drift of δ a period biases each cell by δ times its distance from the base (Rambachan and Roth 2023)."""
     sample, own = result.sample, result.estimates
-    cells = model_of(result).treated_cells(sample)
-    found = adoption_of(sample)
-    distance = sum(share * found.between(cell.base, cell.period) for cell, share in shares_of(found, cells).items())
+    adoption = adoption_of(sample)
+    shares = shares_of(adoption, model_of(result).treated_cells(sample))
+    distance = sum(share * adoption.between(cell.base, cell.period) for cell, share in shares.items())
     theta, margin = abs(own.theta[0]), max(own.ci_lower[0], -own.ci_upper[0], 0.0)
     reading = (
         f"If, without treatment, {sample.outcome.name} would have {'risen' if own.theta[0] > 0 else 'fallen'} by "
         f"{readable(theta / distance)} a period in treated units relative to the others, the true effect would be zero"
-    ) + (
-        f"; {readable(margin / distance)} a period would bring the interval to zero."
-        if margin
-        else ". The interval includes zero already."
     )
+    if margin:
+        reading += f"; {readable(margin / distance)} a period would bring the interval to zero."
+    else:
+        reading += ". The interval includes zero already."
+    drift = "Difference in trends, per period, that would"
     rows = [
-        ("Difference in trends, per period, that would explain the estimate", numbers.rounded(theta / distance)),
-        (
-            f"Difference in trends, per period, that would bring the {level_text(own.level)} interval to zero",
-            numbers.rounded(margin / distance),
-        ),
+        (f"{drift} explain the estimate", numbers.rounded(theta / distance)),
+        (f"{drift} bring the {level_text(own.level)} interval to zero", numbers.rounded(margin / distance)),
     ]
     since, base = np.array(event_times(result)), base_times(result)[-1]
     if (since < base).any():
@@ -115,8 +108,5 @@ def departures(result: StudyFit, _: int) -> Exhibit:
                 f" The first is {readable(theta / distance / largest, 2)} times the largest change between "
                 "periods before treatment, which is itself estimated with noise."
             )
-    return Exhibit(
-        "Departures from parallel trends",
-        reading,
-        tables=(Table("Parallel trends", columns("Quantity", "Value"), tuple(rows)),),
-    )
+    table = Table("Parallel trends", columns("Quantity", "Value"), tuple(rows))
+    return Exhibit("Departures from parallel trends", reading, tables=(table,))

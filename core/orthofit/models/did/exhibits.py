@@ -10,8 +10,8 @@ from orthofit.inference.estimates import Caption
 from orthofit.models.did.adoption import adoption_of
 from orthofit.models.did.cohort_exhibits import cohort_findings, cohorts, timing, two_way
 from orthofit.models.did.cohorts import CohortEffects, two_by_two_counts
-from orthofit.models.did.earlier_periods import earlier_period_findings
-from orthofit.models.did.event_study import base_period, base_times, departures, event_study, event_times
+from orthofit.models.did.earlier_periods import earlier_period_findings, event_times
+from orthofit.models.did.event_study import base_period, base_times, departures, event_study
 from orthofit.models.did.model import SharedControls
 from orthofit.render.chart import Rule
 from orthofit.report.phrases import counted
@@ -23,6 +23,7 @@ class PolicyChangePresentation(Presentation[CohortEffects], model=CohortEffects)
     """Adds the event study, the cohorts and the checks of parallel trends."""
 
     short_name, diagnostics, checks = "DiD", (), (undeclared_clusters,)
+    whom = " in the treated units' treated periods"
     sections: ClassVar = {
         "event_study": Section("Estimates", "Event study", event_study, lambda fit: len(event_times(fit)) > 1),
         "cohorts": Section(
@@ -47,10 +48,6 @@ class PolicyChangePresentation(Presentation[CohortEffects], model=CohortEffects)
     def findings(self) -> Iterator[Finding]:
         yield from cohort_findings(adoption_of(self.sample), self.model.treated_cells(self.sample))
         yield from earlier_period_findings(self.fit)
-
-    @property
-    def whom(self) -> str:
-        return " in the treated units' treated periods"
 
     def assumption(self) -> str:
         like = " with the same controls" if self.sample.controls else ""

@@ -17,10 +17,10 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.inference.estimates import Estimates
 from orthofit.models.did.adoption import Adoption, Cell
 from orthofit.models.did.cell_effects import CellEffect
-from orthofit.numerics.averages import effective_count, totals
+from orthofit.numerics.averages import divided, effective_count, totals
 from orthofit.numerics.products import dots, mix
 
-ENOUGH_TO_SHOW_SPREAD = 10
+_ENOUGH_TO_SHOW_SPREAD = 10
 """A cohort with an effective number of clusters below this borrows its noise."""
 
 _PRIOR_PERIODS = 6.0
@@ -58,9 +58,9 @@ class _Variance(NamedTuple):
 class CellSums:
     """Weighted sums of the effects in some cells."""
 
-    found: Adoption
+    adoption: Adoption
     cells: Sequence[Cell]
-    """Every usable one, by cohort and then by period."""
+    """Every usable cell, by cohort and then by period."""
     effect: Callable[[Cell], CellEffect]
 
     def estimates(self, coefficients: Mapping[Cell, Floats], level: float, own_trend: bool = False) -> Estimates:
@@ -74,16 +74,16 @@ class CellSums:
             every = [*own]
             if not (used := [cell for cell in every if cell in coefficients]):
                 continue
-            is_small = self.found.sample.clusters is not None and self.sizes(used[-1:])[0] < ENOUGH_TO_SHOW_SPREAD
-            by_cluster = self._remembered if is_small else self._by_cluster
-            effects = {
-                cell: by_cluster(cell) for cell in every if cell in coefficients or (is_small and cell.is_earlier)
-            }
+            is_small = self.adoption.sample.clusters is not None and self.sizes(used[-1:])[0] < _ENOUGH_TO_SHOW_SPREAD
+            by_cluster = self._cached_by_cluster if is_small else self._by_cluster
+            needed = [cell for cell in every if cell in coefficients or (is_small and cell.is_earlier)]
+            effects = {cell: by_cluster(cell) for cell in needed}
             for cell in used:
                 places = np.flatnonzero(coefficients[cell])
                 weight = coefficients[cell][places, None]
                 theta[places] += weight[:, 0] * effects[cell].theta
-                for side in effects[cell].sides[is_small:]:
+                treated, compared = effects[cell].sides
+                for side in [compared] if is_small else [treated, compared]:
                     # A mean lies closer to its own clusters than the truth does.
                     influence[places] += weight * side.influence / np.sqrt(np.maximum(1 - side.share, 1e-9))
                     shares[places] += np.abs(weight) * side.share
@@ -104,20 +104,20 @@ class CellSums:
 
     @cached_property
     def _clusters(self) -> Ints:
-        clusters = self.found.sample.clusters
-        return np.arange(self.found.sample.n) if clusters is None else clusters
+        clusters = self.adoption.sample.clusters
+        return np.arange(self.adoption.sample.n) if clusters is None else clusters
 
     @property
     def _count(self) -> int:
-        clustering = self.found.sample.clustering
-        return self.found.sample.n if clustering is None else len(clustering.labels)
+        clustering = self.adoption.sample.clustering
+        return self.adoption.sample.n if clustering is None else len(clustering.labels)
 
     def _totals(self, cell: Cell, values: Floats | Mask) -> Floats:
-        return totals(self._clusters[cell.rows], self.found.weights[cell.rows] * values, self._count)
+        return totals(self._clusters[cell.rows], self.adoption.weights[cell.rows] * values, self._count)
 
     def _by_cluster(self, cell: Cell) -> _ByCluster:
         effect = self.effect(cell)
-        shares = np.abs(effect.outcome_weights) / (1 if self.found.is_panel else 2)
+        shares = np.abs(effect.outcome_weights) / (1 if self.adoption.is_panel else 2)
         treated, compared = (
             _Side(self._totals(cell, terms), self._totals(cell, shares * rows))
             for terms, rows in ((effect.from_treated, cell.treated), (effect.from_compared, cell.compared))
@@ -125,7 +125,7 @@ class CellSums:
         return _ByCluster(cell, effect.theta, (treated, compared))
 
     @cached_property
-    def _remembered(self) -> Callable[[Cell], _ByCluster]:
+    def _cached_by_cluster(self) -> Callable[[Cell], _ByCluster]:
         """A small cohort's earlier cells are needed again for each of its intervals."""
         return cache(self._by_cluster)
 
@@ -135,7 +135,7 @@ class CellSums:
 
         def sums(cell: Cell) -> Floats:
             rows = cell.treated | cell.compared
-            return np.array([self._totals(cell, rows), self._totals(cell, rows * self.found.weights[cell.rows])])
+            return np.array([self._totals(cell, rows), self._totals(cell, rows * self.adoption.weights[cell.rows])])
 
         return cache(sums)
 
@@ -143,33 +143,30 @@ class CellSums:
         """What one cohort's treated clusters add to each sum's variance, and how many clusters lent their noise."""
         (own, own_shares), (lent, lent_shares) = np.array([each.sides for each in effects]).transpose(1, 2, 0, 3)
         # Cells × clusters: each one's change, less the mean change of its side.
-        own, lent = (
-            np.divide(a, b, out=np.zeros_like(a), where=b > 0) for a, b in ((own, own_shares), (lent, lent_shares))
-        )
+        own, lent = divided(own, own_shares), divided(lent, lent_shares)
         present, treated = lent_shares > 0, own_shares.any(axis=0)
         by_size = self._noise_by_size(effects, lent, present)
         # The mean of a side is itself noisy, which adds to each change or, for its large clusters, takes away.
         expected = _about_mean(lent_shares, by_size)
-        standard = np.divide(lent, np.sqrt(expected), out=np.zeros_like(lent), where=present & (expected > 0))
+        standard = divided(lent, np.sqrt(expected) * present)
         covered = mix(np.abs(weights), present * 1.0)
         lends = (covered > 0) & (covered >= _LEAST_PRESENT * covered.max(axis=1, keepdims=True))
-        stretch = np.divide(
-            np.abs(weights).sum(axis=1, keepdims=True), covered, out=np.zeros_like(covered), where=lends
-        )
+        stretch = divided(np.abs(weights).sum(axis=1, keepdims=True), covered * lends)
         n_lenders = lends.sum(axis=1)
         each = ((mix(weights, standard) * stretch) ** 2).sum(axis=1) / np.maximum(n_lenders, 1)
         shares = mix(np.abs(weights), own_shares) / np.maximum(np.abs(weights).sum(axis=1, keepdims=True), 1e-300)
         variance = each * dots(shares**2, by_size[None])[:, 0]
 
+        # Scale that by how noisy the cohort was before its treatment, relative to the lenders.
         earlier = np.array([effect.cell.is_earlier for effect in effects])
-        times = np.array([self.found.between(effect.cell.base, effect.cell.period) for effect in effects])[earlier]
+        times = np.array([self.adoption.between(effect.cell.base, effect.cell.period) for effect in effects])[earlier]
         if is_lone := np.count_nonzero(treated) == 1:
             own = own_shares * np.array([effect.theta for effect in effects])[:, None]
             expected = by_size + dots(lent_shares**2, by_size[None])
         else:
             expected = _about_mean(own_shares, by_size)
         seen = (own_shares > 0) & (expected > 1e-9 * by_size)
-        own = np.divide(own, np.sqrt(expected.clip(1e-300)), out=np.zeros_like(own), where=seen)
+        own = divided(own, np.sqrt(expected.clip(1e-300)) * seen)
         paths = ((own, seen), (standard, present))
         (noise, periods), (usual, usual_periods) = (
             _path_noise(values[earlier], where[earlier], times, own_trend and is_lone) for values, where in paths
@@ -187,7 +184,7 @@ class CellSums:
         """Each cluster's variance up to a factor: a constant, plus terms in one over its weight and over its rows."""
         sums = np.array([self._weight_sums(each.cell) for each in effects])
         (weight, squares), cells = sums.sum(axis=0), np.count_nonzero(sums[:, 0], axis=0)
-        inverse = np.divide(1.0, weight, out=np.zeros(self._count), where=weight > 0)
+        inverse = divided(1.0, weight)
         terms = np.column_stack([weight > 0, cells * inverse, cells * squares * inverse**2])
         donors = present.any(axis=0)
         noise = (changes**2).sum(axis=0)[donors] / present.sum(axis=0)[donors]
@@ -203,9 +200,8 @@ def _variance_slopes(terms: Floats, noise: Floats) -> Floats:
     for count in range(1, min(len(varying) + 1, max(len(noise) // _DONORS_PER_TERM, 1)) + 1):
         for chosen in map(list, combinations([0, *varying], count)):
             x, own = terms[:, chosen] / scale[chosen], np.full(count, 1 / count)
-            for _ in range(
-                50 if count > 1 else 1
-            ):  # A multiplicative step raises the gamma likelihood, and keeps the slopes positive.
+            # A multiplicative step raises the gamma likelihood, and keeps the slopes positive.
+            for _ in range(50 if count > 1 else 1):
                 fitted = dots(x, own[None])[:, 0]
                 pull, push = dots(np.array([noise / fitted**2, 1 / fitted]), x.T)
                 own = own * pull / push
@@ -233,7 +229,7 @@ def _path_noise(changes: Floats, seen: Mask, times: Floats, about_trend: bool) -
 
 
 def _added(shown: _Variance, borrowed: list[tuple[_Variance, Floats]]) -> _Variance:
-    """Satterthwaite's degrees of freedom. Borrowed parts share their lenders, so those parts err together."""
+    """The total, with Satterthwaite's degrees of freedom. Borrowed parts share lenders, and so err together."""
     total, shared, doubt = shown.value, shown.value / np.sqrt(shown.freedom), np.zeros(len(shown.value))
     for part, n_lenders in borrowed:
         total = total + part.value

@@ -20,11 +20,11 @@ from orthofit.numerics.products import dots
 
 @dataclass(frozen=True, eq=False)
 class FittedCells:
-    """A cell is worked out whenever it is needed, since a long panel has too many to keep."""
+    """The cells with their predictions. Each is worked out when needed, since a long panel has too many to keep."""
 
-    found: Adoption
+    adoption: Adoption
     cells: Sequence[Cell]
-    """Every usable one, by cohort and then by period."""
+    """Every usable cell, by cohort and then by period."""
     slopes: ControlSlopes | None
     """None unless the controls' changes are adjusted for."""
     fitted: Fitted
@@ -37,23 +37,22 @@ class FittedCells:
 
     def fit(self, cell: Cell) -> CellFit:
         """A subgroup's part of a cell uses what was learned for the whole cell."""
-        design = CellDesign(self.found, cell.whole or cell, self.slopes)
-        return CellFit(design, cell, self.fitted, self.conventions.calibrated, self.conventions.as_peers)
+        return CellFit(CellDesign(self.adoption, cell.whole or cell, self.slopes), cell, self.fitted, self.conventions)
 
     @cached_property
     def sums(self) -> CellSums:
-        """For any weighted sum of the cells' effects."""
-        return CellSums(self.found, self.cells, lambda cell: self.fit(cell).effect)
+        """Gives estimates and standard errors for any weighted sum of the cells' effects."""
+        return CellSums(self.adoption, self.cells, lambda cell: self.fit(cell).effect)
 
     def average(self, cells: Sequence[Cell], from_all_earlier: bool = False) -> Score:
         """The score of the cells' mean, weighted by their treated units, whose numbers are estimated too."""
-        found, sample = self.found, self.found.sample
-        w, earlier = found.weights, earlier_by_cohort(self.cells) if from_all_earlier else {}
+        adoption, sample = self.adoption, self.adoption.sample
+        w, earlier = adoption.weights, earlier_by_cohort(self.cells) if from_all_earlier else {}
         count, pooled, treated, compared, noise = np.zeros((5, sample.n))
         coefficients, plain = dict[Cell, Floats](), self.conventions.plain_errors
 
         def add(cell: Cell, rows: Ints, times: Floats | float) -> None:
-            """The cell's effect, so many times for each of those treated rows."""
+            """Add the cell's effect to the average, counting it `times` times for each of those treated rows."""
             each, size = self.fit(cell).effect, np.sum(w[rows] * times)
             pooled[rows] += times * each.theta
             treated[cell.rows] += size * each.from_treated
@@ -63,17 +62,17 @@ class FittedCells:
             coefficients[cell] = np.array([size])
 
         for cell in cells:
-            add(cell, members := found.members(cell), 1.0)
+            add(cell, members := adoption.members(cell), 1.0)
             count[members] += 1
         for cohort, own in earlier.items():
-            if len(rows := np.flatnonzero(count * (found.row_cohort == cohort))):
+            if len(rows := np.flatnonzero(count * (adoption.row_cohort == cohort))):
                 for cell in own:
                     add(cell, rows, -count[rows] / (len(own) + 1))
         if self.slopes and len(self.slopes.places):
             moves = sum(size * self.fit(cell).imbalance for cell, size in coefficients.items())
             treated -= dots(self.slopes.influence, np.atleast_2d(moves))[:, 0]
         ones = np.broadcast_to(1.0, (sample.n, 1))
-        if plain or sample.clusters is None or found.independent(np.flatnonzero(count * w)) > 1:
+        if plain or sample.clusters is None or adoption.independent(np.flatnonzero(count * w)) > 1:
             return Score(ones, count[:, None], pooled + treated + compared, noise)
         # A lone treated cluster shows no spread, so the compared clusters' terms are stretched to its modelled noise.
         lone = self.sums.estimates({cell: size / (w @ count) for cell, size in coefficients.items()}, 0.95)

@@ -22,7 +22,7 @@ from orthofit.models.plr.model import PartiallyLinear
 from orthofit.numerics.least_squares import Regression
 
 _FEWEST_ROWS_APART, _ROWS_PER_CONTROL = 100, 15
-"""Of a group in a period, for its own mean to be learned when there are only two groups and two periods."""
+"""With two groups and two periods, each group needs this many rows in each period for its own mean to be learned."""
 
 
 class DifferenceInDifferences(CohortEffects):
@@ -84,8 +84,8 @@ class SharedControls(DifferenceInDifferences):
 
 def _varying(sample: Sample, score: Score, basis: Floats) -> Effects:
     """Each term of the basis gets effects of the group and the period of its own, so subgroups may differ in trend."""
-    found, each = adoption_of(sample), score.interacted(basis)
-    is_treated, is_after = found.row_cohort < found.n_periods, found.period > 0
+    adoption, each = adoption_of(sample), score.interacted(basis)
+    is_treated, is_after = adoption.row_cohort < adoption.n_periods, adoption.period > 0
     levels = Regression(np.hstack([basis, basis * is_treated[:, None], basis * is_after[:, None]]), sample.weights)
     regressor = levels.residuals(each.regressor)
     return Effects([Score(regressor, regressor, levels.residuals(each.response[:, None])[:, 0])])

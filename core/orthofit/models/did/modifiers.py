@@ -19,47 +19,46 @@ LEAST_COMPARED = 0.8
 """The share of the treated rows that must have a comparison. Without the others, this would be a different average."""
 
 _FEWEST_CLUSTERS, _FEWEST_ROWS = 5, 10
-"""Among a subgroup's treated, and among its comparison. Rows are counted only where there are no clusters."""
+"""What a subgroup needs among its treated, and again among its untreated. Rows count only if there are no clusters."""
 
 
 def modifier_rules(
-    found: Adoption, cells: Sequence[Cell], refitted: Callable[[Sample], Sample] | None
+    adoption: Adoption, cells: Sequence[Cell], refitted: Callable[[Sample], Sample] | None
 ) -> ModifierRules:
     """The rules for an average of these cells."""
-    return ModifierRules(partial(_before_treatment, found, cells), partial(_group_sizes, found, cells), refitted)
+    return ModifierRules(partial(_before_treatment, adoption, cells), partial(_group_sizes, adoption, cells), refitted)
 
 
-def subgroup_cells(found: Adoption, cells: Sequence[Cell], subgroup: Mask) -> list[Cell]:
+def subgroup_cells(adoption: Adoption, cells: Sequence[Cell], subgroup: Mask) -> list[Cell]:
     """The usable parts of the cells, in which a subgroup's treated units are compared with its own untreated ones."""
-    return [*filter(found.is_usable, (found.part(cell, subgroup) for cell in cells))]
+    return [*filter(adoption.is_usable, (adoption.part(cell, subgroup) for cell in cells))]
 
 
-def _before_treatment(found: Adoption, cells: Sequence[Cell], column: Column) -> Column:
+def _before_treatment(adoption: Adoption, cells: Sequence[Cell], column: Column) -> Column:
     """A column that describes whole units and changes over time is held at its value before any was treated."""
-    values, units = column.values, found.unit.codes
+    values, units = column.values, adoption.unit.codes
     if not np.ptp(values):
         return column
-    if is_nested(found.period, values):
+    if is_nested(adoption.period, values):
         raise SettingError(
             f"'{column.name}' depends only on the period, so it does not tell units apart. The event study shows how "
             "the effect changes over time."
         )
-    peers = found.row_at[units, found.period]
-    describes_units = found.is_panel or unit_level_controls(values[:, None], peers)[0]
+    peers = adoption.peers
+    describes_units = adoption.is_panel or unit_level_controls(values[:, None], peers)[0]
     if describes_units and not is_nested(units, values[peers]):
         period = min(cell.base for cell in cells)
-        values = values[found.rows_for(period)[units]]
-        column = Column(f"{column.name} in {found.labels[period]}", column.kind, values, column.levels)
+        values = values[adoption.rows_for(period)[units]]
+        column = Column(f"{column.name} in {adoption.labels[period]}", column.kind, values, column.levels)
         if column.kind == "category":
             used, codes = np.unique(values, return_inverse=True)
-            column = replace(
-                column, values=codes.astype(float), levels=tuple(column.levels[int(code)] for code in used)
-            )
+            levels = tuple(column.levels[int(code)] for code in used)
+            column = replace(column, values=codes.astype(float), levels=levels)
     if not np.ptp(values):
         raise SettingError(
             f"'{column.name}' is the same in every unit. Choose a column that differed before treatment."
         )
-    if is_nested(found.row_cohort, values):
+    if is_nested(adoption.row_cohort, values):
         raise SettingError(
             f"'{column.name}' depends only on when a unit's treatment began, so no untreated unit is like a treated "
             "one in it. The effects by cohort compare each cohort with all the untreated units."
@@ -67,26 +66,26 @@ def _before_treatment(found: Adoption, cells: Sequence[Cell], column: Column) ->
     return column
 
 
-def _group_sizes(found: Adoption, cells: Sequence[Cell], codes: Ints, count: int) -> GroupSizes:
+def _group_sizes(adoption: Adoption, cells: Sequence[Cell], codes: Ints, count: int) -> GroupSizes:
     """Each subgroup's treated units or rows, and what any of them lacks."""
-    sample, weights = found.sample, found.weights
+    sample, weights = adoption.sample, adoption.weights
     least, noun = _FEWEST_ROWS, "rows in a period"
     if sample.clustering:
         least, noun = _FEWEST_CLUSTERS, "units" if sample.clustering.implied else "clusters"
 
     def rows_of(parts: Sequence[Cell]) -> Floats:
         """How often each row is in those cells, by period (their own, then any base), arm (treated first) and row."""
-        times = np.zeros((1 if found.is_panel else 2, 2, sample.n))
+        times = np.zeros((1 if adoption.is_panel else 2, 2, sample.n))
         for part in parts:
-            times[..., part.rows] += [side[:2] for side in found.sides(part)]
+            times[..., part.rows] += [side[:2] for side in adoption.sides(part)]
         return times * (weights > 0)
 
     def fewest(sides: Floats) -> int:
-        return min(found.independent(np.flatnonzero(side)) for side in sides)
+        return min(adoption.independent(np.flatnonzero(side)) for side in sides)
 
     every, sizes = rows_of(cells), []
     for subgroup in (codes == code for code in range(count)):
-        parts = subgroup_cells(found, cells, subgroup)
+        parts = subgroup_cells(adoption, cells, subgroup)
         own, used = every * subgroup, rows_of(parts)
         in_usable_cells = rows_of([part.whole or part for part in parts]) * subgroup
         is_compared = weights @ in_usable_cells[0, 0] >= LEAST_COMPARED * (weights @ own[0, 0])
@@ -99,4 +98,4 @@ def _group_sizes(found: Adoption, cells: Sequence[Cell], codes: Ints, count: int
         f"there are fewer than {least} untreated {noun} to compare with": compared_sizes >= least,
         f"over {1 - LEAST_COMPARED:.0%} of the treated rows have no comparison in their own group": are_compared > 0,
     }
-    return GroupSizes(counts, "Treated units" if found.is_panel else "Treated rows", needs)
+    return GroupSizes(counts, "Treated units" if adoption.is_panel else "Treated rows", needs)

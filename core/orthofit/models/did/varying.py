@@ -18,7 +18,7 @@ from orthofit.models.did.adoption import Adoption
 from orthofit.models.did.cell_effects import CellFit
 from orthofit.models.did.fitted_cells import FittedCells
 from orthofit.models.did.modifiers import LEAST_COMPARED, subgroup_cells
-from orthofit.numerics.averages import is_nested, totals
+from orthofit.numerics.averages import divided, is_nested
 from orthofit.numerics.products import dots, gram
 
 _ROUNDING = 1e-9
@@ -34,16 +34,16 @@ class _Mean(NamedTuple):
     """One of the means that a cell takes from the treated rows' outcomes, as a regression on the modifiers."""
 
     rows: Ints
-    """Among the cell's rows."""
+    """The rows that it is a mean of, as places among the cell's rows."""
     sign: float
     predicted: Floats
     """Treated rows × columns of values."""
     errors: Floats
-    """Of the outcome, in its own rows."""
+    """The outcome's residuals in its own rows."""
     loadings: Floats
     """Its own rows × terms: how far each moves the treated rows' sum of basis × prediction."""
     adjusted: Floats
-    """The same, scaled up as a jackknife would."""
+    """Those loadings, scaled up as a jackknife would."""
 
 
 class _RowDifferences(NamedTuple):
@@ -62,15 +62,15 @@ class _RowDifferences(NamedTuple):
 def varying_effects(cells: FittedCells, basis: Floats) -> Effects:
     """One score for each column of the basis."""
     if are_groups(basis):
-        return Effects([cells.average(subgroup_cells(cells.found, cells.treated, own > 0)) for own in basis.T])
+        return Effects([cells.average(subgroup_cells(cells.adoption, cells.treated, own > 0)) for own in basis.T])
     return Effects(_linear_scores(cells, basis))
 
 
 def _linear_scores(cells: FittedCells, basis: Floats) -> list[Score]:
     """Regress each treated row's own difference in differences on the basis, over all cohorts and periods."""
-    found, own = cells.found, _row_differences(cells, basis)
+    adoption, own = cells.adoption, _row_differences(cells, basis)
     solution = solve(Score(basis, basis, own.values[:, 0]), own.weights)
-    adjusted = _jackknifed(solution.loadings, basis, found.sample.clusters)
+    adjusted = _jackknifed(solution.loadings, basis, adoption.sample.clusters)
     if adjusted is None:
         raise NotEstimableError(
             "How the effect varies would rest on one treated unit or cluster, whose value of a modifier is unlike all "
@@ -81,27 +81,27 @@ def _linear_scores(cells: FittedCells, basis: Floats) -> list[Score]:
     influence = loadings * solution.errors[:, None] + dots(own.influence, inverse)
     if cells.slopes and len(cells.slopes.places):
         moves = dots(solution.loadings.T, own.values[:, 1:].T)
-        influence -= dots(cells.slopes.influence * found.weights[:, None], moves)
-    return _as_scores(found, solution.theta, influence, loadings + dots(own.loadings, inverse))
+        influence -= dots(cells.slopes.influence * adoption.weights[:, None], moves)
+    return _as_scores(adoption, solution.theta, influence, loadings + dots(own.loadings, inverse))
 
 
 def _row_differences(cells: FittedCells, basis: Floats) -> _RowDifferences:
     """A cell whose means cannot be carried over to its treated rows is left out, unless too many are."""
-    found, sample = cells.found, cells.found.sample
+    adoption, sample = cells.adoption, cells.adoption.sample
     places = cells.slopes.places if cells.slopes else np.arange(0)
-    trend, treated_weight = _TrendTerms(found, basis), 0.0
+    trend, treated_weight = _TrendTerms(adoption, basis), 0.0
     differences, weights = np.zeros((sample.n, 1 + len(places))), np.zeros(sample.n)
     influence, loadings = np.zeros((2, *basis.shape))
     for fit in map(cells.fit, cells.treated):
         cell, (residual, gap) = fit.cell, fit.modelled
-        own = np.flatnonzero(cell.treated * found.in_period(cell) * fit.weights)
+        own = np.flatnonzero(cell.treated * adoption.in_period(cell) * fit.weights)
         treated_weight += fit.weights[own].sum()
-        columns = (residual, *(found.values(cell, sample.x[:, place]) for place in places))
+        columns = (residual, *(adoption.values(cell, sample.x[:, place]) for place in places))
         values = np.column_stack([*map(fit.from_base, columns)])
         means = [*_means(fit, values, own, trend)]
         if not all(means):
             continue
-        rows = (found.rows_for(cell.period) if found.is_panel else cell.rows)[own]
+        rows = (adoption.rows_for(cell.period) if adoption.is_panel else cell.rows)[own]
         differences[rows], weights[rows] = values[own], fit.weights[own]
         differences[rows, 0] += gap[own]
         for each in filter(None, means):
@@ -120,22 +120,22 @@ def _row_differences(cells: FittedCells, basis: Floats) -> _RowDifferences:
 class _TrendTerms:
     """What the means are regressed on: the basis and, for straight lines, the squares of its numbers too."""
 
-    def __init__(self, found: Adoption, basis: Floats) -> None:
-        self.found, self.basis = found, basis
+    def __init__(self, adoption: Adoption, basis: Floats) -> None:
+        self.adoption, self.basis = adoption, basis
         is_curve = not basis[:, 0].all()  # A curve leaves out the outermost rows, and bends already.
         numbers = [] if is_curve else [column for column in basis.T if len(np.unique(column)) > 2]
         self._bending = np.column_stack([basis, *(column**2 for column in numbers)])
-        self._describes_units = any(is_nested(found.unit.codes, column) for column in numbers)
+        self._describes_units = any(is_nested(adoption.unit.codes, column) for column in numbers)
 
     def among(self, rows: Ints) -> Floats:
         """For all the sample's rows, the terms that a regression among these has room for."""
-        count = np.count_nonzero(np.bincount(self.found.unit.codes[rows])) if self._describes_units else len(rows)
+        count = np.count_nonzero(np.bincount(self.adoption.unit.codes[rows])) if self._describes_units else len(rows)
         return self._bending if count >= _UNITS_PER_TERM * self._bending.shape[1] else self.basis
 
 
 def _means(fit: CellFit, values: Floats, own: Ints, trend: _TrendTerms) -> Iterator[_Mean | None]:
     """Every mean of the cell but that of `own`, its treated rows. One that cannot be carried over to those is None."""
-    cell, clusters = fit.cell, fit.design.found.sample.clusters
+    cell, clusters = fit.cell, fit.design.adoption.sample.clusters
     others = [(compared, -sign, True) for _, compared, sign in fit.shares]
     others += [(treated, sign, False) for treated, _, sign in fit.shares[1:]]
     for share, sign, is_compared in others:
@@ -169,15 +169,12 @@ def _jackknifed(loadings: Floats, x: Floats, clusters: Ints | None, contrasts: F
     return None if rests_on_one.any() else adjusted
 
 
-def _as_scores(found: Adoption, theta: Floats, influence: Floats, outcome_loadings: Floats) -> list[Score]:
+def _as_scores(adoption: Adoption, theta: Floats, influence: Floats, outcome_loadings: Floats) -> list[Score]:
     """For each coefficient, the score of a mean that has this value and this influence."""
-    n, w = found.sample.n, found.weights
-    if found.is_panel:  # A unit's whole contribution goes in one row, as for the cells.
-        homes = found.first_rows[found.unit.codes]
-        influence, outcome_loadings = (
-            np.column_stack([totals(homes, column, n) for column in each.T]) for each in (influence, outcome_loadings)
-        )
-    stretch, ones = np.divide(w.sum(), w, out=np.zeros(n), where=w > 0), np.broadcast_to(1.0, (n, 1))
+    n, w = adoption.sample.n, adoption.weights
+    if adoption.is_panel:
+        influence, outcome_loadings = adoption.in_first_rows(influence), adoption.in_first_rows(outcome_loadings)
+    stretch, ones = divided(w.sum(), w), np.broadcast_to(1.0, (n, 1))
     return [
         Score(ones, ones, value + stretch * own - own.sum(), stretch * loadings)
         for value, own, loadings in zip(theta, influence.T, outcome_loadings.T, strict=True)

@@ -15,6 +15,11 @@ from orthofit.errors import SettingError, quoted
 _SINGULAR = {"numbers": "number", "columns": "column", "texts": "text"}
 
 
+def flag_of(word: str) -> str:
+    """The command's flag for a keyword of `estimate`."""
+    return "--" + word.replace("_", "-")
+
+
 @dataclass(frozen=True)
 class Option:
     """Everything that any entry point needs to know about one option."""
@@ -44,7 +49,7 @@ class Option:
     advanced: bool = False
     """Whether the page folds it away."""
     flag: str = ""
-    """On the command line, if not its name."""
+    """Its word on the command line and in `estimate`, if that is not its name."""
     extends: str = ""
     """Another option whose flag takes this one's values after its own."""
     name: str = ""
@@ -60,7 +65,7 @@ class Option:
 
     @property
     def flag_text(self) -> str:
-        return "--" + self.word.replace("_", "-")
+        return flag_of(self.word)
 
     def spelled(self, choice: str) -> str:
         """How a choice is typed on the command line, where a mark such as a tab goes by its name."""
@@ -77,7 +82,9 @@ class Option:
         return tuple(self._cleaned_item(item, _SINGULAR[self.kind]) for item in items)
 
     def _cleaned_item(self, value: Any, kind: str) -> Any:
-        subject = f"The setting '{self.label.lower()}'" + f" ({self.name})" * (self.name != self.label.lower())
+        subject = f"The setting '{self.label.lower()}'"
+        if self.name != self.label.lower():
+            subject += f" ({self.name})"
         if kind == "choice":
             value = self.synonyms.get(value.lower(), value.lower()) if isinstance(value, str) else value
             check_choice(subject, value, self.choices)
@@ -110,13 +117,13 @@ class Declared:
 
     def __init_subclass__(cls) -> None:
         own = {name: at.metadata["option"] for name, at in vars(cls).items() if isinstance(at, Field) and at.metadata}
-        lines = (
-            f"    {name} : {each.kind}{f', default {each.default!r}' * (each.default is not MISSING)}\n        "
-            f"{each.help}"
-            for name, each in own.items()
-        )
-        heading = "" if "Parameters\n" in (cls.__doc__ or "") else "\n\n    Parameters\n    ----------"
-        cls.__doc__ = "\n".join([f"{(cls.__doc__ or '').rstrip()}{heading}", *lines]) if own else cls.__doc__
+        text = (cls.__doc__ or "").rstrip()
+        if own and "Parameters\n" not in text:
+            text += "\n\n    Parameters\n    ----------"
+        for name, option in own.items():
+            default = "" if option.default is MISSING else f", default {option.default!r}"
+            text += f"\n    {name} : {option.kind}{default}\n        {option.help}"
+        cls.__doc__ = text or None
 
     def __post_init__(self) -> None:
         for name, option in options_of(type(self)).items():
@@ -130,7 +137,7 @@ def check_whole(name: str, value: object, least: int, most: float = math.inf) ->
 
 
 def check_between(name: str, value: Any, low: float, high: float = math.inf, closed: bool = False) -> None:
-    """A finite number above `low` and below `high`; if closed, the ends are allowed."""
+    """Refuse anything but a finite number between `low` and `high`. If `closed`, the ends are allowed."""
     usable = not isinstance(value, bool) and isinstance(value, Real) and abs(value) < 1e308  # type: ignore[operator]
     number = float(value) if usable else math.nan
     if not (math.isfinite(number) and (low <= number <= high if closed else low < number < high)):

@@ -13,7 +13,7 @@ from orthofit.work import Work, together
 
 
 def every_learner(result: StudyFit, keep: Callable[[str, StudyFit], Any] = run_of) -> Work[tuple[list[Any], list[str]]]:
-    """What `keep` makes of each learner's label and result, and why any learner gave none."""
+    """Refit with each learner. Return `keep(label, fit)` for those that succeed, and the refusals of the others."""
     if not result.spec.applies("learner"):
         raise SettingError(
             f"{presentation(result).method[0]} has no learner to vary. Choose a cross-fitted model first."

@@ -88,7 +88,7 @@ class Discretion:
         return text.replace(f"'{RARE_LEVEL}'", RARE_LEVEL)
 
     def _is_quoted_level(self, text: str, named: list[Column]) -> bool:
-        """The columns that the same sentences name are the likeliest to be meant."""
+        """Whether quoted text is a rare level. It is looked for first in the columns that the same message names."""
         if text in self._columns:
             return False
         levels = self._levels(text, named) or self._levels(text, self._naming)

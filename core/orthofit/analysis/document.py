@@ -21,7 +21,7 @@ from orthofit.work import Work
 
 
 def report_of(result: StudyFit, row_level: bool = False) -> Work[Document]:
-    """Unless `row_level`, nothing in it shows an individual row, or a level that fewer than five people have."""
+    """Write the report. Unless `row_level`, it shows no single row, and no level that fewer than five people have."""
     report = yield from _report(result, row_level)
     return report if row_level else Discretion(result)(report)
 

@@ -24,30 +24,29 @@ from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.robustness import stated_bounds
 from orthofit.report.whole import findings_of
-from orthofit.result import DMLResult
 from orthofit.sections import policy, row_effects
 from orthofit.work import Work
 
 
 def json_record(result: StudyFit, analysis: Analysis, exhibits: dict[str, Exhibit]) -> dict[str, Any]:
-    """Strict JSON has no infinity, so the end of an unbounded interval is null, as is the df of a normal one."""
+    """Gather a result's numbers for `--format json`. JSON has no infinity, so an infinite bound or df is null."""
     # A program wants the columns' names, not the file's long labels.
     fit = result.labelled(own_labels(analysis))
-    shown, bounds = DMLResult(result), stated_bounds(result)
+    own, instrument, bounds = result.estimates, result.instrument_test, stated_bounds(result)
     treatments = Model.parameters(fit.model, fit.sample)
     record = {
-        "n_obs": shown.n_obs,
-        "n_counted": shown.n_counted,
+        "n_obs": fit.sample.n,
+        "n_counted": int(result.counted.sum()),
         "outcome": fit.sample.outcome.name,
         **{f"outcome_{key}": value for key, value in _levels(fit.sample.outcome).items()},
         "model": fit.model.key,
         "design": fit.spec.design.design,
         "effect": fit.model.effect_name,
-        "learner": shown.learner,
-        "n_folds": shown.n_folds,
-        "n_repeats": shown.n_repeats,
-        "seed": shown.random_state,
-        "level": shown.ci_level,
+        "learner": fit.spec.outcome_learner.name,
+        "n_folds": fit.splits[0].n_folds,
+        "n_repeats": len(fit.splits),
+        "seed": fit.spec.crossfit.seed,
+        "level": fit.spec.inference.level,
         "vcov": fit.covariance.kind,
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
         "second_clusters": next((each.name for each in fit.sample.sampling.clusterings[1:]), None),
@@ -71,8 +70,8 @@ def json_record(result: StudyFit, analysis: Analysis, exhibits: dict[str, Exhibi
             label: _estimates(each, treatments if len(each.theta) == len(treatments) else fit.parameters, fit.sample)
             for label, each in result.baselines().items()
         },
-        "first_stage_f": shown.first_stage_f,
-        "anderson_rubin": shown.anderson_rubin() if fit.sample.instruments else None,
+        "first_stage_f": instrument and instrument.first_stage_f,
+        "anderson_rubin": instrument and instrument.confidence_set(own.level, float(own.theta[0]), float(own.se[0])),
         "sensitivity": bounds and asdict(bounds),
         "replay": result.replay and asdict(result.replay),
         "topics": {

@@ -14,7 +14,7 @@ from orthofit.data.roles import ROLES
 from orthofit.errors import Fix, OrthofitError, SettingError
 from orthofit.learners.catalogue import learner_spec
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.options import Option, check_switch, check_whole
+from orthofit.options import Option, check_switch, check_whole, flag_of
 
 _EXAMPLES = {
     "label": '{"pay": "Hourly pay"}',
@@ -73,7 +73,7 @@ def _advice(keyword: str, known: list[str]) -> str:
 
 
 def _value(word: str, value: Any) -> Any:
-    """A value in the form that the command's parser gives."""
+    """Convert a keyword's value to the form that the command's parser gives."""
     if word in STEPS:
         return _steps(word, value)
     if word == "leave_out":
@@ -122,7 +122,7 @@ def _names(option: Option, value: Any) -> Any:
 
 
 def _steps(word: str, value: Any) -> list[list[str]]:
-    """From a dictionary by column, a list of steps, or a single step."""
+    """Read steps that are given as a dictionary by column, as a list, or as a single step."""
     items = list(_entries(value)) if isinstance(value, Mapping) else _items(value)
     steps = items if all(map(_is_several, items)) else [items]
     flat = [list(_flattened(step)) for step in steps]
@@ -148,7 +148,7 @@ def in_keywords(refusal: OrthofitError, analysis: Analysis | None) -> str:
     """A refusal's message with keywords in place of flags, followed by the keywords of each remedy."""
     message = str(refusal)
     for word in vocabulary():
-        flag = "--" + word.replace("_", "-")
+        flag = flag_of(word)
         if word in _EXAMPLES:
             message = re.sub(f"as in: {flag} .*", f"as in {word}={_EXAMPLES[word]}.", message)
         message = re.sub(rf"'\w+' \({flag}\)", f"'{word}'", message)
@@ -160,7 +160,7 @@ def in_keywords(refusal: OrthofitError, analysis: Analysis | None) -> str:
 
 
 def _remedy(fix: Fix, analysis: Analysis) -> str:
-    """Empty for a fix that changes nothing, or that contradicts another of the settings."""
+    """Word a fix as keywords. The text is empty if the fix changes nothing, or contradicts another setting."""
     with suppress(SettingError):
         before, after = words_of(analysis), words_of(analysis.fixed(fix))
         if after != before:

@@ -91,15 +91,16 @@ class Analysis:
         spec: Specification | None = None,
         **options: Any,
     ) -> None:
-        fresh, design = spec is None, design_for(roles.in_use)
-        if fresh and options.get("design") == DEFAULT.design.design:
-            del options["design"]
-        spec = spec or DEFAULT.changed(
-            model=model_for(roles.special, (), options.get("design", design)), design=design, lenient=True
-        )
+        is_new = spec is None
+        if spec is None:
+            implied = design_for(roles.in_use)
+            if options.get("design") == DEFAULT.design.design:
+                del options["design"]  # The default counts as unstated, so the roles decide.
+            model = model_for(roles.special, (), options.get("design", implied))
+            spec = DEFAULT.changed(model=model, design=implied, lenient=True)
         spec = spec.changed(**options) if options else spec
         if idle := {name: ROLES[name].default for name in roles.in_use if not ROLES[name].applies(spec)}:
-            if fresh:
+            if is_new:
                 flags = " and ".join(f"'{name}' ({ROLES[name].flag_text})" for name in idle)
                 raise SettingError(f"{flags} would have no effect with this model and kind of data. Leave it out.")
             roles = replace(roles, **idle)
@@ -149,13 +150,7 @@ class Analysis:
         return self.fitting() != other.fitting()
 
     def fitting(self) -> tuple[object, ...]:
-        """Gather everything that a fit depends on.
-
-        Returns
-        -------
-        tuple
-            Equal for analyses that can share a fit.
-        """
+        """Gather everything that a fit depends on, as a tuple that is equal for analyses that can share a fit."""
         return self.roles, self.read, self.preparation, *self.spec.fitting()
 
     def fixed(self, fix: Fix) -> "Analysis":
@@ -175,7 +170,9 @@ class Analysis:
         changes: dict[str, Any] = {"roles": replace(self.roles, controls=controls)}
         lists: dict[str, Any] = {path: attrgetter(path)(self) for path, _ in fix.additions}
         for path, item in fix.additions:
-            lists[path] += (item,) * (item not in lists[path])
+            if item not in lists[path]:
+                lists[path] += (item,)
+        # A path is either an option's name, or a part and one of its fields, as in "preparation.filters".
         for path, value in (*fix.settings, *lists.items()):
             part, _, name = path.rpartition(".")
             changes[part or name] = replace(changes.get(part, getattr(self, part)), **{name: value}) if part else value

@@ -69,7 +69,7 @@ def result_of(
     limits: Limits = COMMAND_LIMITS,
     on_repeat: Callable[[StudyFit], None] = ignore,
 ) -> Work[StudyFit]:
-    """`run`, as work that the page's workers can share."""
+    """Fit an analysis on a table, as work that an executor or the page's workers can share."""
     analysis, table = revealed(analysis, table)
     samples, labels = _samples_of(analysis, table, limits), {**table.labels, **own_labels(analysis)}
     result = yield from fit_outcomes(analysis.spec, samples, None, lambda so_far: on_repeat(so_far.labelled(labels)))
@@ -87,7 +87,7 @@ def _samples_of(analysis: Analysis, table: DataTable, limits: Limits) -> list[Sa
 
 
 def revised(result: StudyFit, analysis: Analysis) -> StudyFit:
-    """The same fit under an analysis that needs no refit: with its level, covariance, labels and follow-ups."""
+    """Apply to a fit the level, covariance, labels and follow-ups of an analysis that needs no refit."""
     if result.outcomes:
         result = result.with_focus(analysis.focus_outcome if analysis.focus_outcome in result.outcome_columns else 0)
     assert result.sample.table is not None

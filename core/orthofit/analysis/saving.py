@@ -86,7 +86,7 @@ def _options(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(old: Analysis, options: dict[str, Any], steps: dict[str, Any]) -> tuple[Analysis, dict[str, Any]]:
-    """Spell out what that format's defaults meant, so that its numbers replay."""
+    """Spell out what the defaults of format 1 meant, so that its numbers replay."""
     options = {"model": "plr", "n_repeats": 1} | options
     default = DEFAULT.changed(model=options["model"]).model
     usual = "cluster" if old.roles.cluster is not None else "hc0" if default.cross_fitted else "hc1"
@@ -97,7 +97,7 @@ def _from_format_1(old: Analysis, options: dict[str, Any], steps: dict[str, Any]
 
 
 def _from_format_2(old: Analysis, options: dict[str, Any]) -> tuple[Analysis, dict[str, Any]]:
-    """The same for format 2, whose analyses count as having answered the questions that are now asked."""
+    """Spell out what format 2 meant. Its analyses count as having answered the questions that are now asked."""
     meant: dict[str, Any] = {"changing_controls": "base", "accept_poor_overlap": options.get("clip", 0.01) != 0.01}
     if old.roles.fixed_effects:
         meant["effects"] = "named"
@@ -110,9 +110,9 @@ def _from_format_2(old: Analysis, options: dict[str, Any]) -> tuple[Analysis, di
 
 
 def _conventions_meant(roles: Roles, options: dict[str, Any]) -> str:
-    """Before conventions were an option, any covariance but the jackknife stood for those of other packages.
+    """Choose the conventions of an analysis that was saved before they were an option.
 
-    They are spelled out only where they can change a number.
+    Any covariance but the jackknife then implied those of other packages. They are set only where they can matter.
     """
     is_att = options.get("estimand") == "att"
     is_series = options.get("design") == "series" and roles.cluster is None and roles.second_cluster is None
@@ -123,7 +123,7 @@ def _conventions_meant(roles: Roles, options: dict[str, Any]) -> str:
 
 
 def to_link(analysis: Analysis) -> str:
-    """Text that is safe in an address. Addresses end up in histories and chats, so it leaves the estimates out."""
+    """Write an analysis as text for a link. Links end up in histories and chats, so the estimates are left out."""
     return packed(to_json(replace(analysis, record=None), None))
 
 

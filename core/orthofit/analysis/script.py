@@ -51,7 +51,8 @@ def _source(value: Any, classes: set[str], depth: int) -> str:
         opening, items = "(", [_source(item, classes, depth + 1) for item in value]
     else:
         return repr(value)
-    line = f"{opening}{', '.join(items)}{',' * (isinstance(value, tuple) and len(items) == 1)})"
+    closing = ",)" if isinstance(value, tuple) and len(items) == 1 else ")"
+    line = opening + ", ".join(items) + closing
     if len(line) + 4 * depth <= _WIDTH - 16 and "\n" not in line:
         return line
     indent = "    " * depth

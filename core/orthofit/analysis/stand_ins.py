@@ -48,17 +48,15 @@ def has_stand_ins(analysis: Analysis) -> bool:
 
 
 def concealed(analysis: Analysis, table: DataTable) -> Analysis:
-    """With a stand-in for each rare level in its steps, labels and marks. It must have its fingerprint."""
+    """Replace each rare level in the steps, labels and missing marks by a stand-in. It needs the fingerprint."""
     assert analysis.data
-    names, rare = (
-        [each.name for each in analysis.data.columns],
-        RareLevels.of(table, analysis.roles, analysis.preparation),
-    )
+    names = [each.name for each in analysis.data.columns]
+    rare = RareLevels.of(table, analysis.roles, analysis.preparation)
     marks = _rare_marks(analysis, table)
 
     @cache
     def key() -> bytes:
-        """From the table as it is read by someone who has only the stand-ins."""
+        """Digest the table as it is read without the rare marks, which is all that a replay can do at first."""
         usual = tuple(mark for mark in analysis.read.missing_marks if mark not in marks)
         return secret_of(_reread(table, replace(analysis.read, missing_marks=usual)) if marks else table, names)
 
@@ -82,7 +80,7 @@ def labels_without(names: Names, labels: Iterable[str], stand_in: StandIn) -> li
 
 
 def revealed(analysis: Analysis, table: DataTable) -> tuple[Analysis, DataTable]:
-    """With names in place of any stand-ins. If one was a mark for a missing value, the table is read again with it."""
+    """Replace any stand-ins by the real names. If one was a mark for a missing value, read the table again."""
     if not has_stand_ins(analysis):
         return analysis, table
     finder = _Finder(analysis, table)
@@ -120,12 +118,12 @@ class _Finder:
         raise self._lost("A mark for a missing value is a rare value", match)
 
     def word(self, match: re.Match[str]) -> str:
-        """A label changes no number, so it can do without."""
+        """Find a level that a label names. A label changes no number, so a lost level is simply left unnamed."""
         categories = [each for each in self.table.columns if each.kind == "category"]
         return self._in_steps.get(match[0]) or self._among(categories, match) or RARE_LEVEL
 
     def _by_row(self, column: Column, match: re.Match[str]) -> str | None:
-        """A change to other columns changes the key. But if this column is as it was, the level's row still tells."""
+        """Find a level by its row, when a change to other columns has changed the key but left this column alone."""
         changed = changed_columns(self._analysis.data, self.table) if self._analysis.data else []
         return _cell(column, match) if changed and column.name in set(self._names) - set(changed) else None
 
@@ -176,7 +174,7 @@ def _reread(table: DataTable, options: ReadOptions) -> DataTable:
 
 
 def _as_typed(table: DataTable, options: ReadOptions) -> list[Column]:
-    """The columns as they are with none of the user's marks, and the stray words among numbers as columns too."""
+    """Read the columns without the user's missing marks. Stray words among numbers become further columns."""
     columns = list(_reread(table, replace(options, missing_marks=(), types=())).columns)
     for column, cells in [(each, obstacle.cells) for each in columns for obstacle in each.obstacles if obstacle.cells]:
         words, values = list(dict.fromkeys(cells.values())), np.full(len(column.values), np.nan)

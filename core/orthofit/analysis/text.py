@@ -32,21 +32,28 @@ def describe(result: DMLResult) -> str:
 
 
 def printed(result: StudyFit, exhibits: dict[str, Exhibit], form: str = "text") -> str:
-    """In any format but text, only the tables."""
+    """Write out a result and its exhibits. Any format but text gets only the tables."""
     render = TABLE_FORMATS[form].render
-    parts = [render(main_table(result))]
-    if form == "text":
-        parts = [
-            *(line for each in result.by_outcome for line in (past_text(each.sample), *prose.headlines(each))),
-            *parts,
-        ]
-        parts += [outcomes_reading(result.outcome_family), focus_text(result)] if result.outcomes else []
-        parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
-        if "sensitivity" not in exhibits:
-            parts.append(stated_robustness(result))
-        parts += [result.replay.message] if result.replay and result.replay.reproduced else []
-        parts += [*(finding.headed for finding in findings_of(result)), where_explained(findings_of(result))]
-    for each in (each for key, each in exhibits.items() if key != "outcomes"):  # That table is the first.
-        parts += [f"{each.title}. {each.reading}"] if form == "text" else []
+    table = render(main_table(result))
+    parts = _in_words(result, table, "sensitivity" in exhibits) if form == "text" else [table]
+    for key, each in exhibits.items():
+        if key == "outcomes":  # Its table is the main one.
+            continue
+        if form == "text":
+            parts.append(f"{each.title}. {each.reading}")
         parts += map(render, (*each.tables, *each.row_tables))
     return "\n\n".join(part.rstrip("\n") for part in parts if part)
+
+
+def _in_words(result: StudyFit, table: str, bounds_follow: bool) -> list[str]:
+    """The headlines, the main table, and the paragraphs that go under it."""
+    parts = [line for each in result.by_outcome for line in (past_text(each.sample), *prose.headlines(each))]
+    parts.append(table)
+    if result.outcomes:
+        parts += [outcomes_reading(result.outcome_family), focus_text(result)]
+    parts += [prose.baselines_text(result, result.baselines()), prose.assumption(result)]
+    if not bounds_follow:
+        parts.append(stated_robustness(result))
+    if result.replay and result.replay.reproduced:
+        parts.append(result.replay.message)
+    return [*parts, *(finding.headed for finding in findings_of(result)), where_explained(findings_of(result))]

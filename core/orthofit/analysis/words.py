@@ -81,15 +81,15 @@ def analysis_from_words(words: Mapping[str, Any]) -> Analysis:
         tuple(Label(*pair) for pair in each("label")),
         **method,
     )
-    if method.get("design") == "rows" != analysis.design:
-        # An analysis reads the default design as unstated. Someone who typed it meant it.
+    if method.get("design") == "rows" and analysis.design != "rows":
+        # The roles overruled a design that the user typed. If the model is the cause, this gives that refusal.
         analysis.spec.changed(design=method["design"], model=analysis.spec.model)
         raise SettingError("--design rows takes no unit, time, fixed effects or blocks. Leave out one or the other.")
     return analysis
 
 
 def _roles(given: dict[str, Any]) -> Roles:
-    """A word that another role extends has that role's columns after its own, as a second cluster follows the first."""
+    """Split the words that stand for two roles: `cluster` may name a second cluster, and `outcome` further ones."""
     for name, option in ROLES.items():
         if option.extends in given:
             given[option.extends], *more = given[option.extends]

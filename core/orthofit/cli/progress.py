@@ -19,7 +19,7 @@ class ProgressLine:
         self._due = time.monotonic() + self._interval
         line = f"{label}: {share:.0%}"
         print(f"\r{line:{self._width}}" if self._terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
-        self._width = len(line) * self._terminal
+        self._width = len(line) if self._terminal else 0
 
     def aside(self, text: str) -> None:
         """Show a remark on a terminal only, so that a script that reads standard error does not get it."""

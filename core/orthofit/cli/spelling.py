@@ -6,6 +6,7 @@ from typing import TypeAlias
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.spelling import words_of
 from orthofit.analysis.words import STEPS, as_text, declared_words
+from orthofit.options import flag_of
 
 Flag: TypeAlias = tuple[str, ...]
 """A flag, and then its values."""
@@ -18,10 +19,11 @@ def flags_of(analysis: Analysis) -> list[Flag]:
     flags, options = [], declared_words()
     for word, value in words_of(analysis).items():
         for step in value if word in STEPS else [value]:
-            texts = [] if step is True else [*map(as_text, step if isinstance(step, list | tuple) else [step])]
+            items = step if isinstance(step, list | tuple) else [step]
+            texts = [as_text(item) for item in items if item is not True]  # A switch takes no value.
             if word in options:
                 texts = [*map(options[word].spelled, texts)]
-            flags.append(("--" + word.replace("_", "-"), *map(guarded, texts)))
+            flags.append((flag_of(word), *map(guarded, texts)))
     return flags
 
 

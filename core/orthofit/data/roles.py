@@ -166,13 +166,7 @@ class Roles(Declared):
         return self.outcome, *self.further_outcomes
 
     def each_outcome(self) -> list["Roles"]:
-        """The same roles with each outcome in turn as the first.
-
-        Returns
-        -------
-        list of Roles
-            In the order of `outcomes`.
-        """
+        """List a copy of these roles for each of the `outcomes`, in which that one is the `outcome`."""
         names = self.outcomes
         return [
             replace(self, outcome=name, further_outcomes=names[:at] + names[at + 1 :]) for at, name in enumerate(names)
@@ -189,13 +183,7 @@ class Roles(Declared):
         return tuple(name for name in self.in_use if ROLES[name].selects_model)
 
     def by_role(self) -> dict[str, tuple[str, ...]]:
-        """List the columns in every role.
-
-        Returns
-        -------
-        dict
-            The columns' names, under what messages call the role. A role that is not in use has none.
-        """
+        """Map the noun that messages use for each role to the names of its columns. An unused role has none."""
         found = {}
         for role in _in_reading_order():
             value = getattr(self, role.name)
@@ -236,13 +224,16 @@ def keeps_gaps(noun: str, missing: str) -> bool:
 
 
 def design_for(roles: Collection[str]) -> str:
-    """The kind of data that the roles of these names imply: the first that they call for and that suits the most."""
+    """Choose the kind of data that these roles imply. Of the kinds that they call for, it suits the most roles."""
     named = [role for name, role in ROLES.items() if name in roles]
     called_for = [design for role in named for design in role.designs]
     return max(called_for, key=lambda design: sum(role.suits(design) for role in named), default="rows")
 
 
 def _in_reading_order() -> list[Role]:
-    """Each role is followed by any that extends it, and the controls come last. A dropped row counts for the first."""
+    """Order the roles so that each is followed by any that extends it, and the controls come last.
+
+    The ledger counts a dropped row under the first role in which it has a gap.
+    """
     names = list(ROLES)
     return sorted(ROLES.values(), key=lambda role: (role.name == "controls", names.index(role.extends or role.name)))

@@ -141,11 +141,11 @@ class Sample:
     rows: Ints | None = None
     """Each observation's position in the table it was prepared from."""
     table: DataTable | None = None
-    """That table, with its derived columns."""
+    """The table that it was prepared from, with its derived columns."""
     steps: tuple[str, ...] = ()
     """How it was prepared, in sentences."""
     preparation: Preparation = NO_PREPARATION
-    """Those steps themselves."""
+    """The steps that prepared it, as values."""
     roles: Roles | None = None
     file_table: DataTable | None = None
     """The table as it was read, before any code became a gap or any levels were merged."""
@@ -166,7 +166,7 @@ class Sample:
         return None if self.table is None else self.table.row_numbers[self.rows]
 
     def observed(self, *roles: Role) -> list[Observed]:
-        """The columns in those roles or, if none is named, the outcome, the treatments and the instruments."""
+        """The columns in these roles. With no role named, the outcome, the treatments and the instruments."""
         parts: dict[Role, tuple[tuple[Variable, ...], Floats]] = {
             "outcome": ((self.outcome,), self.y[None]),
             "treatment": (self.treatments, self.d.T),
@@ -218,15 +218,15 @@ class Sample:
         return self.sampling.blocks
 
     def with_sampling(self, **changes: Any) -> "Sample":
-        """With other values for those fields of `Sampling`."""
+        """Make a copy with other values for fields of its `Sampling`."""
         return replace(self, sampling=replace(self.sampling, **changes))
 
     def clustered_by(self, *ways: Clustering | None) -> "Sample":
-        """With those that are given as its only clusters."""
+        """Make a copy whose only clusters are these. Any None is passed over."""
         return self.with_sampling(clusterings=tuple(filter(None, ways)))
 
     def noting(self, *findings: Finding) -> "Sample":
-        """With further findings."""
+        """Make a copy with further findings."""
         return replace(self, findings=(*self.findings, *findings))
 
     @property
@@ -241,7 +241,7 @@ class Sample:
 
     @property
     def control_names(self) -> set[str]:
-        """As the user counts them: a category is one, however it is adjusted for."""
+        """The controls as the user counts them: a category is one control, however it is adjusted for."""
         absorbed = (name for effect in self.fixed_effects for name in effect.sources)
         return {*(variable.source for variable in self.controls if not variable.from_past), *absorbed}
 
@@ -259,7 +259,7 @@ class Sample:
         return self._absorber(values) if self.fixed_effects else values
 
     def centred(self, columns: Floats) -> Floats:
-        """Without the fixed effects or, failing those, the means. A column that those explain is exactly zero."""
+        """Take out the fixed effects or, if there are none, the means. A column that they explain becomes exactly 0."""
         shifted, weights = columns - columns[0], self.row_weights
         left = self.within(shifted) if self.fixed_effects else shifted - weights @ shifted / weights.sum()
         before, after = (np.einsum("ij,ij->j", each, each) for each in (shifted, left))
@@ -280,7 +280,7 @@ class Sample:
 
     @cached_property
     def some_units(self) -> Mask:
-        """The rows of enough whole units for a first look, or for a few slopes. In all but huge samples, every row."""
+        """Mark a subset of whole units that is large enough for a quick check. Only a huge sample is thinned."""
         codes = max((effect.codes for effect in self.fixed_effects), key=np.max)
         return codes % max(min(self.n // _ENOUGH_ROWS, int(codes.max()) // _ENOUGH_UNITS), 1) == 0
 
@@ -290,7 +290,7 @@ class Sample:
         return row_name(position if self.present is None else int(np.flatnonzero(self.present)[position]), self.index)
 
     def labelled(self, labels: Mapping[str, str]) -> "Sample":
-        """With other names for some columns."""
+        """Make a copy with other names for some columns."""
 
         def rename(variable: Variable) -> Variable:
             text = labels.get(variable.source, variable.source)
@@ -306,17 +306,17 @@ class Sample:
         )
 
     def with_controls(self, places: Sequence[int] | Ints) -> "Sample":
-        """With only those columns of the controls."""
+        """Keep only the controls at these positions."""
         if len(places) == len(self.controls):
             return self
         return replace(self, x=self.x[:, places], controls=tuple(self.controls[place] for place in places))
 
     def without_past(self) -> "Sample":
-        """With only the user's own controls."""
+        """Drop the trend, seasons and lags that were added to the user's controls."""
         return self.with_controls([place for place, each in enumerate(self.controls) if not each.from_past])
 
     def without_controls(self, names: Collection[str] | None = None) -> "Sample":
-        """Without the named ones or, with None, without any control or fixed effect."""
+        """Drop the named controls or, with None, every control and fixed effect."""
         gone = {each.name for each in self.controls} if names is None else set(names)
         kept = [place for place, each in enumerate(self.controls) if not {each.name, each.source} & gone]
         return replace(
@@ -328,13 +328,13 @@ class Sample:
         )
 
     def _past_among(self, past: Past, kept: list[int]) -> Past:
-        """With the lagged columns counted again, once only those controls are left."""
+        """Renumber the lagged columns, for a sample that keeps only the controls at these positions."""
         first, own = len(self.observed()), [at for at, each in enumerate(self.controls) if not each.from_past]
         left = [*range(first), *(first + place for place, at in enumerate(own) if at in kept)]
         return replace(past, lagged=tuple(left.index(place) for place in past.lagged if place in left))
 
     def dropping(self, dropped: Mask, reason: str = "") -> "Sample":
-        """Without those rows, which the ledger counts under the reason."""
+        """Drop the marked rows, and count them in the ledger under the reason."""
         if not dropped.any():
             return self
         rows, present = np.flatnonzero(~dropped), np.ones(self.n, bool) if self.present is None else self.present.copy()

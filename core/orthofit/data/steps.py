@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from orthofit.data.column import number_label
-from orthofit.data.roles import Roles as Roles  # The manual has always imported it from here.
+from orthofit.data.roles import Roles as Roles  # The manual imports it with the steps.
 from orthofit.errors import SettingError, quoted
 from orthofit.options import Declared, check_between, check_choice, declared
 
@@ -99,13 +99,7 @@ class RowFilter:
         return f"'{self.column}' {TEST_WORDS[self.test]} {' or '.join(self.values)}".strip()
 
     def describe(self) -> str:
-        """Say what the step does, for the report.
-
-        Returns
-        -------
-        str
-            One sentence.
-        """
+        """Say what the step does, in one sentence for the report."""
         return f"Rows are kept where {self.condition}."
 
 
@@ -162,13 +156,7 @@ class Derived:
             raise SettingError(f"'{self.name}' must be winsorised at above 0% and below 50% in each tail.")
 
     def describe(self) -> str:
-        """Say what the step does, for the report.
-
-        Returns
-        -------
-        str
-            One sentence.
-        """
+        """Say what the step does, in one sentence for the report."""
         words = OPERATION_WORDS[self.operation].format(
             column=f"'{self.column}'", value=number_label(self.value or 0), other=f"'{self.other}'"
         )
@@ -191,13 +179,7 @@ class Reference:
     level: str
 
     def describe(self) -> str:
-        """Say what the step does, for the report.
-
-        Returns
-        -------
-        str
-            One sentence.
-        """
+        """Say what the step does, in one sentence for the report."""
         return f"The reference level of '{self.column}' is '{self.level}'."
 
 
@@ -214,13 +196,7 @@ class LeftOut:
     row: int
 
     def describe(self) -> str:
-        """Say what the step does, for the report.
-
-        Returns
-        -------
-        str
-            One sentence.
-        """
+        """Say what the step does, in one sentence for the report."""
         return f"Row {self.row} is left out."
 
 
@@ -247,23 +223,11 @@ class Merged:
             raise SettingError(f"Merging levels of '{self.column}' needs the levels, and a name for them together.")
 
     def describe(self) -> str:
-        """Say what the step does, naming the levels.
-
-        Returns
-        -------
-        str
-            One sentence.
-        """
+        """Say what the step does, in one sentence that names the levels."""
         return f"In '{self.column}', {quoted(self.levels, 20)} become '{self.level}'."
 
     def describe_discreetly(self) -> str:
-        """Say the same without naming them: they are often rare, and could identify someone.
-
-        Returns
-        -------
-        str
-            One sentence.
-        """
+        """Say what the step does without naming the levels, which are often rare and could identify someone."""
         return f"In '{self.column}', {len(self.levels):,} levels become '{self.level}'."
 
 
@@ -290,13 +254,7 @@ class Code:
         check_between("A code", self.value, -math.inf)
 
     def describe(self) -> str:
-        """Say what the step does, for the report.
-
-        Returns
-        -------
-        str
-            One sentence.
-        """
+        """Say what the step does, in one sentence for the report."""
         return f"In '{self.column}', {number_label(self.value)} is a {self.meaning} value."
 
 
@@ -368,13 +326,7 @@ class Preparation(Declared):
     )
 
     def describe(self) -> tuple[str, ...]:
-        """Say what is done, for a report. No level that was merged away is named.
-
-        Returns
-        -------
-        tuple of str
-            A sentence for each step, and one on missing values.
-        """
+        """List a sentence for each step, and one on missing values. No level that was merged away is named."""
         before: list[LeftOut | Code] = [*self.left_out, *self.codes]
         after: list[Derived | RowFilter | Reference] = [*self.derived, *self.filters, *self.references]
         missing = (

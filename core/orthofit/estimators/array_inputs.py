@@ -19,7 +19,11 @@ from orthofit.work import Work
 def result_from(
     spec: Specification, inputs: Mapping[str, Any], structure: Mapping[str, Any], folds: Matrix | None
 ) -> Work[StudyFit]:
-    """`inputs` holds Y, D, X, Z, clusters, weights and a model's roles; `structure`, what implies a kind of data."""
+    """Fit the arrays that an estimator was given.
+
+    `inputs` holds Y, D, X, Z, the clusters, the weights and a model's own roles. `structure` holds the unit, the time,
+    the fixed effects and the blocks, which imply a kind of data.
+    """
     whole, samples = samples_from(**inputs, **structure)
     return fit_outcomes(_with_design(spec, structure), samples, given_folds(folds, whole, spec))
 
@@ -45,13 +49,10 @@ def given_folds(folds: Matrix | None, sample: Sample, spec: Specification) -> In
 
 def _with_design(spec: Specification, structure: Mapping[str, Any]) -> Specification:
     given = [name for name, values in structure.items() if values is not None]
+    could_be_panel = ("unit" in given or "fixed_effects" in given) and "panel" in spec.model.requires.designs
     if given and not spec.is_set("design"):
         spec = spec.changed(design=design_for(given), model=spec.model)
-    elif (
-        {"unit", "fixed_effects"} & set(given)
-        and "panel" in spec.model.requires.designs
-        and spec.design.design == "series"
-    ):
+    elif could_be_panel and spec.design.design == "series":
         spec = spec.changed(design="panel")
     if idle := [name for name in given if not ROLES[name].applies(spec)]:
         raise SettingError(f"{quoted(idle)} would have no effect in the {spec.model.title}. Leave it out.")

@@ -29,11 +29,8 @@ if TYPE_CHECKING:
 class DoubleMLPLR:
     """Partially linear regression, Y = θD + g(X) + noise, for one treatment or several.
 
-    Parameters
-    ----------
-    {shared}
-
     {estimator}
+    {shared}
 
     {example}
     >>> d = x + v
@@ -62,7 +59,7 @@ class DoubleMLPLR:
         self.specification()
 
     def _renamed(self) -> dict[str, Any]:
-        """The options whose keywords are spelled otherwise."""
+        """The options of the specification that this class's keywords set under other names."""
         return {}
 
     def specification(self) -> Specification:
@@ -82,7 +79,7 @@ class DoubleMLPLR:
         options: dict[str, Any] = {"model": self._model, "level": level_of(self.alpha), "seed": seed}
         options |= {name: value for name, value in vars(self).items() if name in all_options()}
         options |= self._renamed() | {"conventions": self.conventions or Inference.conventions}
-        # The default stays a name so that it counts as unset, and so does a learner that those two options tune.
+        # A learner stays a name if it is the default, which must count as unset, or if criterion or penalty tunes it.
         stays_a_name = self.learner == Learners.learner or "criterion" in options or "penalty" in options
         if self.learner_kwargs or not (isinstance(self.learner, str) and stays_a_name):
             options["learner"] = learner_spec(self.learner, self.learner_kwargs)
@@ -165,8 +162,7 @@ class DoubleMLIRM(_ByArms):
     The result's `family("arms")` has each level's adjusted mean and, with more than two, `family("contrasts")` has
     every pair.
 
-    Parameters
-    ----------
+    {estimator}
     {shared}
     estimand : {"ate", "att", "overlap", "trimmed"}, default "ate"
         Whose effect: everyone's, that of the treated, or that of rows that could have gone either way. More than two
@@ -175,8 +171,6 @@ class DoubleMLIRM(_ByArms):
     scale : {"difference", "ratio", "odds"}, default "difference"
         How two arms' means are compared. The ratio is a risk ratio for an outcome with two values.
     {randomised}
-
-    {estimator}
 
     {example}
     >>> d = x + v > 0
@@ -196,15 +190,12 @@ class DoubleMLIRM(_ByArms):
 class DoubleMLQuantile(_ByArms):
     """How a two-valued treatment moves the quantiles of the outcome's distribution.
 
-    Parameters
-    ----------
+    {estimator}
     {shared}
     levels : sequence of float, default (0.1, 0.25, 0.5, 0.75, 0.9)
         The quantiles, from 0.01 to 0.99. Estimates come in rising order of level.
     {clip}
     {randomised}
-
-    {estimator}
 
     {example}
     >>> d = x + v > 0
@@ -229,13 +220,10 @@ class DoubleMLDose(DoubleMLPLR):
 
     The result's `simultaneous_intervals()` is a band for the whole curve.
 
-    Parameters
-    ----------
+    {estimator}
     {shared}
     doses : sequence of float, optional
         Where the curve is estimated, in rising order. Unset, round numbers across the range that the data support.
-
-    {estimator}
 
     {example}
     >>> d = x + v
@@ -255,11 +243,8 @@ class DoubleMLDose(DoubleMLPLR):
 class DoubleMLIV(DoubleMLPLR):
     """Partially linear regression with one or more instruments, which `fit` takes as `Z`.
 
-    Parameters
-    ----------
-    {shared}
-
     {estimator}
+    {shared}
 
     {example}
     >>> d = v + u
@@ -275,13 +260,10 @@ class DoubleMLIV(DoubleMLPLR):
 class DoubleMLLATE(_ByArms):
     """The effect on compliers, for a two-valued treatment and instrument, such as take-up and a random offer.
 
-    Parameters
-    ----------
+    {estimator}
     {shared}
     {clip}
     {randomised}
-
-    {estimator}
 
     {example}
     >>> offered = v > 0
@@ -302,8 +284,7 @@ class DoubleMLDID(DoubleMLPLR):
 
     D is 1 in a unit's treated periods. The result's `family("event_study")` has the effect in each period.
 
-    Parameters
-    ----------
+    {estimator}
     {shared}
     comparison : {"not_yet", "never"}, default "not_yet"
         Whether treated units are compared with all those not yet treated, or only with those never treated.
@@ -315,8 +296,6 @@ class DoubleMLDID(DoubleMLPLR):
     repeated_rows : {"ask", "drop", "keep"}, default "ask"
         What to do with stray rows that repeat a unit and period: refuse and name them, leave out copies and rows that
         conflict, or keep them all.
-
-    {estimator}
 
     {example}
     >>> unit, time = np.divmod(np.arange(2000), 2)
@@ -337,16 +316,13 @@ class DoubleMLDID(DoubleMLPLR):
 class DoubleML(DoubleMLPLR):
     """Any registered model by its key. Every parameter after the first is given by keyword.
 
-    Parameters
-    ----------
+    {estimator}
     model : str
         Such as "plr", "irm", "eplm" or "lp".
     {shared}
     **options
         That model's own, such as `horizons`, and any other option of the fit, such as `criterion`. `seed` and `level`
         may stand for `random_state` and `alpha`.
-
-    {estimator}
 
     {example}
     >>> round(DoubleML("eplm").fit(2 * v + x + u, v, x).theta)

@@ -59,10 +59,10 @@ fixed_effects : array-like of shape (rows,) or (rows, effects), optional
 -------
 DMLResult
     The estimates, with their intervals, findings, tables and plots.""",
-    "{estimator}": """Returns
--------
-estimator
-    Holds only these settings. Its `fit` takes the data and returns a `DMLResult`.""",
+    "{estimator}": """The estimator holds only settings. Its `fit` takes the data and returns a `DMLResult`.
+
+Parameters
+----------""",
     "{example}": """Examples
 --------
 >>> import numpy as np

@@ -35,7 +35,7 @@ class MetaLearner:
     random_state : int, default 42
         The seed.
     clip : float
-        How close a propensity may come to 0 or 1. "r" and "forest" do not take it, nor the next.
+        How close a propensity may come to 0 or 1. "r" and "forest" take neither this nor `accept_poor_overlap`.
     accept_poor_overlap : bool, default False
         Whether to learn effects even where many rows have no counterparts in the other arm, instead of refusing.
 

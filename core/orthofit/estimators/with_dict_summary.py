@@ -22,7 +22,7 @@ from orthofit.spec.specification import DEFAULT, PRESETS, Specification
 from orthofit.work import complete
 
 
-class _Front:
+class _WithDictSummary:
     _result: DMLResult | None = None
 
     @property
@@ -70,8 +70,9 @@ class _Front:
             )
             result = DMLResult(fit_of(result).restated(sample=sample))
             check_clusters_vary(result.sample)
-        usual = None if lags is not None else "cluster" if result.sample.clustering else "hc1"
-        estimates = fit_of(result.with_inference(vcov=vcov or usual, lags=lags)).estimates
+        if not vcov and lags is None:
+            vcov = "cluster" if result.sample.clustering else "hc1"
+        estimates = fit_of(result.with_inference(vcov=vcov, lags=lags)).estimates
         return {
             "coef": float(estimates.theta[0]),
             "se": float(estimates.se[0]),
@@ -81,7 +82,7 @@ class _Front:
 
 
 @dataclass(eq=False)
-class PartiallyLinearDML(_Front):
+class PartiallyLinearDML(_WithDictSummary):
     """The partially linear coefficient, with ridge regressions on SplitMix64 folds.
 
     Its `summary` also has `outcome_penalties` and `treatment_penalties`, with one value for each fold.
@@ -141,7 +142,7 @@ class PartiallyLinearDML(_Front):
         }
 
 
-class EPLM(_Front):
+class EPLM(_WithDictSummary):
     """The Robins–Newey estimator, with a linear model of the treatment and no sample splitting.
 
     It equals least squares. Its `summary` also has `nuisance_coef`: the treatment's intercept and slopes.

@@ -181,8 +181,11 @@ class Inference(Declared):
         "Choose Newey–West if the rows are a time series.",
         "choice",
         {
-            **{"jackknife": "Jackknife", "hc0": "Robust (HC0)", "hc1": "Robust (HC1)"},
-            **{"newey_west": "Newey–West", "cluster": "Clustered"},
+            "jackknife": "Jackknife",
+            "hc0": "Robust (HC0)",
+            "hc1": "Robust (HC1)",
+            "newey_west": "Newey–West",
+            "cluster": "Clustered",
         },
         unset="Automatic",
         synonyms={"vanilla": "hc0"},

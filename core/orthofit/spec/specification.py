@@ -20,8 +20,13 @@ from orthofit.spec.settings import CrossFit, Design, FollowUps, Inference, Learn
 PRESETS: dict[str, dict[str, Any]] = {
     "Publication": {"n_folds": 10, "n_repeats": 11},
     "PartiallyLinearDML": {
-        **{"model": "plr", "learner": "ridge_cv", "treatment_learner": None},
-        **{"n_folds": 5, "n_repeats": 1, "split": "splitmix64", "vcov": "hc1"},
+        "model": "plr",
+        "learner": "ridge_cv",
+        "treatment_learner": None,
+        "n_folds": 5,
+        "n_repeats": 1,
+        "split": "splitmix64",
+        "vcov": "hc1",
     },
 }
 
@@ -30,25 +35,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 class Specification:
     """Every option of an analysis, in parts. Make one with `changed`, which takes the options by their flat names.
 
-    It is always canonical: an option that does not apply stands at its default, so equal questions are equal values.
+    An option that does not apply always stands at its default, so specifications that ask the same are equal.
 
-    Parameters
-    ----------
-    model : Model
-        What is assumed and estimated, with the model's own options.
-    learners : Learners
-        How the nuisances are learned.
-    crossfit : CrossFit
-        How the rows are split.
-    inference : Inference
-        The level and the covariance.
-    follow_ups : FollowUps
-        What else is asked of the fit.
-    design : Design
-        How the data were collected.
-
-    Examples
-    --------
     >>> Specification().changed(estimand="att", n_folds=10).model.key
     'irm'
     """
@@ -61,13 +49,7 @@ class Specification:
     design: Design = field(default_factory=Design)
 
     def parts(self) -> dict[str, dict[str, Any]]:
-        """List the value of every option, as a saved analysis holds them.
-
-        Returns
-        -------
-        dict of dict
-            By part, and then by name.
-        """
+        """The value of every option, by part and then by name, as a saved analysis holds them."""
         parts = {each.name: getattr(self, each.name) for each in fields(self)}
         found = {name: {key: getattr(part, key) for key in options_of(type(part))} for name, part in parts.items()}
         return found | {"model": {"model": self.model.key, **found["model"]}}
@@ -78,82 +60,27 @@ class Specification:
         return {name: value for part in self.parts().values() for name, value in part.items()}
 
     def value(self, name: str) -> Any:
-        """Read one option.
-
-        Parameters
-        ----------
-        name : str
-            The option's flat name.
-
-        Returns
-        -------
-        object
-            Its value, or its default if it belongs to another model.
-        """
+        """An option's value, or its default if it belongs to another model."""
         return self.values.get(name, all_options()[name].default)
 
     def is_set(self, name: str) -> bool:
-        """Tell whether an option differs from its default.
-
-        Parameters
-        ----------
-        name : str
-            The option's flat name.
-
-        Returns
-        -------
-        bool
-        """
+        """Whether an option differs from its default."""
         return bool(self.value(name) != all_options()[name].default)
 
     def applies(self, name: str) -> bool:
-        """Tell whether an option has any effect, given the others.
-
-        Parameters
-        ----------
-        name : str
-            The option's flat name.
-
-        Returns
-        -------
-        bool
-        """
+        """Whether an option has any effect, given the others."""
         return name in self.values and bool(all_options()[name].applies(self))
 
     def why_idle(self, name: str) -> str:
-        """Say why the model has no use for a follow-up's option.
-
-        Parameters
-        ----------
-        name : str
-            The option's flat name.
-
-        Returns
-        -------
-        str
-            The statistical reason as a sentence. It is empty if the model is not the cause.
-        """
+        """The statistical reason why the model has no use for a follow-up's option, or empty text if it has a use."""
         reason = self.model.refusals.get(all_options()[name].follow_up)
         return reason.value if reason else ""
 
     def changed(self, /, *, lenient: Any = False, **options: Any) -> "Specification":
         """Make a copy with other values. Options that cease to apply go back to their defaults.
 
-        Parameters
-        ----------
-        lenient : bool, default False
-            Whether to pass over named options that would have no effect, instead of refusing them.
-        **options
-            By their flat names. One that only some model has, such as `estimand`, selects that model.
-
-        Returns
-        -------
-        Specification
-
-        Raises
-        ------
-        SettingError
-            If an option is unknown or out of range, or (unless `lenient`) has a value that would have no effect.
+        An option that only one model has, such as `estimand`, selects that model. A `SettingError` is raised for an
+        option that is unknown or out of range and, unless `lenient`, for one that would have no effect.
         """
         known = all_options()
         if unknown := [name[:40] for name in options if name not in known]:
@@ -164,18 +91,16 @@ class Specification:
         spec = self._with(self._model_for(named, lenient), named)
         wanted = self.values | named
         idle = [name for name, value in wanted.items() if value != known[name].default and not spec.applies(name)]
-        if refused := [f"'{name}' ({known[name].flag_text})" for name in idle if name in named and not lenient]:
-            reasons = "".join(
-                dict.fromkeys(f" {why}" for name in idle if name in named and (why := spec.why_idle(name)))
-            )
+        if not lenient and (refused := [name for name in idle if name in named]):
+            listed = " and ".join(f"'{name}' ({known[name].flag_text})" for name in refused)
+            reasons = "".join(f" {why}" for why in dict.fromkeys(map(spec.why_idle, refused)) if why)
             raise SettingError(
-                f"{' and '.join(refused)} would have no effect with these settings.{reasons} "
-                "Leave it out, or change them."
+                f"{listed} would have no effect with these settings.{reasons} Leave it out, or change them."
             )
         return spec._with(spec.model, {name: known[name].default for name in idle}) if idle else spec
 
     def _model_for(self, named: dict[str, Any], lenient: bool) -> Model:
-        """The model that is named, or else implied. The design is made one that it has."""
+        """Choose the model that is named, or else implied. This also updates `named` with a design that it takes."""
         selecting = [name for name in named if all_options()[name].selects_model and name not in self.values]
         design = named.get("design", self.design.design)
         implied = None
@@ -192,41 +117,15 @@ class Specification:
         return model
 
     def for_sample(self, sample: Sample) -> "Specification":
-        """Take the variant of the model that a sample calls for.
-
-        Parameters
-        ----------
-        sample : Sample
-            The data to be fitted.
-
-        Returns
-        -------
-        Specification
-            Equal to this one, if the model has no such variant.
-        """
+        """Make a copy with the variant of the model that this sample calls for, if the model has variants."""
         return replace(self, model=self.model.for_sample(sample))
 
     def once(self) -> "Specification":
-        """Make a copy with a single split.
-
-        Returns
-        -------
-        Specification
-        """
+        """Make a copy with a single split."""
         return self.changed(n_repeats=1) if self.model.cross_fitted else self
 
     def with_learner(self, learner: Any) -> "Specification":
-        """Make a copy with one learner for every nuisance.
-
-        Parameters
-        ----------
-        learner : str, list or learner
-            An alias, a list to stack, or anything with `fit` and `predict`.
-
-        Returns
-        -------
-        Specification
-        """
+        """Make a copy with one learner for every nuisance."""
         return self.changed(learner=learner_spec(learner), treatment_learner=None)
 
     def _with(self, model: Model, values: dict[str, Any]) -> "Specification":
@@ -257,33 +156,13 @@ class Specification:
         return self.crossfit.n_repeats is None and self.model.cross_fitted and adaptive
 
     def covariance(self, sample: Sample) -> Covariance:
-        """Settle the kind of standard error for a sample.
-
-        Parameters
-        ----------
-        sample : Sample
-            As it is fitted.
-
-        Returns
-        -------
-        Covariance
-            With the clusters, the lags and the degrees of freedom that fixed effects use.
-
-        Raises
-        ------
-        SettingError
-            If the sample cannot have the kind that is asked for.
-        """
+        """Choose the standard errors for a sample as it is fitted, or refuse a kind that it cannot have."""
         return covariance_for(sample, self.inference.vcov, self.inference.lags, self.model.cross_fitted)
 
     def fitting(self) -> tuple[object, ...]:
-        """Gather everything that the fit depends on.
+        """Everything that the fit depends on. It is equal for specifications that can share a fit.
 
-        Returns
-        -------
-        tuple
-            Equal for specifications that can share a fit. Under Newey–West the lags count, since they set the gap
-            between folds.
+        Under Newey–West the lags count, since they set the gap between folds.
         """
         serial = self.inference.vcov == "newey_west" or (self.inference.vcov is None and self.design.design == "series")
         blocked = serial and self.crossfit.split in ("auto", "blocks") and self.model.cross_fitted
@@ -321,8 +200,9 @@ def all_options() -> dict[str, Option]:
 
 @cache
 def _options_with(models: tuple[type[Model], ...]) -> dict[str, Option]:
-    labels, help = {model.key: model.menu.label for model in models}, "What is assumed, and which effect is estimated."
-    parts = (*models, Learners, CrossFit, Inference, FollowUps, Design)
-    return {"model": Option("plr", "Model", help, "choice", labels, also=(Model,), name="model")} | {
-        name: option for part in parts for name, option in options_of(part).items()
-    }
+    labels = {model.key: model.menu.label for model in models}
+    help = "What is assumed, and which effect is estimated."
+    options = {"model": Option("plr", "Model", help, "choice", labels, also=(Model,), name="model")}
+    for part in (*models, Learners, CrossFit, Inference, FollowUps, Design):
+        options |= options_of(part)
+    return options

@@ -31,9 +31,9 @@ class ComparedMeans(NamedTuple):
     """A parameter that is link(one mean) − link(another): the logarithm of a ratio or of an odds ratio."""
 
     places: tuple[int, int]
-    """Of the mean and of its reference, among the scores' coefficients."""
+    """Where the mean and its reference stand among the scores' coefficients."""
     link: Callable[[float], tuple[float, float]]
-    """Gives its value and its slope. For a mean that is out of range, the value is infinite and the slope is zero."""
+    """Gives the link's value and slope at a mean. Out of range, the value is infinite and the slope is zero."""
     first_is_observed: bool = False
     """Whether only the reference can be biased, as in an effect on the treated."""
 

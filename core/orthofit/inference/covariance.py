@@ -8,7 +8,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.data.sample import Sample
-from orthofit.errors import SettingError
+from orthofit.errors import SettingError, counted
 from orthofit.numerics.averages import column_totals
 from orthofit.numerics.products import dots, gram
 from orthofit.sampling.groups import intersection
@@ -19,6 +19,8 @@ CLUSTERED = ("jackknife", "cluster")
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
+    """One kind of standard error, with the clusters, lags and degrees of freedom that it has in a sample."""
+
     kind: str
     n: int
     lags: int = 0
@@ -40,7 +42,7 @@ class Covariance:
 
     @cached_property
     def ways(self) -> tuple["Covariance", ...]:
-        """For clusters in two ways: by the first, by the second, and by their intersection."""
+        """With two-way clusters, the one-way covariances by the first, by the second, and by their intersection."""
         if self.clusters is None or self.second is None:
             return ()
         both = intersection(self.clusters, self.second)
@@ -77,22 +79,21 @@ class Covariance:
         return total if self.kind == "hc0" else total * self.inflation * self.n / spare
 
     def __str__(self) -> str:
-        counts = " and ".join(
-            f"{np.count_nonzero(np.bincount(way.clusters)):,}" for way in self.ways[:2] if way.clusters is not None
-        )
-        units = "rows" if self.clusters is None else f"{counts or format(self.n_clusters, ',')} clusters"
+        counts = [np.count_nonzero(np.bincount(each)) for each in self.groupings] if self.ways else [self.n_clusters]
+        units = "rows" if self.clusters is None else " and ".join(f"{count:,}" for count in counts) + " clusters"
         return {
             "jackknife": f"from a jackknife over {units}",
             "hc0": "heteroskedasticity-robust (HC0)",
             "hc1": "heteroskedasticity-robust (HC1)",
-            "newey_west": f"Newey–West with {self.lags} lag{'s' * (self.lags != 1)}",
+            "newey_west": f"Newey–West with {counted(self.lags, 'lag')}",
             "cluster": f"clustered, with {units}",
         }[self.kind]
 
 
 def covariance_for(sample: Sample, vcov: str | None, lags: int | None, cross_fitted: bool = True) -> Covariance:
-    """Unless one is named: the jackknife or, with no cross-fitting, the usual robust or clustered errors.
+    """The covariance that `vcov` names, or else the default.
 
+    That is Newey and West's for a series, the jackknife after cross-fitting, and otherwise HC1 or clustered errors.
     Rows and clusters without weight are not counted.
     """
     clustering, weights, n = sample.clustering, sample.weights, sample.n
@@ -112,15 +113,15 @@ def covariance_for(sample: Sample, vcov: str | None, lags: int | None, cross_fit
     n_clusters = min((int(np.count_nonzero(np.bincount(way, weights))) for way in ways), default=0)
     if n_clusters == 1:
         raise SettingError("Clustered standard errors need at least two clusters, and every row is in the same one.")
-    counted = n if weights is None else int(np.count_nonzero(weights))
+    n_counted = n if weights is None else int(np.count_nonzero(weights))
     absorbed = sum(_levels_spanning(effect.codes, ways) for effect in sample.fixed_effects)
     if kind == "newey_west":
         times = None if sample.time is None else sample.time.index - sample.time.index.min()
         periods = n if times is None else int(np.count_nonzero(np.bincount(times)))
         lags = min(int(4 * (periods / 100) ** (2 / 9)) if lags is None else lags, periods - 1)
-        return Covariance(kind, counted, lags, absorbed=absorbed, times=times)
+        return Covariance(kind, n_counted, lags, absorbed=absorbed, times=times)
     clusters, second, *_ = *ways, None, None
-    return Covariance(kind, counted, 0, clusters, n_clusters, absorbed, second=second)
+    return Covariance(kind, n_counted, 0, clusters, n_clusters, absorbed, second=second)
 
 
 def _levels_spanning(levels: Ints, ways: list[Ints]) -> int:

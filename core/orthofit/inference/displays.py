@@ -65,7 +65,7 @@ def interval_table(
     tested: bool = True,
     simultaneous: bool = False,
 ) -> Table:
-    """Means are not `tested` against zero. `simultaneous` adds the band, for entries that are one whole set."""
+    """A table of estimates. Means are not `tested`. `simultaneous` adds the band, if the entries are one whole set."""
     extra = dict(extra or {})
     if simultaneous:
         found = entries[0].estimates
@@ -94,7 +94,7 @@ def _test_cells(found: Statistics, row: int) -> tuple[Cell, Cell]:
 
 
 def _interval_notes(entries: Sequence[Entry]) -> list[str]:
-    """Each note once. One about an interval of another kind names its rows, unless it is about all of them."""
+    """The intervals' notes, each once. A note about an unusual interval names its rows, unless it is about all."""
     notes = {found: found.interval.notes(found) for found in dict.fromkeys(entry.estimates for entry in entries)}
     written = []
     for note in dict.fromkeys(note for own in notes.values() for note in own):
@@ -104,19 +104,20 @@ def _interval_notes(entries: Sequence[Entry]) -> list[str]:
     return written
 
 
+def _reading(entry: Entry) -> str:
+    label, estimates, row, _, unit = entry
+    return f"{label}: {readable(estimates.theta[row] / unit)} ({set_text(estimates, row, 1 / unit)})"
+
+
 def forest(title: str, axis: str, entries: Sequence[Entry], rules: Sequence[Rule] = (), null: bool = True) -> Chart:
-    """With `null`, a line marks no effect."""
+    """A forest plot, with a row for each entry. With `null`, a line marks no effect."""
     marks: list[Mark] = [*(Rule("x", at) for at in sorted({each.estimates.null for each in entries}) if null), *rules]
-    readings = []
-    for place, (label, estimates, row, role, unit) in enumerate(entries):
-        theta = estimates.theta[row] / unit
-        reading = f"{label}: {readable(theta)} ({set_text(estimates, row, 1 / unit)})"
+    readings = [*map(_reading, entries)]
+    for place, (_, estimates, row, role, unit) in enumerate(entries):
         lower, upper = np.array(estimates.confidence_set(row) or [(estimates.theta[row],) * 2]).T / unit
-        points = np.where(np.arange(len(lower)) == 0, theta, np.nan)
-        marks.append(
-            Intervals(np.full(len(lower), place), points, lower, upper, role=role, tooltips=(reading,) * len(lower))
-        )
-        readings.append(reading)
+        points = np.where(np.arange(len(lower)) == 0, estimates.theta[row] / unit, np.nan)
+        places, tips = np.full(len(lower), place), (readings[place],) * len(lower)
+        marks.append(Intervals(places, points, lower, upper, role=role, tooltips=tips))
     levels = " or ".join(dict.fromkeys(level_text(entry.estimates.level) for entry in entries))
     description = f"Estimates with {levels} intervals. {'; '.join(readings[:12])}."
     return Chart(title, description, Axis(axis), Axis(categories=tuple(entry.label for entry in entries)), tuple(marks))
@@ -135,14 +136,11 @@ def curve(
     `zero_at` is a place where the curve shows no effect by construction.
     """
     level = level_text(found.level)
-    tips = tuple(
-        f"{name}: {readable(found.theta[row])} ({set_text(found, row)})" for row, name in enumerate(found.names)
-    )
+    tips = tuple(map(_reading, entries_of(found)))
     # An unbounded set runs off to well beyond the estimates.
     reach = np.abs(found.theta).max() + 10 * found.se.max()
-    lines = np.array(
-        [at, found.theta, *np.clip([*found.simultaneous(), found.ci_lower, found.ci_upper], -reach, reach)]
-    )
+    ends = np.clip([*found.simultaneous(), found.ci_lower, found.ci_upper], -reach, reach)
+    lines = np.array([at, found.theta, *ends])
     if zero_at is not None:
         lines = np.insert(lines, np.searchsorted(at, zero_at), [zero_at, *[found.null] * 5], axis=1)
     marks = (

@@ -53,17 +53,17 @@ class GroupSizes(NamedTuple):
     counted: str
     """What those are counts of, as the head of a column."""
     needs: Mapping[str, Mask]
-    """By the words for what a group may lack, which groups have enough of it."""
+    """For each requirement, the words for failing it, and which groups meet it."""
 
 
 @dataclass(frozen=True, eq=False)
 class ModifierRules:
-    """What subgroups, the best linear predictor and the effect curve ask of such a model."""
+    """A model's own rules for the columns of subgroups, the best linear predictor and the effect curve."""
 
     as_used: Callable[[Column], Column]
-    """The column as the model uses it, or a refusal."""
+    """Gives a column as the model uses it, or refuses it."""
     group_sizes: Callable[[Ints, int], GroupSizes]
-    """Given each row's group, and the number of groups."""
+    """Measures the subgroups, given each row's group and the number of groups."""
     refitted: Callable[[Sample], Sample] | None
     """Readies a sample with further controls for a new fit. None if the model needs no such fit."""
 
@@ -78,30 +78,38 @@ class Effects:
     """The parameters as a smooth function of all the scores' coefficients. Their influence follows from it."""
     scale: Callable[[Estimates], Estimates] = unchanged
     """Puts the pooled estimates on the scale that people read, and gives them any interval of their own."""
-    moments: Callable[[], Sequence[Score]] | None = None
-    """With several instruments: for each parameter, the score that still has a column for each of them."""
+
+    # For intervals.
+    moments: Sequence[Score] = ()
+    """With instruments: for each parameter, its score with a column for each of them, if `scores` lack that."""
+    noise: Callable[[], Floats] | None = None
+    """What a score's `outcome_weights` multiply, if that is not the outcome's residual on the controls."""
+    compares_means: bool = False
+    """Whether each parameter is a difference of two weighted means, so that a rare outcome can get score intervals."""
+    shares_stack_weights: bool = False
+    """Whether the default learner gives all the nuisances the same weights, so that it averages whole estimators."""
+
+    # For effects that vary, and treatment rules.
     varying: Callable[[Floats], "Effects"] | None = None
     """What `linear_in` gives, if multiplying each score by the basis is not enough."""
     modifiers: ModifierRules | None = None
     """Which columns the effect may vary with, and how large a subgroup must be, if the usual rules do not suit."""
+    row_scores: Callable[[], Sequence[Score]] | None = None
+    """For each arm but the reference, a score whose response is each row's doubly robust effect, as a difference."""
+
+    # For sensitivity bounds.
     confounding: Callable[[Floats, int], Confounding] | None = None
     """Given the parameters and the place of one of them, what hidden confounding of that one acts on."""
     confounding_nuisances: Callable[[LearnerSpec], dict[Any, Any]] | None = None
     """Given the outcome's learner, further nuisances that `confounding` needs. They are learned only on request."""
-    row_scores: Callable[[], Sequence[Score]] | None = None
-    """For each arm but the reference, a score whose response is each row's doubly robust effect, as a difference."""
-    noise: Callable[[], Floats] | None = None
-    """What a score's `outcome_weights` multiply, if that is not the outcome's residual on the controls."""
+
+    # For balance, overlap and influence.
     arms: Callable[[], Arms] | None = None
     """The two arms as the model weights them, if it weights by a propensity."""
     kept: Mask | None = None
     """The rows that have any part in the estimate, if the model leaves some out."""
     by_cluster: bool = False
     """Whether influence is shown for whole clusters, because the model compares a unit's rows with one another."""
-    compares_means: bool = False
-    """Whether each parameter is a difference of two weighted means, so that a rare outcome can get score intervals."""
-    shares_stack_weights: bool = False
-    """Whether the default learner gives all the nuisances the same weights, so that it averages whole estimators."""
 
     def solved(self, weights: Floats | None) -> Parameters:
         """The parameters and their influence, on the scale of `combine`."""
@@ -109,10 +117,10 @@ class Effects:
 
     def by_instrument(self) -> Sequence[Score]:
         """For each parameter, its score with a column for each instrument."""
-        return self.moments() if self.moments else self.scores
+        return self.moments or self.scores
 
     def linear_in(self, basis: Floats) -> "Effects":
-        """With each coefficient replaced by one for every column of the basis, which is rows × terms.
+        """The effects with each coefficient replaced by one for every column of the basis, which is rows × terms.
 
         Its `combine` still takes one value for each of the original coefficients: those at one row of the basis.
         """

@@ -155,16 +155,10 @@ class Estimates(Statistics, _Plotted):
         return self.at is not None and len(self.at) > 1 and bool((np.diff(self.at) > 0).all())
 
     def _table(self) -> Table:
-        words, tested = self.caption, self.interval.tests_each
+        words, entries, tested = self.caption, entries_of(self), self.interval.tests_each
         further = {title: [*map(count, each)] for title, each in self._further_columns().items()}
         return interval_table(
-            words.title,
-            words.heading,
-            entries_of(self),
-            words.notes,
-            further,
-            tested=tested,
-            simultaneous=self._is_curve,
+            words.title, words.heading, entries, words.notes, further, tested=tested, simultaneous=self._is_curve
         )
 
     @property
@@ -175,9 +169,8 @@ class Estimates(Statistics, _Plotted):
             lines = {label: (self.at[rows], self.take(rows)) for label, rows in zip(words.series, parts, strict=True)}
             return curves(words.title, self._axes(), lines, self._rules())
         if self.at is None or not self._is_curve:
-            return forest(
-                words.title, words.axis, entries_of(self), words.rules if self.at is None else (), null=tested
-            )
+            rules = words.rules if self.at is None else ()
+            return forest(words.title, words.axis, entries_of(self), rules, null=tested)
         return curve(words.title, self._axes(), self.at, self, self._rules(), words.zero_at)
 
     def _axes(self) -> tuple[Axis, Axis]:

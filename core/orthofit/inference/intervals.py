@@ -125,11 +125,11 @@ class Wald(Interval):
     follows_from_se = True
 
     def sets(self, found: "Statistics", level: float) -> list[ConfidenceSet]:
-        margins = (found.margins(row, critical_value(level, df)) for row, df in enumerate(found.df.tolist()))
-        return [
-            [(float(theta - below), float(theta + above))]
-            for theta, (below, above) in zip(found.theta, margins, strict=True)
-        ]
+        sets = []
+        for row, (theta, df) in enumerate(zip(found.theta, found.df.tolist(), strict=True)):
+            below, above = found.margins(row, critical_value(level, df))
+            sets.append([(float(theta - below), float(theta + above))])
+        return sets
 
     def notes(self, found: "Statistics") -> list[str]:
         return [*super().notes(found), *dict.fromkeys(widening.note for _, widening in found.widenings)]
@@ -142,7 +142,8 @@ class Wald(Interval):
         theta, t = float(found.theta[row]), abs(float(found.t_stat[row]))
         if all(place != row for place, _ in found.widenings):
             return t
-        return boundary(lambda critical: found.margins(row, critical)[theta < 0] < abs(theta), 0.0, min(t, 1e3))
+        towards_zero = 1 if theta < 0 else 0
+        return boundary(lambda critical: found.margins(row, critical)[towards_zero] < abs(theta), 0.0, min(t, 1e3))
 
     def band_level(self, found: "Statistics") -> float:
         """The level that the largest |z| in Gaussian draws needs."""
@@ -331,7 +332,7 @@ def spreads(vcov: Floats) -> Floats:
 
 
 def _principal_axes(vcov: Floats) -> tuple[Floats, Floats]:
-    """Of the correlation matrix, leaving out null directions and with signs that no platform can flip."""
+    """The correlation matrix's nonzero eigenvalues, and their vectors with signs that no platform can flip."""
     variances, axes = np.linalg.eigh(vcov / np.outer(spreads(vcov), spreads(vcov)))
     axes *= np.where(np.sqrt(np.arange(1, len(axes) + 1)) @ axes < 0, -1, 1)
     return variances[variances > 1e-10], axes[:, variances > 1e-10]

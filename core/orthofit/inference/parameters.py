@@ -74,7 +74,7 @@ class Parameters:
         return Estimates(names, self.theta, vcov, level, freedom=freedom, widenings=widenings)
 
     def _freedom(self, covariance: Covariance) -> Floats:
-        """Counted from the rows, except for a parameter that draws on scores which state their own."""
+        """The degrees of freedom. They are counted from the rows, unless a parameter's scores state their own."""
         stated = np.array([each.score.freedom or np.inf for each in self.solutions for _ in each.theta])
         least = np.where(self.gradient != 0, stated, np.inf).min(axis=1)
         return np.where(np.isfinite(least), least, self._counted_freedom(covariance))

@@ -31,12 +31,13 @@ class Arms:
     arm: Floats
     """0 or 1 for each row."""
     propensity: Floats
-    """Unclipped; NaN where none was learned."""
+    """Each row's chance of arm 1, unclipped. It is NaN where none was learned."""
     weights: Floats
     """What the estimator gives each row within its arm."""
     unclipped_weights: Floats
     n_clipped: int
     stranded: float
+    """The share of the population in question with hardly any counterparts in the other arm."""
     row_weights: Floats | None = None
     """What each row counts for before those weights, if not its sampling weight. Rows with 0 are not compared."""
 
@@ -81,17 +82,8 @@ def clipped(
 ) -> Floats:
     """The chance of being in an arm, as the inverse-propensity weights use it.
 
-    Parameters
-    ----------
-    chance : array
-        As it was learned.
-    limits : (float, float)
-        The least and the greatest chance allowed.
-    weights : array or None
-        The rows' weights.
-    inside, outside : array of bool, optional
-        The rows in the arm, which calibrate the lower tail, and those in the other arm, which calibrate the upper. A
-        tail without such rows is only clipped to its limit.
+    It is kept within `limits`. The rows `inside` the arm also calibrate its lower tail, and those `outside` it the
+    upper. A tail without such rows is only clipped to its limit.
     """
     low = 0.0 if inside is None else least_credible(chance, inside, weights)
     high = 1.0 if outside is None else 1 - least_credible(1 - chance, outside, weights)

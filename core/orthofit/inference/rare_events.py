@@ -24,6 +24,8 @@ _SKEWED_BELOW = 0.25
 
 @dataclass(frozen=True)
 class _Arm:
+    """One weighted mean of events, with Wilson's interval."""
+
     total: float
     """The sum of its rows' weights in the estimate."""
     rate: float
@@ -39,6 +41,8 @@ class _Arm:
 
 @dataclass(frozen=True)
 class ScoreInterval:
+    """Newcombe's interval for one arm's mean less another's, as a widening of Wald's."""
+
     added: _Arm
     subtracted: _Arm
     note = (
@@ -60,7 +64,7 @@ class Events:
     two_valued: bool
 
     def interval(self, weights: Floats, design_effect: float) -> ScoreInterval | None:
-        """For the estimate Σ weight × outcome; None if both arms have events enough."""
+        """The interval of the estimate Σ weight × outcome; None if both arms have enough events."""
         arms = []
         for side in (1.0, -1.0):
             own = np.maximum(side * self.size * weights, 0.0)
@@ -83,7 +87,7 @@ def with_score_intervals(found: Estimates, parameters: Parameters, events: Event
 
 
 def events_of(outcome: Floats, residuals: Floats, weights: Floats | None) -> Events | None:
-    """Counted from whichever end of its range most rows are near. None for an outcome that is spread out."""
+    """The outcome as events, counted from the end of its range that most rows are near. None if it is spread out."""
     counted = outcome if weights is None else outcome[weights > 0]
     low, high = counted.min(), counted.max()
     excess = outcome - (low if mean(outcome, weights) - low <= (high - low) / 2 else high)

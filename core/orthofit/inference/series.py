@@ -124,7 +124,7 @@ def projection_biases(found: Estimates, variances: Floats, pulls: Floats) -> tup
 
 
 def widened(found: Estimates, variances: Floats, freedom: Floats, biases: Floats) -> Estimates:
-    """With the intervals that these variances and biases give, and the same standard errors."""
+    """The estimates with the intervals that these variances and biases give, and the same standard errors."""
     added = [
         (row, ShortSeries(float(np.sqrt(variances[row]) / found.se[row]), float(freedom[row]), float(biases[row])))
         for row in np.flatnonzero(found.se > 0).tolist()
@@ -133,6 +133,6 @@ def widened(found: Estimates, variances: Floats, freedom: Floats, biases: Floats
 
 
 def rescaled(found: Estimates, variances: Floats, freedom: Floats) -> Estimates:
-    """With these variances in place of its own, and the same correlations."""
+    """The estimates with these variances in place of their own, and the same correlations."""
     stretch = np.sqrt(variances) / np.where(found.se > 0, found.se, np.inf)
     return replace(found, vcov=found.vcov * np.outer(stretch, stretch), freedom=freedom)

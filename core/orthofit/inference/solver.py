@@ -46,6 +46,8 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """The root of one score, with what its covariance needs."""
+
     score: Score
     theta: Floats
     loadings: Floats
@@ -59,6 +61,7 @@ class Solution:
         return self.loadings * self.errors[:, None]
 
     def loadings_for(self, covariance: Covariance) -> Floats:
+        """The loadings, which the jackknife scales up by each unit's leverage."""
         if covariance.kind != "jackknife":
             return self.loadings
         if covariance not in self._adjusted:
@@ -75,6 +78,7 @@ class Solution:
 
 
 def solve(score: Score, weights: Floats | None = None) -> Solution:
+    """Find the coefficients at which the weighted sum of the score is zero, or refuse if they are not identified."""
     instrument = score.instrument if weights is None else score.instrument * weights[:, None]
     by_row = np.ascontiguousarray(instrument.T)
     jacobian = dots(by_row, score.regressor.T)
@@ -95,16 +99,8 @@ def linearised(
 ) -> Score:
     """A score that is not linear in its one coefficient, as the linear one with the same root and influence.
 
-    Parameters
-    ----------
-    score : callable
-        Each row's score at a value of the coefficient. Its mean must fall through zero within the bracket.
-    slope : callable
-        How fast each row's score falls there or, for a score that jumps, how fast its expectation does.
-    bracket : array
-        The least and the greatest value to try.
-    weights : array or None
-        The rows' weights.
+    At a value of the coefficient, `score` gives each row's score, whose mean must fall through zero between the two
+    ends of `bracket`. `slope` gives how fast each one falls there or, for a score that jumps, its expectation does.
     """
     root = boundary(lambda value: mean(score(value), weights) <= 0, bracket[1], bracket[0])
     values, falls = score(root), slope(root)
@@ -118,7 +114,7 @@ def linearised_in(
     reach: float,
     weights: Floats | None,
 ) -> Score:
-    """The same for a score whose coefficient is a linear function of a basis, solved by Newton's method.
+    """The linear form of a score whose coefficient is a linear function of a basis, found by Newton's method.
 
     Given each row's value of that function, `score` returns each row's score and how fast it falls there. No step
     moves a value by more than `reach`. Rows whose basis is all zero take no part.

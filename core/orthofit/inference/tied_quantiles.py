@@ -23,14 +23,14 @@ class Staircase:
     """A distribution function around one of its quantiles."""
 
     values: Floats
-    """Distinct, in rising order."""
+    """The outcome's distinct values, in rising order."""
     excess: Floats
     """At each, the share of rows at or below it, less the quantile's level."""
     influence: Floats
-    """Rows × 2: on that share at the quantile, and at the value before it."""
+    """Rows × 2: each row's influence on that share at the quantile, and at the value before it."""
 
     def quantile(self, error: Floats | float = 0.0) -> Floats:
-        """Where it would be, had the shares been overestimated by this much."""
+        """Where the quantile would be, had the shares been overestimated by this much."""
         return np.asarray(self.values[np.searchsorted(self.excess, error).clip(max=len(self.values) - 1)])
 
 
@@ -66,7 +66,7 @@ class _Jumps:
 def jump_widenings(
     solutions: Sequence[Solution], gradient: Floats, covariance: Covariance
 ) -> list[tuple[int, Widening]]:
-    """For each parameter that draws on a tied quantile. Every solution must then be of one quantile."""
+    """A widening for each parameter that draws on a tied quantile. Every solution must then be of one quantile."""
     staircases = [each.score.staircase if isinstance(each.score, TiedScore) else None for each in solutions]
     if not any(staircases):
         return []

@@ -19,7 +19,7 @@ WEAK_BELOW = 23.1
 """The effective F under which Montiel Olea and Pflueger (2013) cannot rule out a 10% bias."""
 
 _SLIGHT_BIAS = 0.1
-"""In standard errors. A smaller bias costs no coverage to speak of."""
+"""A bias of fewer standard errors than this costs no coverage to speak of."""
 
 
 class AndersonRubin:
@@ -71,7 +71,7 @@ def _weighted_instruments(score: Score, weights: Floats | None) -> Floats:
 
 def _effective_f(score: Score, weights: Floats | None, covariance: Covariance) -> float:
     """What the instruments explain of the treatment, over what noise alone would. With one, it is the robust F."""
-    z = score.instrument / np.abs(score.instrument).max(axis=0)
+    z = _weighted_instruments(score, None)
     first_stage, products = solve(Score(z, z, score.regressor[:, 0]), weights), _products(score, weights)
     explained, noise = first_stage.theta @ products @ first_stage.theta, (first_stage.vcov(covariance) * products).sum()
     return math.inf if noise <= 1e-24 * explained else float(explained / noise)
@@ -95,14 +95,12 @@ class InstrumentBias:
 def with_instrument_bias(
     found: Estimates, moments: Sequence[Score], weights: Floats | None, covariance: Covariance
 ) -> Estimates:
-    """With each interval widened by any bias of using many instruments. There is one moment for each estimate."""
-    biases = (instrument_bias(each, weights, covariance, found.take([row])) for row, each in enumerate(moments))
+    """Widen each interval by any bias of using many instruments. There is one moment for each estimate."""
+    biases = (_bias(each, weights, covariance, found.take([row])) for row, each in enumerate(moments))
     return replace(found, widenings=[*found.widenings, *((row, bias) for row, bias in enumerate(biases) if bias)])
 
 
-def instrument_bias(
-    score: Score, weights: Floats | None, covariance: Covariance, found: Estimates
-) -> InstrumentBias | None:
+def _bias(score: Score, weights: Floats | None, covariance: Covariance, found: Estimates) -> InstrumentBias | None:
     """The part of the estimate that comes from each unit's product with itself, unless it is slight."""
     if score.instrument.shape[1] < 3:
         return None

@@ -10,6 +10,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.crossfit.nuisances import OUTCOME, Fitted, Key, Nuisance
+from orthofit.data.roles import register
 from orthofit.data.sample import Role, Sample
 from orthofit.inference.effects import Effects, Parameter
 from orthofit.learners.learner_spec import LearnerSpec
@@ -19,7 +20,7 @@ from orthofit.options import Declared
 from orthofit.reasons import Reason
 
 MODELS: dict[str, type["Model"]] = {}
-"""By key, in the order in which they are offered."""
+"""Every model by its key, in the order in which they are offered."""
 
 _MOST_STRATIFIERS = 7
 """Two-valued columns whose combinations still fit in one byte."""
@@ -81,7 +82,8 @@ class Model(Declared, ABC):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "key" in vars(cls):
-            cls.requires.register_roles()
+            for role in cls.requires.taken:
+                register(role, cls.requires.designs)
             ranked = sorted({**MODELS, cls.key: cls}.items(), key=lambda item: item[1].menu.rank)
             MODELS.clear()
             MODELS.update(ranked)
@@ -119,10 +121,7 @@ class Model(Declared, ABC):
 
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
         """The predictions, shifted level by level so that the residuals hold no fixed effect."""
-        targets = {Key(role, place): values for role, place, _, values in sample.observed()}
-        # With no controls, the folds' means would only add noise.
-        means = fitted if sample.controls else dict.fromkeys(targets, np.zeros(sample.n))
-        return {**fitted, **{key: target - sample.within(target - means[key]) for key, target in targets.items()}}
+        return shifted_by_level(sample, fitted, {Key(role, at): values for role, at, _, values in sample.observed()})
 
     def fold_groups(self, sample: Sample) -> tuple[Ints | None, Ints | None]:
         """What automatic folds keep whole, and what they spread evenly: two-valued treatments and instruments."""
@@ -155,10 +154,17 @@ class Model(Declared, ABC):
 
         Their treatments, one after another, go with the parameters of the same name, or else of the same treatment.
         """
-        plain, count = replace(sample, z=sample.z[:, :0], instruments=()), len(sample.declared_effects)
-        ways = "Two-way " if count == 2 else "Fixed-effects " * bool(count)
+        plain = replace(sample, z=sample.z[:, :0], instruments=())
+        ways = {0: "", 2: "Two-way "}.get(len(sample.declared_effects), "Fixed-effects ")
         found = {"Unadjusted": [plain.without_controls()], f"{ways}OLS": [plain]}
         return found | ({f"{ways}2SLS": [sample]} if sample.instruments else {})
+
+
+def shifted_by_level(sample: Sample, fitted: Fitted, targets: Mapping[Key, Floats]) -> Fitted:
+    """The predictions, with those of these targets shifted so that their residuals hold no fixed effect."""
+    # With no controls, the folds' means would only add noise.
+    means = fitted if sample.controls else dict.fromkeys(targets, np.zeros(sample.n))
+    return {**fitted, **{key: target - sample.within(target - means[key]) for key, target in targets.items()}}
 
 
 def residualise(sample: Sample, fitted: Fitted, role: Role) -> Floats:

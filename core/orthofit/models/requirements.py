@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from orthofit.data.design_matrix import MOST_ARMS
-from orthofit.data.roles import ROLES, Role, Roles, register
+from orthofit.data.roles import ROLES, Role, Roles
 from orthofit.data.sample import Sample
 from orthofit.errors import SettingError, quoted
 from orthofit.reasons import Reason
@@ -24,10 +24,10 @@ class Requirements:
     roles: tuple[Role, ...] = ()
     """The roles that it needs, beyond those that every model takes: `INSTRUMENTS`, or ones of its own."""
     optional_roles: tuple[Role, ...] = ()
-    """Those that it can do with or without."""
+    """The roles that it can do with or without."""
     numeric_outcome: bool = False
     learner: str = ""
-    """An alias, if the model leaves no choice of learner."""
+    """The name of the learner to use, if the model leaves no choice."""
     reduced_form: str = ""
     """If it needs an instrument, the key of the model of that instrument's own effect, which a placebo tests."""
 
@@ -36,18 +36,17 @@ class Requirements:
         """Whether rows fall into arms. Any instrument must then have two values, and is coded 0 and 1."""
         return self.treatment in ("two values", "levels")
 
-    def register_roles(self) -> None:
-        """Give each role of its own a keyword, a flag and a field in the page."""
-        for role in (*self.roles, *self.optional_roles):
-            register(role, self.designs)
+    @property
+    def taken(self) -> tuple[Role, ...]:
+        """All the roles that it takes, beyond those that every model does."""
+        return *self.roles, *self.optional_roles
 
     def unwanted(self, roles: Collection[str]) -> list[Role]:
-        """Of the roles of these names, which only some models take, those that this one does not."""
-        taken = [role.name for role in (*self.roles, *self.optional_roles)]
-        return [ROLES[name] for name in roles if name not in taken]
+        """Given the names of the special roles that have columns, the roles that this model does not take."""
+        return [ROLES[name] for name in roles if name not in {role.name for role in self.taken}]
 
     def lacking(self, roles: Collection[str]) -> list[Role]:
-        """The roles that it needs, and that are not among those of these names."""
+        """Given the names of the special roles that have columns, the roles that this model still needs."""
         return [role for role in self.roles if role.name not in roles]
 
     def why_not(self, design: str) -> Reason:

@@ -25,7 +25,7 @@ class Sampling:
     unit: Clustering | None = None
     """Who or what is followed over time."""
     time: Periods | None = None
-    """An experiment keeps it only if the arms are compared within each period."""
+    """Each row's period. An experiment keeps it only if the arms are compared within each period."""
     blockings: tuple[Clustering, ...] = ()
     """In an experiment, the columns within whose levels the arms are compared."""
     assigned: Clustering | None = None
@@ -41,7 +41,7 @@ class Sampling:
 
     @property
     def named_clusterings(self) -> tuple[Clustering, ...]:
-        """Those that the user asked for, as against those that a unit or a fixed effect implies."""
+        """The clusters that the user asked for, as against those that a unit or a fixed effect implies."""
         return tuple(each for each in self.clusterings if not each.implied)
 
     @cached_property
@@ -74,7 +74,7 @@ class Sampling:
         return None if self.assigned is None else self.within_periods(self.assigned)
 
     def take(self, rows: Ints) -> "Sampling":
-        """For some of the rows, with the weights scaled to a mean of 1 again."""
+        """The sampling of some of the rows, with the weights scaled to a mean of 1 again."""
         return replace(
             self,
             weights=None if self.weights is None else self.weights[rows] / (self.weights[rows].mean() or 1.0),

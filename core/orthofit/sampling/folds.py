@@ -6,6 +6,7 @@ from orthofit.arrays import Ints
 
 
 def permutation_folds(n: int, n_folds: int, rng: np.random.Generator) -> Ints:
+    """Random folds whose sizes differ by at most one row."""
     folds = np.empty(n, dtype=np.intp)
     folds[rng.permutation(n)] = block_folds(n, n_folds)
     return folds

@@ -50,9 +50,14 @@ class Clustering:
         return replace(self, codes=kept.codes, labels=self.labels[kept.labels])
 
 
+def ranks(values: NDArray[Any]) -> Ints:
+    """For each value, its place among the distinct values in rising order."""
+    return np.unique(values, return_inverse=True)[1]
+
+
 def intersection(first: Ints, second: Ints) -> Ints:
     """For each row, a code for its pair of groups."""
-    return np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
+    return ranks(first.astype(np.int64) * (second.max() + 1) + second)
 
 
 def meets_most(first: Clustering, second: Clustering) -> bool:

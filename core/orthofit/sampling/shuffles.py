@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
-from orthofit.numerics.averages import is_nested
+from orthofit.numerics.averages import is_nested, places_in_groups
 from orthofit.sampling.design import Sampling
-from orthofit.sampling.groups import Clustering, crossed, intersection, meets_most
+from orthofit.sampling.groups import Clustering, crossed, intersection, meets_most, ranks
 
 _FEWEST_TO_SHIFT = 20
 """Among fewer periods, a treatment that all units share has too few shifts to be a placebo."""
@@ -36,7 +36,7 @@ class Swap:
             return _permutation_within(blocks, rng)
         groups = self.groups.codes
         partners = _permutation_within(blocks[np.unique(groups, return_index=True)[1]], rng)
-        periods = wanted = np.zeros(self.n, np.intp) if self.periods is None else _ranks(self.periods)
+        periods = wanted = np.zeros(self.n, np.intp) if self.periods is None else ranks(self.periods)
         if self.restarts:
             count = periods.max() + 1
             wanted = (periods + rng.integers(count, size=len(partners))[groups]) % count
@@ -58,7 +58,7 @@ class Shift:
     periods: Ints
 
     def donors(self, rng: np.random.Generator) -> Ints:
-        periods, one_group = _ranks(self.periods), np.zeros(len(self.periods), np.intp)
+        periods, one_group = ranks(self.periods), np.zeros(len(self.periods), np.intp)
         count = int(periods.max()) + 1
         step = rng.integers(max(count // 4, 1), 3 * count // 4, endpoint=True)
         return _counterparts(one_group, periods, one_group, (periods + step) % count, rng)
@@ -68,7 +68,7 @@ class Shift:
 
 
 def observational_shuffle(sampling: Sampling, values: Floats, effects: Sequence[Ints], serial: bool) -> Swap | Shift:
-    """For values, rows × columns, whose assignment has to be read from the data.
+    """A shuffle of values (rows × columns) that were not randomised, so that their dependence is read from the data.
 
     `effects` are the levels of the fixed effects, and `serial` says whether the errors take the rows as one series.
     """
@@ -92,7 +92,7 @@ def observational_shuffle(sampling: Sampling, values: Floats, effects: Sequence[
 
 
 def trial_shuffle(sampling: Sampling, values: Floats) -> Swap:
-    """The experiment's own draw, made again."""
+    """A shuffle that repeats the experiment's own draw: of the same groups, within the same blocks."""
     n = len(values)
     for groups in [sampling.assigned] if sampling.assigned else sampling.groupings:
         around = [each for each in sampling.blockings if is_nested(groups.codes, each.codes)]
@@ -103,16 +103,15 @@ def trial_shuffle(sampling: Sampling, values: Floats) -> Swap:
         else:
             was_drawn = meets_most(groups, across) and _is_constant(values, intersection(groups.codes, across.codes))
         if sampling.assigned or was_drawn:
-            return Swap(n, groups, crossed(around), None if across is None else _in_time_order(sampling, across))
+            periods = None if across is None else across.codes
+            if periods is not None and sampling.time:
+                periods = intersection(sampling.time.index, periods)  # This puts them in time order.
+            return Swap(n, groups, crossed(around), periods)
     return Swap(n, within=sampling.assignment_strata)
 
 
-def _in_time_order(sampling: Sampling, cells: Clustering) -> Ints:
-    return cells.codes if sampling.time is None else intersection(sampling.time.index, cells.codes)
-
-
 def adoption_shuffle(sampling: Sampling, starts: Floats) -> Swap:
-    """For each row's date of adoption, which goes with its unit or with the unit's cluster.
+    """A shuffle of the dates of adoption. A row's date goes with its unit or with the unit's cluster.
 
     Two groups could only trade dates, which would mirror the real effect. Their standard errors take smaller clusters
     or single rows as independent, and so those are dealt out between the groups.
@@ -130,10 +129,6 @@ def adoption_shuffle(sampling: Sampling, starts: Floats) -> Swap:
 
 def _is_constant(values: Floats, groups: Ints) -> bool:
     return all(is_nested(groups, column) for column in values.T)
-
-
-def _ranks(periods: Ints) -> Ints:
-    return np.unique(periods, return_inverse=True)[1]
 
 
 def _in_random_order(keys: Ints, rng: np.random.Generator) -> Ints:
@@ -157,8 +152,7 @@ def _counterparts(groups: Ints, periods: Ints, partners: Ints, wanted: Ints, rng
     span = np.int64(periods.max() + 1)
     keys = groups * span + periods
     cells, sizes = np.unique(keys, return_counts=True)
-    starts, turns = sizes.cumsum() - sizes, np.empty(len(keys), np.intp)
-    turns[np.argsort(keys, kind="stable")] = np.arange(len(keys)) - np.repeat(starts, sizes)
+    starts, turns = sizes.cumsum() - sizes, places_in_groups(keys)
     latest = np.searchsorted(cells, partners * span + wanted, "right") - 1
     cell = np.maximum(latest, np.searchsorted(cells, partners * span))
     return _in_random_order(keys, rng)[starts[cell] + turns % sizes[cell]]

@@ -88,17 +88,16 @@ class DosePresentation(Presentation[DoseResponse], model=DoseResponse):
         last = len(found.names) - 1
         turns = [row for row in (int(found.theta.argmax()), int(found.theta.argmin())) if 0 < row < last]
         bends = test.p_value < 1 - found.level
-        told = [
-            f"{readable(found.theta[row])} at {found.names[row]} "
-            f"({f'{level_text(found.level)} interval: ' * (not row)}{set_text(found, row)})"
-            for row in sorted({0, last, *turns[: int(bends)]})
-        ]
+        told = []
+        for row in sorted({0, last, *turns[:1]} if bends else {0, last}):
+            lead = "" if row else f"{level_text(found.level)} interval: "
+            told.append(f"{readable(found.theta[row])} at {found.names[row]} ({lead}{set_text(found, row)})")
         listed = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
         verdict = "A straight line does not fit" if bends else "The data are consistent with a straight line"
         if last and (flat := found.joint_test()).p_value >= 1 - found.level and not bends:
             verdict, test = "The data are consistent with a flat straight line, which would mean no effect", flat
         return (
-            f"Had all rows been given the same dose, the mean of {self.fit.sample.outcome.name} is estimated to be "
+            f"Had all rows been given the same dose, the mean of {self.sample.outcome.name} is estimated to be "
             f"{listed}. {verdict} ({wald_text(test)})."
         )
 

@@ -13,9 +13,9 @@ from orthofit.errors import Fix, NotEstimableError, SettingError
 from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.mean_curve import as_mean_curve
 from orthofit.learners.learner_spec import LearnerSpec
-from orthofit.models.base import Menu, Model
+from orthofit.models.base import Menu, Model, shifted_by_level
 from orthofit.models.dose.scores import CurveRegression, curve_scores, height_and_shape
-from orthofit.models.dose.spline import FEWEST_NEAR, Spline, doses_of
+from orthofit.models.dose.spline import FEWEST_NEAR, doses_of
 from orthofit.models.dose.varying import varying_curve
 from orthofit.models.requirements import Requirements
 from orthofit.options import declared
@@ -93,28 +93,20 @@ class DoseResponse(Model):
         }
 
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
-        return {
-            key: target - sample.within(target - fitted[key] * bool(sample.controls))
-            for key, target in self._targets(sample).items()
-        }
+        return shifted_by_level(sample, fitted, self._targets(sample))
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         outcome, *terms = (target - fitted[key] for key, target in self._targets(sample).items())
-        spline = doses_of(sample).terms
-        regression = CurveRegression.of(sample, spline, outcome, np.column_stack(terms))
-        return Effects(
-            curve_scores(sample, spline, regression),
-            partial(self._curve, sample),
-            as_mean_curve,
-            varying=lambda basis: varying_curve(sample, regression, self._at(sample), basis),
-        )
+        doses, at = doses_of(sample), self._at(sample)
+        regression = CurveRegression.of(sample, doses.terms, outcome, np.column_stack(terms))
+        points = doses.spline.at(at)
 
-    def _curve(self, sample: Sample, coefficients: Floats) -> Floats:
-        if (key := (Spline, self.doses)) not in sample.cache:
-            sample.cache[key] = doses_of(sample).spline.at(self._at(sample))
-        terms = sample.cache[key]
-        curve = height_and_shape(coefficients, terms.shape[1])
-        return curve[0] + terms @ curve[1:]
+        def curve(coefficients: Floats) -> Floats:
+            average = height_and_shape(coefficients, points.shape[1])
+            return average[0] + points @ average[1:]
+
+        scores = curve_scores(sample, doses.terms, regression)
+        return Effects(scores, curve, as_mean_curve, varying=partial(varying_curve, sample, regression, at))
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         name = sample.treatments[0].name

@@ -1,7 +1,7 @@
 """The estimating equations of a dose–response curve whose shape may differ between kinds of row.
 
 A curve of one shape for all rows leans towards the rows that get each dose. That can happen only through what the
-controls say of a row's dose: its expected value and its spread (Imai and van Dyk 2004). So the shape is let vary with
+controls say of a row's dose: its expected value and its spread (Imai and van Dyk 2004). So the shape may vary with
 those and is averaged over all rows, and rows are weighted so that every dose has a like mix of them (Robins, Hernán and
 Brumback 2000). Each of the two makes up for errors of the other.
 """
@@ -26,7 +26,7 @@ _MOST_SLOPE_TERMS, _MOST_LEVEL_TERMS, _DOSES_PER_TERM = 3, 5, 30
 """How flexibly the slope, and the outcome's level, follow the expected dose; and how many doses each term needs."""
 
 _MOST_PLAIN_CONTROLS = 30
-"""With more, or with fewer doses for each than a term needs, the spread follows only what the learners found."""
+"""With more controls, or too few doses for each, the doses' spread follows only what the learners found."""
 
 _PRICE_OF_FIRST, _PRICE_OF_OTHERS = 2.0, 15.0
 """What each term of a varying bend must explain, in error variances: Akaike's price for the first modifier."""

@@ -9,6 +9,7 @@ from orthofit.arrays import Floats, Mask
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix, NotEstimableError, counted
 from orthofit.models.arms.levels import MOST_NUMBERED_ARMS
+from orthofit.models.base import cached_on_sample
 from orthofit.numerics.averages import quantiles
 from orthofit.numerics.splines import natural_spline
 
@@ -26,7 +27,7 @@ class Spline:
 
     knots: Floats
     mixing: Floats
-    """From the raw terms to those."""
+    """The matrix that turns the raw terms into the uncorrelated ones."""
 
     @classmethod
     def of(cls, doses: Floats, knots: Floats) -> "Spline":
@@ -42,7 +43,7 @@ class Doses:
     """The doses that rows were given."""
 
     given: Floats
-    """In rising order, for the rows with any weight."""
+    """The doses of the rows with any weight, in rising order."""
     usual: tuple[float, float]
     """The range without its sparse ends."""
     spline: Spline
@@ -55,6 +56,7 @@ class Doses:
         return np.searchsorted(self.given, doses + reach, "right") - np.searchsorted(self.given, doses - reach) * 1.0
 
     def support(self, doses: Floats) -> Mask:
+        """Which of these doses have enough rows near them, and on each side."""
         inside = (doses >= self.given[FEWEST_NEAR - 1]) & (doses <= self.given[-FEWEST_NEAR])
         return inside & (self.near(doses) >= FEWEST_NEAR)
 
@@ -71,20 +73,19 @@ class Doses:
         return doses[self.support(doses)]
 
 
+@cached_on_sample
 def doses_of(sample: Sample) -> Doses:
-    if Doses not in sample.cache:
-        given = np.sort(sample.d[sample.row_weights > 0, 0])
-        values, counts = np.unique(given, return_counts=True)
-        mass = np.minimum(counts / len(given), _MOST_MASS)
-        inner = np.linspace(0.1, 0.9, min(math.ceil(len(given) ** 0.2), _MOST_INNER_KNOTS))
-        knots = np.unique(quantiles(values, [0.005, *inner, 0.995], mass))
-        if len(knots) < 3 or len(given) < 5 * FEWEST_NEAR:
-            raise NotEstimableError(
-                f"'{sample.treatments[0].name}' has {counted(len(values), 'value')} in {counted(len(given), 'row')}, "
-                f"and a curve needs at least 3 values and {5 * FEWEST_NEAR} rows. Use the partially linear model.",
-                [Fix("Use the partially linear model", settings=(("model", "plr"),))],
-            )
-        spline, (low, high) = Spline.of(given, knots), quantiles(values, [0.05, 0.95], mass).tolist()
-        sample.cache[Doses] = Doses(given, (low, high), spline, spline.at(sample.d[:, 0]))
-    found: Doses = sample.cache[Doses]
-    return found
+    """The doses with their spline, or a refusal if there are too few for a curve."""
+    given = np.sort(sample.d[sample.row_weights > 0, 0])
+    values, counts = np.unique(given, return_counts=True)
+    mass = np.minimum(counts / len(given), _MOST_MASS)
+    inner = np.linspace(0.1, 0.9, min(math.ceil(len(given) ** 0.2), _MOST_INNER_KNOTS))
+    knots = np.unique(quantiles(values, [0.005, *inner, 0.995], mass))
+    if len(knots) < 3 or len(given) < 5 * FEWEST_NEAR:
+        raise NotEstimableError(
+            f"'{sample.treatments[0].name}' has {counted(len(values), 'value')} in {counted(len(given), 'row')}, "
+            f"and a curve needs at least 3 values and {5 * FEWEST_NEAR} rows. Use the partially linear model.",
+            [Fix("Use the partially linear model", settings=(("model", "plr"),))],
+        )
+    spline, (low, high) = Spline.of(given, knots), quantiles(values, [0.05, 0.95], mass).tolist()
+    return Doses(given, (low, high), spline, spline.at(sample.d[:, 0]))

@@ -31,7 +31,7 @@ class RobinsNewey(PartiallyLinear):
 
 
 class TwoStageLeastSquares(RobinsNewey, PartiallyLinearIV):
-    """The same with instruments."""
+    """The E-estimator with instruments, which equals two-stage least squares."""
 
     requires = replace(RobinsNewey.requires, treatment="one")
     refusals: ClassVar = _WITHOUT_SPLITS | WITH_INSTRUMENT

@@ -31,7 +31,7 @@ class ProjectionsPresentation(Presentation[LocalProjections], model=LocalProject
             )
 
     def headline(self, place: int) -> str:
-        found, outcome = self.fit.estimates, self.fit.sample.outcome.name
+        found, outcome = self.fit.estimates, self.sample.outcome.name
         peak = int(np.abs(found.theta).argmax())
 
         def told(row: int) -> str:
@@ -40,13 +40,14 @@ class ProjectionsPresentation(Presentation[LocalProjections], model=LocalProject
         sentence = f"{self.fit.parameters[0].change} is estimated to change {outcome} by {told(0)} in the same period"
         if peak:
             sentence += f", and most of all by {told(peak)} after {counted(peak, 'period')}"
-        test = self.fit.estimates.joint_test()
-        unclear = self.model.horizons and not self.fit.sample.instruments and test.p_value > 1 - found.level
-        return sentence + "." + f" The data are also consistent with no response ({wald_text(test)})." * bool(unclear)
+        test = found.joint_test()
+        if self.model.horizons and not self.sample.instruments and test.p_value > 1 - found.level:
+            return f"{sentence}. The data are also consistent with no response ({wald_text(test)})."
+        return f"{sentence}."
 
     def assumption(self) -> str:
         shock = self.sample.listed("instrument" if self.sample.instruments else "treatment")
-        only = f", and acts only through {self.sample.listed('treatment')}" * bool(self.sample.instruments)
+        only = f", and acts only through {self.sample.listed('treatment')}" if self.sample.instruments else ""
         return f", given the controls and the recent past, {shock} is unrelated to other shocks, past or future{only}"
 
     def method_sentences(self) -> list[str]:

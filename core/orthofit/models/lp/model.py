@@ -21,16 +21,8 @@ from orthofit.inference.effects import Effects, Parameter
 from orthofit.inference.solver import Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import Menu, Model
-from orthofit.models.lp.nickell_bias import (
-    FEWEST_PERIODS,
-    corrected_terms,
-    corrections,
-    enough_lags,
-    lasting_effect,
-    periods_each,
-    selects_on_outcome,
-    stays_on,
-)
+from orthofit.models.lp import nickell_bias
+from orthofit.models.lp.nickell_bias import FEWEST_PERIODS, corrections, lasting_effect, periods_each
 from orthofit.models.pliv.model import WITH_INSTRUMENT, PartiallyLinearIV
 from orthofit.models.plr.model import PartiallyLinear, partialled_terms
 from orthofit.models.requirements import INSTRUMENTS, Requirements
@@ -38,7 +30,7 @@ from orthofit.options import declared
 from orthofit.reasons import Reason
 
 _FEWEST_ROWS = 30
-"""At the longest horizon."""
+"""The rows that are needed at the longest horizon."""
 
 
 @dataclass(frozen=True)
@@ -71,15 +63,15 @@ class LocalProjections(Model):
 
     @property
     def refusals(self) -> Mapping[str, Reason]:
-        return (
-            WITH_INSTRUMENT if self.has_instrument else dict.fromkeys(("row_effects", "policy"), Reason.SEVERAL_EFFECTS)
-        )
+        if self.has_instrument:
+            return WITH_INSTRUMENT
+        return dict.fromkeys(("row_effects", "policy"), Reason.SEVERAL_EFFECTS)
 
     def for_sample(self, sample: Sample) -> Model:
         return replace(self, has_instrument=bool(sample.instruments))
 
     def prepare(self, sample: Sample) -> Sample:
-        """With the leads, and with the lags and any trend as further controls."""
+        """The sample with the leads, and with the lags and any trend as further controls."""
         if sample.leads is not None:
             return sample
         if sample.time is None:
@@ -87,8 +79,8 @@ class LocalProjections(Model):
         sample = super().prepare(sample)
         corrected = bool(sample.past and lasting_effect(sample))
         if corrected:
-            self._check_correctable(sample)
-        lags = enough_lags(sample, max(self.control_lags, 1)) if corrected else self.control_lags
+            nickell_bias.check_correctable(sample, self.horizons)
+        lags = nickell_bias.enough_lags(sample, max(self.control_lags, 1)) if corrected else self.control_lags
         self._check_length(sample, lags, corrected)
         is_series = sample.past and sample.unit is None
         sample = with_shared_patterns(sample) if is_series else sample
@@ -110,25 +102,6 @@ class LocalProjections(Model):
                 "fixed effects, the trend and the earlier periods, so it holds no shock whose response could be traced."
             )
         return sample
-
-    def _check_correctable(self, sample: Sample) -> None:
-        """The correction for unit effects needs an autoregression, and none describes a treatment that stays on."""
-        name = sample.treatments[0].source
-        if selects_on_outcome(sample):
-            raise NotEstimableError(
-                f"'{name}' starts once and stays on, and its start follows a rise or fall in the outcome. Beside unit "
-                "effects, the outcome's return to its usual level would pass for an effect, and for such a treatment "
-                "that bias (Nickell 1981) cannot be corrected here. Use a dynamic-panel method such as Arellano–Bond."
-            )
-        if self.horizons and stays_on(sample):
-            policy = Fix("Analyse it as a policy change", settings=(("design", "policy"), ("model", "did")))
-            # That model takes no instrument, and no effects but those of the unit and the time.
-            suits = not sample.instruments and len(sample.declared_effects) <= 2
-            raise NotEstimableError(
-                f"'{name}' starts once and stays on. Beside unit effects, local projections of such a treatment show "
-                "a fade that is not there. The event study of a difference in differences traces its effect instead.",
-                [policy] if suits else [],
-            )
 
     def _check_length(self, sample: Sample, lags: int, corrected: bool) -> None:
         """Refuse the horizons that the data cannot answer, and offer those before them."""
@@ -153,7 +126,7 @@ class LocalProjections(Model):
             raise NotEstimableError(f"{problem} Horizons up to {horizon - 1} can be estimated.", [fix])
 
     def _horizons(self, sample: Sample) -> Iterator[tuple[int, Sample, Floats]]:
-        """Each one's sample, in which a row with no later outcome has no weight, and which rows have one."""
+        """Yield each horizon, its sample, and which rows have an outcome that much later. The rest get no weight."""
         assert sample.leads is not None
         for horizon, lead in enumerate(sample.leads.T):
             known = ~np.isnan(lead)
@@ -161,19 +134,18 @@ class LocalProjections(Model):
             yield horizon, own.with_sampling(weights=known * sample.row_weights), known * 1.0
 
     def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
-        return {
-            _at(key, horizon): replace(each, label=f"{each.label}, horizon {horizon}", among=known > 0)
-            if horizon
-            else each
-            for horizon, own, known in self._horizons(sample)
-            for key, each in Model.nuisances(self, own, outcome, treatment).items()
-        }
+        nuisances = {}
+        for horizon, own, known in self._horizons(sample):
+            for key, each in super().nuisances(own, outcome, treatment).items():
+                label = f"{each.label}, horizon {horizon}"
+                nuisances[_key_at(key, horizon)] = replace(each, label=label, among=known > 0) if horizon else each
+        return nuisances
 
     def with_fixed_effects(self, sample: Sample, fitted: Fitted) -> Fitted:
         return {
-            _at(key, horizon): values
+            _key_at(key, horizon): values
             for horizon, own, _ in self._horizons(sample)
-            for key, values in Model.with_fixed_effects(self, own, _of(fitted, horizon)).items()
+            for key, values in Model.with_fixed_effects(self, own, _fitted_at(fitted, horizon)).items()
         }
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
@@ -185,16 +157,13 @@ class LocalProjections(Model):
                 (theta,) = solve(both[0], own.weights).theta
                 both = [needed[horizon].applied(each, theta) for each in both]
             score, *by_instrument = (_among(each, known) for each in both)
-            scores, moments = [*scores, score], [*moments, *by_instrument]
-        return Effects(
-            scores,
-            moments=lambda: moments,
-            varying=partial(self._varying, sample, fitted),
-            confounding=partial(self._confounding, sample, fitted),
-        )
+            scores.append(score)
+            moments += by_instrument
+        varying, confounding = partial(self._varying, sample, fitted), partial(self._confounding, sample, fitted)
+        return Effects(scores, moments=moments, varying=varying, confounding=confounding)
 
     def _confounding(self, sample: Sample, fitted: Fitted, _: Floats, horizon: int) -> Confounding:
-        """That of the partially linear model, on the rows whose later outcome is known."""
+        """A horizon is bounded as a partially linear model, on the rows whose later outcome is known."""
         own = next(each for at, each, _known in self._horizons(sample) if at == horizon)
         (score,) = _one_horizon(own, fitted, horizon).scores
         (terms,) = partialled_terms(score, own.weights, solve(score, own.weights).theta, 0).parts
@@ -205,7 +174,7 @@ class LocalProjections(Model):
             _among(_one_horizon(own, fitted, horizon).linear_in(basis).scores[0], known)
             for horizon, own, known in self._horizons(sample)
         ]
-        return Effects(corrected_terms(sample, scores, basis) if corrections(sample) else scores)
+        return Effects(nickell_bias.corrected_terms(sample, scores, basis) if corrections(sample) else scores)
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         (treatment,) = sample.treatments
@@ -215,25 +184,25 @@ class LocalProjections(Model):
         )
 
     def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
-        parts = [
-            replace(own, sampling=sample.sampling).dropping(known == 0) for _, own, known in self._horizons(sample)
-        ]
-        label = [*super().baselines(sample)][-1]
+        """Each horizon by OLS or, with an instrument, by two-stage least squares."""
+        *_, label = super().baselines(sample)
+        parts = [replace(sample, y=own.y).dropping(known == 0) for _, own, known in self._horizons(sample)]
         return {label: parts}
 
 
 def _one_horizon(sample: Sample, fitted: Fitted, horizon: int) -> Effects:
     model = PartiallyLinearIV() if sample.instruments else PartiallyLinear()
-    return model.effects(sample, _of(fitted, horizon))
+    return model.effects(sample, _fitted_at(fitted, horizon))
 
 
-def _at(key: Key, horizon: int) -> Key:
+def _key_at(key: Key, horizon: int) -> Key:
     """At horizon 0 every row counts, and the keys are the usual ones."""
     return key._replace(group=horizon or None)
 
 
-def _of(fitted: Fitted, horizon: int) -> Fitted:
-    return {_at(key, 0): values for key, values in fitted.items() if key.group == (horizon or None)}
+def _fitted_at(fitted: Fitted, horizon: int) -> Fitted:
+    """One horizon's predictions, under the usual keys."""
+    return {_key_at(key, 0): values for key, values in fitted.items() if key.group == (horizon or None)}
 
 
 def _among(score: Score, known: Floats) -> Score:

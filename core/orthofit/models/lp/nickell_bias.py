@@ -8,7 +8,9 @@ from orthofit.arrays import Floats, Ints
 from orthofit.data.past import changing_columns, lacking_lags, present_values, rows_at, with_lags
 from orthofit.data.paths import related
 from orthofit.data.sample import FixedEffect, Past, Sample
+from orthofit.errors import Fix, NotEstimableError
 from orthofit.inference.solver import Score, solve
+from orthofit.models.base import cached_on_sample
 from orthofit.numerics.absorption import within
 from orthofit.numerics.averages import lagged_products, totals
 from orthofit.numerics.least_squares import Regression, inverse_of
@@ -17,10 +19,10 @@ from orthofit.numerics.products import dots, gram
 from orthofit.sampling.groups import intersection
 
 FEWEST_PERIODS = 3
-"""Of one unit, at any horizon."""
+"""The periods that a unit needs at every horizon."""
 
 _MOST_CONTROLS = 3
-"""More enter the autoregression only as what they predict of the outcome, the treatment and any instruments."""
+"""More controls enter the autoregression only as what they predict of the outcome, the treatment and instruments."""
 
 _MOST_LAGS, _GROUPS, _HALVES, _MOST_APART = 8, 200, 120, 400
 _DOUBTED = 0.25
@@ -32,12 +34,12 @@ _MEAN_OF_TAIL = 1.9
 
 @dataclass(frozen=True)
 class Correction:
+    """How one horizon's least-squares estimate is corrected."""
+
     shift: float
     """What is added to least squares' estimate."""
     stretch: float
     """What its standard error is multiplied by, since the shift is estimated too."""
-    plain_se: float
-    """Least squares' own, roughly."""
 
     def applied(self, score: Score, theta: float) -> Score:
         """A score whose root was `theta`, with the root shifted and the errors stretched."""
@@ -91,6 +93,26 @@ def selects_on_outcome(sample: Sample) -> bool:
     return related(starts[:, None], movement)
 
 
+def check_correctable(sample: Sample, horizons: int) -> None:
+    """Refuse a treatment that stays on, since the correction needs an autoregression and none describes that."""
+    name = sample.treatments[0].source
+    if selects_on_outcome(sample):
+        raise NotEstimableError(
+            f"'{name}' starts once and stays on, and its start follows a rise or fall in the outcome. Beside unit "
+            "effects, the outcome's return to its usual level would pass for an effect, and for such a treatment "
+            "that bias (Nickell 1981) cannot be corrected here. Use a dynamic-panel method such as Arellano–Bond."
+        )
+    if horizons and stays_on(sample):
+        policy = Fix("Analyse it as a policy change", settings=(("design", "policy"), ("model", "did")))
+        # That model takes no instrument, and no effects but those of the unit and the time.
+        suits = not sample.instruments and len(sample.declared_effects) <= 2
+        raise NotEstimableError(
+            f"'{name}' starts once and stays on. Beside unit effects, local projections of such a treatment show "
+            "a fade that is not there. The event study of a difference in differences traces its effect instead.",
+            [policy] if suits else [],
+        )
+
+
 def enough_lags(sample: Sample, least: int) -> int:
     """The correction needs an autoregression that holds. That may take more lags than were asked for."""
     some = sample.dropping(~sample.some_units)
@@ -105,12 +127,11 @@ def enough_lags(sample: Sample, least: int) -> int:
     return max(least, lags_needed(products, panel.autoregression(products), panel.sample.n))
 
 
+@cached_on_sample
 def corrections(sample: Sample) -> list[Correction]:
-    """One for each horizon of a sample that has its lags and leads; none if no fixed effect follows the units."""
-    if "corrections" not in sample.cache:
-        needed = sample.past and sample.past.corrected and lasting_effect(sample)
-        sample.cache["corrections"] = _Panel(sample).corrections() if needed else []
-    return sample.cache["corrections"]
+    """Each horizon's correction, for a sample with its lags and leads. Empty if no fixed effect follows the units."""
+    needed = sample.past and sample.past.corrected and lasting_effect(sample)
+    return _Panel(sample).corrections() if needed else []
 
 
 def corrected_terms(sample: Sample, scores: list[Score], basis: Floats) -> list[Score]:
@@ -206,7 +227,7 @@ class _Panel:
             shift, plain_se = corrected[0] - plain[0], plain[1:].std()
             se = np.hypot(_reach(corrected[1:] - corrected[0]), _DOUBTED * shift)
             stretch = max(se / plain_se, 1.0) if plain_se else 1.0
-            found.append(Correction(shift * self.scale, stretch, plain_se * self.scale))
+            found.append(Correction(shift * self.scale, stretch))
         return found
 
 

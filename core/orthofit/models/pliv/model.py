@@ -38,4 +38,4 @@ class PartiallyLinearIV(PartiallyLinear):
             design = np.column_stack([np.ones(sample.n), z])
             predicted = v - regression_residuals(v[:, 0], design, sample.weights)[:, None]
         found = partialled_effects(sample, Score(predicted, v, u))
-        return replace(found, moments=lambda: [Score(z, v, u)], confounding=None)
+        return replace(found, moments=[Score(z, v, u)], confounding=None)

@@ -17,11 +17,11 @@ from orthofit.report.presentation import Presentation
 _FEWEST_ROWS = 100
 
 _CLEAR_BEND, _LARGE_BEND = 1e-4, 0.1
-"""A slope is said to hide a bend with a p-value below the first, which explains the second's share of what it does."""
+"""A bend is warned of if its p-value is below the first, and it explains the second times what the slope does."""
 
 
 def hidden_bend(result: Estimation) -> Iterator[Finding]:
-    """For a partially linear fit: whether powers of the treatment's residual explain what its slope leaves."""
+    """Yield a warning if powers of the treatment's residual explain much of what its slope leaves."""
     sample = result.sample
     plain = len(sample.treatments) == 1 and sample.treatments[0].level is None and not sample.instruments
     if not plain or sample.design not in DoseResponse.requires.designs or sample.n < _FEWEST_ROWS:

@@ -17,10 +17,10 @@ from orthofit.data.panels import may_be_time
 from orthofit.data.sample import FixedEffect, Observed, Sample
 from orthofit.errors import Finding, quoted
 from orthofit.numerics.averages import is_nested
-from orthofit.sampling.groups import Clustering
+from orthofit.sampling.groups import Clustering, ranks
 
 _FIRST_LOOK = 500
-"""Rows of each arm, which clear most columns cheaply."""
+"""This many rows of each arm are tried first, which rules out most pairs of columns cheaply."""
 
 _ROWS_PER_CELL = 2
 """Any treatment at all is a function of two columns that give every row a cell of its own."""
@@ -29,7 +29,7 @@ _LEVELS_TO_CLUSTER = 10
 
 
 def with_interactions_absorbed(sample: Sample, is_learned: bool = True) -> Sample:
-    """The sample as it is, unless a two-valued treatment or instrument is such an interaction.
+    """Absorb the two factors of any two-valued treatment or instrument that is such an interaction.
 
     Least squares finds no interactions. It needs this only where two groups would otherwise be its two clusters.
     """
@@ -70,7 +70,7 @@ def interacting(sample: Sample, values: Floats) -> tuple[FixedEffect, FixedEffec
 
 
 def _effect(name: str, values: Floats) -> FixedEffect:
-    return FixedEffect(name, np.unique(values, return_inverse=True)[1], (name,))
+    return FixedEffect(name, ranks(values), (name,))
 
 
 def _by_source(sample: Sample) -> dict[str, list[int]]:
@@ -132,7 +132,7 @@ def _ready_made_periods(sample: Sample, flag: FixedEffect, on: Mask) -> FixedEff
 
 
 def with_additive(sample: Sample, effects: tuple[FixedEffect, ...]) -> Sample:
-    """With these as fixed effects that are hidden from the learners, and with the clusters that suit them."""
+    """The sample with these as fixed effects that are hidden from the learners, and with clusters to suit."""
     names = {each.name for each in effects}
     rest = sample.without_controls([name for each in effects for name in each.sources])
     hidden = {each.name: replace(each, grouping=True, additive=True) for each in effects}

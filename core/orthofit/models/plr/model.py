@@ -49,6 +49,7 @@ def partialled_effects(sample: Sample, score: Score) -> Effects:
 
 
 def partialled_terms(score: Score, weights: Floats | None, theta: Floats, treatment: int) -> Confounding:
+    """What a hidden confounder of one treatment's partially linear coefficient acts on."""
     own = regression_residuals(score.regressor[:, treatment], np.delete(score.regressor, treatment, axis=1), weights)
     size = 1 / mean(own**2, weights)
     return Confounding([SensitivityTerms(score.errors(theta), 2 * size - (own * size) ** 2)])

@@ -46,9 +46,8 @@ class QuantilePresentation(ArmsPresentation[QuantileEffects], model=QuantileEffe
 
     def caption(self, family: str, usual: Caption) -> Caption:
         arms = tuple(f"{self.sample.treatments[0].source} is {level}" for level in arms_of(self.sample)[1])
-        return Caption(
-            "Quantiles in each arm", "Arm and level", self.sample.outcome.name, across=self.axis, series=arms
-        )
+        outcome = self.sample.outcome.name
+        return Caption("Quantiles in each arm", "Arm and level", outcome, across=self.axis, series=arms)
 
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()
@@ -57,7 +56,7 @@ class QuantilePresentation(ArmsPresentation[QuantileEffects], model=QuantileEffe
             yield Finding(
                 "heaped_outcome",
                 "note",
-                f"Many rows have the very same value of '{self.fit.sample.outcome.name}' at the quantile "
+                f"Many rows have the very same value of '{self.sample.outcome.name}' at the quantile "
                 f"{' and '.join(f'{at:g}' for at in tied)}, where an effect can only be zero or a jump.",
                 "The intervals allow for that. The average effect can show a shift that is smaller than one step.",
             )
@@ -67,7 +66,7 @@ class QuantilePresentation(ArmsPresentation[QuantileEffects], model=QuantileEffe
         middle = int(np.abs(np.array(levels) - 0.5).argmin())
         name = "median" if levels[middle] == 0.5 else f"{levels[middle]:g} quantile"
         sentence = (
-            f"{self.fit.parameters[0].change} is estimated to change the {name} of {self.fit.sample.outcome.name} by "
+            f"{self.fit.parameters[0].change} is estimated to change the {name} of {self.sample.outcome.name} by "
             f"{readable(found.theta[middle])} ({level_text(found.level)} interval: {set_text(found, middle)})."
         )
         if len(levels) == 1:

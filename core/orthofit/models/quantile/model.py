@@ -18,6 +18,7 @@ from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.model import TwoArms
+from orthofit.models.arms.randomised import normalised
 from orthofit.models.base import Menu, ParameterSet
 from orthofit.models.quantile.scores import FEWEST_BEYOND, quantile_score, varying_quantile
 from orthofit.models.requirements import Requirements
@@ -116,11 +117,8 @@ class QuantileEffects(TwoArms):
         """The outcome's mean is not learned, so it is only centred."""
         return sample.y - mean(sample.y, sample.weights), sample.d - fitted[TREATMENT][:, None]
 
-    def _normalised(self, sample: Sample, fitted: Fitted) -> list[Floats]:
-        return [each / mean(each, sample.weights) for each in self.arm_weights(sample, fitted)]
-
     def _scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        weights = self._normalised(sample, fitted)
+        weights = normalised(sample, self.arm_weights(sample, fitted))
         return [quantile_score(sample, weights[arm], fitted[key], at) for key, arm, at in self.places()]
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
@@ -129,7 +127,7 @@ class QuantileEffects(TwoArms):
             return _exact(sample, treated - untreated)
 
         def varying(basis: Floats) -> Effects:
-            weights, scores = self._normalised(sample, fitted), []
+            weights, scores = normalised(sample, self.arm_weights(sample, fitted)), []
             for _, arm, level in self.places():
                 prognosis = np.mean([fitted[key] for key, own, _ in self.places() if own == arm], axis=0)
                 scores += varying_quantile(sample, weights[arm], prognosis, level, basis)
@@ -162,6 +160,9 @@ class QuantileEffects(TwoArms):
 
 
 def _exact(sample: Sample, values: Floats) -> Floats:
-    """Without rounding error, since a tied quantile is one of the outcome's values. The imaginary part is kept."""
+    """Round off floating-point error, since a tied quantile is one of the outcome's values.
+
+    The imaginary part, which carries the derivative, is kept.
+    """
     decimals = -math.ceil(math.log10(max(1e-12 * np.ptp(sample.y), 1e-14 * np.abs(sample.y).max())))
     return values - values.real + np.array([round(each, decimals) + 0.0 for each in values.real.tolist()])

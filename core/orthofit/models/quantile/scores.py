@@ -34,7 +34,10 @@ _LARGEST_HEAP = 0.1
 
 
 def quantile_score(sample: Sample, weights: Floats, below: Floats, level: float) -> Score:
-    """`weights` have mean 1 and are zero outside the arm; `below` is each row's chance of an outcome that low."""
+    """The score of one arm's quantile at that level, in its linear form.
+
+    `weights` have mean 1 and are zero outside the arm, and `below` is each row's chance of an outcome that low.
+    """
     mass = weights * sample.row_weights
     y, mass = sample.y[mass > 0], mass[mass > 0]
     rest, span, rows = level - below * (1 - weights), np.ptp(y) or np.ptp(sample.y), effective_count(mass)
@@ -57,7 +60,7 @@ def quantile_score(sample: Sample, weights: Floats, below: Floats, level: float)
 
 
 def _bandwidth(level: float, rows: float) -> float:
-    """Bofinger's: how far apart in level are the two quantiles whose spacing gives the density."""
+    """Bofinger's bandwidth: how far apart in level are the two quantiles whose spacing gives the density."""
     z = normal_quantile(level)
     reach: float = (4.5 * math.exp(-2 * z**2) / (2 * math.pi * (2 * z**2 + 1)) ** 2 / rows) ** 0.2
     return min(reach, 0.8 * level, 0.8 * (1 - level))

@@ -33,6 +33,10 @@ CHAPTERS = {
 """By the start of the name of the module that defines a thing, in the order of the page."""
 
 
+FOR_MODELS = {"confidence_set", "margins", "parts", "with_interval"}
+"""Of a set of estimates, these serve the engine and the authors of models, and not users."""
+
+
 def public_names():
     """Each class and function, with the package to import it from."""
     found = [(package, getattr(package, name)) for package in PACKAGES for name in package.__all__]
@@ -45,7 +49,8 @@ def members(kind):
     def is_public(name, member):
         module = getattr(getattr(member, "fget", getattr(member, "func", member)), "__module__", None) or ""
         is_ours = module.startswith("orthofit.")
-        return name[0] != "_" and is_ours and (inspect.isroutine(member) or inspect.isdatadescriptor(member))
+        is_for_users = name[0] != "_" and name not in FOR_MODELS
+        return is_for_users and is_ours and (inspect.isroutine(member) or inspect.isdatadescriptor(member))
 
     return {name: member for name, member in inspect.getmembers(kind) if is_public(name, member)}
 

@@ -83,6 +83,19 @@ class _Plotted(Tabulated):
 class Estimates(Statistics, _Plotted):
     """Some estimates with their covariance, intervals and tests. Every array has one entry for each name.
 
+    Attributes
+    ----------
+    names : tuple of str
+        What each one estimates.
+    theta, vcov : array
+        The point estimates, and their covariance matrix.
+    level : float
+        The confidence level of the intervals, such as 0.95.
+    freedom, widenings, interval : optional
+        How the intervals are made: their degrees of freedom, any reasons to reach further, and their kind.
+    caption, at : optional
+        The words around the table and the chart and, for a curve, each estimate's place along it.
+
     Examples
     --------
     >>> found = Estimates(("a", "b"), np.array([1.0, 3.0]), np.eye(2), 0.95)

@@ -31,6 +31,8 @@ class WaldTest:
     """The number of independent restrictions."""
     denominator_df: float = math.inf
     """The covariance's own degrees of freedom; infinite for a χ² test."""
+    comparisons: int = 1
+    """If this is the clearest of several tests, their number, which `p_value` allows for (Bonferroni)."""
 
     @property
     def f_statistic(self) -> float:
@@ -40,7 +42,7 @@ class WaldTest:
     @property
     def p_value(self) -> float:
         """The chance of so large a statistic, were every restriction true."""
-        return f_survival(self.f_statistic, self.df, self.denominator_df)
+        return min(self.comparisons * f_survival(self.f_statistic, self.df, self.denominator_df), 1.0)
 
 
 class Widening(Protocol):

@@ -111,7 +111,7 @@ def linearised_in(
     basis: Floats,
     score: Callable[[Floats], tuple[Floats, Floats]],
     start: Floats | float,
-    reach: float,
+    reach: Floats | float,
     weights: Floats | None,
 ) -> Score:
     """The linear form of a score whose coefficient is a linear function of a basis, found by Newton's method.
@@ -125,7 +125,7 @@ def linearised_in(
         values, falls = score(index)
         linear = Score(basis, basis * falls[:, None], (values + falls * index) * inside)
         step = dots(basis, solve(linear, weights).theta[None])[:, 0] - index
-        size = np.abs(step).max() / reach
+        size = np.abs(step / reach).max()
         if size < _SETTLED:
             return linear
         # A step that turns back has overshot, so it is halved.

@@ -11,6 +11,7 @@ from orthofit.checks.modifiers import check_terms
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError, SettingError
 from orthofit.inference.estimates import Estimates, pool_repeats
+from orthofit.inference.intervals import WaldTest
 from orthofit.inference.parameters import Parameters, with_gradient
 from orthofit.inference.solver import solve
 
@@ -40,13 +41,23 @@ class Projection:
 
     def described(self, variable: str, rows: Floats) -> dict[str, Any]:
         """What every kind of result says of itself, with the test that the effect is the same at these basis rows."""
-        estimation, against_first = self._estimation, np.eye(len(rows))[1:] - np.eye(len(rows))[0]
-        is_one = len(self.places) == 1
+        estimation, is_one = self._estimation, len(self.places) == 1
         return {
             "treatment": estimation.names[self.places[0]] if is_one else estimation.sample.listed("treatment"),
             "variable": variable,
-            "constant_effect": self.contrasted([""] * len(against_first), rows, against_first).joint_test(),
+            "constant_effect": self._constant_effect(rows),
         }
+
+    def _constant_effect(self, rows: Floats) -> WaldTest:
+        if len(rows) == 1:
+            return WaldTest(0.0, 0)
+        against_first = np.eye(len(rows))[1:] - np.eye(len(rows))[0]
+        gaps = self.contrasted([""] * len(against_first), rows, against_first)
+        if len(self.places) == 1 and self._estimation.covariance.kind != "newey_west":
+            return gaps.joint_test()
+        # The covariance of many points, or of a series, is too noisy to invert. Each gap's own interval holds.
+        clearest = gaps.take([int(np.nan_to_num(gaps.p_value, nan=1.0).argmin())]).joint_test()
+        return replace(clearest, comparisons=len(gaps.names))
 
     def at(self, names: Sequence[str], rows: Floats) -> Estimates:
         """The effect at each given row of the basis, on the scale that people read."""

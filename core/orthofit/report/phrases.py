@@ -15,6 +15,8 @@ def df_text(df: float) -> str:
 
 
 def wald_text(test: WaldTest) -> str:
+    if test.comparisons > 1:
+        return f"{p_text(test.p_value)}, allowing for {test.comparisons:,} comparisons"
     if math.isinf(test.denominator_df):
         return f"χ²({test.df}) = {test.statistic:.2f}, {p_text(test.p_value)}"
     denominator = df_text(test.denominator_df).replace(",", "")

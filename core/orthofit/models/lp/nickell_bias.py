@@ -163,7 +163,8 @@ class _Panel:
         starts = np.full(self.cells.max() + 1, sample.time.index.max())
         np.minimum.at(starts, self.cells, sample.time.index)
         self.elapsed = sample.time.index - starts[self.cells]
-        groups = sample.unit.codes % _GROUPS
+        # Units are dealt out in the order of their labels, so that the order of the rows cannot matter.
+        groups = np.argsort(np.argsort(sample.unit.labels))[sample.unit.codes] % _GROUPS
         self.groups = [np.flatnonzero(groups == each) for each in range(groups.max() + 1)]
         self.observed = 2 + len(sample.instruments)
         self.columns = self._system(sample.past)

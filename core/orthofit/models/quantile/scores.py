@@ -27,8 +27,10 @@ _NEAR = 3.0
 _JUMP_ERRORS = 2.0
 """A jump that an error of this many standard errors would bring counts as this many of the quantile's own."""
 
-_SMOOTHING = 0.35
-"""The scale of the logistic kernel, in interquartile ranges, before it shrinks with the rows for each term."""
+_SMOOTHING = 0.7
+"""The scale of the logistic kernel, in median absolute deviations, before it shrinks with the rows for each term."""
+_ROUNDS = 15
+
 _LARGEST_HEAP = 0.1
 """Smoothing evens out ties, but not a value that more than this share of an arm has."""
 
@@ -132,10 +134,11 @@ def _regression_score(sample: Sample, weights: Floats, prognosis: Floats, level:
             f"Many rows have the very same value of '{sample.outcome.name}' at the quantile {level:g}, so it can only "
             "jump, and cannot follow a line or a curve. Leave out that level, or compare subgroups instead."
         )
-    trend = Regression(basis, mass).slopes(sample.y[:, None] - mean(sample.y, mass))[:, 0]
-    left = sample.y - basis @ trend
-    low, start, high = quantiles(left, [0.25, level, 0.75], mass * inside)
-    width = _SMOOTHING * (high - low or np.ptp(left)) * (basis.shape[1] / effective_count(mass)) ** 0.25
+    start = _rough_quantile(sample.y, level, mass * inside, basis)
+    # The kernel follows the outcome's spread, which can differ a hundredfold, as savings do with income.
+    distance = np.abs(sample.y - _rough_quantile(sample.y, 0.5, mass * inside, basis))
+    spread = _rough_quantile(distance, 0.5, mass * inside, basis).clip(mean(distance, mass * inside) / 20)
+    width = _SMOOTHING * spread * (basis.shape[1] / effective_count(mass)) ** 0.25
 
     def solved(below: Floats, start: Floats) -> Score:
         def score(index: Floats) -> tuple[Floats, Floats]:
@@ -144,5 +147,15 @@ def _regression_score(sample: Sample, weights: Floats, prognosis: Floats, level:
 
         return linearised_in(basis, score, start, 4 * width, sample.weights)
 
-    guess = basis @ solve(solved(np.full(sample.n, level), start + basis @ trend), sample.weights).theta
+    guess = basis @ solve(solved(np.full(sample.n, level), start), sample.weights).theta
     return replace(solved(_chances(sample.y <= guess, mass, prognosis, basis), guess), outcome_weights=weights)
+
+
+def _rough_quantile(values: Floats, level: float, mass: Floats, basis: Floats) -> Floats:
+    """Each row's fitted value in a quantile regression, after a few rounds of reweighted least squares."""
+    centre = mean(values, mass)
+    fitted, least = np.full(len(values), centre), mean(np.abs(values - centre), mass) / 100
+    for _ in range(_ROUNDS):
+        pull = np.where(values > fitted, level, 1 - level) / np.abs(values - fitted).clip(least)
+        fitted = centre + basis @ Regression(basis, mass * pull).slopes(values[:, None] - centre)[:, 0]
+    return fitted

@@ -61,6 +61,19 @@ async def test_each_follow_up_has_its_fields_and_gives_an_exhibit(design, entrie
 
 
 @driven
+async def test_a_point_of_a_curve_is_in_focus_until_the_model_changes():
+    app = await opened("rows", treatments=["trained"], model="quantile")
+    await app.estimate()
+    await app.tab(tab_of("subgroups"))
+    await app.set(subgroups="region")
+    assert len(app.store.result.parts["subgroups"].tables[0].rows) == 10
+    await app.set(focus="trained, quantile 0.5")
+    assert len(app.store.result.parts["subgroups"].tables[0].rows) == 2
+    await app.set(model="irm")
+    assert app.store.analysis.focus is None
+
+
+@driven
 async def test_an_experiment_can_have_a_unit_and_a_time_which_are_folded_away():
     app = await opened("experiment", treatments=["arm"])
     assert placed(app.store.analysis, "roles") == ["blocks"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from orthofit.data.column import Assumption
 from orthofit.data.panels import Panel
 from orthofit.data.summary import ColumnSummary, Preview
-from orthofit.errors import Finding, Fix, OrthofitError
+from orthofit.errors import Finding, Fix, NotEstimableError, OrthofitError, SettingError
 from orthofit.report.comparison import Run
 from orthofit_app.runtime.messages import Asset, PickedFile
 
@@ -44,10 +44,12 @@ class Source:
 class Problem:
     message: str
     fixes: tuple[Fix, ...] = ()
+    is_final: bool = False
+    """Whether the same data and settings would only be refused again."""
 
     @classmethod
     def of(cls, refusal: OrthofitError) -> "Problem":
-        return cls(str(refusal), refusal.fixes)
+        return cls(str(refusal), refusal.fixes, isinstance(refusal, SettingError | NotEstimableError))
 
 
 @dataclass(frozen=True, eq=False)

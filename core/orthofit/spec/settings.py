@@ -229,8 +229,8 @@ class FollowUps(Declared):
 
     focus: str | None = declared(
         None,
-        "Treatment in focus",
-        "With several treatments, the one that plots and follow-ups are about.",
+        "Estimate in focus",
+        "Of several treatments, arms or points of a curve, the one that plots and follow-ups are about.",
         "column",
         unset="The first",
         refit=False,

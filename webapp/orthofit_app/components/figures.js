@@ -115,10 +115,12 @@ export function render({ model, el, view }) {
     const tools = make("div", { className: "table-tools" }, ...each("Download", model.formats.slice(0, direct)), menu);
     const content = make("div", {});
     const cue = make("p", { className: "cue", ariaHidden: "true" }, "Scroll sideways for more →");
-    const box = make("div", { className: "table" }, cue, content, tools);
+    const below = make("p", { className: "cue below", ariaHidden: "true" });
+    const box = make("div", { className: "table" }, cue, below, content, tools);
     box.fill = ({ html, long }) => {
       content.innerHTML = html;
-      box.classList.toggle("long", long);
+      below.textContent = long;
+      box.classList.toggle("long", Boolean(long));
     };
     return box;
   }

@@ -33,6 +33,9 @@ def set_option(store: Store, name: str, value: Any) -> Awaitable[None] | None:
             store.revise(replace(how, preparation=replace(how.preparation, **{name: value})))
         case _ if name in placed(how, "design"):
             store.revise(_with_offered_model(store, _without_idle_roles(how.changed(**{name: value}))))
+        case _ if name == "model" and store.result and store.result.answer.is_curve:
+            # No other model has this curve's points.
+            store.revise(how.changed(model=value, focus=None))
         case _:
             store.revise(how.changed(**{name: value}))
     return None

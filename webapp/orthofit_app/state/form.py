@@ -124,6 +124,8 @@ class Form(OptionForm):
         listed = {f"{each} · {labels[each]}" if each in labels else each: each for each in _columns_for(store, name)}
         absent = {f"{each} (not available)": each for each in chosen if each and each not in listed.values()}
         unset = option.unset or "Choose a column"
+        if name == "focus" and store.result and store.result.answer.is_curve:
+            unset = "The whole curve"
         return {f"({unset})" if unset in listed else unset: "", **listed, **absent}
 
 

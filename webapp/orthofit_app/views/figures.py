@@ -72,7 +72,8 @@ def _block(subject: str | Chart | Table, room: int, prominent: bool) -> dict[str
         return {"kind": "text", "html": str(join(subject))}
     if isinstance(subject, Table):
         kind = "main table" if prominent else "table"
-        return {"kind": kind, "html": table_html(subject), "long": len(subject.rows) > _LONGEST_UNFOLDED}
+        cue = f"Scroll the table for all {len(subject.rows):,} rows ↓" if len(subject.rows) > _LONGEST_UNFOLDED else ""
+        return {"kind": kind, "html": table_html(subject), "long": cue}
     svg, readings = chart_with_readings(subject, room)
     return {"kind": "chart", "title": subject.title, "html": svg, "readings": readings}
 

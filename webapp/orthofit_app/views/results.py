@@ -10,7 +10,7 @@ from orthofit_app.state.comparing import keep_run
 from orthofit_app.state.editing import accept_data, start_afresh
 from orthofit_app.state.fitting import retry
 from orthofit_app.state.placement import FOCUSES, placed
-from orthofit_app.state.result import ANSWER, LAST_TAB, Result
+from orthofit_app.state.result import ANSWER, FIRST_TAB, LAST_TAB, Result
 from orthofit_app.state.store import Store
 from orthofit_app.values import Effect, Figure, Problem
 from orthofit_app.views.fields import fields
@@ -49,11 +49,15 @@ def _checks(store: Store) -> list[Notice | None]:
         problem_notice(store, store.refusal, "No result.", css="refusal", alert=True)
         or problem_notice(store, checked.refusal, "This cannot run as it stands."),
         *finding_notices(store, early),
-        problem_notice(
-            store, result.problem if result else None, "", Offer("Try again", partial(retry, store, ANSWER))
-        ),
+        _retriable(store, result.problem, ANSWER) if result and result.problem else None,
         _staleness(store),
     ]
+
+
+def _retriable(store: Store, problem: Problem, key: str) -> Notice | None:
+    """Why a part of the result is missing, with a way to ask again if that might help."""
+    offers = [] if problem.is_final else [Offer("Try again", partial(retry, store, key))]
+    return problem_notice(store, problem, "", *offers)
 
 
 def _changed_data(store: Store) -> Notice | None:
@@ -100,9 +104,12 @@ def _fitted(ui: Scope) -> list[View]:
         return [[tab, tab, ""] for tab in _result(store).tabs()]
 
     def focuses() -> list[str]:
-        # Each menu begins with "The first".
-        idle = ["focus"] * _result(store).answer.is_curve
-        return [name for name in FOCUSES if name not in idle and len(ui.form.choices(name, ())) > 2]
+        # Each menu begins with an entry for no choice.
+        offered = [name for name in FOCUSES if len(ui.form.choices(name, ())) > 2]
+        # A point of a curve matters to the follow-ups, so its menu waits until they are opened.
+        if _result(store).answer.is_curve and store.tab in (FIRST_TAB, LAST_TAB) and store.analysis.focus is None:
+            return [name for name in offered if name != "focus"]
+        return offered
 
     return [
         _answer(ui),
@@ -155,6 +162,14 @@ def _effect(effect: Effect, truth: Figure | None) -> Content:
     return h("p.headline", effect.sentence), h("dl.stats", stats)
 
 
+def _is_idle(store: Store, name: str) -> bool:
+    """Whether a follow-up's option could change nothing for these columns."""
+    if name == "quantiles":
+        column = store.columns.get(store.analysis.subgroups or "")
+        return bool(column and (column.kind == "category" or column.two_values))
+    return name == "benchmarks" and not (_result(store).fitted.roles.controls or store.analysis.benchmarks)
+
+
 def _section(ui: Scope, key: str) -> View:
     store, is_main = ui.store, key == "estimate"
 
@@ -165,13 +180,10 @@ def _section(ui: Scope, key: str) -> View:
         return found if isinstance(found := part(), Exhibit) else None
 
     def problems() -> list[Notice | None]:
-        again = Offer("Try again", partial(retry, store, key))
-        return [problem_notice(store, found, "", again)] if isinstance(found := part(), Problem) else []
+        return [_retriable(store, found, key)] if isinstance(found := part(), Problem) else []
 
     def options() -> list[str]:
-        column = store.columns.get(store.analysis.subgroups or "")
-        idle = ["quantiles"] if column and column.kind == "category" else []
-        return [name for name in placed(store.analysis, f"section {key}") if name not in idle]
+        return [name for name in placed(store.analysis, f"section {key}") if not _is_idle(store, name)]
 
     def rows_can_go() -> bool:
         return _result(store).fitted.read == store.analysis.read

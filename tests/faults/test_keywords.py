@@ -4,9 +4,11 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import orthofit
+from commanding import fit_frame
 from orthofit import DoubleML, DoubleMLPLR, MetaLearner, SettingError, dml_plr
 from synthetic import two_arms
 
@@ -161,3 +163,15 @@ def test_an_assumption_in_reading_the_times_is_reported_for_arrays_too():
     from_arrays = orthofit.DoubleMLDID().fit(rows["y"], rows["policy"], unit=rows["firm"], time=dates)
     for result in (from_table, from_arrays):
         assert "reading_assumption" in [each.code for each in result.findings]
+
+
+def test_a_number_for_an_operation_that_takes_none_is_refused():
+    with pytest.raises(SettingError, match="'square' takes no number, so 3 would have no effect"):
+        orthofit.estimate(staggered(), "y", "arm", ["cubed"], derive={"cubed": ("square", "x", 3)})
+
+
+def test_the_command_writes_the_influence_that_the_library_gives(tmp_path):
+    frame, rows = pd.DataFrame(staggered()), tmp_path / "rows.csv"
+    fit_frame(frame, f"--outcome y --treatment policy --unit firm --time year --model did --rows {rows}", tmp_path)
+    written = pd.read_csv(rows)["influence on policy"]
+    np.testing.assert_allclose(written, orthofit.estimate(frame, "y", **POLICY).influence, atol=1e-9)

@@ -17,6 +17,7 @@ from orthofit.inference.estimates import Estimates
 from orthofit.models.base import Model
 from orthofit.numerics.products import row_chunks
 from orthofit.postestimation.policy import Policy
+from orthofit.postestimation.residuals import row_influence
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render.numbers import Number
 from orthofit.render.plain import spreadsheet_text, table_csv
@@ -158,7 +159,7 @@ def rows_csv(fit: StudyFit) -> Work[str]:
         ("fold", fit.splits[0].folds + 1),
         (f"residual of {fit.sample.outcome.name}", u),
         *((f"residual of {each.name}", column) for each, column in zip(fit.sample.treatments, v.T, strict=True)),
-        *((f"influence on {name}", column) for name, column in zip(fit.names, fit.solved[0].influence.T, strict=True)),
+        *((f"influence on {name}", column) for name, column in zip(fit.names, row_influence(fit).T, strict=True)),
     ]
     if fit.spec.follow_ups.row_effects:
         found = yield from row_effects(fit)

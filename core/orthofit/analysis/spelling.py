@@ -7,7 +7,7 @@ from typing import Any
 
 from orthofit.analysis.plan import Analysis
 from orthofit.data.roles import ROLES, Roles
-from orthofit.data.steps import Derived, needs_other
+from orthofit.data.steps import Derived, needs_other, needs_value
 from orthofit.errors import SettingError
 from orthofit.options import options_of
 from orthofit.spec.specification import all_options
@@ -66,5 +66,7 @@ def _steps(analysis: Analysis) -> Mapping[str, list[Any]]:
 
 
 def _derivation(step: Derived) -> tuple[object, ...]:
-    argument = step.other if needs_other(step.operation) else step.value
-    return step.name, step.operation, step.column, *([] if argument is None else [argument])
+    words = step.name, step.operation, step.column
+    if needs_other(step.operation):
+        return *words, step.other
+    return (*words, step.value) if needs_value(step.operation) else words

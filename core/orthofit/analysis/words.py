@@ -18,6 +18,7 @@ from orthofit.data.steps import (
     Reference,
     RowFilter,
     needs_other,
+    needs_value,
 )
 from orthofit.errors import SettingError
 from orthofit.options import Option, check_choice, options_of
@@ -125,4 +126,9 @@ def _derived(words: list[Any]) -> Derived:
         raise SettingError(
             "--derive takes a name, an operation, a column and perhaps a number or another column."
         ) from None
-    return Derived(name, column, operation, value)
+    step = Derived(name, column, operation, value)
+    if value is not None and not needs_value(operation):
+        raise SettingError(
+            f"The operation '{operation}' takes no number, so {words[3]} would have no effect on '{name}'."
+        )
+    return step

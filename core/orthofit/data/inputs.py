@@ -91,16 +91,13 @@ def _role_of(argument: str) -> Role:
 
 def sample_from(Y: Any, D: Any, X: Any, **further: Any) -> Sample:
     """Make the sample of one outcome. `further` may hold Z, clusters, and any other role by its name."""
-    return _samples(Y, D, {"X": X, **further}, several=False)[0]
+    return samples_from(Y, D, X, several=False, **further)[0]
 
 
-def samples_from(Y: Any, D: Any, X: Any, **further: Any) -> tuple[Sample, list[Sample]]:
+def samples_from(Y: Any, D: Any, X: Any, *, several: bool = True, **further: Any) -> tuple[Sample, list[Sample]]:
     """Return a sample with every row, and a sample for each column of Y without the rows where it is missing."""
-    return _samples(Y, D, {"X": X, **further}, several=True)
-
-
-def _samples(Y: Any, D: Any, optional: Mapping[str, Any], several: bool) -> tuple[Sample, list[Sample]]:
-    inputs, index = on_one_index({"Y": Y, "D": D} | {k: v for k, v in optional.items() if v is not None})
+    optional = {role: values for role, values in {"X": X, **further}.items() if values is not None}
+    inputs, index = on_one_index({"Y": Y, "D": D} | optional)
     controls = inputs.pop("X", None)
     parts = {role: split_columns(values, role) for role, values in inputs.items()}
     _check_widths(parts, several)

@@ -143,7 +143,7 @@ class WithFollowUps:
         depth : {1, 2}, default 2
             How many questions the rule may ask of a row.
         cost : float or dict, default 0.0
-            Of treating one row, in the outcome's units: one number for every arm but the reference, or one by level.
+            The cost of treating one row, in the outcome's units: one number for all treated arms, or one by level.
         lower_is_better : bool, default False
             Whether the aim is to lower the outcome.
 

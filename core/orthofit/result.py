@@ -68,7 +68,7 @@ class DMLResult(WithFollowUps, Tabulated):
     several treatments, `treatment=` (a name or a position) says which one a follow-up is about.
 
     With several outcomes, the statistics, the findings, the tables and the forest plot cover them all, outcome after
-    outcome. Everything else is about the outcome in focus, at first the first; `for_outcome` gives any one alone.
+    outcome. Everything else is about the outcome in focus, by default the first; `for_outcome` gives any one alone.
 
     Attributes
     ----------
@@ -107,7 +107,7 @@ class DMLResult(WithFollowUps, Tabulated):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        """What each of those estimates is, with its place along any curve."""
+        """What each estimate of the outcome in focus is, with its place along any curve."""
         return self._fit.parameters
 
     @property
@@ -117,7 +117,7 @@ class DMLResult(WithFollowUps, Tabulated):
 
     @property
     def predictions(self) -> list[Predictions]:
-        """For each split and under the same keys, the held-out `prediction` of each of those."""
+        """For each split, the held-out `prediction` of each nuisance, under the keys of `nuisances`."""
         return self._fit.predictions
 
     @property
@@ -132,7 +132,7 @@ class DMLResult(WithFollowUps, Tabulated):
 
     @property
     def replay(self) -> Replay | None:
-        """None unless this is the replay of a saved analysis that recorded its result."""
+        """Whether a saved analysis gave the numbers that it was saved with; None for any other result."""
         return self._fit.replay
 
     @property
@@ -260,7 +260,7 @@ class DMLResult(WithFollowUps, Tabulated):
 
     @property
     def residuals_d(self) -> Floats:
-        """The same of the treatment; rows × treatments if there are several."""
+        """What the controls leave of the treatment, in the first split; rows × treatments if there are several."""
         return _without_lone_column(self.sample.as_input(self._fit.residuals[1]))
 
     @property
@@ -442,8 +442,7 @@ class DMLResult(WithFollowUps, Tabulated):
         --------
         >>> result.plot("residuals", alpha=0.3).figure.savefig("residuals.png")  # doctest: +SKIP
         """
-        place = self._fit.focus if treatment is None else self._fit.place_of(treatment)
-        return chart_axes(chart_of(self._fit, kind, place), ax, figsize=figsize, alpha=alpha)
+        return chart_axes(chart_of(self._fit, kind, self._fit.place_of(treatment)), ax, figsize=figsize, alpha=alpha)
 
 
 def fit_of(result: DMLResult) -> StudyFit:

@@ -15,7 +15,6 @@ from orthofit.cli import main
 from orthofit.postestimation.sensitivity import Benchmark, BiasModel
 from orthofit.report.robustness import sensitivity_exhibit
 from orthofit.result import fit_of
-from orthofit.spec.settings import FollowUps
 
 CASES = json.loads((FOLDER / "arm_bounds.json").read_text())["cases"]
 
@@ -121,7 +120,7 @@ def test_the_command_gives_a_ratios_bounds_beside_its_e_value(risks, tmp_path, c
 
 
 def test_a_control_that_moves_the_estimate_is_never_called_harmless(risks):
-    bias = BiasModel(fit_of(DoubleMLIRM(learner="ols").fit(*risks)))
+    fit = fit_of(DoubleMLIRM(learner="ols").fit(*risks))
     benchmarks = [Benchmark("income", 0.1, 0.0, 1.0, 0.2), Benchmark("noise", 0.0, 0.0, 1.0, 1e-4)]
-    reading = sensitivity_exhibit(bias, bias.bounds(FollowUps()), benchmarks).reading
+    reading = sensitivity_exhibit(fit, 0, benchmarks).reading
     assert "One as strong as noise could not" in reading and "Leaving out income moves the estimate" in reading

@@ -37,14 +37,12 @@ _RELATED = 0.01
 
 
 def not_adjusted_for(estimation: Estimation, columns: Sequence[Column], as_peers: bool = False) -> list[Column]:
-    """Those of the columns that are no function of a control or a fixed effect. An experiment needs none of them.
+    """The columns that need a new fit, since no control or fixed effect determines them. An experiment needs none.
 
     Other packages never fit again, so `as_peers` also passes over a column that seems unrelated to the treatment.
     """
     sample, rules = estimation.sample, estimation.effects[0].modifiers
-    if rules and not rules.refitted:
-        return []
-    if sample.sampling.is_randomised:
+    if sample.sampling.is_randomised or (rules and not rules.refitted):
         return []
     lacking = (each for each in columns if np.ptp(each.values) and not _is_adjusted_for(sample, each))
     return [each for each in lacking if not as_peers or _goes_with_treatment(estimation, each)]
@@ -87,15 +85,14 @@ def _goes_with_treatment(estimation: Estimation, column: Column) -> bool:
     """Whether what the controls leave of a treatment or an instrument differs between the column's levels or fifths."""
     sample, fitted = estimation.sample, estimation.fitted[0]
     codes = column.values if column.kind == "category" else quantile_groups("", column.values, 5).codes
-    groups = (codes[:, None] == np.unique(codes[sample.row_weights > 0])) * 1.0
+    groups = (codes[:, None] == np.unique(codes[sample.row_weights > 0])).astype(float)
     if not 1 < groups.shape[1] <= MOST_GROUPS:
         return True
     for key, nuisance in estimation.nuisances.items():
         if key.role != "outcome" and nuisance.among is None:
-            means = Parameters.of(
-                [solve(Score(groups, groups, nuisance.target - fitted[key]), sample.weights)], np.diff
-            )
-            if means.estimates(("",) * len(means.theta), estimation.covariance, 0.95).joint_test().p_value < _RELATED:
+            means = solve(Score(groups, groups, nuisance.target - fitted[key]), sample.weights)
+            steps = Parameters.of([means], np.diff)
+            if steps.estimates(("",) * len(steps.theta), estimation.covariance, 0.95).joint_test().p_value < _RELATED:
                 return True
     return False
 

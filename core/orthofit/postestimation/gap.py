@@ -46,7 +46,7 @@ class Gap:
     """The coefficient of each baseline: unadjusted, OLS and, with instruments, 2SLS, in that order."""
     estimate: float
     lines: dict[Cause, float]
-    """From unadjusted to OLS. These add up exactly."""
+    """The changes from the unadjusted coefficient to that of OLS. They add up exactly."""
     bends: dict[Cause, float]
     """From the last baseline towards the estimate: what the learners found beyond straight lines."""
     weighting: float
@@ -62,12 +62,9 @@ def has_gap(estimation: Estimation, baselines: dict[str, list[Estimation]], plac
     """Whether the parameter compares with the baselines, and is over a standard error from one of them."""
     parameter, found = estimation.parameters[place], estimation.estimates
     rivals = [each for each in estimation.parameters if each.change and each.treatment == parameter.treatment]
-    needed = ["Unadjusted", "OLS", *["2SLS"] * bool(estimation.sample.instruments)]
-    if (
-        rivals != [parameter]
-        or needed != [label.split()[-1] for label in baselines]
-        or not found.interval.trusts_estimate
-    ):
+    needed = ["Unadjusted", "OLS", "2SLS"] if estimation.sample.instruments else ["Unadjusted", "OLS"]
+    has_baselines = needed == [label.split()[-1] for label in baselines]
+    if rivals != [parameter] or not has_baselines or not found.interval.trusts_estimate:
         return False
     distances = (abs(each.estimates.theta[parameter.treatment] - found.theta[place]) for each, *_ in baselines.values())
     return bool((estimation.sample.n_controls or estimation.sample.fixed_effects) and max(distances) > found.se[place])
@@ -110,7 +107,7 @@ def _nameable(sample: Sample) -> list[tuple[str, ...]]:
     for variable, values in zip(sample.controls, sample.x.T, strict=True):
         if variable.source not in common and not singles_out(values):
             common.add(variable.source)
-    return [(each.source,) * (each.source in common) for each in sample.controls]
+    return [(each.source,) if each.source in common else () for each in sample.controls]
 
 
 def _regression(x: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:

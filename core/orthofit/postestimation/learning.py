@@ -1,10 +1,11 @@
 """How well each nuisance was learned: by fold, and by member of a stack."""
 
+from itertools import product
 from typing import TypedDict
 
 import numpy as np
 
-from orthofit.arrays import Floats
+from orthofit.arrays import Floats, Ints
 from orthofit.crossfit.dependencies import resolved
 from orthofit.crossfit.nuisances import Key, Nuisance, predicted, usable_rows
 from orthofit.engine.estimation import Estimation
@@ -15,7 +16,7 @@ STACK = "stack"
 
 
 class FoldRow(TypedDict):
-    """For a stack, the penalty and terms are those of the member with the most weight."""
+    """One nuisance in one fold. For a stack, the penalty and terms are those of the member with the most weight."""
 
     repeat: int
     fold: int
@@ -29,7 +30,7 @@ class FoldRow(TypedDict):
 
 
 class LearnerRow(TypedDict):
-    """Averaged over repeats. `theta` and `se` are those of the learner used alone for every nuisance."""
+    """One learner of one nuisance, averaged over repeats. `theta` and `se` come from using that learner alone."""
 
     learner: str
     nuisance: str
@@ -40,41 +41,43 @@ class LearnerRow(TypedDict):
 
 
 def fold_rows(estimation: Estimation) -> list[FoldRow]:
-    table: list[FoldRow] = []
+    """A row for each repeat, fold and nuisance."""
+    table = []
     for repeat, (split, predictions) in enumerate(zip(estimation.splits, estimation.predictions, strict=True)):
         nuisances = resolved(estimation.nuisances, predictions)
         held_out = {key: each.own_split(split).held_out() for key, each in nuisances.items()}
-        for fold in range(split.n_folds):
-            for key, nuisance in nuisances.items():
-                if fold >= len(held_out[key]):
-                    continue
-                learned, rows = predictions[key], held_out[key][fold]
-                weights = nuisance.row_weights(estimation.sample.weights)
-                usable = usable_rows(nuisance.among, weights)
-                judged = rows if usable is None else rows[usable[rows]]
-                squares = (nuisance.target[judged] - learned.prediction[judged]) ** 2
-                leader = max(learned.members, key=lambda member: member.weight)
-                tuning = leader.tunings[fold]
-                table.append(
-                    FoldRow(
-                        repeat=repeat,
-                        fold=fold,
-                        nuisance=nuisance.label,
-                        learner=leader.name,
-                        rows_trained=learned.rows_trained[fold],
-                        penalty=tuning.penalty,
-                        terms=tuning.terms,
-                        held_out_mse=mean(squares, None if weights is None else weights[judged])
-                        if len(judged)
-                        else np.nan,
-                        at_edge=bool(tuning.at_edge),
-                    )
-                )
+        for fold, (key, nuisance) in product(range(split.n_folds), nuisances.items()):
+            if fold >= len(held_out[key]):
+                continue
+            learned = predictions[key]
+            leader = max(learned.members, key=lambda member: member.weight)
+            tuning = leader.tunings[fold]
+            row = FoldRow(
+                repeat=repeat,
+                fold=fold,
+                nuisance=nuisance.label,
+                learner=leader.name,
+                rows_trained=learned.rows_trained[fold],
+                penalty=tuning.penalty,
+                terms=tuning.terms,
+                held_out_mse=_mean_squared_error(estimation, nuisance, learned.prediction, held_out[key][fold]),
+                at_edge=bool(tuning.at_edge),
+            )
+            table.append(row)
     return table
 
 
+def _mean_squared_error(estimation: Estimation, nuisance: Nuisance, prediction: Floats, rows: Ints) -> float:
+    """The error in those of the rows that the nuisance is about; NaN if there are none."""
+    weights = nuisance.row_weights(estimation.sample.weights)
+    if (usable := usable_rows(nuisance.among, weights)) is not None:
+        rows = rows[usable[rows]]
+    squares = (nuisance.target[rows] - prediction[rows]) ** 2
+    return mean(squares, None if weights is None else weights[rows]) if len(rows) else np.nan
+
+
 def held_out_r2(estimation: Estimation, nuisance: Nuisance, predictions: list[Floats]) -> float:
-    """The mean over the splits, each with its own target if that is made from other nuisances."""
+    """The R², averaged over the splits. A target that is made from other nuisances differs from split to split."""
     rows, shares = slice(None) if nuisance.among is None else nuisance.among, []
     for learned, prediction in zip(estimation.predictions, predictions, strict=False):
         own = nuisance.given(predicted(learned))
@@ -84,31 +87,22 @@ def held_out_r2(estimation: Estimation, nuisance: Nuisance, predictions: list[Fl
 
 
 def learner_rows(estimation: Estimation) -> list[LearnerRow]:
-    """Each member of each nuisance, then the stacks themselves if there are any."""
-    first = estimation.predictions[0]
-    table: list[LearnerRow] = []
+    """A row for each learner of each nuisance, and then for each nuisance's stack if there are stacks."""
 
-    def add(name: str, key: Key, predictions: list[Floats], weight: float, estimates: Estimates) -> None:
+    def row(name: str, key: Key, predictions: list[Floats], weight: float, alone: Estimates) -> LearnerRow:
         nuisance = estimation.nuisances[key]
-        fit = held_out_r2(estimation, nuisance, predictions)
-        table.append(
-            LearnerRow(
-                learner=name,
-                nuisance=nuisance.label,
-                held_out_r2=fit,
-                weight=weight,
-                theta=estimates.theta,
-                se=estimates.se,
-            )
+        r2 = held_out_r2(estimation, nuisance, predictions)
+        return LearnerRow(
+            learner=name, nuisance=nuisance.label, held_out_r2=r2, weight=weight, theta=alone.theta, se=alone.se
         )
 
-    for name, alone in estimation.member_estimates.items():
+    table = []
+    for (name, alone), key in product(estimation.member_estimates.items(), estimation.nuisances):
+        own = [member for each in estimation.predictions for member in each[key].members if member.name == name]
+        if own:
+            weight = sum(member.weight for member in own) / len(estimation.predictions)
+            table.append(row(name, key, [member.prediction for member in own], weight, alone))
+    if any(len(learned.members) > 1 for learned in estimation.predictions[0].values()):
         for key in estimation.nuisances:
-            if own := [
-                member for each in estimation.predictions for member in each[key].members if member.name == name
-            ]:
-                weight = sum(member.weight for member in own) / len(estimation.predictions)
-                add(name, key, [member.prediction for member in own], weight, alone)
-    for key in estimation.nuisances if any(len(learned.members) > 1 for learned in first.values()) else ():
-        add(STACK, key, [fitted[key] for fitted in estimation.fitted], 1.0, estimation.estimates)
+            table.append(row(STACK, key, [fitted[key] for fitted in estimation.fitted], 1.0, estimation.estimates))
     return table

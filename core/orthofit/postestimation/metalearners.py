@@ -44,7 +44,7 @@ class EffectLearning:
 
     @classmethod
     def after(cls, estimation: Estimation, final: LearnerSpec, held_out: bool) -> "EffectLearning":
-        """With an estimation's learners and clipping, and what it learned on its first split."""
+        """Start from an estimation's learners and clipping, and from what it learned on its first split."""
         sample, how, known = estimation.sample, estimation.spec, dict(estimation.fitted[0])
         if sample.treatments[0].level is not None:
             sample = as_indicator(sample, "treatment", "meta-learner")
@@ -58,12 +58,14 @@ class EffectLearning:
     def d(self) -> Floats:
         return self.sample.d[:, 0]
 
+    @property
+    def has_arms(self) -> bool:
+        return self.sample.treatments[0].level is not None
+
     @cached_property
     def spec(self) -> Specification:
-        two_valued = self.sample.treatments[0].level is not None
-        return Specification(
-            self.weighting if two_valued else PartiallyLinear(), Learners(self.outcome, self.treatment)
-        )
+        model = self.weighting if self.has_arms else PartiallyLinear()
+        return Specification(model, Learners(self.outcome, self.treatment))
 
     @cached_property
     def x(self) -> Floats:
@@ -78,17 +80,20 @@ class EffectLearning:
 
     def learn(self, keys: tuple[Key, ...]) -> Work[None]:
         """Cross-fit those of the outcome, the treatment and the arms' outcomes that are not yet known."""
-        two_valued = self.sample.treatments[0].level is not None
         wanted = {
             OUTCOME: Nuisance(self.sample.outcome.name, self.sample.y, self.outcome),
-            TREATMENT: Nuisance(self.sample.treatments[0].name, self.d, self.treatment, two_valued),
+            TREATMENT: Nuisance(self.sample.treatments[0].name, self.d, self.treatment, self.has_arms),
         }
-        if two_valued:
+        if self.has_arms:
             wanted |= Interactive().nuisances(self.sample, self.outcome, self.treatment)
         if missing := {key: wanted[key] for key in keys if key not in self.known}:
             missing = yield from with_offsets(self.sample, self.spec, missing, self.split)
             (learned,) = yield from cross_fit(self.x, self.sample.weights, missing, [self.split])
             self.known |= {key: each.prediction for key, each in learned.items()}
+
+    def learn_for_score(self) -> Work[None]:
+        """Cross-fit what the doubly robust score needs: the propensity, and the outcome in each arm."""
+        return self.learn((TREATMENT, *OUTCOME_IN_ARMS))
 
     def residuals(self) -> tuple[Floats, Floats]:
         within = self.sample.within
@@ -125,18 +130,16 @@ def _regress(x: Floats, weights: Floats | None, nuisance: Nuisance, split: Split
         return whole.prediction
     # Weights chosen on the rows that the members learned from would favour whichever overfits most.
     shares = {member.name: member.weight for member in (yield from fit(split)).members}
-    return np.average(
-        [each.prediction for each in whole.members], 0, [shares.get(each.name, 0.0) for each in whole.members]
-    )
+    blend = [shares.get(member.name, 0.0) for member in whole.members]
+    return np.average([member.prediction for member in whole.members], axis=0, weights=blend)
 
 
 def s_learner(job: EffectLearning) -> Work[Floats]:
     """One model of the outcome. Each row appears twice; the copy with the other treatment is only predicted."""
     sample, split, n = job.sample, job.split, job.sample.n
     x = np.column_stack([np.tile(job.x, (2, 1)), np.append(job.d, 1 - job.d)])
-    nuisance = Nuisance(
-        sample.outcome.name, np.tile(sample.y - job.unit_effects, 2), job.outcome, among=np.arange(2 * n) < n
-    )
+    observed = np.arange(2 * n) < n
+    nuisance = Nuisance(sample.outcome.name, np.tile(sample.y - job.unit_effects, 2), job.outcome, among=observed)
     both = np.tile(np.arange(n), 2)
     twice = split.among(both, None if split.clusters is None else split.clusters[both])
     weights = None if sample.weights is None else np.tile(sample.weights, 2)
@@ -156,12 +159,10 @@ def x_learner(job: EffectLearning) -> Work[Floats]:
     among_untreated, among_treated = yield from together(fits, "Learning the imputed effects")
     if job.held_out:
         yield from job.learn((TREATMENT,))
-    e = (
-        job.known[TREATMENT].clip(0, 1)
-        if job.held_out
-        else (yield from job.regress(job.d, job.treatment, probability=True))
-    )
-    return e * among_untreated + (1 - e) * among_treated
+        propensity = job.known[TREATMENT].clip(0, 1)
+    else:
+        propensity = yield from job.regress(job.d, job.treatment, probability=True)
+    return propensity * among_untreated + (1 - propensity) * among_treated
 
 
 def r_learner(job: EffectLearning) -> Work[Floats]:
@@ -174,25 +175,21 @@ def r_learner(job: EffectLearning) -> Work[Floats]:
 
 
 def dr_learner(job: EffectLearning) -> Work[Floats]:
-    yield from job.learn((TREATMENT, *OUTCOME_IN_ARMS))
+    yield from job.learn_for_score()
     return (yield from job.regress(job.doubly_robust_score().response, job.final))
 
 
 def causal_forest(job: EffectLearning) -> Work[Floats]:
-    """Its effects are always out of bag."""
+    """A forest grown on the residuals. Its effects are always out of bag."""
     yield from job.learn((OUTCOME, TREATMENT))
-    (effects,) = yield Batch(
-        "Growing the causal forest", [partial(_grow, replace(job.sample, table=None), *job.residuals(), job.split.seed)]
-    )
+    task = partial(_grow, replace(job.sample, table=None), *job.residuals(), job.split.seed)
+    (effects,) = yield Batch("Growing the causal forest", [task])
     return effects
 
 
 def _grow(sample: Sample, u: Floats, v: Floats, seed: tuple[int, ...], tick: Tick) -> Floats:
-    return (
-        CausalForest()
-        .fit(sample.x, u, v, weights=sample.weights, clusters=sample.clusters, seed=seed, tick=tick)
-        .effects
-    )
+    forest = CausalForest().fit(sample.x, u, v, weights=sample.weights, clusters=sample.clusters, seed=seed, tick=tick)
+    return forest.effects
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class OutcomeFamily:
 
     @cached_property
     def correlation(self) -> Floats:
-        """Of the estimates, from their influence values on the rows that any outcome uses."""
+        """The estimates' correlation, from their influence values on the rows that any outcome uses."""
         positions = [_positions(fit.sample) for fit in self.fits]
         every = np.unique(np.concatenate(positions))
         places = [np.searchsorted(every, own) for own in positions]
@@ -79,7 +79,7 @@ class OutcomeFamily:
 
     @cached_property
     def p_adjusted(self) -> Floats:
-        """Rejecting wherever this is below α rejects any true null with a chance of at most α."""
+        """Adjusted p-values. Rejecting wherever they are below α rejects any true null with a chance of at most α."""
         if not self.curves:
             return step_down(self.stacked("p_value"), self._dependence)
         adjusted = holm(np.array([each.p_value[0] for each in self.curves]))
@@ -87,7 +87,7 @@ class OutcomeFamily:
 
     @property
     def curves(self) -> list[Estimates]:
-        """If the estimates are means along a curve, each outcome's. It then has one test: that its curve is flat."""
+        """Each outcome's curve, if the estimates are means along one. A curve has a single test: that it is flat."""
         return [fit.estimates for fit in self.fits if not fit.estimates.interval.tests_each]
 
     def simultaneous(self) -> tuple[Floats, Floats]:
@@ -154,14 +154,14 @@ def _any_as_small(p: float, draws: Floats, correlation: Floats) -> float:
 
 
 def _positions(sample: Sample) -> Ints:
-    """Of the sample's rows in the table or the arrays that it came from."""
+    """Where the sample's rows stand in the table or the arrays that it came from."""
     if sample.rows is not None:
         return sample.rows
     return np.arange(sample.n) if sample.present is None else np.flatnonzero(sample.present)
 
 
 def _joint_covariance(fits: Sequence[Estimation], places: list[Ints], n: int) -> Covariance:
-    """Each outcome numbers its own clusters and periods, so they are matched by what the user calls them."""
+    """One covariance for all the rows. Each outcome numbers its own clusters and periods, so labels match them up."""
 
     def codes(labels: list[np.ndarray | None]) -> Ints | None:
         known = [(own, each) for own, each in zip(places, labels, strict=True) if each is not None]
@@ -179,13 +179,8 @@ def _joint_covariance(fits: Sequence[Estimation], places: list[Ints], n: int) ->
         return codes([each.labels[each.codes] if each else None for each in groups])
 
     times = [fit.sample.time for fit in fits if fit.sample.time and fit.covariance.times is not None]
-    return replace(
-        fits[0].covariance,
-        n=n,
-        clusters=way(0),
-        second=way(1),
-        times=common_periods(times, places, n) if times else None,
-    )
+    periods = common_periods(times, places, n) if times else None
+    return replace(fits[0].covariance, n=n, clusters=way(0), second=way(1), times=periods)
 
 
 def _divided(top: Floats, bottom: Floats) -> Floats:

@@ -16,7 +16,7 @@ from orthofit.render.table import Table, columns
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Overlap(Tabulated):
-    """In the first split. Pairs are (arm 0, arm 1)."""
+    """The propensities in the two arms, in the first split. Each pair is (arm 0, arm 1)."""
 
     variable: str
     levels: tuple[str, str]
@@ -74,7 +74,7 @@ class Balance(Tabulated):
 
 
 def overlap(estimation: Estimation) -> Overlap | None:
-    """None unless rows fall into two arms, and have a propensity."""
+    """Describe the propensities in each arm. It is None unless the rows fall into two arms and have a propensity."""
     arms = estimation.two_arms
     if arms is None:
         return None
@@ -108,10 +108,10 @@ def _row_weights(estimation: Estimation) -> Floats:
     return estimation.sample.row_weights if arms is None or arms.row_weights is None else arms.row_weights
 
 
-def balance(estimation: Estimation, treatment: int = 0) -> Balance:
-    """Of the instrument if there is one, and otherwise of the treatment."""
+def balance(estimation: Estimation, place: int = 0) -> Balance:
+    """Compare the controls across the instrument if there is one, and otherwise across the treatment."""
     sample, arms, base = estimation.sample, estimation.two_arms, _row_weights(estimation)
-    key = INSTRUMENT if sample.instruments else Key("treatment", estimation.parameters[treatment].treatment)
+    key = INSTRUMENT if sample.instruments else Key("treatment", estimation.parameters[place].treatment)
     measure = "Correlation" if arms is None else "Standardised difference"
     nuisance = estimation.nuisances.get(key)
     variable = nuisance.label if nuisance else sample.observed(key.role)[key.place].variable.name
@@ -121,7 +121,7 @@ def balance(estimation: Estimation, treatment: int = 0) -> Balance:
         dose = estimation.nuisances[key].target
         contrasts = [_correlating(values, base) for values in (dose, dose - estimation.fitted[0][key])]
     else:
-        contrasts = [_differencing(arms.arm, weights) for weights in (base, (base * arms.weights))]
+        contrasts = [_differencing(arms.arm, weights) for weights in (base, base * arms.weights)]
     loadings = np.array([*contrasts, base / base.sum()])
     sums, squares = np.zeros((3, sample.x.shape[1])), np.zeros(sample.x.shape[1])
     for chunk in row_chunks(*sample.x.shape):

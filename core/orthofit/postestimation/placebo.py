@@ -17,7 +17,7 @@ from orthofit.work import Work, together
 PLACEBO_DRAWS = 5
 
 _MOST_TRIES = 20
-"""To draw an assignment other than the real one, which a few groups give often."""
+"""How often to draw again if a shuffle gives the real assignment, as it often does with few groups."""
 
 
 def placebo(estimation: Estimation) -> Work[dict[str, Estimates]]:
@@ -52,7 +52,7 @@ def shuffle_of(estimation: Estimation) -> Swap | Shift:
 
 
 def _reduced_form(sample: Sample) -> Sample:
-    """With any instruments, and their lags, in the role of the treatments."""
+    """The sample with any instruments, and their lags, in the role of the treatments."""
     if not sample.instruments:
         return sample
     controls = tuple(
@@ -99,7 +99,7 @@ def _adoption_dates(sample: Sample) -> Floats:
 
 
 def _with_dates_of(sample: Sample, donors: Ints) -> Sample:
-    """Where rows of one unit get different dates, they move to their donors' units, and so to those units' effects."""
+    """Give rows their donors' start dates. If that splits a unit, the rows move to their donors' units as well."""
     assert sample.unit and sample.time
     dates = _adoption_dates(sample)[donors]
     dealt = replace(sample, d=(sample.time.index >= dates).astype(float)[:, None])

@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NOT_ANALYSED = -1
-"""In place of an arm, for a row that was dropped. It picks the last of the `decisions`."""
+"""The code that a dropped row has in place of an arm. It picks the last choice in `decisions`."""
 
 
 @dataclass(frozen=True)
 class Condition:
-    """That a number lies above `above` and at or below `at_most`, or that a level is (or is not) among `levels`."""
+    """A test of one column: a number is above `above` and at most `at_most`, or a level is (or is not) in `levels`."""
 
     column: str
     text: str
@@ -42,7 +42,7 @@ class Condition:
 
     @classmethod
     def of(cls, binned: Binned, bins: Mask) -> "Condition":
-        """That a column is in one of these bins."""
+        """The condition that a column is in one of these bins."""
         column, name = binned.column, binned.column.name
         if binned.cuts:
             edges, held = (-math.inf, *binned.cuts, math.inf), np.flatnonzero(bins)
@@ -63,7 +63,7 @@ class Condition:
         return cls(name, f"{name} is {denial if negated else ' or '.join(levels)}", levels=levels, negated=negated)
 
     def holds(self, column: Column) -> Mask:
-        """For each row of a complete column."""
+        """Whether each row meets the condition. The column must have no gaps."""
         if not self.levels:
             if column.kind == "category":
                 raise DataError(f"The rule compares '{self.column}' with a number, but it was given as text.")
@@ -88,9 +88,9 @@ class Group:
     treated: bool
     """Whether the rule gives it any arm but the reference."""
     share: float
-    """Of the judging rows, by weight."""
+    """Its share of the judging rows, by weight."""
     gain: Estimates | None
-    """Of giving one of its judging rows `treatment`, less the cost. None if it has too few for an interval."""
+    """The mean gain from giving its judging rows `treatment`, less the cost. None if it has too few for an interval."""
     arm: str
     """The level that the rule gives it."""
     treatment: str
@@ -114,8 +114,8 @@ class Policy(Tabulated):
     groups : tuple of Group
         The rule's leaves, from the most promising to the least as the choosing rows saw them.
     gains : Estimates
-        Of the rule over treating no one, of the rule over treating everyone, and of everyone over no one. With several
-        arms: of the rule over each arm for everyone, and then of each other arm over the reference.
+        The rule's gain over treating no one and over treating everyone, then the gain of everyone over no one. With
+        several arms: the rule's gain over each arm for everyone, then that of each other arm over the reference.
     curve : Estimates
         The gain over treating no one of treating the first group, the first two, and so on.
     supported : bool
@@ -129,7 +129,7 @@ class Policy(Tabulated):
     n_choosing : int
         How many rows chose it.
     columns : tuple of str
-        Those that it could depend on.
+        The columns that it could depend on.
     options : FollowUps
         With the depth, the direction and any single cost that were asked for.
     costs : dict
@@ -167,7 +167,7 @@ class Policy(Tabulated):
 
     @property
     def share_treated(self) -> float:
-        """Of the judging rows, by weight, those given any arm but the reference."""
+        """The share of the judging rows, by weight, that it gives any arm but the reference."""
         return sum(each.share for each in self.groups if each.treated)
 
     @property
@@ -197,17 +197,10 @@ class Policy(Tabulated):
         return max(self.arms, key=lambda arm: len(self._given(arm)))
 
     def assign(self, columns: Matrix) -> NDArray[Any]:
-        """Apply the rule to new rows.
+        """Say whether to treat each new row or, with several arms, which level to give it.
 
-        Parameters
-        ----------
-        columns : DataFrame, dict or array
-            With the columns that the rule names, and no gaps in them. Unnamed ones go by their order.
-
-        Returns
-        -------
-        array
-            Whether to treat each row or, with several arms, the level to give it.
+        `columns` is a data frame, a dict or an array that has the columns which the rule names, with no gaps in them.
+        Unnamed ones go by their order.
         """
         needed = {each.column for group in self.groups for each in group.conditions}
         count, given = named_columns(columns, self.columns, needed)
@@ -217,6 +210,12 @@ class Policy(Tabulated):
                 inside = np.all([each.holds(given[each.column]) for each in group.conditions], axis=0)
                 chosen[inside] = self.arms.index(group.arm)
         return decisions(chosen, self.arms)
+
+    @property
+    def gains_table(self) -> Table:
+        """The table of `gains`. A constant rule is left out, since it is one of its own rivals."""
+        first = len(self.arms) if self.is_constant else 0
+        return self.gains.take(range(first, len(self.gains.names))).table
 
     @property
     def _sentences(self) -> str:
@@ -230,22 +229,20 @@ class Policy(Tabulated):
     def _repr_html_(self) -> str:
         if self.is_constant:
             lead = Paragraph("No rule stood out that sets some rows apart from the others.", lead=True)
-            return notebook_html([lead, self.gains.take(range(len(self.arms), len(self.gains.names))).table])
-        return notebook_html([Paragraph(self._sentences, lead=True), self.gains.table, self._table()])
+            return notebook_html([lead, self.gains_table])
+        return notebook_html([Paragraph(self._sentences, lead=True), self.gains_table, self._table()])
 
     def _table(self) -> Table:
         rows: list[tuple[Cell, ...]] = []
         several, notes = len(self.arms) > 2, ["Shares and gains are those of the judging rows."]
         for group in self.groups:
-            gain = group.gain
-            figures = (
-                (numbers.aligned(gain.theta[0], gain.se[0])[0], interval_cell(gain, 0)) if gain else ("–", "too few")
-            )
+            figures: tuple[Cell, Cell] = "–", "too few"
+            if gain := group.gain:
+                figures = numbers.aligned(gain.theta[0], gain.se[0])[0], interval_cell(gain, 0)
             action = "treat" if group.treated else "do not treat"
             if several:
-                action = f"give {arm_text(group.arm)}" + (
-                    "" if group.treated else f" (next best: {arm_text(group.treatment)})"
-                )
+                next_best = "" if group.treated else f" (next best: {arm_text(group.treatment)})"
+                action = f"give {arm_text(group.arm)}{next_best}"
             rows.append((group.text, action, numbers.percent(group.share), *figures))
         if several:
             notes.append(
@@ -256,13 +253,7 @@ class Policy(Tabulated):
         return Table(caption, heads, tuple(rows), notes=tuple(notes))
 
     def to_frame(self) -> "pd.DataFrame":
-        """Put the rule's groups in a data frame. This needs pandas.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Each group's `arm` and `share`, and its `gain` with `se`, `ci_lower` and `ci_upper` if it has enough rows.
-        """
+        """Each group's arm, its share and, if it has enough rows, its gain with an interval. This needs pandas."""
         import pandas as pd
 
         rows = {}

@@ -57,7 +57,7 @@ def learn_policy(
         group = Group(
             conditions=tuple(Condition.of(binned[column], bins) for column, bins in leaves[place].items()),
             treated=arm > 0,
-            share=mean(rows[judging] * 1.0, weights[judging]),
+            share=mean(rows[judging].astype(float), weights[judging]),
             gain=judge.gain("", rows * treatment, among=rows) if _enough(estimation, rows & judging) else None,
             arm=arms[arm],
             treatment=arms[treatment],
@@ -66,11 +66,10 @@ def learn_policy(
         curve.append(judge.gain(group.text, treated_so_far))
 
     used, axis = np.unique(chosen), f"Gain in {sample.outcome.name} for each row"
+    comparisons = _against_single_arms(judge, chosen, arms)
     return Policy(
         groups=tuple(groups),
-        gains=replace(
-            _against_single_arms(judge, chosen, arms), caption=Caption("Gain for each row", "Comparison", axis)
-        ),
+        gains=replace(comparisons, caption=Caption("Gain for each row", "Comparison", axis)),
         curve=replace(side_by_side(curve), caption=Caption("Gain as more groups are treated", "Last group", axis)),
         supported=len(used) > 1 and all(_enough(estimation, (chosen == arm) & judging) for arm in used),
         treat=decisions(sample.as_input(chosen, NOT_ANALYSED), arms),

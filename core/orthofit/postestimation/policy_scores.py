@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from orthofit.checks.modifiers import check_modifier
-from orthofit.crossfit.nuisances import TREATMENT, Fitted
+from orthofit.crossfit.nuisances import Fitted
 from orthofit.data.column import Column, number_label
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
@@ -15,7 +15,6 @@ from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.inference.solver import Score
 from orthofit.models.arms.levels import arms_of, check_untreated_level_known
-from orthofit.models.arms.model import OUTCOME_IN_ARMS
 from orthofit.models.base import Model
 from orthofit.models.irm.model import Interactive
 from orthofit.models.requirements import is_one_category
@@ -90,11 +89,11 @@ def effect_scores(estimation: Estimation) -> Work[list[Score]]:
 
 
 def _learned_scores(estimation: Estimation) -> Work[list[Score]]:
-    """For a fit that has no such scores, those of the interactive model on its first split."""
+    """Learn the interactive model's scores on the first split, for a fit that has no doubly robust ones."""
     sample, spec = estimation.sample, estimation.spec
     if len(sample.treatments) == 1:
         job = EffectLearning.after(estimation, spec.outcome_learner, held_out=True)
-        yield from job.learn((TREATMENT, *OUTCOME_IN_ARMS))
+        yield from job.learn_for_score()
         _check_overlap(job.weighting, job.sample, job.known)
         return [job.doubly_robust_score()]
     spec = replace(spec, model=Interactive().for_sample(sample))

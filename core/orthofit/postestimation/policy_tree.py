@@ -19,7 +19,7 @@ FEWEST_NAMED = 5
 
 _MOST_BINS = 64
 _MOST_LEVELS_NAMED = 7
-"""In one split. A longer list is no rule that someone could read."""
+"""The most levels that one split may list. A longer list is no rule that someone could read."""
 
 Leaf: TypeAlias = dict[int, Mask]
 """By the place of each column that it depends on, the bins that it holds."""
@@ -36,7 +36,7 @@ class Binned:
 
     @classmethod
     def of(cls, column: Column, counted: Mask) -> "Binned":
-        """Only the counted rows decide the bins. A number with two values has levels."""
+        """Bin a column by its counted rows alone. A number with only two values is binned as levels."""
         if column.kind != "category" and len(np.unique(column.values)) > 2:
             cuts = cut_points(column.values[counted])
             return cls(column, np.searchsorted(cuts, column.values), cuts=cuts)
@@ -72,7 +72,7 @@ class Binned:
 
 
 def cut_points(values: Floats) -> tuple[float, ...]:
-    """At every value or else at quantiles: a value that many rows hold, or a round number nearby that none does."""
+    """Cut at every value or, if there are many, at quantiles. A cut at a rare value moves to a round number nearby."""
     ordered, (distinct, counts) = np.sort(values), np.unique(values, return_counts=True)
     held = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
     quantiles = np.arange(1, _MOST_BINS) * len(values) // _MOST_BINS
@@ -96,20 +96,8 @@ def best_tree(
 ) -> list[Leaf]:
     """The leaves that give the greatest total gain, if each is given its best arm.
 
-    Parameters
-    ----------
-    columns : sequence of Binned
-        What may be split on.
-    rows : array
-        The rows that choose the tree.
-    gains : array
-        Arms × those rows: what each arm but the reference adds to it, with the row's weight.
-    depth : int
-        1 or 2.
-    least : int
-        The fewest of those rows in a leaf.
-    price : float
-        What a split below the first has to add to the total.
+    `gains` is arms × `rows`: what each arm but the reference adds to each row that chooses the tree, with its weight.
+    A leaf holds at least `least` of those rows, and a split below the first has to add `price` to the total.
     """
     codes, sides = [each.codes[rows] for each in columns], [each.sides(rows, gains) for each in columns]
     usable = [at for at, own in enumerate(sides) if len(own)]
@@ -122,7 +110,7 @@ def best_tree(
         counts, *sums = (dots(holds, totals(codes[first], each, nodes.shape[1])[None]) for each in (None, *gains))
         value = np.where(counts >= least, _best_gain(sums), -np.inf)[:, 0]
         second_split = np.full((len(nodes), 2), -1)
-        for second in usable * (depth > 1):
+        for second in usable if depth > 1 else ():
             cells, shape = codes[first] * columns[second].size + codes[second], (nodes.shape[1], columns[second].size)
             size, *parts = (
                 dots(holds, dots(sides[second].astype(float), totals(cells, each, math.prod(shape)).reshape(shape)))
@@ -151,5 +139,5 @@ def _best_gain(by_arm: ArrayLike) -> Floats:
 
 
 def _first_best(values: Floats, rounding: float) -> Ints:
-    """Along the last axis. Ties are common, and rounding must not settle them differently on another machine."""
+    """The place of the first maximum along the last axis. Rounding must not settle ties differently elsewhere."""
     return np.asarray((values >= values.max(axis=-1, keepdims=True) - rounding).argmax(axis=-1))

@@ -40,7 +40,7 @@ class Projection:
         return Projection, (self._estimation, self._basis, self.places[0] if len(self.places) == 1 else None)
 
     def described(self, variable: str, rows: Floats) -> dict[str, Any]:
-        """What every kind of result says of itself, with the test that the effect is the same at these basis rows."""
+        """The fields that every `Varying` has, with the test that the effect is the same at these rows of the basis."""
         estimation, is_one = self._estimation, len(self.places) == 1
         return {
             "treatment": estimation.names[self.places[0]] if is_one else estimation.sample.listed("treatment"),
@@ -92,6 +92,7 @@ def is_mean_curve(estimation: Estimation) -> bool:
 
 
 def places_reported(estimation: Estimation, place: int | None) -> list[int]:
+    """The parameter asked for or, failing that, every point of a curve or else the first parameter."""
     first = int(is_mean_curve(estimation))
     if place is not None and place >= first:
         return [place]

@@ -15,12 +15,12 @@ _LEAST_IN_BIN = 10
 _MOST_OF_A_KIND = 13
 _MOST_INFLUENTIAL = 10
 _FAR_FROM_LINE = 3.0
-"""In root mean squares of the distance from the line."""
+"""A row is an outlier if its distance from the line is this many times the root mean square distance."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """In the first split. With an instrument, x is the part of the treatment's residual that it predicts."""
+    """The first split's residuals. With an instrument, x is the part of the treatment's residual that it predicts."""
 
     x: Floats
     y: Floats
@@ -40,7 +40,7 @@ def scatter(estimation: Estimation, treatment: int = 0) -> Scatter:
 
 
 def binned_means(x: Floats, y: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """In quantile groups of x."""
+    """The means of x and y within quantile groups of x."""
     weights = np.ones(len(x)) if weights is None else weights
     count = int(np.clip(len(x) // (3 * _LEAST_IN_BIN), 1, 20))
     bins = np.searchsorted(np.quantile(thinned(x), np.arange(1, count) / count), x)
@@ -60,14 +60,14 @@ class Influence:
     values: Floats
     """To first order, how much each row, or each cluster, adds to the estimate."""
     largest: Ints
-    """Those with the most influence, largest first."""
+    """The rows or clusters with the most influence, largest first."""
     shares: Floats
     """Their shares of the sum of squares."""
 
 
-def influence(estimation: Estimation, treatment: int = 0) -> Influence:
-    """Of each row, in the first split."""
-    return _ranked(row_influence(estimation)[:, treatment])
+def influence(estimation: Estimation, place: int = 0) -> Influence:
+    """Each row's influence on one parameter, in the first split."""
+    return _ranked(row_influence(estimation)[:, place])
 
 
 def row_influence(estimation: Estimation) -> Floats:
@@ -80,10 +80,10 @@ def row_influence(estimation: Estimation) -> Floats:
     return values
 
 
-def cluster_influence(estimation: Estimation, clusters: Ints, treatment: int = 0) -> Influence:
-    """Of each cluster, in the first split: the estimate less the jackknife's estimate without it."""
+def cluster_influence(estimation: Estimation, clusters: Ints, place: int = 0) -> Influence:
+    """Each cluster's influence in the first split: the estimate less the jackknife's estimate without it."""
     usual = estimation.by_default
-    return _ranked(totals(clusters, usual.solved[0].contributions(usual.covariance)[:, treatment]))
+    return _ranked(totals(clusters, usual.solved[0].contributions(usual.covariance)[:, place]))
 
 
 def _ranked(values: Floats) -> Influence:

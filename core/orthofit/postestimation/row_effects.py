@@ -23,6 +23,9 @@ from orthofit.render.notebook import Tabulated
 from orthofit.render.table import Cell, Table, columns
 from orthofit.work import Work, together
 
+_NOT_RATIOS = "These effects are differences, not ratios. A constant ratio can still give differences that vary."
+_NO_INTERACTIONS = "The S-learner's base has no interactions with the treatment, so it cannot show heterogeneity."
+
 
 @dataclass(frozen=True, eq=False)
 class RowEffects:
@@ -62,7 +65,7 @@ class Heterogeneity(Tabulated):
 
     @property
     def p_value(self) -> float:
-        """Of no heterogeneity, allowing for the number of methods tried."""
+        """The p-value of no heterogeneity, allowing for the number of methods tried."""
         return min(1.0, min(each.p_value for each in self.methods.values()) * len(self.methods))
 
     def _table(self) -> Table:
@@ -79,25 +82,18 @@ class Heterogeneity(Tabulated):
             f"Base learner: {self.learner}. Held-out loss is the R-loss over that of one constant effect, so below 1 "
             "is a gain. p tests whether rows predicted to gain more really do."
         ]
-        notes += filter(None, [self.left_out])
+        if self.left_out:
+            notes.append(self.left_out)
         if self.estimation.estimates.null:
-            notes.append(
-                "These effects are differences, not ratios. A constant ratio can still give differences that vary."
-            )
+            notes.append(_NOT_RATIOS)
         if "s" in self.methods and self.methods["s"].constant:
-            notes.append(
-                "The S-learner's base has no interactions with the treatment, so it cannot show heterogeneity."
-            )
-        return Table(
-            "Methods compared",
-            columns("Method", "Mean effect", "Spread", "Held-out loss", "p"),
-            rows,
-            notes=tuple(notes),
-        )
+            notes.append(_NO_INTERACTIONS)
+        heads = columns("Method", "Mean effect", "Spread", "Held-out loss", "p")
+        return Table("Methods compared", heads, rows, notes=tuple(notes))
 
 
 def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) -> Work[Heterogeneity]:
-    """Every method that suits the treatment, on the first split. Nuisances already fitted are reused."""
+    """Try every method that suits the treatment, on the first split. Nuisances already fitted are reused."""
     sample, spec = estimation.sample, estimation.spec
     estimation.require("row_effects")
     if len(sample.treatments) > 1:
@@ -106,7 +102,7 @@ def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) 
     job = EffectLearning.after(estimation, learner or spec.outcome_learner, held_out=True)
     if learner:
         job = replace(job, outcome=learner, treatment=learner, known={})
-    has_arms, left_out = sample.treatments[0].level is not None, ""
+    has_arms, left_out = job.has_arms, ""
     yield from job.learn((OUTCOME, TREATMENT, *OUTCOME_IN_ARMS) if has_arms else (OUTCOME, TREATMENT))
     if has_arms:
         try:
@@ -116,9 +112,8 @@ def compare_methods(estimation: Estimation, learner: LearnerSpec | None = None) 
             left_out = "Overlap fails, so the methods that predict both arms for every row are left out."
     methods = {key: method for key, method in METHODS.items() if has_arms or not method.needs_arms}
     effects = yield from together([method.learn(job) for method in methods.values()], "Learning each row's effect")
-    return Heterogeneity(
-        estimation, job.final.name, dict(zip(methods, effects, strict=True)), job.residuals(), left_out
-    )
+    by_method = dict(zip(methods, effects, strict=True))
+    return Heterogeneity(estimation, job.final.name, by_method, job.residuals(), left_out)
 
 
 def _judged(label: str, effects: Floats, learned: Heterogeneity) -> RowEffects:
@@ -132,13 +127,10 @@ def _judged(label: str, effects: Floats, learned: Heterogeneity) -> RowEffects:
     p_value = 1.0
     if not constant:
         design = np.column_stack([v, v * within])
-        found = Parameters.of([solve(Score(design, design, u), weights)]).estimates(
-            ("", ""), estimation.covariance, 0.95
-        )
+        slopes = Parameters.of([solve(Score(design, design, u), weights)])
+        found = slopes.estimates(("", ""), estimation.covariance, 0.95)
         # Folds learn from one another's rows, which can double the variance under the null.
         tail = two_sided_p(found.t_stat[1] / math.sqrt(2), found.df[1]) / 2
         p_value = tail if found.theta[1] > 0 else 1 - tail
-    spread = math.sqrt(variance(effects, weights))
-    return RowEffects(
-        label, estimation.sample.as_input(effects), mean(effects, weights), spread, loss, p_value, constant
-    )
+    by_row, spread = estimation.sample.as_input(effects), math.sqrt(variance(effects, weights))
+    return RowEffects(label, by_row, mean(effects, weights), spread, loss, p_value, constant)

@@ -91,21 +91,13 @@ class Benchmark(TabulatedRecord):
     def _table(self) -> Table:
         heads = columns("Control", "Strength in outcome", "Strength in treatment", "ρ", "Change if left out")
         strengths = numbers.percent(self.cf_y), numbers.percent(self.cf_d), numbers.fixed(self.rho, 2)
-        return Table(
-            "Benchmark against observed controls", heads, ((self.name, *strengths, numbers.rounded(self.delta_theta)),)
-        )
+        row = (self.name, *strengths, numbers.rounded(self.delta_theta))
+        return Table("Benchmark against observed controls", heads, (row,))
 
 
 def has_bounds(estimation: Estimation) -> bool:
     """Whether hidden confounding of this fit can be bounded."""
     return "sensitivity" not in estimation.model.refusals and estimation.effects[0].confounding is not None
-
-
-def check_has_bounds(estimation: Estimation) -> None:
-    estimation.require("sensitivity")
-    if not has_bounds(estimation):
-        subject = f"{FOLLOW_UPS['sensitivity']} do not apply to this {estimation.model.title}."
-        raise NotApplicableError(subject, Reason.NOT_LINEAR)
 
 
 def _with_further_nuisances(estimation: Estimation) -> list[Effects]:
@@ -123,20 +115,23 @@ def _with_further_nuisances(estimation: Estimation) -> list[Effects]:
 class BiasModel:
     """How far a hidden confounder could move one parameter. Every bound is the median of the splits' bounds."""
 
-    def __init__(self, estimation: Estimation, treatment: int = 0) -> None:
-        check_has_bounds(estimation)
-        self.name, self.level = estimation.names[treatment], estimation.spec.inference.level
-        self._estimates, self._row, covariance = estimation.estimates, treatment, estimation.covariance
+    def __init__(self, estimation: Estimation, place: int = 0) -> None:
+        estimation.require("sensitivity")
+        if not has_bounds(estimation):
+            subject = f"{FOLLOW_UPS['sensitivity']} do not apply to this {estimation.model.title}."
+            raise NotApplicableError(subject, Reason.NOT_LINEAR)
+        self.name, self.level = estimation.names[place], estimation.spec.inference.level
+        self._estimates, self._row, covariance = estimation.estimates, place, estimation.covariance
         self._splits: list[DifferenceBounds | RatioBounds] = []
         moments = []
         for effects, solved in zip(_with_further_nuisances(estimation), estimation.solved, strict=True):
             assert effects.confounding is not None
-            confounding = effects.confounding(solved.theta, treatment)
+            confounding = effects.confounding(solved.theta, place)
             scale = BiasScale.of(confounding.parts, estimation.sample)
             if confounding.means:
                 self._splits.append(RatioBounds(solved, confounding.means, scale, covariance))
             else:
-                self._splits.append(DifferenceBounds(solved, treatment, scale, covariance))
+                self._splits.append(DifferenceBounds(solved, place, scale, covariance))
             moments.append((scale.sigma2, scale.nu2))
         self.sigma2, self.nu2 = np.array(moments).T
         self.confounded, self.explained = confounding.confounded, confounding.explained
@@ -155,14 +150,14 @@ class BiasModel:
         return np.array([each.difference for each in self._splits])
 
     def _reported(self, value: float) -> float:
-        """A ratio is bounded on the log scale."""
+        """Put a bound on the scale that people read. A ratio is bounded on the log scale."""
         if not self.is_ratio:
             return value
         return math.exp(value) if value < _LARGEST_LOG else math.inf
 
     @staticmethod
     def strength(cf_y: float, cf_d: float, rho: float) -> float:
-        """The bias of such a confounder, in units of the scale."""
+        """The bias that a confounder with these shares causes, in units of `BiasScale.size`."""
         return abs(rho) * math.sqrt(cf_y * cf_d / (1 - min(cf_d, STRONGEST_CONFOUNDER)))
 
     def side_of(self, null: float) -> int:
@@ -177,7 +172,7 @@ class BiasModel:
         return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2  # np.median is far slower.
 
     def bound_se(self, side: int, strength: float) -> float:
-        """For a ratio it is the bound times the standard error of its logarithm, as for the estimate."""
+        """A bound's standard error. For a ratio it is the bound times the standard error of its logarithm."""
         bound = self._pooled(side, strength, 0.0)
         if math.isinf(bound):
             return math.inf
@@ -188,11 +183,11 @@ class BiasModel:
         """How many standard errors a two-sided interval at this level reaches on that side."""
         found, row = self._as_solved, self._row
         critical = critical_value(abs(level), found.df[row])
-        return math.copysign(
-            found.margins(row, critical)[side > 0] / found.se[row] if found.se[row] else critical, level
-        )
+        reach = found.margins(row, critical)[side > 0] / found.se[row] if found.se[row] else critical
+        return math.copysign(reach, level)
 
     def robustness(self, null: float, rho: float, z: float) -> float:
+        """The common share, `cf_y` = `cf_d`, at which the bound reaches the null, z standard errors further out."""
         side = self.side_of(null)
 
         def survives(share: float) -> bool:
@@ -238,15 +233,15 @@ def bias_model(estimation: Estimation, place: int) -> BiasModel:
     return estimation.cache[BiasModel, place]
 
 
-def benchmark(estimation: Estimation, group: Sequence[str], treatment: int = 0) -> Work[Benchmark]:
+def benchmark(estimation: Estimation, group: Sequence[str], place: int = 0) -> Work[Benchmark]:
     """Fit again on the same folds without a group of controls, and measure how strong a confounder they make."""
-    sample, full = estimation.sample, bias_model(estimation, treatment)
+    sample, full = estimation.sample, bias_model(estimation, place)
     known = sample.control_names | {variable.name for variable in sample.controls}
     if unknown := [name for name in group if name not in known]:
         raise SettingError(f"A benchmark must be one of the controls, unlike {quoted(unknown)}.")
     work = fit_nuisances(sample.without_controls(group), estimation.spec, estimation.splits)
     (refit,) = yield from together([work], "Refitting without the benchmark controls")
-    short = BiasModel(refit, treatment)
+    short = BiasModel(refit, place)
     delta = short.differences - full.differences
     outcome_gain, riesz_gain = short.sigma2 - full.sigma2, full.nu2 - short.nu2
     both = (outcome_gain > 0) & (riesz_gain > 0)

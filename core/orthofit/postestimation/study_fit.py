@@ -10,8 +10,8 @@ import numpy as np
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import SettingError, quoted
-from orthofit.inference.estimates import Estimates
-from orthofit.postestimation.baselines import baselines, like
+from orthofit.inference.estimates import Estimates, side_by_side
+from orthofit.postestimation.baselines import baselines
 from orthofit.postestimation.outcomes import OutcomeFamily
 from orthofit.work import Work, complete
 
@@ -37,12 +37,13 @@ class StudyFit(Estimation):
     labels: Mapping[str, str] = field(default_factory=dict)
     """What tables and charts call each column, if not by its name."""
     replay: Replay | None = None
-    """None unless this is the replay of a saved analysis that recorded its result."""
+    """Whether a saved analysis gave the numbers that it was saved with; None for any other fit."""
     outcomes: tuple[Self, ...] = ()
     """If there are several outcomes, each one's fit as it was made."""
     refits: dict[Hashable, Any] = field(default_factory=dict)
     """The answers of follow-ups that had to fit again. Copies with another level or other labels share them."""
     _plain: Sample | None = None
+    """The sample under the columns' own names, once `sample` has labels."""
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"refits": {}}
@@ -91,7 +92,7 @@ class StudyFit(Estimation):
         return self.by_outcome[place_among(self.outcome_columns, outcome, "outcome")]
 
     def with_focus(self, outcome: str | int) -> Self:
-        """With that outcome in focus, and the others kept."""
+        """The fit with that outcome in focus, and the others kept."""
         return self.for_outcome(outcome).restated(outcomes=self.outcomes, replay=self.replay)
 
     @cached_property
@@ -106,7 +107,7 @@ class StudyFit(Estimation):
         return self.focus if treatment is None else place_among(self.names, treatment, "treatment")
 
     def chosen_place(self, treatment: str | int | None = None) -> int | None:
-        """The same, but None if neither the caller nor the specification has singled out a parameter."""
+        """Like `place_of`, but None if neither the caller nor the specification has singled out a parameter."""
         return None if treatment is None and self.spec.follow_ups.focus is None else self.place_of(treatment)
 
     def cached(self, refit: Callable[..., Work[T]], *arguments: Hashable) -> Work[T]:
@@ -117,8 +118,12 @@ class StudyFit(Estimation):
         return self.refits[key]
 
     def baselines(self) -> dict[str, Estimates]:
-        """What plain regressions say of the same question, by label."""
-        return like(self, complete(self.cached(baselines)))
+        """What plain regressions say of the same question, by label, with this fit's level and covariance."""
+        found, inference = {}, self.spec.inference
+        for label, fits in complete(self.cached(baselines)).items():
+            restated = (fit.restated(spec=replace(fit.spec, inference=inference)) for fit in fits)
+            found[label] = side_by_side([fit.estimates for fit in restated])
+        return found
 
 
 def place_among(names: Sequence[str], wanted: str | int, noun: str) -> int:

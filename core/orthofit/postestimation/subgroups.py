@@ -20,7 +20,7 @@ from orthofit.render.numbers import readable
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Varying(Estimates):
-    """`constant_effect` tests that the effect is the same throughout."""
+    """Effects that vary with a `variable`. `constant_effect` tests that the effect is the same throughout."""
 
     treatment: str
     variable: str
@@ -126,11 +126,7 @@ def effect_curve(estimation: Estimation, name: str, values: Floats, place: int |
         place = _usual_point(estimation, places)
     projection = Projection(estimation, natural_spline(values, knots) * inside[:, None], place)
     each = projection.at(tuple(readable(point) for point in grid), natural_spline(grid, knots))
-    return EffectCurve(
-        **replace(each, at=grid).parts,
-        **projection.described(name, _unit_steps(len(knots))),
-        grid=grid,
-    )
+    return EffectCurve(**replace(each, at=grid).parts, **projection.described(name, _unit_steps(len(knots))), grid=grid)
 
 
 def _usual_point(estimation: Estimation, places: list[int]) -> int:

@@ -126,7 +126,6 @@ class Chart:
     y: Axis
     marks: tuple[Mark, ...]
     _: KW_ONLY
-    legend: bool = True
     aspect: float | None = None
 
     @property

@@ -69,7 +69,7 @@ def _content(cell: Cell, stars_tag: str) -> str:
 def _page_cell(cell: Cell, align: Align, scope: str) -> str:
     # An empty header would be announced as one, with nothing to say.
     tag, scope = ("th", f' scope="{scope}"') if scope and cell else ("td", "")
-    classes = f"of-{align}" + " of-number" * (not isinstance(cell, str))
+    classes = f"of-{align}" if isinstance(cell, str) else f"of-{align} of-number"
     content = _content(cell, '<span class="of-stars">{}</span>')
     return f'<{tag}{scope} class="{classes}">{content}</{tag}>'
 
@@ -80,7 +80,7 @@ def _page_row(table: Table, row: tuple[Cell, ...], is_header: bool = False) -> s
 
 
 def table_html(table: Table) -> str:
-    """Styled by `TABLE_CSS`. A wide table scrolls, by keyboard too."""
+    """A table for a page that has `TABLE_CSS`. A wide one scrolls, by keyboard too."""
     cuts = sorted({0, *table.rules, len(table.rows)})
     bodies = "".join(
         f"<tbody>{''.join(_page_row(table, row) for row in table.rows[start:stop])}</tbody>"
@@ -109,9 +109,9 @@ def _word_row(table: Table, row: tuple[Cell, ...], tag: str, above: float, below
 
 
 def table_word(table: Table) -> str:
-    """Word keeps only inline styles, and borders only on cells. ASCII, so no encoding can be mistaken."""
+    """A table for Word, which keeps only inline styles and cells' borders. It is ASCII, to suit any encoding."""
     body = "".join(
-        _word_row(table, row, "td", 0.5 * (index in table.rules), 1.0 * (index == len(table.rows) - 1))
+        _word_row(table, row, "td", 0.5 if index in table.rules else 0, 1.0 if index == len(table.rows) - 1 else 0)
         for index, row in enumerate(table.rows)
     )
     caption = markup(table.caption)

@@ -40,7 +40,7 @@ def _row(table: Table, cells: tuple[Cell, ...], baseline: str = "t") -> str:
 
 
 def _alignments(table: Table) -> str:
-    gaps = (r"@{\hspace{2em}}" * starred for starred in starred_columns(table))
+    gaps = (r"@{\hspace{2em}}" if starred else "" for starred in starred_columns(table))
     return "".join(column.align[0] + gap for column, gap in zip(table.columns, gaps, strict=True))
 
 
@@ -49,9 +49,12 @@ def _head(table: Table) -> list[str]:
 
 
 def _body(table: Table) -> list[str]:
-    return [
-        "\\midrule\n" * (index > 0 and index in table.rules) + _row(table, row) for index, row in enumerate(table.rows)
-    ]
+    lines = []
+    for index, row in enumerate(table.rows):
+        if index and index in table.rules:
+            lines.append(r"\midrule")
+        lines.append(_row(table, row))
+    return lines
 
 
 def _prose(text: str) -> str:
@@ -66,9 +69,13 @@ def _notes(table: Table) -> list[str]:
 
 
 def _caption(table: Table, continued: bool) -> str:
-    return (
-        rf"\caption[]{{{_prose(table.caption)} (continued)}}" if continued else rf"\caption{{{_prose(table.caption)}}}"
-    )
+    caption = _prose(table.caption)
+    return rf"\caption[]{{{caption} (continued)}}" if continued else rf"\caption{{{caption}}}"
+
+
+def _renumbering(continued: bool) -> str:
+    """A table that continues another takes the same number."""
+    return r"\addtocounter{table}{-1}" if continued else ""
 
 
 def _float(table: Table, continued: bool) -> str:
@@ -81,7 +88,7 @@ def _float(table: Table, continued: bool) -> str:
         tabular = [size, r"\makebox[\linewidth]{%", *tabular, "}"]
     lines = [r"\begin{table}[htbp]", r"\centering"]
     if table.caption:
-        lines += [r"\addtocounter{table}{-1}" * continued + _caption(table, continued), r"\smallskip"]
+        lines += [_renumbering(continued) + _caption(table, continued), r"\smallskip"]
     return "\n".join([*lines, *tabular, *_notes(table), r"\end{table}", ""])
 
 
@@ -89,26 +96,25 @@ def table_latex(table: Table) -> str:
     """A float, or several under one number if the table is wider or longer than a page."""
     pieces = [page for panel in panels(table, spelt) for page in pages(panel)]
     return "".join(
-        "\\clearpage\n" * (index > 0 and index % _FLOATS_AT_ONCE == 0) + _float(piece, index > 0)
+        ("\\clearpage\n" if index and index % _FLOATS_AT_ONCE == 0 else "") + _float(piece, index > 0)
         for index, piece in enumerate(pieces)
     )
 
 
 def _in_place(lines: list[str]) -> str:
-    """Kept on one page, and where the text has it."""
+    """Keep these lines on one page, and where the text has them."""
     opening = r"\par\medskip\begin{minipage}{\linewidth}\centering"
     return "\n".join([opening, *lines, r"\end{minipage}\par\medskip"])
 
 
 def _sizing_row(table: Table) -> str:
-    """Unseen. Without it, a long table's head lines up with its body only after a second run of LaTeX."""
+    """A hidden row. Without it, a long table's head lines up with its body only after a second run of LaTeX."""
     longest = (max(cells, key=lambda cell: len(shown(cell))) for cells in zip(*table.rows, strict=True))
     return _row(table, tuple(longest)).removesuffix(r"\\") + r"\kill"
 
 
 def _report_table(table: Table, continued: bool) -> str:
-    renumber = r"\addtocounter{table}{-1}" * continued
-    notes = _notes(table)
+    renumber, notes = _renumbering(continued), _notes(table)
     if len(pages(table, 20)) == 1:
         caption = r"\captionsetup{type=table,position=top}" + renumber + _caption(table, continued)
         tabular = [rf"\small\begin{{tabular}}{{{_alignments(table)}}}", *_head(table), *_body(table)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.render.chart import Chart
-from orthofit.render.labels import FONT
+from orthofit.render.labels import FONT, Label
 from orthofit.render.palette import COLOURS
 from orthofit.render.scene import Scene, compose, legend_columns
 from orthofit.render.shapes import Dots, Shape, Strokes
@@ -56,16 +56,10 @@ def _draw(ax: "Axes", scene: Scene, shape: Shape, alpha: float | None, layer: fl
         x, y = np.vstack([part for path in paths for part in (gap, path)] or [gap])[1:].T
         style = "--" if shape.dashed else "-"
         return ax.plot(x, y, style, color=colour, linewidth=shape.width * _POINTS, zorder=layer)[0]
-    return ax.add_collection(
-        PolyCollection(
-            paths,
-            facecolors=colour,
-            alpha=shape.alpha,
-            linewidths=0,
-            antialiaseds=not shape.tiled,
-            zorder=layer,
-        )
+    fills = PolyCollection(
+        paths, facecolors=colour, alpha=shape.alpha, linewidths=0, antialiaseds=not shape.tiled, zorder=layer
     )
+    return ax.add_collection(fills)
 
 
 def _set_axes(ax: "Axes", scene: Scene) -> None:
@@ -79,6 +73,13 @@ def _set_axes(ax: "Axes", scene: Scene) -> None:
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set_color(COLOURS["muted"])
     ax.tick_params(color=COLOURS["muted"], labelcolor=COLOURS["ink"], grid_color=COLOURS["grid"], left=False)
+
+
+def _add_label(ax: "Axes", scene: Scene, label: Label) -> None:
+    halo = {"facecolor": COLOURS["paper"], "edgecolor": "none"}
+    clearing = {"pad": 3} if label.on_line else {"pad": 0.5, "alpha": 0.7}
+    x, y = scene.x.value(label.x).item(), scene.y.value(label.y).item()
+    ax.text(x, y, label.text, color=COLOURS[label.role], ha="center", va="center", bbox=halo | clearing, **_TEXT)
 
 
 def _add_legend(ax: "Axes", scene: Scene, artists: dict[Shape, "Artist"]) -> float:
@@ -119,19 +120,7 @@ def chart_axes(
     artists = {shape: _draw(ax, scene, shape, alpha, 1 + i / 1000) for i, shape in enumerate(scene.shapes)}
     _set_axes(ax, scene)
     for label in scene.labels:
-        halo = {"facecolor": COLOURS["paper"], "edgecolor": "none"}
-        clearing = {"pad": 3} if label.on_line else {"pad": 0.5, "alpha": 0.7}
-        x, y = scene.x.value(label.x).item(), scene.y.value(label.y).item()
-        ax.text(
-            x,
-            y,
-            label.text,
-            color=COLOURS[label.role],
-            ha="center",
-            va="center",
-            bbox=halo | clearing,
-            **_TEXT,
-        )
+        _add_label(ax, scene, label)
     heading: dict[str, Any] = _TEXT | {
         "fontsize": 10.5,
         "fontweight": "bold",

@@ -36,7 +36,7 @@ _CSS = f"""
 
 
 def notebook_html(blocks: Iterable[Block]) -> str:
-    """The two further classes keep Jupyter and MyST from reading dollar signs in users' names as mathematics."""
+    """Blocks as HTML for a notebook. The "ignore" classes stop Jupyter and MyST reading dollar signs as mathematics."""
     body = "".join(map(block_html, blocks))
     return f'<div class="of-view tex2jax_ignore mathjax_ignore"><style>{_CSS}</style>{body}</div>'
 
@@ -87,13 +87,7 @@ class Tabulated:
         return TABLE_FORMATS["typst"].render(self._table())
 
     def to_frame(self) -> "pd.DataFrame":
-        """Put the table in a data frame, unrounded. This needs pandas.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Indexed by the table's first column. The headings are in lower case, with underscores.
-        """
+        """Put the table in a data frame, unrounded and indexed by its first column. This needs pandas."""
         import pandas as pd
 
         table = self._table()
@@ -112,12 +106,7 @@ class TabulatedRecord(Tabulated):
     """For a dataclass of single numbers, whose frames a user may want to stack."""
 
     def to_frame(self) -> "pd.DataFrame":
-        """Put the attributes in a data frame of one row, indexed by the first of them. This needs pandas.
-
-        Returns
-        -------
-        pandas.DataFrame
-        """
+        """Put the attributes in a data frame of one row, indexed by the first of them. This needs pandas."""
         import pandas as pd
 
         return pd.DataFrame([vars(self)]).set_index(next(iter(vars(self))))
@@ -129,5 +118,5 @@ def as_table(shown: Tabulated) -> Table:
 
 
 def column_name(heading: str) -> str:
-    """A table's heading as the name of a data frame's column."""
+    """A table's heading as the name of a data frame's column: in lower case, with underscores."""
     return "_".join(re.findall(r"\w+", heading.lower()))

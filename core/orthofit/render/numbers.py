@@ -61,8 +61,9 @@ def _written(value: float, decimals: int | None, grouping: str = "") -> str:
 
 
 def fixed(value: float, decimals: int | None = DECIMALS) -> Number:
-    """With fewer decimals than usual, thousands are marked."""
-    return Number(float(value), _written(value, decimals, "," * (decimals is not None and decimals < DECIMALS)))
+    """A value to that many decimals. With fewer than usual, thousands are marked."""
+    grouping = "," if decimals is not None and decimals < DECIMALS else ""
+    return Number(float(value), _written(value, decimals, grouping))
 
 
 def number(value: float) -> Number:
@@ -81,7 +82,7 @@ def count(value: int) -> Number:
 
 
 def percent(share: float, decimals: int = 1) -> Number:
-    return Number(float(share), _written(100 * share, decimals) + "%" * math.isfinite(share))
+    return Number(float(share), _written(100 * share, decimals) + ("%" if math.isfinite(share) else ""))
 
 
 def p_value(p: float) -> Number:

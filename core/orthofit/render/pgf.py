@@ -32,7 +32,7 @@ def _style(shape: Shape, points: float) -> str:
         paint = f"mark=o,draw opacity={shape.alpha:g}" if shape.hollow else "mark=*,draw opacity=0"
         size = f"mark size={shape.radius * points:.2f}pt"
         return f"{colour},only marks,{paint},fill opacity={shape.alpha:g},{size}"
-    return f"{colour},line join=round,line width={shape.width * points:.2f}pt" + ",dashed" * shape.dashed
+    return f"{colour},line join=round,line width={shape.width * points:.2f}pt" + (",dashed" if shape.dashed else "")
 
 
 def _shape(shape: Shape, points: float) -> str:
@@ -40,7 +40,7 @@ def _shape(shape: Shape, points: float) -> str:
     if isinstance(shape, Dots):
         listed = "\n".join(_coordinates(shape.xy))
         return listed and rf"\path[{style}] plot coordinates {{{listed}}};"
-    closing = "--cycle" * isinstance(shape, Fills)
+    closing = "--cycle" if isinstance(shape, Fills) else ""
     paths = "\n".join("\n--".join(_coordinates(path)) + closing for path in shape.paths)
     return paths and rf"\draw[{style}] {paths};"
 
@@ -62,7 +62,7 @@ def _axis(name: str, scale: Scale, gridded: bool, align: str) -> list[str]:
 
 
 def _spelt(axis: Axis) -> Axis:
-    """Spelt out before the layout, which must know how long the names are."""
+    """Spell out an axis's names for LaTeX before the layout, which must know how long they are."""
     return replace(axis, label=spelt(axis.label), categories=tuple(map(spelt, axis.categories)))
 
 
@@ -83,7 +83,7 @@ def chart_pgf(chart: Chart) -> str:
         options.append(f"legend columns={legend_columns(scene)},legend cell align=left")
         options.append("legend style={at={(0,1)},anchor=south west,draw=none,column sep=4pt}")
     for label, shape in scene.legend.items():
-        kind = "area legend," * isinstance(shape, Fills)
+        kind = "area legend," if isinstance(shape, Fills) else ""
         body.append(rf"\addlegendimage{{{kind}{_style(shape, points)}}}\addlegendentry{{{_text(label)}}}")
     # Drawn after the axis, straight on to the page: pgfplots would hold every point in memory, and slowly.
     marks = [_shape(shape, points) for shape in scene.shapes]

@@ -4,19 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from orthofit.arrays import Floats, Ints
 from orthofit.render.chart import Axis, Band, Bars, Chart, Intervals, Line, Mark, Points
 from orthofit.render.scene import Scene
-from orthofit.render.shapes import inside
+from orthofit.render.shapes import flattened, inside
 
 _MOST_ON_A_LINE = 120
 _NOT_FINITE = {"inf": "∞", "-inf": "−∞", "nan": "–"}
-
-
-def _floats(values: ArrayLike) -> Floats:
-    return np.ravel(np.asarray(values, dtype=float))
 
 
 def _values(mark: Mark, chart: Chart) -> tuple[Floats, Floats, list[tuple[str, Floats, Axis | None]]] | None:
@@ -24,17 +19,17 @@ def _values(mark: Mark, chart: Chart) -> tuple[Floats, Floats, list[tuple[str, F
     across, up = chart.x.label or "x", chart.y.label or "y"
     match mark:
         case Points() | Line():
-            x, y = _floats(mark.x), _floats(mark.y)
+            x, y = flattened(mark.x), flattened(mark.y)
             return x, y, [(across, x, chart.x), (up, y, chart.y)]
         case Intervals():
-            x, y = _floats(mark.estimate), _floats(mark.y)
-            ends = [("From", _floats(mark.lower), None), ("To", _floats(mark.upper), None)]
+            x, y = flattened(mark.estimate), flattened(mark.y)
+            ends = [("From", flattened(mark.lower), None), ("To", flattened(mark.upper), None)]
             return x, y, [(up, y, chart.y), ("Estimate", x, None), *ends]
         case Band():
-            x, lower, upper = _floats(mark.x), _floats(mark.lower), _floats(mark.upper)
+            x, lower, upper = flattened(mark.x), flattened(mark.lower), flattened(mark.upper)
             return x, upper, [(across, x, chart.x), ("From", lower, None), ("To", upper, None)]
         case Bars():
-            edges, heights = _floats(mark.edges), _floats(mark.heights)
+            edges, heights = flattened(mark.edges), flattened(mark.heights)
             ends = [(f"{across} from", edges[:-1], None), ("To", edges[1:], None)]
             return (edges[:-1] + edges[1:]) / 2, -heights if mark.mirrored else heights, [*ends, (up, heights, None)]
     return None

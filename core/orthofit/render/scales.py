@@ -108,7 +108,7 @@ def _logarithmic(scale: Scale, count: int) -> Scale:
     return replace(
         scale,
         ticks=tuple(m * 10.0**power for m, power in found),
-        labels=tuple(_scaled(m, p) if plain else f"{m}×" * (m > 1) + _power(p) for m, p in found),
+        labels=tuple(_scaled(m, p) if plain else (f"{m}×" if m > 1 else "") + _power(p) for m, p in found),
     )
 
 

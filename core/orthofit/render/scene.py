@@ -78,7 +78,7 @@ def compose(chart: Chart, width: float) -> Scene:
     x = _horizontal(chart, [across for across, _ in extents], size[0])
     x = replace(x, title=wrap(x.title, (size[0] + _RIGHT) / FONT, 3))
     drawn = [(mark, shapes_of(mark, x, y, size)) for mark in chart.marks]
-    keys = [(mark.label, shapes[0]) for mark, shapes in drawn if chart.legend and shapes and clean(mark.label)]
+    keys = [(mark.label, shapes[0]) for mark, shapes in drawn if shapes and clean(mark.label)]
     legend: dict[str, Shape] = {}
     for label, shape in keys:
         legend.setdefault(wrap(label, (width - 60) / FONT, 1), shape)

@@ -48,29 +48,29 @@ class Fills:
 Shape: TypeAlias = Dots | Strokes | Fills
 
 
-def _floats(*parts: ArrayLike) -> Floats:
+def flattened(*parts: ArrayLike) -> Floats:
     return np.concatenate([np.ravel(np.asarray(part, dtype=float)) for part in parts])
 
 
 def _heights(bars: Bars) -> Floats:
-    return np.nan_to_num(_floats(bars.heights), posinf=0, neginf=0) * (-1 if bars.mirrored else 1)
+    return np.nan_to_num(flattened(bars.heights), posinf=0, neginf=0) * (-1 if bars.mirrored else 1)
 
 
 def extent(mark: Mark) -> tuple[Floats, Floats]:
     """The x and y values that should be in view."""
     match mark:
         case Points() | Line() | Text():
-            return _floats(mark.x), _floats(mark.y)
+            return flattened(mark.x), flattened(mark.y)
         case Intervals():
-            return _floats(mark.estimate, mark.lower, mark.upper), _floats(mark.y)
+            return flattened(mark.estimate, mark.lower, mark.upper), flattened(mark.y)
         case Band():
-            return _floats(mark.x), _floats(mark.lower, mark.upper)
+            return flattened(mark.x), flattened(mark.lower, mark.upper)
         case Bars():
-            return _floats(mark.edges), _floats(_heights(mark), 0)
+            return flattened(mark.edges), flattened(_heights(mark), 0)
         case Cells():
-            return _floats(mark.x_edges), _floats(mark.y_edges)
+            return flattened(mark.x_edges), flattened(mark.y_edges)
         case Rule():
-            at, nothing = _floats(mark.at), _floats([])
+            at, nothing = flattened(mark.at), flattened([])
             return (at, nothing) if mark.axis == "x" else (nothing, at)
     raise TypeError(f"A chart cannot draw a {type(mark).__name__}.")
 
@@ -137,7 +137,7 @@ def _band(mark: Band, x: Scale, y: Scale) -> Fills:
 
 def _bars(mark: Bars, x: Scale, y: Scale) -> Iterator[Shape]:
     edges, tops, ground = x.unit(mark.edges), y.unit(_heights(mark)), y.unit(0)
-    outline = np.column_stack([edges.repeat(2), _floats(ground, tops.repeat(2), ground)]).clip(0, 1)
+    outline = np.column_stack([edges.repeat(2), flattened(ground, tops.repeat(2), ground)]).clip(0, 1)
     yield Fills([outline], mark.role, 0.35)
     # Empty bins have no outline, or it would read as a few observations.
     filled = np.pad(_heights(mark) != 0, 1)
@@ -156,7 +156,7 @@ def _cells(mark: Cells, x: Scale, y: Scale) -> Iterator[Shape]:
 
 
 def shapes_of(mark: Mark, x: Scale, y: Scale, size: Floats) -> list[Shape]:
-    """`size` is the plot's width and height in pixels."""
+    """The shapes that draw a mark. `size` is the plot's width and height in pixels."""
     match mark:
         case Points():
             return [_dots(mark, x, y)]

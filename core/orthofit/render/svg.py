@@ -67,11 +67,11 @@ class _Pen:
         if isinstance(shape, Dots):
             return self.dots(shape)
         if isinstance(shape, Strokes):
-            dashes = ' stroke-dasharray="5 4"' * shape.dashed
+            dashes = ' stroke-dasharray="5 4"' if shape.dashed else ""
             return self.lines(shape.paths, shape.role, f' stroke-width="{shape.width:g}"{dashes}')
         if not shape.paths:
             return ""
-        style = f'fill-opacity="{shape.alpha:.2f}"' + ' shape-rendering="crispEdges"' * shape.tiled
+        style = f'fill-opacity="{shape.alpha:.2f}"' + (' shape-rendering="crispEdges"' if shape.tiled else "")
         return f'<path d="{self.path(shape.paths, "Z")}" fill="{self.colour(shape.role)}" {style}/>'
 
 
@@ -93,7 +93,7 @@ def _legend(scene: Scene, pen: _Pen, top: float, width: float) -> tuple[str, flo
         swatch = _Pen(pen.colour, np.array([x, middle + _SWATCH[1] / 2]), _SWATCH)
         drawn += swatch.shape(_sample(shape)) + pen.text(x + _SWATCH[0] + 6, middle, label, "ink", "start")
         x += length
-    return drawn, top + _LEGEND_ROW * bool(drawn)
+    return drawn, top + _LEGEND_ROW if drawn else top
 
 
 def _axes(scene: Scene, pen: _Pen, named: tuple[bool, bool], width: float) -> tuple[str, float]:
@@ -155,7 +155,7 @@ def _drawn(chart: Chart, width: int, themed: bool, titled: bool) -> tuple[str, S
     title = wrap(chart.title, room / (1.08 * _TITLE_FONT), 3).splitlines() if titled else []
     bold = f' font-size="{_TITLE_FONT}" font-weight="600"'
     heading = "".join(pen.text(2, 10 + 18 * i, line, "ink", "start", bold) for i, line in enumerate(title))
-    legend, top = _legend(scene, pen, 18 * len(title) + 5 * bool(title), room)
+    legend, top = _legend(scene, pen, 18 * len(title) + 5 if title else 0, room)
     pen = replace(pen, origin=np.array([scene.left, top + 12 + scene.size[1]]))
     axes, bottom = _axes(scene, pen, (bool(chart.x.categories), bool(chart.y.categories)), room)
     labels = "".join(_label(label, pen) for label in scene.labels)

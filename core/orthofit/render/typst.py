@@ -69,9 +69,9 @@ def _figure(table: Table, continued: bool) -> str:
         notes = _literal("\n".join(map(clean, table.notes)))
         box = f"block(width: {0.88 * notes_width(table):.0f}em, text(size: 0.88em, {notes}))"
         lines.append(f"table.cell(colspan: {count}, align: left, inset: (top: 0.6em), {box}),")
-    options = "  numbering: none,\n" * continued
+    options = "  numbering: none,\n" if continued else ""
     if table.caption:
-        caption = _string(table.caption + " (continued)" * continued)
+        caption = _string(f"{table.caption} (continued)" if continued else table.caption)
         options += f"  caption: figure.caption(position: top, {caption}),\n"
     return "#figure(\n  table(\n" + "".join(f"    {line}\n" for line in lines) + f"  ),\n{options})\n"
 

@@ -22,7 +22,7 @@ def captioned_family(fit: Estimation, key: str) -> Estimates:
 
 
 def by_label(fit: Estimation, fits: Mapping[str, Estimates], title: str, heading: str) -> EstimatesByLabel:
-    """Other fits of the same question. Those that have a value at each point of this one's curve are curves too."""
+    """Caption other fits of the same question. One with a value at each point of this fit's curve is a curve too."""
     captioned, axis = {}, effect_axis(fit)
     for label, found in fits.items():
         at = _places(fit.parameters) if len(found.names) == len(fit.names) else None
@@ -33,7 +33,7 @@ def by_label(fit: Estimation, fits: Mapping[str, Estimates], title: str, heading
 
 
 def _axis(fit: Estimation, found: Estimates) -> str:
-    """That of the main estimates, unless these are another kind of number."""
+    """The label of the main estimates' axis, unless these estimates are another kind of number."""
     own, outcome = fit.estimates, fit.sample.outcome.name
     if not found.interval.tests_each:
         return f"Mean of {outcome}"

@@ -66,7 +66,7 @@ def _cells(estimates: Estimates, name: str) -> tuple[Cell, Cell, Cell]:
 
 
 def _notes(runs: Sequence[Run]) -> tuple[str, ...]:
-    """Each once, with the columns that it applies to unless that is all of them."""
+    """Each note once, with the columns that it applies to unless that is all of them."""
     applies: dict[str, list[str]] = {}
     for place, run in enumerate(runs, 1):
         for note in (f"Standard errors, in parentheses, are {run.covariance}.", *run.notes):

@@ -37,50 +37,34 @@ def overlap_exhibit(estimation: Estimation) -> Exhibit:
         Bars(found.edges, found.shares[1], label=labels[1]),
         Bars(found.edges, found.shares[0], label=labels[0], role="secondary", mirrored=True),
     )
-    reading = (
-        f"{found.extremes} Weighted by unclipped propensities, the weaker arm is worth {found.worth:.0%} of its rows"
-    )
+    verdict = "so the arms overlap well." if found.worth > 0.5 else "so the comparison leans on a minority of them."
     if found.stranded > _FEW_STRANDED:
-        reading += (
-            f", and {found.stranded:.0%} of rows have hardly any counterparts in the other arm, so overlap is poor."
-        )
-    else:
-        reading += (
-            ", so the arms overlap well." if found.worth > 0.5 else ", so the comparison leans on a minority of them."
-        )
-    if found.stranded > _FEW_STRANDED and estimation.effects[0].arms is None:
-        reading += " This model gives such rows little weight, so its estimate describes the others."
+        verdict = f"and {found.stranded:.0%} of rows have hardly any counterparts in the other arm, so overlap is poor."
+        if estimation.effects[0].arms is None:
+            verdict += " This model gives such rows little weight, so its estimate describes the others."
+    worth = f"Weighted by unclipped propensities, the weaker arm is worth {found.worth:.0%} of its rows"
+    reading = f"{found.extremes} {worth}, {verdict}"
     axes = Axis(f"Estimated chance that {labels[1]}", limits=(0, 1)), Axis("Share of the arm")
     chart = Chart("Propensity overlap", f"Mirrored histograms of the propensity in each arm. {reading}", *axes, marks)
     return Exhibit("Overlap", reading, (chart,), (replace(as_table(found), notes=()),))
 
 
-def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
-    found = balance(estimation, treatment)
+def balance_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:
+    found = balance(estimation, place)
     before, after = np.abs(found.before), np.abs(found.after)
     worst = np.argsort(-np.maximum(before, after), kind="stable").tolist()
-    shown = list(
-        islice((place for place in worst if not singles_out(estimation.sample.x[:, place])), _MOST_BALANCE_ROWS)
-    )
+    nameable = (column for column in worst if not singles_out(estimation.sample.x[:, column]))
+    shown = list(islice(nameable, _MOST_BALANCE_ROWS))
     if not shown:
         raise SettingError("Balance needs at least one control that is not absorbed as a fixed effect.")
-    names, places = tuple(found.names[place] for place in shown), np.arange(len(shown))
+    names = tuple(found.names[column] for column in shown)
 
-    def tooltips(when: str, values: Floats) -> tuple[str, ...]:
-        return tuple(f"{found.names[place]}, {when} adjustment: {numbers.exact(values[place])}" for place in shown)
+    def points(when: str, values: Floats) -> Points:
+        tips = (f"{found.names[column]}, {when} adjustment: {numbers.exact(values[column])}" for column in shown)
+        return Points(np.abs(values[shown]), np.arange(len(shown)), label=when.capitalize(), tooltips=tuple(tips))
 
-    marks = (
-        Rule("x", _BALANCED),
-        Points(
-            before[shown],
-            places,
-            hollow=True,
-            role="secondary",
-            label="Before",
-            tooltips=tooltips("before", found.before),
-        ),
-        Points(after[shown], places, label="After", tooltips=tooltips("after", found.after)),
-    )
+    unadjusted = replace(points("before", found.before), hollow=True, role="secondary")
+    marks = Rule("x", _BALANCED), unadjusted, points("after", found.after)
     reading = (
         f"The largest {found.measure.lower()} {found.across} is {before[shown].max():.2f} before adjustment and "
         f"{after[shown].max():.2f} after it. "
@@ -91,10 +75,9 @@ def balance_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
     axes = Axis(f"{found.measure}, ignoring sign", limits=(0, None)), Axis(categories=names)
     notes = (f"The {len(shown)} least balanced of {len(after):,} columns.",) if len(shown) < len(after) else ()
     whole = as_table(found)
-    table = replace(whole, rows=tuple(whole.rows[place] for place in shown), notes=notes)
-    return Exhibit(
-        "Balance", reading, (Chart(f"Covariate balance for {found.variable}", reading, *axes, marks),), (table,)
-    )
+    table = replace(whole, rows=tuple(whole.rows[column] for column in shown), notes=notes)
+    chart = Chart(f"Covariate balance for {found.variable}", reading, *axes, marks)
+    return Exhibit("Balance", reading, (chart,), (table,))
 
 
 def instrument_exhibit(estimation: Estimation) -> Exhibit:
@@ -102,11 +85,10 @@ def instrument_exhibit(estimation: Estimation) -> Exhibit:
     if test is None:
         raise SettingError("This analysis has no instrument.")
     robust = found.with_interval(AndersonRubinSets(estimation.instrument_tests))
-    verdict = "below" if test.first_stage_f < WEAK_BELOW else "above"
+    side, reported = ("below", "Anderson–Rubin set") if test.first_stage_f < WEAK_BELOW else ("above", "usual interval")
     reading = (
-        f"The effective first-stage F is {numbers.readable(test.first_stage_f)}, {verdict} {WEAK_BELOW}, so the "
-        f"{'Anderson–Rubin set' if verdict == 'below' else 'usual interval'} is reported. The Anderson–Rubin set "
-        f"({set_text(robust)}) holds however weak the instrument is."
+        f"The effective first-stage F is {numbers.readable(test.first_stage_f)}, {side} {WEAK_BELOW}, so the "
+        f"{reported} is reported. The Anderson–Rubin set ({set_text(robust)}) holds however weak the instrument is."
     )
     reading = " ".join([reading, *presentation(estimation).instrument_sentences()])
     entries = [Entry("Wald", found.with_interval(Wald())), Entry("Anderson–Rubin", robust)]

@@ -1,24 +1,26 @@
 """The main estimate: its table, its forest plot, and the sample behind it."""
 
+from collections.abc import Iterator
 from itertools import repeat
 
 import numpy as np
 
+from orthofit.arrays import Floats
 from orthofit.data.design_matrix import singles_out
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
 from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean, variance
+from orthofit.postestimation.projection import is_mean_curve
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Chart, Line, Mark, Rule
-from orthofit.render.table import Table, columns
+from orthofit.render.table import Cell, Table, columns
 from orthofit.report import prose
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.over_time import past_terms, periods_text
 from orthofit.report.phrases import capitalised, counted, wald_text
 from orthofit.report.presentation import presentation
-from orthofit.report.prose import baseline_entries
 
 _MOST_DESCRIBED = 60
 
@@ -36,14 +38,8 @@ def estimate_table(estimation: Estimation) -> Table:
         notes.append(f"Joint test that every effect is zero: {wald_text(estimates.joint_test())}.")
     caption = f"{capitalised(estimation.model.effect_name)}: {sample.outcome.title}"
     entries = [Entry(each.title or each.name, estimates, row) for row, each in enumerate(estimation.parameters)]
-    return interval_table(
-        caption,
-        presentation(estimation).axis or "Treatment",
-        entries,
-        notes,
-        tested=not estimation.is_curve or bool(estimation.parameters[0].change),
-        simultaneous=len(entries) > 1,
-    )
+    heading, tested = presentation(estimation).axis or "Treatment", not is_mean_curve(estimation)
+    return interval_table(caption, heading, entries, notes, tested=tested, simultaneous=len(entries) > 1)
 
 
 def sample_notes(estimation: Estimation) -> list[str]:
@@ -64,12 +60,12 @@ def sample_notes(estimation: Estimation) -> list[str]:
     return [*notes, *filter(None, [periods_text(sample), prose.ledger_text(sample)])]
 
 
-def effect_axis(estimation: Estimation, treatment: int | None = None) -> str:
+def effect_axis(estimation: Estimation, place: int | None = None) -> str:
     """What a chart's axis calls the estimates or, given its place, one of them."""
-    outcome, name = estimation.sample.outcome.name, "" if treatment is None else estimation.names[treatment]
+    outcome, name = estimation.sample.outcome.name, "" if place is None else estimation.names[place]
     if estimation.estimates.null:
         return f"{capitalised(estimation.model.effect_name)} for {outcome}" + (f" ({name})" if name else "")
-    if estimation.is_curve and not estimation.parameters[0].change:
+    if is_mean_curve(estimation):
         return f"Mean of {outcome} at {name}" if name else f"Mean of {outcome}"
     subject = f"Effect of {name}" if name else "Effect"
     return f"{subject} on {outcome}{prose.estimand_tag(estimation)}"
@@ -85,23 +81,22 @@ def forest_chart(estimation: Estimation, baselines: dict[str, Estimates] | None 
         entries = [
             entry if single else entry._replace(label=f"{each.name}: {entry.label}")
             for row, each in enumerate(estimation.parameters)
-            for entry in (Entry(own, estimates, row), *baseline_entries(each, baselines))
+            for entry in (Entry(own, estimates, row), *prose.baseline_entries(each, baselines))
         ]
     return forest("Forest plot", effect_axis(estimation, 0 if single else None), entries)
 
 
 def _curve_chart(estimation: Estimation, baselines: dict[str, Estimates]) -> Chart:
-    at, effects = [each.at or 0.0 for each in estimation.parameters], bool(estimation.parameters[0].change)
-    others: list[Mark] = [Rule("y", estimation.estimates.null)] if effects else []
+    at = [each.at or 0.0 for each in estimation.parameters]
+    others: list[Mark] = [] if is_mean_curve(estimation) else [Rule("y", estimation.estimates.null)]
     others += [
         Line(at, found.theta, role="secondary", dashed=True, width=1.4, label=label)
         for label, found in baselines.items()
         if len(found.theta) == len(at)
     ]
-    model = estimation.model
     across = Axis(presentation(estimation).axis, integer=all(each == int(each) for each in at))
     up = Axis(effect_axis(estimation))
-    return curve(capitalised(model.effect_name), (across, up), at, estimation.estimates, others)
+    return curve(capitalised(estimation.model.effect_name), (across, up), at, estimation.estimates, others)
 
 
 def estimate_exhibit(estimation: Estimation, baselines: dict[str, Estimates]) -> Exhibit:
@@ -125,16 +120,15 @@ def ledger_table(sample: Sample) -> Table:
 
 
 def descriptives_table(sample: Sample) -> Table:
-    """Means and spreads only: extremes and quantiles are individual rows' values."""
-    described = [(each.role, *each[2:]) for each in sample.observed()]
+    """Each column's mean and spread. Extremes and quantiles are left out, since they are single rows' values."""
+
+    def moments(values: Floats) -> Iterator[Cell]:
+        return map(numbers.rounded, (mean(values, sample.weights), np.sqrt(variance(values, sample.weights))))
+
+    described = [(each.role, each.variable, each.values) for each in sample.observed()]
     controls = zip(repeat("control"), sample.controls[:_MOST_DESCRIBED], sample.x.T)
     rows = tuple(
-        (
-            variable.name,
-            role,
-            numbers.rounded(mean(values, sample.weights)),
-            numbers.rounded(np.sqrt(variance(values, sample.weights))),
-        )
+        (variable.name, role, *moments(values))
         for role, variable, values in (*described, *controls)
         if not singles_out(values)
     )

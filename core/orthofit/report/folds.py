@@ -98,7 +98,7 @@ class _Block:
         return [row for fold in self.folds for row in fold]
 
     def columns(self) -> dict[str, list[Cell]]:
-        """Only those with something in them. A choice at the end of its range is starred."""
+        """The cells by heading, without any column that is blank. A choice at the end of its range is starred."""
         penalty, terms = (
             " or ".join(sorted({getattr(each, field) for each in self.meanings.values()}))
             for field in ("penalty", "terms")

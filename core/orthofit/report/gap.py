@@ -15,7 +15,7 @@ from orthofit.report.phrases import capitalised
 
 _MOST_LISTED, _MOST_SAID = 6, 3
 _LISTED_SHARE, _SAID_SHARE = 0.03, 0.15
-"""Of the sum of the sizes of a stage's changes."""
+"""A change is listed from the first share of all its stage's changes, and said from the second share of the largest."""
 _LISTED_ERRORS = 0.1
 _WEIGHTING, _UNEXPLAINED = "a different weighting of effects", "not accounted for"
 
@@ -99,7 +99,7 @@ def _bends_reading(estimation: Estimation, found: Gap, bends: list[tuple[str, fl
 
 
 def _steps(found: Gap, stages: dict[str, list[tuple[str, float]]], se: float) -> list[_Step]:
-    """`stages` has the changes that lead to each stop."""
+    """The rows of the table. `stages` has the changes that lead to each stop."""
     steps: list[_Step] = []
     for stop, value in (*found.stops.items(), ("Estimate", found.estimate)):
         for label, change in stages.get(stop, ()):

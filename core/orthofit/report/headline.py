@@ -10,7 +10,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import mean
 from orthofit.render.numbers import readable
-from orthofit.report.phrases import level_text, range_text, set_text
+from orthofit.report.phrases import interval_text, level_text, range_text
 from orthofit.report.presentation import presentation
 from orthofit.report.units import Power, logarithm, powers
 
@@ -28,37 +28,33 @@ class _Wording(NamedTuple):
     remark: str = ""
 
 
-def headline(estimation: Estimation, treatment: int = 0) -> str:
+def headline(estimation: Estimation, place: int = 0) -> str:
     """The estimate in the data's own units."""
-    sample, estimates, parameter = estimation.sample, estimation.estimates, estimation.parameters[treatment]
-    interval = _interval_text(estimates, treatment)
+    sample, estimates, parameter = estimation.sample, estimation.estimates, estimation.parameters[place]
+    interval = interval_text(estimates, place)
     if not parameter.change:
         whom = presentation(estimation).whom
-        return f"The estimate for {parameter.name} is {readable(estimates.theta[treatment])}{whom} ({interval})."
+        return f"The estimate for {parameter.name} is {readable(estimates.theta[place])}{whom} ({interval})."
     one_each = [each.treatment for each in estimation.parameters] == list(range(len(sample.treatments)))
     curved = powers(sample) if one_each else {}
-    if treatment in curved:
-        return _power_sentence(estimation, treatment, curved[treatment])
+    if place in curved:
+        return _power_sentence(estimation, place, curved[place])
     if not estimates.interval.trusts_estimate:
-        return _weak_sentence(estimation, treatment)
-    if own := {place: each for place, each in curved.items() if each.base == treatment}:
-        return _slope_sentence(estimation, treatment, own)
-    return _effect_sentence(estimation, treatment, estimates, treatment)
+        return _weak_sentence(estimation, place)
+    if own := {other: each for other, each in curved.items() if each.base == place}:
+        return _slope_sentence(estimation, place, own)
+    return _effect_sentence(estimation, place, estimates, place)
 
 
-def _weak_sentence(estimation: Estimation, treatment: int) -> str:
+def _weak_sentence(estimation: Estimation, place: int) -> str:
     found, (outcome, scale, unit) = estimation.estimates, _outcome_units(estimation)
     opening = "The instrument is too weak to say how large the effect is."
-    if found.confidence_set(treatment) == [(-math.inf, math.inf)]:
+    if found.confidence_set(place) == [(-math.inf, math.inf)]:
         return f"{opening} The {level_text(found.level)} interval rules out no value."
     return (
-        f"{opening} {estimation.parameters[treatment].change} changes {outcome} by an uncertain amount "
-        f"({_interval_text(found, treatment, scale)}{unit})."
+        f"{opening} {estimation.parameters[place].change} changes {outcome} by an uncertain amount "
+        f"({interval_text(found, place, scale)}{unit})."
     )
-
-
-def _interval_text(estimates: Estimates, row: int, scale: float = 1.0) -> str:
-    return f"{level_text(estimates.level)} interval: {set_text(estimates, row, scale)}"
 
 
 def _outcome_units(estimation: Estimation) -> tuple[str, float, str]:
@@ -68,9 +64,9 @@ def _outcome_units(estimation: Estimation) -> tuple[str, float, str]:
     return outcome.name, 1.0, ""
 
 
-def _wording(estimation: Estimation, treatment: int, theta: float, reach: float) -> _Wording:
-    """Logarithms read as percentages. `reach` is the size of the interval's farther end."""
-    sample, parameter = estimation.sample, estimation.parameters[treatment]
+def _wording(estimation: Estimation, place: int, theta: float, reach: float) -> _Wording:
+    """Word an effect, with logarithms as percentages. `reach` is the size of the interval's farther end."""
+    sample, parameter = estimation.sample, estimation.parameters[place]
     effect, cause = sample.observed("outcome")[0], sample.observed("treatment")[parameter.treatment]
     outcome, scale, unit = _outcome_units(estimation)
     change, step, coefficient = parameter.change, 1.0, "The coefficient is"
@@ -89,11 +85,11 @@ def _wording(estimation: Estimation, treatment: int, theta: float, reach: float)
     return _Wording(change, log_effect.of, float if log_cause else lambda value: 100 * math.expm1(value), "%", remark)
 
 
-def _effect_sentence(estimation: Estimation, treatment: int, estimates: Estimates, row: int, where: str = "") -> str:
+def _effect_sentence(estimation: Estimation, place: int, estimates: Estimates, row: int, where: str = "") -> str:
     theta, low, high = (float(each[row]) for each in (estimates.theta, estimates.ci_lower, estimates.ci_upper))
-    change, outcome, amount, unit, remark = _wording(estimation, treatment, theta, max(abs(low), abs(high)))
+    change, outcome, amount, unit, remark = _wording(estimation, place, theta, max(abs(low), abs(high)))
     theta, low, high = map(amount, (theta, low, high))
-    sign = unit.strip() if unit == "%" else ""
+    sign = "%" if unit == "%" else ""
     if low > 0:
         ends = range_text(low, high, sign)
     elif high < 0:
@@ -115,10 +111,8 @@ def _slope_sentence(estimation: Estimation, treatment: int, curved: dict[int, Po
     for place, (_, degree, factor) in curved.items():
         gradient[place] = factor * degree * centre ** (degree - 1)
     freedom = None if found.freedom is None else found.freedom[[treatment, *curved]].min(keepdims=True)
-    contrast = gradient[None]
-    slope = Estimates(
-        ("slope",), contrast @ found.theta, contrast @ found.vcov @ contrast.T, found.level, freedom=freedom
-    )
+    theta, vcov = gradient[None] @ found.theta, gradient[None] @ found.vcov @ gradient[:, None]
+    slope = Estimates(("slope",), theta, vcov, found.level, freedom=freedom)
     name, others = found.names[treatment], " and ".join(found.names[place] for place in curved)
     sentence = _effect_sentence(estimation, treatment, slope, 0, f", around the mean of {name} ({readable(centre)}),")
     return (
@@ -131,7 +125,7 @@ def _power_sentence(estimation: Estimation, treatment: int, power: Power) -> str
     found, base = estimation.estimates, estimation.names[power.base]
     theta, name = found.theta[treatment], found.names[treatment]
     sentence = (
-        f"The coefficient of {name}, {readable(theta)} ({_interval_text(found, treatment)}), is not an effect on its "
+        f"The coefficient of {name}, {readable(theta)} ({interval_text(found, treatment)}), is not an effect on its "
         f"own: it bends the effect of {base}"
     )
     if not found.interval.trusts_estimate or len(powers(estimation.sample)) > 1 or power.degree > 2:

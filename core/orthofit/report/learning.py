@@ -8,6 +8,7 @@ from orthofit.engine.straight_lines import has_straight_lines
 from orthofit.inference.displays import Entry, forest
 from orthofit.postestimation.learning import STACK, held_out_r2, learner_rows
 from orthofit.render import numbers
+from orthofit.render.chart import Role
 from orthofit.render.table import Cell, Column, Table, columns
 from orthofit.report.estimate import effect_axis, forest_chart
 from orthofit.report.exhibit import Exhibit
@@ -15,27 +16,25 @@ from orthofit.report.headline import headline
 from orthofit.report.phrases import counted
 
 _MOST_SAID = 4
-"""Nuisances in the sentence. The table has them all."""
+"""The sentence names at most this many nuisances. The table has them all."""
 
 
-def learners_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+def learners_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:
     rows, cells, rules, entries = learner_rows(estimation), [], [], []
-    for place, row in enumerate(rows):
-        first = place == 0 or rows[place - 1]["learner"] != row["learner"]
-        alone: tuple[Cell, ...] = numbers.aligned(row["theta"][treatment], row["se"][treatment]) if first else ("", "")
+    for number, row in enumerate(rows):
+        first = number == 0 or rows[number - 1]["learner"] != row["learner"]
+        alone: tuple[Cell, ...] = numbers.aligned(row["theta"][place], row["se"][place]) if first else ("", "")
         fit = (numbers.fixed(row["held_out_r2"], 3), numbers.fixed(row["weight"], 2))
         cells.append((row["learner"] if first else "", row["nuisance"], *fit, *alone))
         if first:
-            rules.append(place)
+            rules.append(number)
             estimates = estimation.member_estimates.get(row["learner"], estimation.estimates)
-            entries.append(
-                Entry(row["learner"], estimates, treatment, "primary" if row["learner"] == STACK else "muted")
-            )
+            role: Role = "primary" if row["learner"] == STACK else "muted"
+            entries.append(Entry(row["learner"], estimates, place, role))
     heads = (Column("Learner", "left"), *columns("Predicting", "Held-out R²", "Weight", "Estimate alone", "Std. error"))
-    table = Table(
-        f"Learners, and each one's estimate for {estimation.names[treatment]}", heads, tuple(cells), tuple(rules[1:])
-    )
-    charts = (forest("Each learner alone", effect_axis(estimation, treatment), entries),) if len(entries) > 1 else ()
+    caption = f"Learners, and each one's estimate for {estimation.names[place]}"
+    table = Table(caption, heads, tuple(cells), tuple(rules[1:]))
+    charts = (forest("Each learner alone", effect_axis(estimation, place), entries),) if len(entries) > 1 else ()
     return Exhibit("Learners", _fit_reading(estimation, bool(charts)), charts, (table,))
 
 
@@ -61,27 +60,22 @@ def _fit_reading(estimation: Estimation, stacked: bool) -> str:
     return f"{reading} Where learners disagree, trust those that predict best." if stacked else reading
 
 
-def repeats_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
-    pooled = estimation.estimates
-    entries = [
-        Entry(f"Split {place}", each, treatment, "muted") for place, each in enumerate(estimation.by_split[:50], 1)
-    ]
-    thetas = [each.theta[treatment] for each in estimation.by_split]
+def repeats_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:
+    splits = enumerate(estimation.by_split[:50], 1)
+    entries = [Entry(f"Split {number}", each, place, "muted") for number, each in splits]
+    entries.append(Entry("Median", estimation.estimates, place))
+    thetas = [each.theta[place] for each in estimation.by_split]
     reading = (
         f"Over {counted(len(thetas), 'split')} the estimate runs from {numbers.readable(min(thetas))} to "
         f"{numbers.readable(max(thetas))}. The median is reported, and its standard error includes this spread."
     )
-    chart = forest(
-        "Repeated splits", effect_axis(estimation, treatment), [*entries, Entry("Median", pooled, treatment)]
-    )
+    chart = forest("Repeated splits", effect_axis(estimation, place), entries)
     return Exhibit("Repeated splits", reading, (chart,))
 
 
-def provisional_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+def provisional_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:
     """The result so far, while further splits are being fitted."""
     done = len(estimation.splits)
-    reading = (
-        f"{headline(estimation, treatment)} This is from {counted(done, 'split')}, and may move as more are fitted."
-    )
-    charts = repeats_exhibit(estimation, treatment).charts if done > 1 else (forest_chart(estimation),)
+    reading = f"{headline(estimation, place)} This is from {counted(done, 'split')}, and may move as more are fitted."
+    charts = repeats_exhibit(estimation, place).charts if done > 1 else (forest_chart(estimation),)
     return Exhibit("Estimate so far", reading, charts)

@@ -32,7 +32,7 @@ def method_text(family: OutcomeFamily) -> str:
 
 
 def outcomes_table(family: OutcomeFamily) -> Table:
-    """With a row for each estimate of each outcome."""
+    """The table with a row for each estimate of each outcome."""
     first, about = family.fits[0], [_notes(fit) for fit in family.fits]
     shared = [note for note in about[0] if all(note in own for own in about)]
     tests = f"Adjusted p allows for all {len(family.rows)} tests (Romano–Wolf); p and the intervals do not."
@@ -55,7 +55,7 @@ def outcomes_table(family: OutcomeFamily) -> Table:
     treatments = first.sample.treatments
     about_what = treatments[0].title if len(treatments) == 1 else first.sample.listed("treatment")
     caption = f"{capitalised(first.model.effect_name)} of {about_what}, for {len(family.fits)} outcomes"
-    return interval_table(caption, "Outcome", _entries(family), notes, dict(extra), tested=not family.curves)
+    return interval_table(caption, "Outcome", _entries(family), notes, extra, tested=not family.curves)
 
 
 def _notes(fit: Estimation) -> list[str]:
@@ -132,6 +132,6 @@ def focus_text(fit: Estimation) -> str:
 
 
 def outcomes_exhibit(family: OutcomeFamily, in_focus: Estimation) -> Exhibit:
-    """The table and the plot."""
+    """The table and the chart of all the outcomes."""
     reading = f"{outcomes_reading(family)} {focus_text(in_focus)}"
     return Exhibit("All outcomes", reading, (outcomes_chart(family),), (outcomes_table(family),))

@@ -5,12 +5,12 @@ from orthofit.report.phrases import counted
 
 
 def periods_text(sample: Sample) -> str:
-    """Empty without a time."""
+    """Say how the time column was read. It is empty without one."""
     return f"The time, '{sample.time.name}', is read as {sample.time.summary}." if sample.time else ""
 
 
 def past_terms(sample: Sample) -> str:
-    """Such as "a trend and 2 lags"; empty if nothing was added."""
+    """Name the terms of the past that were added, such as "a trend and 2 lags". It is empty if there are none."""
     past = sample.past
     if past is None:
         return ""
@@ -43,5 +43,5 @@ def past_text(sample: Sample) -> str:
 
 
 def time_text(sample: Sample) -> str:
-    """What stands above the result."""
+    """The sentences on time that stand above the result."""
     return f"{periods_text(sample)} {past_text(sample)}".strip()

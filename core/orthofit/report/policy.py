@@ -1,16 +1,17 @@
 """Whom to treat: the rule, its verdict, its groups, and the gain against the share treated."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
-from orthofit.inference.displays import entries_of, interval_table
 from orthofit.inference.estimates import Estimates
 from orthofit.postestimation.policy import Policy, arm_text
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Band, Chart, Line, Points, Rule
 from orthofit.render.notebook import as_table
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.phrases import capitalised, level_text, set_text
+from orthofit.report.phrases import interval_text, level_text
 
 METHOD = (
     "The rule for whom to treat is a shallow tree on doubly robust scores (Athey and Wager 2021), chosen on half of "
@@ -19,14 +20,12 @@ METHOD = (
 
 
 def policy_exhibit(estimation: Estimation, found: Policy) -> Exhibit:
-    """Only the judging rows give its figures."""
-    notes = [
+    """The rule, with figures that come from the judging rows alone."""
+    note = (
         f"{found.n_choosing:,} rows chose the rule, and {np.count_nonzero(found.judging):,} others judged it. Gains "
         "are averaged over all judging rows, treated or not."
-    ]
-    # A constant rule is one of those that it would be compared with.
-    entries = entries_of(found.gains)[len(found.arms) if found.is_constant else 0 :]
-    value = interval_table(found.gains.caption.title, found.gains.caption.heading, entries, notes)
+    )
+    value = replace(found.gains_table, notes=(note, *found.gains_table.notes))
     tables = (value,) if found.is_constant else (value, as_table(found))
     verdict = _verdict_of_two_arms(found) if len(found.arms) == 2 else _verdict_of_several_arms(found)
     chart = _curve_chart(found, estimation.sample.outcome.name)
@@ -50,11 +49,11 @@ def _meaning(estimation: Estimation, found: Policy) -> str:
 
 
 def _told(gains: Estimates, row: int) -> str:
-    return f"{numbers.readable(gains.theta[row])} ({level_text(gains.level)} interval: {set_text(gains, row)})"
+    return f"{numbers.readable(gains.theta[row])} ({interval_text(gains, row)})"
 
 
 def _what_was_tried(found: Policy, verdict: str) -> str:
-    """Why no rule is recommended. The verdict is that on a rule which could be judged."""
+    """Say why no rule is recommended. `verdict` says how the best rule fared, if it could be judged."""
     if found.is_constant:
         return "None stood out even on the rows that were to choose it."
     if not found.supported:
@@ -101,7 +100,7 @@ def _curve_chart(found: Policy, outcome: str) -> Chart:
     shares = 100 * np.cumsum([0.0, *(group.share for group in found.groups)])
     gain, lower, upper = (np.append(0.0, each) for each in (curve.theta, curve.ci_lower, curve.ci_upper))
     tips = tuple(
-        capitalised(f"with {name}: {share:.0f}% treated, gain {numbers.readable(theta)}")
+        f"With {name}: {share:.0f}% treated, gain {numbers.readable(theta)}"
         for name, share, theta in zip(curve.names, shares[1:], curve.theta, strict=True)
     )
     marks = (

@@ -105,5 +105,5 @@ class Presentation(Generic[M]):
 
 
 def presentation(fit: Estimation) -> Presentation[Any]:
-    """That of the fit's model or, if it has none, of the nearest model that it inherits from."""
+    """The presentation of the fit's model or, if it has none, of the nearest model that it inherits from."""
     return next((PRESENTATIONS[kind] for kind in type(fit.model).__mro__ if kind in PRESENTATIONS), Presentation)(fit)

@@ -50,7 +50,7 @@ def count_text(estimation: Estimation) -> str:
 
 
 def estimand_tag(estimation: Estimation) -> str:
-    """For a caption, where the model has several kinds of average."""
+    """The estimand in brackets, such as " (ATT)", where the model has several kinds of average."""
     return f" ({presentation(estimation).short_name})" if estimation.weighs_by_propensity else ""
 
 
@@ -60,9 +60,8 @@ def covariance_text(estimation: Estimation) -> str:
     text = f"{covariance} of {names}" if covariance.clusters is not None else str(covariance)
     if found.freedom is None:
         return text
-    return (
-        f"{text}, with {' to '.join(dict.fromkeys(map(df_text, (found.df.min(), found.df.max()))))} degrees of freedom"
-    )
+    ends = dict.fromkeys(map(df_text, (found.df.min(), found.df.max())))
+    return f"{text}, with {' to '.join(ends)} degrees of freedom"
 
 
 def question(estimation: Estimation) -> str:
@@ -94,7 +93,7 @@ def splitting_text(estimation: Estimation) -> str:
 
 
 def ledger_text(sample: Sample) -> str:
-    """Empty if no row was dropped."""
+    """Say how many rows were dropped, and why. It is empty if none was."""
     dropped = [entry for entry in sample.ledger if entry.rows_dropped]
     total = sum(entry.rows_dropped for entry in dropped)
     reasons = "; ".join(f"{entry.reason} ({entry.rows_dropped:,})" for entry in dropped)
@@ -102,7 +101,7 @@ def ledger_text(sample: Sample) -> str:
 
 
 def methods_paragraph(estimation: Estimation) -> str:
-    """Written from the settings that were really used."""
+    """The paragraph for a paper's methods section, written from the settings that were really used."""
     sample, spec, model = estimation.sample, estimation.spec, estimation.model
     rows, own = count_text(estimation), presentation(estimation)
     sentences = [f"We estimate the {model.effect_name} in the {model.title} by {own.method[1]}, on {rows} rows."]

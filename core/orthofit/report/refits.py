@@ -12,34 +12,31 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted
 
 
-def stability_exhibit(estimation: Estimation, refits: dict[str, Estimates], treatment: int = 0) -> Exhibit:
+def stability_exhibit(estimation: Estimation, refits: dict[str, Estimates], place: int = 0) -> Exhibit:
     own = estimation.estimates
-    entries = [Entry("This analysis", own, treatment), *labelled_entries(refits, treatment, "muted")]
-    moved = max(abs(each.theta[treatment] - own.theta[treatment]) for each in refits.values()) / own.se[treatment]
-    reading = f"Other seeds and numbers of folds move the estimate by at most {moved:.2f} standard errors" + (
-        ", so the split hardly matters." if moved < 0.5 else ", so use more repeats before you report it."
+    entries = [Entry("This analysis", own, place), *labelled_entries(refits, place, "muted")]
+    moved = max(abs(each.theta[place] - own.theta[place]) for each in refits.values()) / own.se[place]
+    verdict = "the split hardly matters" if moved < 0.5 else "use more repeats before you report it"
+    reading = (
+        f"Other seeds and numbers of folds move the estimate by at most {moved:.2f} standard errors, so {verdict}."
     )
-    chart = forest("Stability across splits", effect_axis(estimation, treatment), entries)
-    return Exhibit(
-        "Stability",
-        reading,
-        (chart,),
-        (interval_table(f"{effect_axis(estimation, treatment)} on other splits", "Split", entries),),
-    )
+    axis = effect_axis(estimation, place)
+    table = interval_table(f"{axis} on other splits", "Split", entries)
+    return Exhibit("Stability", reading, (forest("Stability across splits", axis, entries),), (table,))
 
 
-def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatment: int = 0) -> Exhibit:
+def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], place: int = 0) -> Exhibit:
     sample = estimation.sample
     name = sample.listed("instrument" if sample.instruments else "treatment")
     shuffled = f"the start date of {name}" if sample.design == "policy" else name
     axis = f"Effect of shuffled {name} on {sample.outcome.name}"
     if not estimation.estimates.interval.tests_each:
-        draws, treatment = {label: _rise(curve) for label, curve in draws.items()}, 0
+        draws, place = {label: _rise(curve) for label, curve in draws.items()}, 0
         axis = f"Change in {sample.outcome.name} from the lowest to the highest shuffled dose of {name}"
-    entries = labelled_entries(draws, treatment)
+    entries = labelled_entries(draws, place)
     # A curve is judged at all of its points, though only one is shown.
     judged = [
-        (own, row) for own in draws.values() for row in range(len(own.theta)) if estimation.is_curve or row == treatment
+        (own, row) for own in draws.values() for row in range(len(own.theta)) if estimation.is_curve or row == place
     ]
     covering = sum(own.ci_lower[row] <= own.null <= own.ci_upper[row] for own, row in judged)
     sentences = [
@@ -54,7 +51,7 @@ def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], treatme
         )
     if len(draws) < PLACEBO_DRAWS:
         sentences.append(f"{PLACEBO_DRAWS - len(draws)} of the {PLACEBO_DRAWS} shuffles could not be estimated.")
-    table = interval_table(f"Placebo estimates for {entries[0].estimates.names[treatment]}", "Draw", entries)
+    table = interval_table(f"Placebo estimates for {entries[0].estimates.names[place]}", "Draw", entries)
     return Exhibit("Placebo", " ".join(sentences), (forest("Placebo treatment", axis, entries),), (table,))
 
 

@@ -17,7 +17,7 @@ _MOST_POINTS = 2000
 
 
 def central_range(values: Floats) -> tuple[float, float]:
-    """Wide enough for all of a normal sample, without letting far outliers flatten the picture."""
+    """Limits that are wide enough for all of a normal sample, but do not let far outliers flatten the picture."""
     low, high = np.quantile(thinned(values), [0.02, 0.98])
     margin = 0.4 * (high - low) or np.ptp(values) or 1.0
     low, high = max(low - margin, values.min()), min(high + margin, values.max())
@@ -28,7 +28,7 @@ def histogram(values: Floats, bins: int = 40) -> tuple[Floats, Floats]:
     """Edges and counts. The end bins take whatever lies beyond them."""
     ends = central_range(values)
     counts, edges = np.histogram(values.clip(*ends), bins, ends)
-    return edges, counts * 1.0
+    return edges, counts.astype(float)
 
 
 def cloud_of(x: Floats, y: Floats) -> tuple[Mark, int]:
@@ -56,10 +56,10 @@ def _place_text(x: float, y: float) -> str:
     return f"{numbers.exact(x)} across, {numbers.exact(y)} up"
 
 
-def _outlying_points(estimation: Estimation, treatment: int, found: Scatter) -> list[Points]:
+def _outlying_points(estimation: Estimation, place: int, found: Scatter) -> list[Points]:
     """The rows worth a look, each with its number and values. Those off the chart are pinned to its edge."""
-    sample, pull = estimation.sample, influence(estimation, treatment)
-    _, _, variable, given = sample.observed("treatment")[estimation.parameters[treatment].treatment]
+    sample, pull = estimation.sample, influence(estimation, place)
+    _, _, variable, given = sample.observed("treatment")[estimation.parameters[place].treatment]
     across, up = central_range(found.x), central_range(found.y)
     x, y = found.x.clip(*across), found.y.clip(*up)
     beyond = np.maximum(np.abs(found.x - x) / np.ptp(across), np.abs(found.y - y) / np.ptp(up))
@@ -93,9 +93,9 @@ def _outlying_points(estimation: Estimation, treatment: int, found: Scatter) -> 
     ]
 
 
-def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
-    sample, place = estimation.sample, estimation.parameters[treatment].treatment
-    found, name = scatter(estimation, place), sample.treatments[place].name
+def residuals_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:
+    sample, treatment = estimation.sample, estimation.parameters[place].treatment
+    found, name = scatter(estimation, treatment), sample.treatments[treatment].name
     cloud, outside = cloud_of(found.x, found.y)
     ends = found.bin_x[[0, -1]] if len(found.bin_x) > 1 else found.x.std() * np.array([-1, 1])
     slope = numbers.readable(found.slope)
@@ -103,12 +103,12 @@ def residuals_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
         cloud,
         Line(1.15 * ends, 1.15 * ends * found.slope, role="secondary", label=f"Slope {slope}"),
         binned_points(found.bin_x, found.bin_y),
-        *_outlying_points(estimation, treatment, found),
+        *_outlying_points(estimation, place, found),
     )
     meaning = "the estimate" if len(estimation.splits) == 1 else "the first split's estimate"
     if estimation.weighs_by_propensity:
         meaning = "an overlap-weighted effect, which need not equal the estimate"
-    elif not estimation.parameters[treatment].change:
+    elif not estimation.parameters[place].change:
         meaning = "the partially linear coefficient"
     source = "the part of it moved by the instrument" if sample.instruments else "what the controls leave of it"
     reading = (
@@ -128,13 +128,13 @@ def _as_given(variable: Variable, values: Floats, row: int) -> Cell:
     return numbers.Number(values[row], f"{values[row]:,.12g}")
 
 
-def influence_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
+def influence_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:
     """The rows that carry the estimate or, for a model that compares a unit's rows, the units or clusters."""
     sample, clustering = estimation.sample, estimation.sample.clustering
-    _, _, variable, given = sample.observed("treatment")[estimation.parameters[treatment].treatment]
+    _, _, variable, given = sample.observed("treatment")[estimation.parameters[place].treatment]
     described: list[tuple[Cell, ...]]
     if clustering and estimation.effects[0].by_cluster:
-        found = cluster_influence(estimation, clustering.codes, treatment)
+        found = cluster_influence(estimation, clustering.codes, place)
         noun = "unit" if sample.unit and sample.unit.name == clustering.name else "cluster"
         heads = clustering.name, "Rows", "Treated rows"
         sizes = totals(clustering.codes, None), totals(clustering.codes, given == given.max())
@@ -143,7 +143,7 @@ def influence_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
             for code in found.largest.tolist()
         ]
     else:
-        found, noun = influence(estimation, treatment), "row"
+        found, noun = influence(estimation, place), "row"
         heads = "Row", sample.outcome.name, variable.name
         names = found.largest if sample.row_numbers is None else sample.row_numbers[found.largest]
         described = [
@@ -151,15 +151,15 @@ def influence_exhibit(estimation: Estimation, treatment: int = 0) -> Exhibit:
             for name, row in zip(names, found.largest, strict=True)
         ]
     rows = tuple(
-        (*cells, numbers.rounded(-found.values[place]), numbers.percent(share))
-        for cells, place, share in zip(described, found.largest, found.shares, strict=True)
+        (*cells, numbers.rounded(-found.values[which]), numbers.percent(share))
+        for cells, which, share in zip(described, found.largest, found.shares, strict=True)
     )
-    se, plural = estimation.estimates.se[treatment] or 1.0, f"{noun}s"
+    se, plural = estimation.estimates.se[place] or 1.0, f"{noun}s"
     most = abs(found.values[found.largest[0]]) / se
     advice = "check it for errors" if noun == "row" else "see whether the result holds without it"
     reading = (
         f"The {len(rows)} most influential of {len(found.values):,} {plural} carry {found.shares.sum():.0%} of the "
-        f"variance of the estimate for {estimation.names[treatment]}. "
+        f"variance of the estimate for {estimation.names[place]}. "
         f"Dropping the first would move the estimate by about {most:.2f} standard errors"
         + (f", so {advice}." if most > 0.5 else f", so no single {noun} decides the result.")
     )

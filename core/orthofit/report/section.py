@@ -16,10 +16,11 @@ class Section:
     chapter: str
     title: str
     make: Callable[[StudyFit, int], Exhibit | Work[Exhibit]]
-    """Given the result and the place of the parameter in focus."""
+    """Makes the exhibit, given the fit and the place of the parameter in focus."""
     needs: Callable[[StudyFit], object] = lambda _: True
+    """Gives a true value for a fit that can have this section."""
     options: tuple[str, ...] = ()
-    """Those that ask for it, and stand beside it in the page."""
+    """The options that ask for it, and stand beside it in the page. The first must apply to the fit's model."""
     optional: bool = False
     """Whether it is made only when asked for."""
 

@@ -39,7 +39,7 @@ def _findings(fit: StudyFit) -> Iterator[Finding]:
 
 
 def _findings_of_all(fits: Sequence[StudyFit]) -> Iterator[Finding]:
-    """Each once, saying which outcomes it is about unless that is all of them."""
+    """Yield each finding once, saying which outcomes it is about unless that is all of them."""
     about: dict[str, tuple[Finding, list[str]]] = {}
     for fit in fits:
         for finding in findings_of(fit):

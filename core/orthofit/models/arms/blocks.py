@@ -15,11 +15,11 @@ _SMALL_BLOCK = 10
 """With fewer rows or clusters, a block's mean is largely their own noise."""
 
 _ENOUGH_BLOCKS = 10
-"""To cluster by."""
+"""Standard errors are clustered by block only if there are this many."""
 
 
 def with_blocks(sample: Sample) -> Sample:
-    """Without the blocks that lack an arm, and with the others as fixed effects."""
+    """The sample without the blocks that lack an arm, and with the others as fixed effects."""
     if sample.sampling.assignment_strata is None:
         return sample
     sample = _with_complete_blocks(sample, sample.sampling.assignment_strata.name)
@@ -40,7 +40,7 @@ def with_blocks(sample: Sample) -> Sample:
 
 
 def _clustered_by_block(sample: Sample) -> Sample | None:
-    """None unless the blocks are many enough, and can stand in for the clusters that there are."""
+    """The sample clustered by its blocks. None if they are too few, or cannot stand in for its present clusters."""
     blocks, assigned = sample.blocks, sample.sampling.assigned
     if blocks is None or len(blocks.labels) < _ENOUGH_BLOCKS or len(sample.sampling.clusterings) > 1:
         return None

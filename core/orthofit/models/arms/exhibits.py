@@ -24,6 +24,7 @@ A = TypeVar("A", bound=TwoArms)
 
 
 def randomisation(result: StudyFit, _: int) -> Exhibit:
+    """How the arms were assigned, how balanced they are, and how many outcomes each lost."""
     sample, (codes, levels), shares = result.sample, arms_of(result.sample), chances(result.sample)
     assigned, within = sample.sampling.assigned, []
     if sample.blocks:
@@ -51,16 +52,16 @@ def randomisation(result: StudyFit, _: int) -> Exhibit:
             for level, drawn, lost in zip(levels, loss.assigned, loss.lost, strict=True)
         )
         tables.append(Table("Attrition by arm", columns("Arm", "Assigned", "Outcome missing", "Share lost"), cells))
-        sentences.append(
-            f"The outcome is missing for {loss.lost.sum() / loss.assigned.sum():.1%} of those assigned (test of equal "
-            f"attrition in every arm: {p_text(loss.p_value)})."
-            if loss.lost.any()
-            else "No outcome is missing."
-        )
+        if share := loss.lost.sum() / loss.assigned.sum():
+            test = f"test of equal attrition in every arm: {p_text(loss.p_value)}"
+            sentences.append(f"The outcome is missing for {share:.1%} of those assigned ({test}).")
+        else:
+            sentences.append("No outcome is missing.")
     return Exhibit("Randomisation", " ".join(sentences), tables=tuple(tables))
 
 
 def precision(result: StudyFit, focus: int) -> Exhibit:
+    """An experiment's estimates with and without its controls."""
     sample, own = result.sample, result.estimates
     means = {key: without_controls(sample, each) for key, each in result.nuisances.items() if each.among is not None}
     plain = result.estimates_with(means)
@@ -131,13 +132,10 @@ class ArmsPresentation(Presentation[A], model=TwoArms):
             return super().assumption()
         strata = self.sample.sampling.assignment_strata
         within = f" within each {strata.name}" if strata else ""
-        only = f" and affects {self.sample.outcome.name} only through {self.sample.listed('treatment')}" * bool(
-            self.sample.instruments
-        )
-        return (
-            f" the controls and any loss of outcomes owe nothing to the arm, and "
-            f"{self.sample.listed(self.model.assigned)} was drawn at random{within}{only}"
-        )
+        drawn = f"{self.sample.listed(self.model.assigned)} was drawn at random{within}"
+        if self.sample.instruments:
+            drawn += f" and affects {self.sample.outcome.name} only through {self.sample.listed('treatment')}"
+        return f" the controls were measured before assignment, dropping out is unrelated to the arm, and {drawn}"
 
     def method_sentences(self) -> list[str]:
         if self.model.is_randomised:
@@ -146,4 +144,5 @@ class ArmsPresentation(Presentation[A], model=TwoArms):
                 "assigned, within any blocks and periods, and is not learned."
             ]
         clipped = f"with propensities clipped to [{self.model.limits[0]:g}, {self.model.limits[1]:g}]"
-        return [f"The score is doubly robust, {clipped}{' and calibrated in their tails' * self.model.calibrated}."]
+        calibrated = " and calibrated in their tails" if self.model.calibrated else ""
+        return [f"The score is doubly robust, {clipped}{calibrated}."]

@@ -42,7 +42,7 @@ def has_several_arms(sample: Sample) -> bool:
 
 
 def check_treated_level_known(sample: Sample, purpose: str) -> None:
-    """Refuse to guess. With the levels swapped, the effect on the treated is about other people, and not just negated.
+    """Refuse to guess which of two levels is the treated one, since the effect on the treated is about those rows.
 
     `purpose` is the subject of the message's first sentence, such as "The effect on the treated".
     """
@@ -51,11 +51,9 @@ def check_treated_level_known(sample: Sample, purpose: str) -> None:
     # Surveys code yes and no as 1 and 2, but numbers in an array have been prepared by their owner.
     if not treatment.reference_is_guess or (sample.table is None and levels == ("2", "1")):
         return
-    how = (
-        "Give the treatment as True for the treated and False for the rest."
-        if sample.table is None
-        else "Say which is the treated level; the other becomes the reference."
-    )
+    how = "Say which is the treated level; the other becomes the reference."
+    if sample.table is None:
+        how = "Give the treatment as True for the treated and False for the rest."
     by_words = reference_by_words(levels, name)
     doubt = "do not say" if by_words is None else "have words that suggest one answer, and codes that suggest the other"
     answers = [treated_are(name, *pair) for pair in (levels, levels[::-1])]
@@ -67,7 +65,7 @@ def check_treated_level_known(sample: Sample, purpose: str) -> None:
 
 
 def check_untreated_level_known(sample: Sample, purpose: str) -> None:
-    """The same for any number of arms. With more than two, the question is which one is the reference."""
+    """Refuse to guess which of any number of arms is the untreated one."""
     treatment, levels = sample.treatments[0], arms_of(sample)[1]
     if len(levels) == 2:
         check_treated_level_known(sample, purpose)
@@ -76,13 +74,14 @@ def check_untreated_level_known(sample: Sample, purpose: str) -> None:
         raise DataError(
             f"{purpose} depends on which arm is untreated, and the levels of '{name}' ({quoted(levels)}) do not say. "
             "Choose the reference level or, in the library, give a cost for each level.",
-            [
-                Fix(f"The untreated are '{level}'", additions=(("preparation.references", Reference(name, level)),))
-                for level in levels
-            ],
+            [_choosing_reference(f"The untreated are '{level}'", name, level) for level in levels],
         )
 
 
 def treated_are(column: str, treated: str, untreated: str) -> Fix:
     """The answer that one level of a treatment is the treated one."""
-    return Fix(f"The treated are '{treated}'", additions=(("preparation.references", Reference(column, untreated)),))
+    return _choosing_reference(f"The treated are '{treated}'", column, untreated)
+
+
+def _choosing_reference(label: str, column: str, level: str) -> Fix:
+    return Fix(label, additions=(("preparation.references", Reference(column, level)),))

@@ -70,7 +70,7 @@ class TwoArms(Model):
         return replace(self, is_randomised=sample.sampling.is_randomised)
 
     def prepare(self, sample: Sample) -> Sample:
-        """In an experiment, with its blocks. A constant column is left for the checks to refuse."""
+        """An experiment also gets its blocks and clusters. A constant column is left for the checks to refuse."""
         assigned = sample.observed(self.assigned)
         if not self.is_randomised:
             return super().prepare(sample)
@@ -83,9 +83,7 @@ class TwoArms(Model):
                 [Fix(label, settings=(*randomised.undeclared(sample), ("model", _LINEAR[self.assigned])))],
             )
         sample = super().prepare(sample)
-        if not all(np.ptp(each.values) for each in assigned):
-            return sample
-        return as_experiment(sample)
+        return as_experiment(sample) if all(np.ptp(each.values) for each in assigned) else sample
 
     def assignment(self, sample: Sample) -> tuple[Variable, Floats]:
         """The column that puts rows in arms, and its values."""
@@ -93,7 +91,7 @@ class TwoArms(Model):
         return variable, values
 
     def propensity_keys(self, count: int) -> dict[int, Key]:
-        """By arm, the chances that are needed among that many arms."""
+        """The key of each propensity that is needed among that many arms, by its arm."""
         return {1: Key(self.assigned)}
 
     def nuisances(self, sample: Sample, outcome: LearnerSpec, treatment: LearnerSpec) -> dict[Key, Nuisance]:
@@ -114,14 +112,15 @@ class TwoArms(Model):
         return nuisances
 
     def in_arm(self, sample: Sample, nuisance: Nuisance) -> Nuisance:
-        """In an experiment with no controls it is the arm's plain mean, since folds' means would only add noise.
+        """The nuisance of one arm or, in an experiment with no controls, the arm's plain mean.
 
-        A cluster, though, must be held out of its arm's mean, or its residual would be too small.
+        Folds' means would only add noise there. A cluster, though, must be held out, or its residual is too small.
         """
         plain = self.is_randomised and not sample.n_controls and sample.clusters is None
         return known(nuisance, randomised.without_controls(sample, nuisance)) if plain else nuisance
 
     def rows_by_arm(self, sample: Sample) -> list[tuple[str, Mask]]:
+        """For each arm, the words for its rows, and which those are."""
         source, (codes, levels) = self.assignment(sample)[0].source, arms_of(sample)
         return [(f"where {source} is {level}", codes == arm) for arm, level in enumerate(levels)]
 
@@ -148,7 +147,7 @@ class TwoArms(Model):
 
     @property
     def divides_by_propensity(self) -> bool:
-        """If not, a small propensity does no harm, and is not calibrated."""
+        """Whether the score does. If not, a small propensity does no harm, and is not calibrated."""
         return True
 
     def chances(self, sample: Sample, fitted: Fitted) -> Floats:
@@ -212,10 +211,8 @@ class TwoArms(Model):
     def _arms(self, sample: Sample, fitted: Fitted) -> Arms:
         raw = replace(self, clip=0.0, conventions=self.conventions._replace(calibrated=False))
         weights, unclipped = (each.arm_weights(sample, fitted).sum(axis=0) for each in (self, raw))
-        e = fitted[Key(self.assigned)]
-        return Arms(
-            self.assignment(sample)[1], e, weights, unclipped, self.n_clipped(fitted), self.stranded(e, sample.weights)
-        )
+        arm, e = self.assignment(sample)[1], fitted[Key(self.assigned)]
+        return Arms(arm, e, weights, unclipped, self.n_clipped(fitted), self.stranded(e, sample.weights))
 
     def n_clipped(self, fitted: Fitted) -> int:
         propensity, (low, high) = fitted[Key(self.assigned)], self.limits
@@ -234,6 +231,7 @@ class TwoArms(Model):
             self.check_overlap(sample, splits)
 
     def check_overlap(self, sample: Sample, splits: Sequence[Fitted]) -> None:
+        """Refuse if too many rows have hardly any counterparts in the other arm."""
         propensities = [fitted[Key(self.assigned)] for fitted in splits]
         share = float(np.median([self.stranded(each, sample.weights) for each in propensities]))
         if share <= MOST_STRANDED:

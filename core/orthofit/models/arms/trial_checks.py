@@ -16,13 +16,13 @@ from orthofit.models.arms.randomised import block_codes, undeclared
 from orthofit.numerics.averages import group_means, totals
 from orthofit.numerics.distributions import two_sided_p
 from orthofit.render.numbers import p_text
-from orthofit.sampling.groups import intersection
+from orthofit.sampling.groups import intersection, ranks
 
 _NOT_RANDOM, _UNEVEN_LOSS = 0.001, 0.01
 """The p-values below which imbalance, and attrition that differs by arm, are warned of."""
 
 
-class _Draw:
+class _BalanceTest:
     """Tests whether a column differs between arms by more than the draw would give (Hansen and Bowers 2008)."""
 
     def __init__(self, members: Mask, blocks: Ints, units: Ints | None, clusters: Ints | None) -> None:
@@ -30,7 +30,7 @@ class _Draw:
         self._blocks, self._clusters = blocks, clusters
         self._units = np.arange(len(blocks)) if units is None else units
         shares = 1 / np.bincount(self._units)[self._units]
-        compared = members[len(members) == 2 :] * 1.0
+        compared = (members[1:] if len(members) == 2 else members) * 1.0  # Two arms make only one comparison.
         chances = np.array([group_means(blocks, each, shares) for each in compared])
         in_block = totals(blocks, shares)[blocks]
         self._surprise = compared - chances
@@ -40,7 +40,7 @@ class _Draw:
         self.comparisons = len(compared)
 
     def z(self, values: Floats, weights: Floats | None = None) -> float:
-        """The largest over the arms; 0 for a column that does not vary within blocks."""
+        """The largest |z| over the arms; 0 for a column that does not vary within blocks."""
         centred = values - group_means(self._blocks, values, weights)
         if centred.std() <= 1e-9 * np.ptp(values):
             return 0.0
@@ -63,26 +63,26 @@ class Imbalance:
 
 
 def imbalance(sample: Sample) -> Imbalance | None:
-    """None if there is no control to compare."""
+    """Find the least balanced control. None if there is no control to compare."""
     (codes, levels), clustering = arms_of(sample), sample.sampling.assigned or sample.clustering
     rows = slice(None) if sample.weights is None else sample.weights > 0
     clusters, weights = clustering.codes[rows] if clustering else None, sample.weights
     members = codes[rows] == np.arange(len(levels))[:, None]
     units = sample.sampling.assigned_units
-    draw = _Draw(members, block_codes(sample)[rows], None if units is None else units[rows], clusters)
+    test = _BalanceTest(members, block_codes(sample)[rows], None if units is None else units[rows], clusters)
     found = {
         variable.name: z
         for variable, values in zip(sample.controls, sample.x.T, strict=True)
-        if not singles_out(values) and (z := draw.z(values[rows], None if weights is None else weights[rows]))
+        if not singles_out(values) and (z := test.z(values[rows], None if weights is None else weights[rows]))
     }
     if not found:
         return None
     worst = max(found, key=found.__getitem__)
-    return Imbalance(worst, found[worst], min(two_sided_p(found[worst]) * len(found) * draw.comparisons, 1.0))
+    return Imbalance(worst, found[worst], min(two_sided_p(found[worst]) * len(found) * test.comparisons, 1.0))
 
 
 def imbalance_findings(sample: Sample, takes_fixed_effects: bool) -> Iterator[Finding]:
-    """A model that takes no fixed effects could not keep the blocks, and so is offered no way out of the experiment."""
+    """Yield a warning if the arms look non-random. Its fix is offered only if the model could keep any blocks."""
     if (found := imbalance(sample)) and found.p_value < _NOT_RANDOM:
         leaving = Fix("Do not assume random assignment", settings=undeclared(sample))
         yield Finding(
@@ -107,7 +107,7 @@ class Attrition:
 
 
 def attrition(sample: Sample) -> Attrition | None:
-    """None for arrays, which have no gaps. The sample must be unlabelled, since columns are read by name."""
+    """Count lost outcomes by arm; None for arrays. The sample must be unlabelled, since columns are read by name."""
     table = sample.table
     if table is None:
         return None
@@ -117,27 +117,29 @@ def attrition(sample: Sample) -> Attrition | None:
     members = np.array([np.isin(given, given[sample.rows][codes == arm]) for arm in range(len(levels))])
     sampling = sample.sampling
     times = [sampling.time.name] if sampling.time else []
-    for periods in (table.column(name).values for name in times):
+    if sampling.time:
+        periods = table.column(sampling.time.name).values
         eligible = eligible & np.isin(periods, periods[sample.rows])
     rows = np.flatnonzero(members.any(axis=0) & eligible)
     members, lost = members[:, rows], lost[rows]
 
     def groups(*names: str) -> Ints:
-        codes = (np.unique(table.column(name).values[rows], return_inverse=True)[1] for name in names)
+        codes = (ranks(table.column(name).values[rows]) for name in names)
         return reduce(intersection, codes, np.zeros(len(rows), np.intp))
 
     clustering = next(filter(None, (sampling.assigned, *sampling.named_clusterings, sampling.unit)), None)
-    draw = _Draw(
+    test = _BalanceTest(
         members,
         groups(*(each.name for each in sampling.blockings), *times),
         groups(sampling.assigned.name, *times) if sampling.assigned else None,
         groups(clustering.name) if clustering else None,
     )
-    p_value = min(two_sided_p(draw.z(lost.astype(float))) * draw.comparisons, 1.0)
+    p_value = min(two_sided_p(test.z(lost.astype(float))) * test.comparisons, 1.0)
     return Attrition(members.sum(axis=1) * 1.0, (members & lost).sum(axis=1) * 1.0, p_value)
 
 
 def with_attrition_finding(sample: Sample) -> Sample:
+    """The sample, with a warning if the arms lost clearly different shares of their outcomes."""
     if not ((found := attrition(sample)) and found.p_value < _UNEVEN_LOSS):
         return sample
     rates = found.lost / found.assigned

@@ -45,7 +45,7 @@ def as_experiment(sample: Sample) -> Sample:
 
 
 def _with_periods(sample: Sample) -> Sample:
-    """The sample keeps its time only if the arms are compared within the periods."""
+    """Compare the arms within each period or, where that costs many rows for no gain, make the time a control."""
     followed = sample.sampling.assigned or sample.unit
     in_waves = followed is not None and meets_most(followed, _periods(sample))
     if in_waves and not lacking_an_arm(sample.with_sampling(blockings=())).any():
@@ -67,7 +67,7 @@ def _with_periods(sample: Sample) -> Sample:
 
 
 def _noting_all_periods_count(sample: Sample) -> Sample:
-    """A column that names each unit's group looks just the same in a baseline wave, which would dilute the effect."""
+    """Note that every period counts. If the treatment only names each unit's group, a baseline wave dilutes it."""
     periods, groupings = _periods(sample), sample.sampling.groupings
     if len(periods.labels) < 2 or not any(is_nested(each.codes, arms_of(sample)[0]) for each in groupings):
         return sample
@@ -88,7 +88,7 @@ def _noting_changes_of_arm(sample: Sample, unit: Clustering) -> Sample:
 
 
 def _with_levels(sample: Sample, levels: Clustering) -> Sample:
-    """With a fixed effect as further blocks, or else as a control."""
+    """Take a fixed effect as further blocks, or else as a control."""
     assigned, strata = sample.sampling.assigned, sample.sampling.assignment_strata
     if strata and is_nested(strata.codes, levels.codes):
         return sample
@@ -132,7 +132,7 @@ def _shares_differ(sample: Sample, levels: Clustering) -> bool:
 
 
 def _without_one_arm_periods(sample: Sample) -> Sample:
-    """A period that lacks an arm, such as a baseline wave, holds no comparison that chance made."""
+    """Drop any period that lacks an arm, such as a baseline wave, since it holds no randomised comparison."""
     assert sample.time
     time, lacking = sample.time, lacking_an_arm(sample.with_sampling(blockings=()))
     if lacking.all():
@@ -154,7 +154,7 @@ def _without_one_arm_periods(sample: Sample) -> Sample:
 
 
 def _with_baseline(sample: Sample, before: Mask) -> Sample | None:
-    """With each unit's mean outcome in those rows as a control; None unless most units were seen then."""
+    """Add each unit's mean outcome in those rows as a control; None unless most units were seen then."""
     weights = sample.row_weights * before
     for groups in filter(None, (sample.unit, sample.sampling.assigned)):
         seen = totals(groups.codes, weights)[groups.codes] > 0
@@ -167,7 +167,7 @@ def _with_baseline(sample: Sample, before: Mask) -> Sample | None:
 
 
 def _as_control(sample: Sample, levels: Clustering) -> Sample:
-    """With an indicator for each level, unless the levels are too small to be learned from other folds."""
+    """Add an indicator for each level, unless the levels are too small to be learned from other folds."""
     name, count = levels.name, len(levels.labels)
     if name in sample.control_names:
         return sample

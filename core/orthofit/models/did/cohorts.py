@@ -29,6 +29,7 @@ from orthofit.models.did.varying import varying_effects
 from orthofit.models.requirements import Requirements
 from orthofit.options import declared
 from orthofit.reasons import Reason
+from orthofit.sampling.groups import ranks
 
 _MOST_LEARNED_CELLS = 2000
 
@@ -77,10 +78,10 @@ class CohortEffects(Model):
     def fold_groups(self, sample: Sample) -> tuple[Ints | None, Ints | None]:
         adoption = adoption_of(sample)
         # Strata must fit in one byte, even when doubled below.
-        ranks = np.unique(adoption.cohort, return_inverse=True)[1][adoption.unit.codes] % 128
+        strata = ranks(adoption.cohort)[adoption.unit.codes] % 128
         if adoption.folds_keep_units_whole:
-            return sample.clusters, ranks
-        return None, 2 * ranks + (adoption.period >= adoption.row_cohort.min())
+            return sample.clusters, strata
+        return None, 2 * strata + (adoption.period >= adoption.row_cohort.min())
 
     def cells(self, sample: Sample) -> list[Cell]:
         """The cells that have a treated unit, and enough others to compare it with."""
@@ -201,5 +202,5 @@ def two_by_two_counts(sample: Sample) -> list[int]:
     """The rows of each group in each period, if there are just two of each. Otherwise nothing."""
     if sample.unit is None or sample.time is None or len(sample.unit.labels) != 2:
         return []
-    periods = np.unique(sample.time.index, return_inverse=True)[1]
+    periods = ranks(sample.time.index)
     return np.bincount(2 * periods + sample.unit.codes, minlength=4).tolist() if periods.max() == 1 else []

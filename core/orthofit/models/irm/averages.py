@@ -32,6 +32,8 @@ TRIM = 0.1
 
 
 class _Words(NamedTuple):
+    """How an estimand is worded."""
+
     effect: str
     whom: str
     """The end of the headline."""
@@ -101,7 +103,7 @@ class AverageEffects(TwoArms):
 
     @property
     def calibrated(self) -> bool:
-        """The other estimands already give the tails little or no weight."""
+        """Only the ATE and the ATT need it. The other estimands already give the tails little or no weight."""
         return super().calibrated and self.estimand in ("ate", "att")
 
     @property
@@ -133,19 +135,6 @@ class AverageEffects(TwoArms):
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         return self.residualise(fitted, sample.y, outcomes(fitted)), sample.d - fitted[TREATMENT][:, None]
 
-    def mean_scores(self, sample: Sample, fitted: Fitted) -> list[Score]:
-        """For each arm, its doubly robust mean over the population in question."""
-        return _mean_scores(sample, fitted, self.weighting(sample, fitted))
-
-    def _scores(self, sample: Sample, fitted: Fitted, weighting: Weighting) -> list[Score]:
-        if self.by_means:
-            return _mean_scores(sample, fitted, weighting)
-        if self.estimand == "overlap":
-            # Partialling out weights each row by e(1 − e), and is orthogonal to errors in those weights.
-            u, v = self.residuals(sample, fitted)
-            return [Score(v, v, u)]
-        return self._differences(sample, fitted, weighting)
-
     def _differences(self, sample: Sample, fitted: Fitted, weighting: Weighting) -> list[Score]:
         """For each other arm, the doubly robust score of its difference from the reference."""
         ones, share, means = np.ones((sample.n, 1)), weighting.share[:, None], outcomes(fitted)
@@ -161,14 +150,24 @@ class AverageEffects(TwoArms):
 
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         weighting = self.weighting(sample, fitted)
-        is_difference, scores = self.scale == "difference", self._scores(sample, fitted, weighting)
+        confounding = partial(self._confounding, sample, fitted, weighting)
+        if self.by_means:
+            scores = _mean_scores(sample, fitted, weighting)
+        elif self.estimand == "overlap":
+            # Partialling out weights each row by e(1 − e), and is orthogonal to errors in those weights.
+            u, v = self.residuals(sample, fitted)
+            scores = [Score(v, v, u)]
+            confounding = partial(partialled_terms, scores[0], sample.weights)
+        else:
+            scores = self._differences(sample, fitted, weighting)
+        is_difference = self.scale == "difference"
         is_for_everyone = self.estimand != "overlap" and (weighting.share == 1).all()
         return replace(
             self.in_arms(sample, fitted, scores),
             varying=None if is_difference else partial(scales.varying_ratios, sample, scores, self.scale),
             combine=self.against_reference if self.by_means else unchanged,
             scale=unchanged if is_difference else as_ratios,
-            confounding=partial(self._confounding, sample, fitted, weighting),
+            confounding=confounding,
             row_scores=partial(self._differences, sample, fitted, weighting) if is_for_everyone else None,
             kept=self._kept(weighting.chances[1]),
             compares_means=is_difference,
@@ -185,8 +184,10 @@ class AverageEffects(TwoArms):
 
     def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
         means = tuple(Parameter(level, levels=(level, None)) for level in arms_of(sample)[1])
-        found = ParameterSet(means, lambda fitted: Effects(self.mean_scores(sample, fitted), scale=as_means))
-        return {} if self.estimand == "overlap" else {"arms": found}
+        return {} if self.estimand == "overlap" else {"arms": ParameterSet(means, partial(self._arm_means, sample))}
+
+    def _arm_means(self, sample: Sample, fitted: Fitted) -> Effects:
+        return Effects(_mean_scores(sample, fitted, self.weighting(sample, fitted)), scale=as_means)
 
     def baselines(self, sample: Sample) -> dict[str, list[Sample]]:
         """Least squares gives differences, which cannot stand beside a ratio."""
@@ -195,13 +196,9 @@ class AverageEffects(TwoArms):
     def check_fit(self, sample: Sample, splits: Sequence[Fitted]) -> None:
         super().check_fit(sample, splits)
         if self.scale != "difference":
-            scales.check_means(sample, self.scale, self.mean_scores(sample, splits[0]))
+            scales.check_means(sample, self.scale, self._arm_means(sample, splits[0]).scores)
 
-    def _confounding(
-        self, sample: Sample, fitted: Fitted, weighting: Weighting, theta: Floats, place: int
-    ) -> Confounding:
-        if self.estimand == "overlap":
-            return partialled_terms(self._scores(sample, fitted, weighting)[0], sample.weights, theta, place)
+    def _confounding(self, sample: Sample, fitted: Fitted, weighting: Weighting, _: Floats, place: int) -> Confounding:
         arm, weights = place + 1, weighting.share * weighting.expected_share
         squared = weighting.signed(arm) ** 2
         # These terms average to E[α²] even if the propensities are a little wrong, but they can be negative.
@@ -241,6 +238,7 @@ class AverageEffects(TwoArms):
 
 
 def _mean_scores(sample: Sample, fitted: Fitted, weighting: Weighting) -> list[Score]:
+    """For each arm, the score of its doubly robust mean over the population in question."""
     ones, share = np.ones((sample.n, 1)), weighting.share
     return [
         Score(ones, share[:, None], share * predicted + weights * (sample.y - predicted), weights)

@@ -41,7 +41,7 @@ class Interactive(AverageEffects):
 
 
 class SeveralArms(Interactive):
-    """The same model, under the same key, for more than two arms. Each has a propensity of its own."""
+    """The interactive model for more than two arms. Each has a propensity of its own."""
 
     @property
     def refusals(self) -> Mapping[str, Reason]:
@@ -93,13 +93,10 @@ class SeveralArms(Interactive):
         return np.sqrt(np.mean(np.square(pair), axis=0)), OF_OUTCOME
 
     def chances(self, sample: Sample, fitted: Fitted) -> Floats:
-        codes = arms_of(sample)[0]
-        return np.array(
-            [
-                clipped(chance, self.limits, sample.weights, inside=codes == arm if self.calibrated else None)
-                for arm, chance in enumerate(propensities(fitted))
-            ]
-        )
+        codes, chances = arms_of(sample)[0], propensities(fitted)
+        for arm, chance in enumerate(chances):
+            chances[arm] = clipped(chance, self.limits, sample.weights, codes == arm if self.calibrated else None)
+        return chances
 
     def residuals(self, sample: Sample, fitted: Fitted) -> tuple[Floats, Floats]:
         chances = propensities(fitted)
@@ -141,12 +138,12 @@ class SeveralArms(Interactive):
 
 
 def _outside_key(arm: int) -> Key:
-    """Of the outcome's mean among the rows of all other arms."""
+    """The key of the outcome's mean among the rows of all other arms."""
     return Key("outcome", 0, ("outside", arm))
 
 
 def propensity_key(arm: int) -> Key:
-    """Of an arm's propensity. The reference has no column among the treatments."""
+    """The key of an arm's propensity. The reference has no column among the treatments."""
     return Key("treatment", arm - 1) if arm else Key("treatment", 0, "reference")
 
 

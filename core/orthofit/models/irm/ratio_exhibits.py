@@ -12,7 +12,7 @@ from orthofit.postestimation.sensitivity import has_bounds
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.numbers import readable
-from orthofit.render.table import Table, columns
+from orthofit.render.table import Cell, Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.presentation import presentation
@@ -26,7 +26,7 @@ def e_value(ratio: float) -> float:
 
 
 def e_values(result: Estimation, row: int) -> tuple[float, float] | None:
-    """For the estimate, and for the end of its interval nearest 1. None for an outcome that can be negative."""
+    """The E-values of a ratio and of its interval's end nearest 1. None for an outcome that can be negative."""
     found, sample = result.estimates, result.sample
     if not found.null or sample.y.min() < 0:
         return None
@@ -36,7 +36,7 @@ def e_values(result: Estimation, row: int) -> tuple[float, float] | None:
 
 
 def _risk_ratios(result: Estimation) -> Estimates:
-    """Of each arm against the reference, from the same adjusted risks as the odds ratios."""
+    """Each arm's risk ratio against the reference, from the same adjusted risks as the odds ratios."""
 
     def logs(risks: Floats) -> Floats:
         return np.log(risks[1:] / risks[0])
@@ -81,16 +81,12 @@ def e_value_exhibit(result: StudyFit, focus: int) -> Exhibit:
         notes.append("For an odds ratio, the E-values are those of the risk ratio between the same two arms.")
     if has_bounds(result):
         notes.append("An E-value measures a confounder by risk ratios, and a robustness value by shares of variance.")
-    table = Table(
-        "E-values",
-        columns("Contrast", capitalised(result.model.effect_name), "E-value", "E-value of the interval"),
-        tuple(
-            (name, *(numbers.fixed(value, 2) for value in (theta, *pair)))
-            for name, theta, pair in zip(found.names, found.theta, values, strict=True)
-        ),
-        notes=tuple(notes),
+    heads = columns("Contrast", capitalised(result.model.effect_name), "E-value", "E-value of the interval")
+    rows: tuple[tuple[Cell, ...], ...] = tuple(
+        (name, *(numbers.fixed(value, 2) for value in (theta, *pair)))
+        for name, theta, pair in zip(found.names, found.theta, values, strict=True)
     )
-    return Exhibit("E-value", reading, tables=(table,))
+    return Exhibit("E-value", reading, tables=(Table("E-values", heads, rows, notes=tuple(notes)),))
 
 
 E_VALUE = Section("Sensitivity", "E-value", e_value_exhibit, lambda fit: e_values(fit, 0))

@@ -22,12 +22,12 @@ FEWEST_EVENTS = 5
 """With fewer in an arm, the logarithm of its mean is far from normal."""
 
 _CLEAR = 2.0
-"""In standard errors. If a mean is nearer than this to zero, no bounded interval for a ratio to it can cover."""
+"""If a mean is within this many standard errors of zero, no bounded interval for a ratio to it can cover."""
 
 _DIFFERENCE = Fix("Estimate the difference instead", settings=(("scale", "difference"),))
 
 _LONGEST_STEP = 2.0
-"""Of Newton's method, on the log scale."""
+"""The most that one step of Newton's method may move a mean, on the log scale."""
 
 
 def linked(scale: str, means: Floats) -> Floats:
@@ -53,7 +53,7 @@ def link_and_slope(scale: str, mean: float) -> tuple[float, float]:
 
 
 def with_events(sample: Sample, scale: str) -> Sample:
-    """With a yes-or-no outcome coded 0 and 1, or the refusal of an arm that has too few events."""
+    """Code a yes-or-no outcome as 0 and 1, and refuse an arm that has too few events."""
     outcome = sample.outcome
     if scale == "odds" and outcome.level is None:
         raise SettingError(
@@ -78,8 +78,8 @@ def with_events(sample: Sample, scale: str) -> Sample:
     return sample
 
 
-def check_means(sample: Sample, scale: str, scores: list[Score]) -> None:
-    """Weights or clusters can leave an arm's mean resting on fewer events than it seems to have."""
+def check_means(sample: Sample, scale: str, scores: Sequence[Score]) -> None:
+    """Refuse a mean that is not clearly in range. Weights or clusters can leave it resting on few events."""
     for level, score in zip(arms_of(sample)[1], scores, strict=True):
         found = solve(score, sample.weights)
         theta, se = float(found.theta[0]), float(np.linalg.norm(column_totals(sample.clusters, found.influence)))
@@ -94,7 +94,7 @@ def check_means(sample: Sample, scale: str, scores: list[Score]) -> None:
 
 
 def varying_ratios(sample: Sample, means: Sequence[Score], scale: str, basis: Floats) -> Effects:
-    """The arms' means on the scale of `linked`, as linear functions of the basis. In groups these are exact."""
+    """Each arm's mean is log-linear in the basis, or logistic for an odds ratio. For groups that is exact."""
     if are_groups(basis):
         _check_events(sample, means, scale, basis)
     scores = [_on_linked_scale(sample, each, scale, basis) for each in means]

@@ -53,7 +53,7 @@ def grid(rows, across):
     return Table(
         f"A grid of {rows} by {across}",
         columns("Control", *(f"Run {j}x with a random forest" for j in range(across))),
-        tuple((f"row{i}x", *(n.number(1000 + i + j / 100) for j in range(across))) for i in range(rows)),
+        tuple((f"row{i}x", *(n.fixed(1000 + i + j / 100) for j in range(across))) for i in range(rows)),
         notes=("The last word.",),
     )
 

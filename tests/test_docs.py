@@ -15,7 +15,7 @@ from page_code import DOCS, examples, run_examples
 
 from orthofit.analysis import Analysis, Roles, describe, run, table_from
 from orthofit.cli.arguments import analysis_from, parser
-from orthofit.render.numbers import number
+from orthofit.render.numbers import fixed
 from orthofit.spec.specification import all_options
 from orthofit_app.examples import EXAMPLES
 from orthofit_app.site.manual import manual_html, manual_sources
@@ -71,7 +71,7 @@ def test_a_walkthrough_says_what_the_page_the_library_and_the_command_all_give(p
     result, (command,) = done.names["result"], [each for each in examples(page) if isinstance(each, list)]
     assert analysis_from(parser().parse_args(command)).fitting() == done.example.analysis.fitting()
     assert command[1] == done.example.file
-    rows = re.findall(rf"^\S.* {number(result.theta).text} +{number(result.se).text} .*\]$", done.printed, re.M)
+    rows = re.findall(rf"^\S.* {fixed(result.theta).text} +{fixed(result.se).text} .*\]$", done.printed, re.M)
     assert len(rows) == 2, "The library's table and the command's"
 
     assert not done.false_claims()

@@ -107,7 +107,7 @@ def test_the_report_compiles_and_holds_rows_only_if_asked(analysis, survey, row_
     assert set(all_sections()) - set(sections_of(study)) == of_other_models
     assert {"outcomes", "policy", "row_effects", "overlap", "sensitivity"} <= set(sections_of(study))
     report = complete(report_of(study, row_level))
-    assert report.row_level == row_level
+    assert any(mark.row_level for block in report.blocks for mark in getattr(block, "marks", ())) == row_level
     with zipfile.ZipFile(io.BytesIO(report_archive(report))) as archive:
         html, typst, latex = (archive.read(f"report.{suffix}").decode() for suffix in ("html", "typ", "tex"))
     assert "<b>" not in html

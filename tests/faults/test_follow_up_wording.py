@@ -11,6 +11,8 @@ from orthofit.analysis import describe
 from orthofit.plots import chart_kinds, chart_of
 from orthofit.render.chart import Line
 from orthofit.result import fit_of
+from orthofit.sections import exhibit
+from orthofit.work import complete
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +67,41 @@ def test_too_few_rows_with_no_value_can_be_filtered_out_even_after_many_small_gr
         estimate(rows.assign(town=town), "y", "d", ["x"], learner="ols", repeats=1, subgroups="town")
     again = pickle.loads(pickle.dumps(refusal.value))
     assert [fix.label for fix in again.fixes] == (["Keep the rows that have 'town'"] if is_gap else [])
+
+
+def test_a_date_that_the_effect_varies_with_is_shown_as_a_date(rows):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(900), "D")
+    result = estimate(rows.assign(day=days), "y", "d", ["x"], learner="ols", repeats=1)
+    middle = days[449].date()
+    assert result.gate("day", 2).groups == (f"up to {middle}", f"over {middle}")
+    assert result.effect_curve("day").names[0] == str(days[22].date())
+
+
+def test_printing_bounds_or_a_rule_gives_its_table(rows):
+    result = estimate(rows, "y", "d", ["x"], learner="ols", repeats=1)
+    assert str(result.sensitivity()).startswith("Hidden confounding of d\n===")
+    found = result.policy(["x"])
+    assert str(found).startswith(found.rule) and "Share of rows" in str(found)
+
+
+def test_the_placebo_of_a_dose_tests_that_each_curve_is_flat(rows):
+    draws = estimate(rows.assign(y=rows.y + rows.dose), "y", "dose", ["x"], model="dose", learner="ols").placebo()
+    for note, (label, found) in zip(draws.table.notes, draws.items(), strict=False):
+        assert note.startswith(f"{label} gives means") and note.endswith(f"p = {found.p_value[0]:.3f}.")
+    assert len(draws.table.notes) >= len(draws) == 5
+
+
+def test_exhibits_use_labels_and_values_as_they_were_typed(rows):
+    typed = rows.assign(y=rows.y.round(1).astype(np.float32).astype(float))
+    fit = fit_of(estimate(typed, "y", "arm", ["x"], learner="ols", repeats=1).labelled({"arm": "Therapy"}))
+    made = {key: complete(exhibit(fit, key)) for key in ("placebo", "balance", "influence")}
+    assert made["placebo"].tables[0].caption == f"Placebo estimates for {fit.names[0]}"
+    assert "correlation with whether Therapy is pill" in made["balance"].reading
+    assert all(row[1].text == f"{row[1].value:.2g}" for row in made["influence"].row_tables[0].rows)
+
+
+def test_a_curve_of_ratios_is_drawn_on_a_log_scale(rows):
+    events = rows.assign(y=(rows.y > 0) * 1)
+    for scale in ("ratio", "difference"):
+        result = estimate(events, "y", "d", ["x"], model="irm", scale=scale, learner="ols", repeats=1)
+        assert result.effect_curve("x").chart.y.log == (scale == "ratio")

@@ -221,8 +221,3 @@ def test_the_html_report_stands_alone():
     assert not any(name in ("src", "href") for node in root.iter() for name in node.attrib)
     assert [item.text for item in root.find("ul")] == AWKWARD
     assert len(root.findall(f"figure/{SVG}svg")) == len(charts()) + 1
-
-
-def test_a_document_knows_whether_it_shows_rows():
-    assert document().row_level
-    assert not Document("Title", (forest(),)).row_level

@@ -39,9 +39,9 @@ def test_p_values_stars_and_intervals():
     assert [n.p_value(p).text for p in (0, 0.00099, 0.001, 0.5, math.nan)] == [
         "<0.001", "<0.001", "0.0010", "0.5000", "–",
     ]  # fmt: skip
-    stars = [n.starred(n.number(1), np.float64(p)).typeset[1] for p in (0.009, 0.01, 0.05, 0.1, math.nan)]
+    stars = [n.starred(n.fixed(1), np.float64(p)).typeset[1] for p in (0.009, 0.01, 0.05, 0.1, math.nan)]
     assert stars == ["***", "**", "*", "", ""]
-    assert n.interval(n.number(-math.inf), n.number(2)) == n.Number((-math.inf, 2), "(-∞, 2.0000]")
+    assert n.interval(n.fixed(-math.inf), n.fixed(2)) == n.Number((-math.inf, 2), "(-∞, 2.0000]")
     assert n.bracketed(n.count(9275)).text == "(9,275)"
     assert [n.percent(share).text for share in (0.1234, math.nan)] == ["12.3%", "–"]
 

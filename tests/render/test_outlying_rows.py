@@ -30,7 +30,9 @@ def test_an_outlying_point_names_its_row_in_the_file(n, tmp_path):
     assert "12.375" in tips[42]
     scene = compose(chart, 600)
     assert scene.y.end < 6
-    assert {row for shape in scene.shapes for row in getattr(shape, "rows", ())} == set(tips)
+    assert {tip for shape in scene.shapes for tip in getattr(shape, "tooltips", ()) if tip.startswith("Row ")} == set(
+        tips.values()
+    )
     assert not named(exhibit.without_rows().charts[0])
 
 

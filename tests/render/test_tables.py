@@ -65,7 +65,7 @@ def test_csv_text_is_never_a_formula(name):
 
 def test_csv_keeps_every_digit_and_the_sign():
     lower, upper = n.aligned(-1 / 3, math.inf)
-    row = ("=cmd()", n.starred(lower, 0), n.p_value(1e-30), n.number(math.nan), n.interval(lower, upper))
+    row = ("=cmd()", n.starred(lower, 0), n.p_value(1e-30), n.fixed(math.nan), n.interval(lower, upper))
     written = table_csv(Table("", columns(*"abcde"), (row,))).splitlines()[1]
     assert written == '"\'=cmd()",-0.3333333333333333,1e-30,"","[-0.3333333333333333, inf]"'
 

@@ -188,7 +188,8 @@ class Estimates(Statistics, _Plotted):
 
     def _axes(self) -> tuple[Axis, Axis]:
         is_whole = self.at is not None and np.array_equal(self.at, np.round(self.at))
-        return Axis(self.caption.across or self.caption.heading, integer=is_whole), Axis(self.caption.axis)
+        up = Axis(self.caption.axis, log=isinstance(self.interval, LogScale))
+        return Axis(self.caption.across or self.caption.heading, integer=is_whole), up
 
     def _rules(self) -> tuple[Rule, ...]:
         return (Rule("y", self.null), *self.caption.rules) if self.interval.tests_each else self.caption.rules

@@ -84,7 +84,7 @@ def _turns(control: Floats, values: Floats) -> float:
 def _goes_with_treatment(estimation: Estimation, column: Column) -> bool:
     """Whether what the controls leave of a treatment or an instrument differs between the column's levels or fifths."""
     sample, fitted = estimation.sample, estimation.fitted[0]
-    codes = column.values if column.kind == "category" else quantile_groups("", column.values, 5).codes
+    codes = column.values if column.kind == "category" else quantile_groups(column, 5).codes
     groups = (codes[:, None] == np.unique(codes[sample.row_weights > 0])).astype(float)
     if not 1 < groups.shape[1] <= MOST_GROUPS:
         return True

@@ -7,6 +7,7 @@ import numpy as np
 from orthofit.arrays import Floats
 from orthofit.crossfit.nuisances import INSTRUMENT, Key
 from orthofit.engine.estimation import Estimation
+from orthofit.models.requirements import is_one_category
 from orthofit.numerics.averages import effective_count
 from orthofit.numerics.products import dots, row_chunks
 from orthofit.render import numbers
@@ -113,8 +114,10 @@ def balance(estimation: Estimation, place: int = 0) -> Balance:
     sample, arms, base = estimation.sample, estimation.two_arms, _row_weights(estimation)
     key = INSTRUMENT if sample.instruments else Key("treatment", estimation.parameters[place].treatment)
     measure = "Correlation" if arms is None else "Standardised difference"
-    nuisance = estimation.nuisances.get(key)
-    variable = nuisance.label if nuisance else sample.observed(key.role)[key.place].variable.name
+    nuisance, own = estimation.nuisances.get(key), sample.observed(key.role)[key.place].variable
+    variable = nuisance.label if nuisance else own.name
+    if arms is None and is_one_category(sample) and not sample.instruments:
+        variable = f"whether {own.source} is {own.level}"
     if not sample.controls:
         return Balance((), np.zeros(0), np.zeros(0), measure, variable)
     if arms is None:

@@ -47,7 +47,7 @@ class Condition:
         if binned.cuts:
             edges, held = (-math.inf, *binned.cuts, math.inf), np.flatnonzero(bins)
             ends = {"above": edges[held[0]], "at most": edges[held[-1] + 1]}
-            typed = {word: _as_typed(end, column) for word, end in ends.items()}
+            typed = {word: numbers.as_typed(end) for word, end in ends.items()}
             words = " and ".join(f"{word} {column.label(end)}" for word, end in typed.items() if math.isfinite(end))
             # A row at the cut-point must fall on the same side, whether it comes in single precision or as typed.
             above, at_most = (max(ends[word], typed[word]) for word in ends)
@@ -70,14 +70,6 @@ class Condition:
             return (column.values > self.above) & (column.values <= self.at_most)
         column = column.as_category()
         return np.isin(column.levels, self.levels)[column.values.astype(np.intp)] != self.negated
-
-
-def _as_typed(cut: float, column: Column) -> float:
-    """A cut-point without the digits that single precision adds, as when it holds 23.1 as 23.100000381469727."""
-    is_long = float(f"{cut:.14g}") != cut and not cut.is_integer()
-    with np.errstate(over="ignore"):
-        is_single = np.array_equal(column.values, column.values.astype(np.float32))
-    return float(str(np.float32(cut))) if is_long and is_single else cut
 
 
 @dataclass(frozen=True)
@@ -222,6 +214,10 @@ class Policy(Tabulated):
         verdict = "It beats" if self.better else "It is not shown to beat"
         rivals = "treating all or none" if len(self.arms) == 2 else "every single arm"
         return f"{self.rule} {verdict} {rivals}."
+
+    def summary(self) -> str:
+        """Write the rule and its verdict, and then the table of its groups, as plain text."""
+        return f"{self._sentences}\n\n{super().summary()}"
 
     def __repr__(self) -> str:
         return f"<Policy: {self._sentences}>"

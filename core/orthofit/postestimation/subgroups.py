@@ -8,6 +8,7 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.checks.modifiers import check_modifier
+from orthofit.data.column import Column
 from orthofit.data.inputs import Labels
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import NotEstimableError, SettingError, quoted
@@ -61,17 +62,20 @@ class EffectCurve(Varying):
     """The effect at each point of `grid`; `simultaneous()` gives the band."""
 
     grid: Floats
+    is_date: bool
+    """Whether the variable is a date. `grid` then counts days since 1970, and `names` has the dates."""
 
 
-def quantile_groups(name: str, values: Floats, count: int) -> Labels:
+def quantile_groups(column: Column, count: int) -> Labels:
     """Groups of about equal size; ties stay together, so there may be fewer."""
+    values = column.values
     cuts = np.unique(np.quantile(values, np.arange(1, count) / count, method="lower"))
     cuts = cuts[cuts < values.max()]
     figures = next((n for n in range(3, 17) if len({readable(cut, n) for cut in cuts}) == len(cuts)), 17)
-    ends = [readable(cut, figures) for cut in cuts]
+    ends = [column.label(cut) if column.kind == "date" else readable(cut, figures) for cut in cuts]
     levels = [f"{low} to {high}" for low, high in pairwise(ends)]
     levels = [f"up to {ends[0]}", *levels, f"over {ends[-1]}"] if ends else ["all"]
-    return Labels(name, np.searchsorted(cuts, values), tuple(levels))
+    return Labels(column.name, np.searchsorted(cuts, values), tuple(levels))
 
 
 def group_effects(estimation: Estimation, groups: Labels, place: int | None = None) -> GroupEffects:
@@ -113,8 +117,9 @@ def linear_effect(
     )
 
 
-def effect_curve(estimation: Estimation, name: str, values: Floats, place: int | None = None) -> EffectCurve:
+def effect_curve(estimation: Estimation, column: Column, place: int | None = None) -> EffectCurve:
     """A natural cubic spline with knots at quantiles, fitted to the middle 95% of the rows."""
+    name, values, is_date = column.name, column.values, column.kind == "date"
     check_modifier(estimation.sample, name, values)
     # More knots than would predict best, so that the band need not allow for smoothing bias.
     count = int(np.clip(min(1.8 * len(values) ** 0.2, len(values) / 40), 3, 14))
@@ -125,8 +130,9 @@ def effect_curve(estimation: Estimation, name: str, values: Floats, place: int |
     if len(places := places_reported(estimation, place)) > 1:
         place = _usual_point(estimation, places)
     projection = Projection(estimation, natural_spline(values, knots) * inside[:, None], place)
-    each = projection.at(tuple(readable(point) for point in grid), natural_spline(grid, knots))
-    return EffectCurve(**replace(each, at=grid).parts, **projection.described(name, _unit_steps(len(knots))), grid=grid)
+    points = tuple(column.label(round(point)) if is_date else readable(point) for point in grid)
+    each = replace(projection.at(points, natural_spline(grid, knots)), at=grid)
+    return EffectCurve(**each.parts, **projection.described(name, _unit_steps(len(knots))), grid=grid, is_date=is_date)
 
 
 def _usual_point(estimation: Estimation, places: list[int]) -> int:

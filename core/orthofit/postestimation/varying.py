@@ -105,7 +105,7 @@ def gate(fit: StudyFit, groups: Any, quantiles: int | None, place: int | None) -
         labels = Labels(column.name, column.values.astype(int), column.levels)
     else:
         column = _numeric(fit, groups, "groups")
-        labels = subgroups.quantile_groups(column.name, column.values, FollowUps(quantiles=quantiles).quantiles)
+        labels = subgroups.quantile_groups(column, FollowUps(quantiles=quantiles).quantiles)
     check_groups(fit, labels, place or 0)
     return _varying(fit, [column], lambda wider: subgroups.group_effects(wider, labels, place))
 
@@ -121,7 +121,7 @@ def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Answer[subgroups.Li
 def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Answer[subgroups.EffectCurve]:
     """The effect along one number."""
     column = _numeric(fit, by_name(fit, variable, False), "variable")
-    return _varying(fit, [column], lambda wider: subgroups.effect_curve(wider, column.name, column.values, place))
+    return _varying(fit, [column], lambda wider: subgroups.effect_curve(wider, column, place))
 
 
 def policy(

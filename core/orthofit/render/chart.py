@@ -127,7 +127,3 @@ class Chart:
     marks: tuple[Mark, ...]
     _: KW_ONLY
     aspect: float | None = None
-
-    @property
-    def row_level(self) -> bool:
-        return any(mark.row_level for mark in self.marks)

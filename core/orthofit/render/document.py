@@ -41,7 +41,3 @@ class Document:
     title: str
     blocks: tuple[Block, ...]
     subtitle: str = ""
-
-    @property
-    def row_level(self) -> bool:
-        return any(isinstance(block, Chart) and block.row_level for block in self.blocks)

@@ -95,6 +95,9 @@ class Tabulated:
         rows = [[cell if isinstance(cell, str) else cell.value for cell in row] for row in table.rows]
         return pd.DataFrame(rows, columns=names).set_index(names[0])
 
+    def __str__(self) -> str:
+        return self.summary()
+
     def __repr__(self) -> str:
         return self.summary()
 

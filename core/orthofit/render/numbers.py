@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 DECIMALS = 4
 _MOST_DECIMALS = 8
 _LARGE = 1e5
@@ -66,11 +68,6 @@ def fixed(value: float, decimals: int | None = DECIMALS) -> Number:
     return Number(float(value), _written(value, decimals, grouping))
 
 
-def number(value: float) -> Number:
-    """A value on its own: four decimals, or as many as its units need."""
-    return fixed(value, decimals_for([value]))
-
-
 def aligned(*values: float) -> tuple[Number, ...]:
     """An estimate, its standard error and any others in the same units, to the same decimals."""
     decimals = decimals_for(values)
@@ -124,6 +121,12 @@ def readable(value: float, figures: int = 3) -> str:
     if not -6 < power < 12:
         return typeset(scientific)
     return typeset(_written(value, max(0, figures - 1 - power), ","))
+
+
+def as_typed(value: float) -> float:
+    """A value without the digits that single precision adds, as when it holds 23.1 as 23.100000381469727."""
+    is_long = float(f"{value:.14g}") != value and not float(value).is_integer()
+    return float(str(np.float32(value))) if is_long and float(np.float32(value)) == value else value
 
 
 def exact(value: float) -> str:

@@ -24,7 +24,6 @@ class Dots:
     alpha: float = 1.0
     hollow: bool = False
     tooltips: tuple[str, ...] = ()
-    rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +104,7 @@ def _dots(mark: Points, x: Scale, y: Scale) -> Dots:
     xy = np.column_stack([x.unit(mark.x), y.unit(mark.y)])
     kept = np.flatnonzero(inside(xy))
     tooltips = tuple(mark.tooltips[i] for i in kept) if mark.tooltips else ()
-    rows = tuple(mark.rows[i] for i in kept) if mark.rows else ()
-    return Dots(xy[kept], mark.role, mark.radius, mark.alpha, mark.hollow, tooltips, rows)
+    return Dots(xy[kept], mark.role, mark.radius, mark.alpha, mark.hollow, tooltips)
 
 
 def _intervals(mark: Intervals, x: Scale, y: Scale, size: Floats) -> Iterator[Shape]:

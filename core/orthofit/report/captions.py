@@ -10,7 +10,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.inference.effects import Parameter
 from orthofit.inference.estimates import Caption, Estimates, EstimatesByLabel
 from orthofit.report.estimate import effect_axis
-from orthofit.report.phrases import capitalised
+from orthofit.report.phrases import capitalised, wald_text
 from orthofit.report.presentation import presentation
 
 
@@ -23,13 +23,17 @@ def captioned_family(fit: Estimation, key: str) -> Estimates:
 
 def by_label(fit: Estimation, fits: Mapping[str, Estimates], title: str, heading: str) -> EstimatesByLabel:
     """Caption other fits of the same question. One with a value at each point of this fit's curve is a curve too."""
-    captioned, axis = {}, effect_axis(fit)
+    captioned, axis, notes = {}, effect_axis(fit), []
     for label, found in fits.items():
         at = _places(fit.parameters) if len(found.names) == len(fit.names) else None
         axis = _axis(fit, found)
         caption = Caption(label, "Treatment" if at is None else presentation(fit).axis, axis)
+        if not found.interval.tests_each and len(found.names) > 1:
+            notes.append(
+                f"{label} gives means, not effects. Test that its curve is flat: {wald_text(found.joint_test())}."
+            )
         captioned[label] = replace(found, caption=caption, at=at)
-    return EstimatesByLabel(captioned, Caption(f"{title}: {fit.sample.outcome.title}", heading, axis))
+    return EstimatesByLabel(captioned, Caption(f"{title}: {fit.sample.outcome.title}", heading, axis, tuple(notes)))
 
 
 def _axis(fit: Estimation, found: Estimates) -> str:

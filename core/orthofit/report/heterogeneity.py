@@ -71,6 +71,8 @@ def captioned(estimation: Estimation, found: V) -> V:
     if found.added_controls:
         notes.append(f"Also adjusted for {quoted(found.added_controls)}.")
     words = Caption(title, heading, axis, tuple(notes), tuple(rules))
+    if isinstance(found, EffectCurve) and found.is_date:
+        words = replace(words, across=f"{found.variable} (days since 1970)")
     if isinstance(found, GroupEffects):
         legend = tuple(f"{found.variable} is {group}" for group in found.groups)
         words = replace(words, across=presentation(estimation).axis, series=legend)
@@ -89,11 +91,11 @@ def linear_exhibit(estimation: Estimation, found: LinearEffect) -> Exhibit:
 
 
 def curve_exhibit(estimation: Estimation, found: EffectCurve) -> Exhibit:
-    ends = [numbers.readable(value) for value in (found.theta[0], found.grid[0], found.theta[-1], found.grid[-1])]
+    (first, last), (start, *_, end) = map(numbers.readable, found.theta[[0, -1]]), found.names
     subject = ("The ratio" if found.null else "The effect") + for_which(
         estimation, estimation.names.index(found.treatment)
     )
-    course = f"{subject} goes from {ends[0]} where {found.variable} is {ends[1]} to {ends[2]} where it is {ends[3]}."
+    course = f"{subject} goes from {first} where {found.variable} is {start} to {last} where it is {end}."
     chart = replace(captioned(estimation, found).chart, title=f"The effect along {found.variable}", description=course)
     return Exhibit("Effect curve", f"{course} {_verdict(found)}", (chart,))
 

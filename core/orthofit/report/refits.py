@@ -10,6 +10,7 @@ from orthofit.postestimation.placebo import PLACEBO_DRAWS, shuffle_of
 from orthofit.report.estimate import effect_axis
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import counted
+from orthofit.report.presentation import presentation
 
 
 def stability_exhibit(estimation: Estimation, refits: dict[str, Estimates], place: int = 0) -> Exhibit:
@@ -30,7 +31,13 @@ def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], place: 
     name = sample.listed("instrument" if sample.instruments else "treatment")
     shuffled = f"the start date of {name}" if sample.design == "policy" else name
     axis = f"Effect of shuffled {name} on {sample.outcome.name}"
+    subject = estimation.names[place]
+    if sample.instruments:
+        parameter = estimation.parameters[place]
+        subject = sample.instruments[parameter.treatment].name
+        subject += f", {presentation(estimation).axis.lower()} {parameter.title}" if estimation.is_curve else ""
     if not estimation.estimates.interval.tests_each:
+        subject = "the rise over the doses"
         draws, place = {label: _rise(curve) for label, curve in draws.items()}, 0
         axis = f"Change in {sample.outcome.name} from the lowest to the highest shuffled dose of {name}"
     entries = labelled_entries(draws, place)
@@ -51,7 +58,7 @@ def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], place: 
         )
     if len(draws) < PLACEBO_DRAWS:
         sentences.append(f"{PLACEBO_DRAWS - len(draws)} of the {PLACEBO_DRAWS} shuffles could not be estimated.")
-    table = interval_table(f"Placebo estimates for {entries[0].estimates.names[place]}", "Draw", entries)
+    table = interval_table(f"Placebo estimates for {subject}", "Draw", entries)
     return Exhibit("Placebo", " ".join(sentences), (forest("Placebo treatment", axis, entries),), (table,))
 
 
@@ -62,4 +69,4 @@ def _rise(curve: Estimates) -> Estimates:
     step = np.diff(np.eye(len(curve.theta))[[0, -1]], axis=0)
     theta, vcov = step @ curve.theta, step @ curve.vcov @ step.T
     freedom = None if curve.freedom is None else np.abs(step) @ curve.freedom / 2
-    return Estimates(("the rise over the doses",), theta, vcov, curve.level, freedom=freedom)
+    return Estimates(("rise",), theta, vcov, curve.level, freedom=freedom)

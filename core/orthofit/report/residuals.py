@@ -125,7 +125,7 @@ def residuals_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:
 def _as_given(variable: Variable, values: Floats, row: int) -> Cell:
     if variable.level is not None and variable.name == variable.source:
         return variable.level if values[row] == values.max() else str(variable.reference)
-    return numbers.Number(values[row], f"{values[row]:,.12g}")
+    return numbers.Number(values[row], f"{numbers.as_typed(values[row]):,.12g}")
 
 
 def influence_exhibit(estimation: Estimation, place: int = 0) -> Exhibit:

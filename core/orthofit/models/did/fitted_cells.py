@@ -70,6 +70,7 @@ class FittedCells:
                     add(cell, rows, -count[rows] / (len(own) + 1))
         if self.slopes and len(self.slopes.places):
             moves = sum(size * self.fit(cell).imbalance for cell, size in coefficients.items())
+            # These jackknifed terms do not quite sum to zero, so they also move the estimate a little, under any vcov.
             treated -= dots(self.slopes.influence, np.atleast_2d(moves))[:, 0]
         ones = np.broadcast_to(1.0, (sample.n, 1))
         if plain or sample.clusters is None or adoption.independent(np.flatnonzero(count * w)) > 1:

@@ -149,5 +149,5 @@ async def test_the_page_shows_the_rule_and_the_bounds_of_a_ratio(frame):
     for tab in app.store.result.tabs():
         await app.tab(tab)
     assert "visit where x1 is above 45" in app.store.result.parts["policy"].reading
-    assert "bring the estimate for letter vs control to 1.00" in app.store.result.parts["sensitivity"].reading
-    assert app.store.result.answer.robustness == app.store.result.parts["sensitivity"].reading
+    assert "bring the estimate to 1.00" in app.store.result.parts["sensitivity"].reading
+    assert app.store.result.answer.robustness.startswith("For letter vs control, a hidden confounder")

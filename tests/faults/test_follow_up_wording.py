@@ -55,7 +55,7 @@ def test_the_legend_of_subgroups_curves_names_the_column(rows):
 def test_sentences_about_one_of_several_estimates_name_it(rows, treatment, which):
     focus = {"focus": "other"} if which else {}
     text = describe(estimate(rows, "y", treatment, ["x"], learner="ols", repeats=1, subgroups="city", **focus))
-    assert f"to bring the estimate{which} to 0" in text
+    assert ("For other, a hidden confounder" if which else "\nA hidden confounder") in text
     assert f"That fit's overall estimate{which} is" in text
 
 

@@ -35,7 +35,8 @@ def placebo_exhibit(estimation: Estimation, draws: dict[str, Estimates], place: 
     if sample.instruments:
         parameter = estimation.parameters[place]
         subject = sample.instruments[parameter.treatment].name
-        subject += f", {presentation(estimation).axis.lower()} {parameter.title}" if estimation.is_curve else ""
+        if estimation.is_curve:
+            subject += f" ({presentation(estimation).axis.lower()}: {parameter.title})"
     if not estimation.estimates.interval.tests_each:
         subject = "the rise over the doses"
         draws, place = {label: _rise(curve) for label, curve in draws.items()}, 0

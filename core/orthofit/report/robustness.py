@@ -13,7 +13,6 @@ from orthofit.render.notebook import as_table
 from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.phrases import level_text
-from orthofit.report.prose import for_which
 
 OPTIONS = ("cf_y", "cf_d", "rho", "null", "benchmarks")
 """The options that ask for the bounds."""
@@ -34,11 +33,12 @@ def stated_bounds(fit: StudyFit) -> Sensitivity | None:
 def stated_robustness(fit: StudyFit) -> str:
     """The sentence on the robustness of the estimate in focus. It is empty if `stated_bounds` gives no bounds."""
     bounds = stated_bounds(fit)
-    return robustness_text(bounds, for_which(fit, fit.focus)) if bounds else ""
+    return robustness_text(bounds, named=len(fit.names) > 1) if bounds else ""
 
 
-def robustness_text(found: Sensitivity, which: str = "") -> str:
-    """The robustness values as a sentence. `which` names the estimate, if there are several."""
+def robustness_text(found: Sensitivity, named: bool = False) -> str:
+    """The robustness values as a sentence. If `named`, it says which of several estimates it is about."""
+    opening = f"For {found.treatment}, a" if named else "A"
     level = level_text(found.level)
     to_interval = (
         f"{found.rv_interval:.1%} would bring the {level} interval there"
@@ -46,15 +46,15 @@ def robustness_text(found: Sensitivity, which: str = "") -> str:
         else f"the {level} interval already includes that"
     )
     return (
-        f"A hidden confounder would have to account for {found.rv:.1%} of both {found.explained} and "
-        f"{found.confounded} to bring the estimate{which} to {numbers.readable(found.null)}; {to_interval}."
+        f"{opening} hidden confounder would have to account for {found.rv:.1%} of both {found.explained} and "
+        f"{found.confounded} to bring the estimate to {numbers.readable(found.null)}; {to_interval}."
     )
 
 
 def sensitivity_exhibit(fit: StudyFit, place: int, benchmarks: Sequence[Benchmark]) -> Exhibit:
     bias = bias_model(fit, place)
     found = bias.bounds(fit.spec.follow_ups)
-    tables, reading = [as_table(found)], robustness_text(found, for_which(fit, place))
+    tables, reading = [as_table(found)], robustness_text(found, named=len(fit.names) > 1)
     if benchmarks:
         tables.append(_benchmark_table(bias, found, benchmarks))
         reading = " ".join([reading, *_benchmark_sentences(bias, found, benchmarks)])

@@ -389,3 +389,18 @@ def test_kept_runs_show_what_differs_outlast_a_reload_and_reopen(page):
     opened(page, "kept.csv", study_csv())
     estimate(page)
     assert_shows(page, FRAME)
+
+
+def test_subgroups_of_a_curve_narrow_to_one_point_and_widen_again(page):
+    after_work(page, lambda: follow(page, "example=experience"))
+    field(page, "Learner").select_option("Least squares")
+    estimate(page)
+    button(page, "Who is affected most").click()
+    field(page, "Subgroups by").select_option("female")
+    card = page.locator(".card-subgroups")
+    expect(text(page, "Scroll the table for all 42 rows")).to_have_count(1)
+    expect(field(page, "Quantile groups")).to_have_count(0)
+    field(page, "Estimate in focus").select_option("exper = 20")
+    expect(card.locator("tbody tr")).to_have_count(2)
+    field(page, "Estimate in focus").select_option("The whole curve")
+    expect(card.locator("tbody tr")).to_have_count(42)

@@ -72,7 +72,7 @@ def _places_of(name: str, option: Option, design: str) -> list[str]:
         return [part_of(name)]
     if sections := [f"section {key}" for key, section in all_sections().items() if name in section.options]:
         return sections
-    if name in options_of(Inference):
+    if name in options_of(Inference) and not option.advanced:
         return ["inference"]
     if option.advanced or name in options_of(FollowUps):
         return ["tuning"]

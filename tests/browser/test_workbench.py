@@ -92,7 +92,7 @@ def test_cheap_changes_apply_at_once_and_downloads_describe_the_stale_result(fit
 
 def test_cancel_a_crash_and_bad_input_lose_nothing(fitted, axe):
     before = shown_estimates(fitted)
-    field(fitted, "Repeats").fill("3000")
+    field(fitted, "Repeats").fill("1000")
     button(fitted, "Estimate").click()
     expect(fitted.locator(".so-far")).to_contain_text("Provisional")
     expect(fitted.get_by_role("progressbar", name="Progress")).to_be_visible()

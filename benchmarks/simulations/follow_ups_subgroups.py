@@ -5,7 +5,7 @@ import pandas as pd
 from draws import covers, expit
 from scipy.stats import norm
 
-from orthofit import DoubleML, DoubleMLDose, DoubleMLIRM, DoubleMLQuantile
+from orthofit import DoubleML, DoubleMLDose, DoubleMLIRM, DoubleMLQuantile, estimate
 
 LEVELS = np.array([0.25, 0.5, 0.75])
 
@@ -124,6 +124,67 @@ def response_by_kind_of_unit(rng, units=150, periods=20):
     return covers(result.gate(kind.ravel()), truth)
 
 
+def panel(rng, count, periods):
+    """A panel with a level for each unit, a control, and a group that is drawn afresh in each row."""
+    unit, time = np.divmod(np.arange(count * periods), periods)
+    level, x, g = rng.normal(size=count)[unit], rng.normal(size=len(unit)), rng.integers(2, size=len(unit))
+    return pd.DataFrame({"unit": unit, "time": time, "level": level, "x": x, "g": g})
+
+
+def with_outcome(rng, rows):
+    """The treatment does nothing in group 0, and adds 2 to an outcome near 10 in group 1."""
+    return rows.assign(y=10 + rows.level + rows.x + 2 * rows.g * rows.d + rng.normal(size=len(rows)))
+
+
+def panel_subgroups(rows, **options):
+    return estimate(rows, "y", "d", ["x", "g"], unit="unit", time="time", learner="ols", **options).gate("g")
+
+
+def short_panel_subgroups(rng):
+    """Average effects and ratios in two groups of rows, for 600 units in three periods."""
+    rows = panel(rng, 600, 3)
+    rows = with_outcome(rng, rows.assign(d=(rng.random(len(rows)) < expit(0.7 * rows.level)) * 1))
+    differences, ratios = panel_subgroups(rows, estimand="ate"), panel_subgroups(rows, scale="ratio")
+    return np.append(covers(differences, [0, 2]), covers(ratios, [1, 1.2]))
+
+
+def subgroups_within_pairs(rng):
+    """A trial of 500 matched pairs, whose two members may be in different groups: assignment, and compliers."""
+    rows = panel(rng, 500, 2)
+    rows["offer"] = (rows.time + rng.integers(2, size=500)[rows.unit]) % 2
+    rows = with_outcome(rng, rows.assign(d=rows.offer * (rng.random(len(rows)) < 0.7)))
+    design = {"randomised": True, "blocks": "unit"}
+    offered, compliers = (
+        estimate(rows, "y", "offer", **design),
+        estimate(rows, "y", "d", instrument="offer", model="late", **design),
+    )
+    return np.append(covers(offered.gate("g"), [0, 1.4]), covers(compliers.gate("g"), [0, 2]))
+
+
+def rules_within_blocks(rng):
+    """A rule's gains in 1,000 matched pairs and in 1,000 units of three periods, where treating costs 1."""
+    pairs, units = panel(rng, 1000, 2), panel(rng, 1000, 3)
+    pairs["d"] = (pairs.time + rng.integers(2, size=1000)[pairs.unit]) % 2
+    units["d"] = (rng.random(len(units)) < expit(0.7 * units.level)) * 1
+    trial = estimate(with_outcome(rng, pairs), "y", "d", randomised=True, blocks="unit")
+    study = estimate(with_outcome(rng, units), "y", "d", ["x", "g"], unit="unit", time="time", learner="ols")
+    return np.concatenate([covers(each.policy(["g"], cost=1).gains, [0.5, 0.5, 0]) for each in (trial, study)])
+
+
+def dose_subgroups_in_a_panel(rng):
+    """Two groups' slopes, where the units' levels and a control predict the dose, for 150 units in 12 periods."""
+    rows = panel(rng, 150, 12)
+    rows = with_outcome(rng, rows.assign(d=0.7 * rows.level + 0.5 * rows.x + rng.normal(size=len(rows))))
+    return covers(panel_subgroups(rows, model="dose", doses=[0, 1]), [0, 2])
+
+
+def response_by_state_in_a_short_panel(rng):
+    """Responses over two horizons in two states, for 2,000 units in six periods."""
+    rows = panel(rng, 2000, 6)
+    rows = with_outcome(rng, rows.assign(d=0.7 * rows.level + rng.normal(size=len(rows))))
+    return covers(panel_subgroups(rows, horizons=1, control_lags=1), [0, 0, 2, 0])
+
+
 DESIGNS = (
     arm_subgroups,
     risk_ratio_subgroups,
@@ -134,4 +195,9 @@ DESIGNS = (
     quantile_lines,
     response_by_state,
     response_by_kind_of_unit,
+    short_panel_subgroups,
+    subgroups_within_pairs,
+    rules_within_blocks,
+    dose_subgroups_in_a_panel,
+    response_by_state_in_a_short_panel,
 )

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 
 from design_cases import cases
 from orthofit import DoubleMLIRM, DoubleMLLATE, NotEstimableError, SettingError
@@ -151,7 +152,9 @@ def test_chances_are_never_learned_and_subgroups_work():
     np.testing.assert_allclose(fit_of(found).two_arms.propensity, rows.groupby("site").d.transform("mean"))
     assert fit_of(found).effects[0].scores[0].response.mean() == pytest.approx(found.theta)
     groups = found.gate(rows.x > 0)
-    assert np.average(groups.theta, weights=groups.counts) == pytest.approx(found.theta)
+    linear = smf.ols("y ~ C(site) + x + C(high) + C(high):d", rows.assign(high=rows.x > 0)).fit().params[-2:]
+    assert (np.abs(groups.theta - linear) < groups.se / 2).all()
+    assert np.average(groups.theta, weights=groups.counts) == pytest.approx(found.theta, abs=found.se / 10)
     # The control explains four fifths of the variance within blocks.
     narrower = complete(exhibit(fit_of(found), "precision")).tables[0].rows[0][-1].value
     assert narrower == pytest.approx(1 - np.sqrt(1 / 5), abs=0.06)

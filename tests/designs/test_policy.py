@@ -73,11 +73,12 @@ def test_a_planted_rule_is_found_and_valued_on_whole_clusters_that_did_not_choos
 
 
 def test_the_judging_rows_have_no_say_in_the_rule(frame, fit):
-    (scores,), costs = complete(effect_scores(fit_of(fit))), {"0": 0.0, "1": 0.0}
+    gains, costs = complete(effect_scores(fit_of(fit))), {"0": 0.0, "1": 0.0}
     columns = [named_column(fit_of(fit), "age"), named_column(fit_of(fit), "region")]
-    rule = learn_policy(fit_of(fit), [scores], columns, FollowUps(), costs)
+    rule = learn_policy(fit_of(fit), gains, columns, FollowUps(), costs)
+    (scores,) = gains.scores
     reversed_there = replace(scores, response=scores.response * np.where(rule.judging, -9, 1))
-    other = learn_policy(fit_of(fit), [reversed_there], columns, FollowUps(), costs)
+    other = learn_policy(fit_of(fit), gains._replace(scores=[reversed_there]), columns, FollowUps(), costs)
     assert other.rule == rule.rule and rule.better and not other.better
 
 

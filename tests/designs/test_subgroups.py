@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 from follow_up_study import PAGE, SOURCES, measured, recorded, table
 from follow_ups_subgroups import DESIGNS
+from scipy.signal import lfilter
 
 from orthofit import NotEstimableError, estimate
 
@@ -79,6 +80,48 @@ def test_groups_that_could_not_give_an_honest_interval_are_refused():
         estimate(apart, "y", "dose", "g", model="dose", learner="ols").gate("g")
     with pytest.raises(NotEstimableError, match="compare subgroups instead"):
         estimate(ROWS.assign(y=(2 * ROWS.y).round()), "y", "d", model="quantile", learner="logit").blp("x")
+
+
+def test_in_a_trial_a_subgroup_is_its_difference_in_means_however_unlike_the_groups_are():
+    rows = ROWS.assign(y=ROWS.y + 4 * ROWS.g, d=(RNG.random(N) < 0.3) * 1)
+    found = estimate(rows, "y", "d", randomised=True).gate("g")
+    alone = [sm.OLS(own.y, sm.add_constant(own.d)).fit(cov_type="HC3") for _, own in rows.groupby("g")]
+    np.testing.assert_allclose(found.theta, [each.params["d"] for each in alone])
+    np.testing.assert_allclose(found.se, [each.bse["d"] for each in alone], rtol=0.02)
+
+
+def test_a_series_does_not_seem_to_respond_differently_in_groups_drawn_at_random():
+    def p_value(rng):
+        shock, noise = rng.normal(size=(2, 300))
+        rows = {"y": lfilter([1], [1, -0.7], shock + rng.normal(size=300)), "d": shock, "t": range(300), "x": noise}
+        result = estimate(rows, "y", "d", "x", time="t", model="lp", learner="ols")
+        assert len(result.gate(np.zeros(300)).groups) == 1
+        return result.gate("x", quantiles=4).constant_effect.p_value
+
+    assert sum(p_value(np.random.default_rng(seed)) < 0.05 for seed in range(12)) <= 2
+
+
+def test_a_panels_responses_have_one_standard_error_in_any_order_of_rows():
+    rows = ROWS.assign(unit=np.arange(N) // 10, t=np.arange(N) % 10)
+    first, second = (
+        estimate(each, "y", "dose", unit="unit", time="t", horizons=1, model="lp", learner="ols", repeats=1)
+        for each in (rows, rows.sample(frac=1, random_state=2))
+    )
+    np.testing.assert_allclose(first.se, second.se, rtol=1e-6)
+
+
+def test_a_quantiles_curve_is_found_where_the_outcomes_spread_grows_a_hundredfold():
+    rng = np.random.default_rng(1)
+    income, d = rng.lognormal(3, 0.8, 6000), rng.integers(2, size=6000)
+    rows = {"y": income**1.5 * rng.standard_t(2, 6000) / 50 + d * income / 5, "d": d, "income": income}
+    curve = estimate(rows, "y", "d", randomised=True, learner="logit", quantile_levels=[0.5]).effect_curve("income")
+    assert (np.abs(curve.theta - curve.grid / 5) < 4 * curve.se).all()
+
+
+def test_a_rare_level_that_stops_a_line_is_named():
+    rows = ROWS.assign(kind=np.where(np.isin(np.arange(N), [0, 1, 4]), "rare", "usual"))
+    with pytest.raises(NotEstimableError, match=r"'kind'.* 'rare'"):
+        estimate(rows, "y", "dose", "x", doses=[0, 1], learner="ols").blp("kind")
 
 
 @pytest.mark.parametrize("design", DESIGNS)

@@ -60,7 +60,8 @@ def _check_each_group(estimation: Estimation, groups: Labels, treatment: int) ->
     def total(values: np.ndarray) -> Floats:
         return totals(groups.codes, values, count)
 
-    require(total(counted) >= LEAST_IN_ARM, f"there are fewer than {LEAST_IN_ARM} rows")
+    rows = "rows" if sample.row_weights.all() else "rows with a weight above zero"
+    require(total(counted) >= LEAST_IN_ARM, f"there are fewer than {LEAST_IN_ARM} {rows}")
     for _, _, variable, values in (sample.observed("treatment")[treatment], *sample.observed("instrument")):
         if variable.level is not None:
             given = total(counted & (values == values.max()))

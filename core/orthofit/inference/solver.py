@@ -1,7 +1,7 @@
 """One solver for every score: those linear in the effect, and the linear form of those that are not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from orthofit.arrays import Floats
 from orthofit.errors import NotEstimableError
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.jackknife import adjusted_loadings
-from orthofit.numerics.averages import mean
+from orthofit.numerics.averages import column_totals, mean
 from orthofit.numerics.distributions import boundary
 from orthofit.numerics.products import dots
 
-_MOST_STEPS, _SETTLED = 100, 1e-9
+_MOST_STEPS = 100
+_SETTLED = 1e-5
+"""Newton's method squares the error, so the step after one this small is lost in rounding."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Score:
     """How far each row's response moves with its outcome, unless that is one for one."""
     freedom: float | None = None
     """The degrees of freedom of its variance, if that comes from a model of the noise and not from the rows alone."""
+    earlier: tuple["EarlierStep", ...] = ()
+    """Regressions that were fitted on the same rows to make the response, whose noise the estimate inherits."""
 
     def interacted(self, basis: Floats) -> "Score":
         """The score of an effect that is linear in the basis, for each treatment in turn."""
@@ -34,7 +38,7 @@ class Score:
         def spread(columns: Floats) -> Floats:
             return (columns[:, :, None] * basis[:, None, :]).reshape(len(basis), -1)
 
-        return Score(spread(self.instrument), spread(self.regressor), self.response, self.outcome_weights)
+        return replace(self, instrument=spread(self.instrument), regressor=spread(self.regressor), freedom=None)
 
     def on_outcome(self, loadings: Floats) -> Floats:
         """Loadings on the response, as loadings on the outcome."""
@@ -58,7 +62,8 @@ class Solution:
     @property
     def influence(self) -> Floats:
         """Rows × coefficients; to first order, the columns sum to the error of the estimate."""
-        return self.loadings * self.errors[:, None]
+        own = self.loadings * self.errors[:, None]
+        return sum((step.fit.influence @ step.slopes(self.loadings) for step in self.score.earlier), own)
 
     def loadings_for(self, covariance: Covariance) -> Floats:
         """The loadings, which the jackknife scales up by each unit's leverage."""
@@ -71,10 +76,31 @@ class Solution:
 
     def contributions(self, covariance: Covariance) -> Floats:
         """The influence or, for the jackknife, terms whose sum over a unit is θ less the estimate without it."""
-        return self.loadings_for(covariance) * self.errors[:, None]
+        loadings, errors, inherited = self.loadings_for(covariance), self.errors, []
+        for step in self.score.earlier:
+            shifts, units = step.fit.contributions(covariance), covariance.clusters
+            inherited.append(shifts @ step.slopes(self.loadings))
+            if covariance.kind == "jackknife":
+                # A unit's own errors are those that the regression without it would leave.
+                own = shifts if units is None else column_totals(units, shifts)[units]
+                errors = errors - (step.moves * own).sum(axis=1)
+        return sum(inherited, loadings * errors[:, None])
 
     def vcov(self, covariance: Covariance) -> Floats:
         return covariance.of(self.contributions(covariance), len(self.theta))
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierStep:
+    """A regression that a score's response depends on."""
+
+    fit: Solution
+    moves: Floats
+    """Rows × the regression's coefficients: how far each row's response moves with each of them."""
+
+    def slopes(self, loadings: Floats) -> Floats:
+        """How far each estimate with these loadings moves with each of the regression's coefficients."""
+        return self.moves.T @ loadings
 
 
 def solve(score: Score, weights: Floats | None = None) -> Solution:

@@ -12,7 +12,7 @@ from orthofit.crossfit.nuisances import OUTCOME, TREATMENT, Key, Nuisance, Nuisa
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import with_offsets
-from orthofit.inference.solver import Score
+from orthofit.inference.effects import Effects
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.learners.split import Split, no_split
 from orthofit.learners.trees.causal import CausalForest
@@ -99,11 +99,11 @@ class EffectLearning:
         within = self.sample.within
         return within(self.sample.y - self.known[OUTCOME]), within(self.d - self.known[TREATMENT])
 
-    def doubly_robust_score(self) -> Score:
-        """The score of the average effect, once the propensity and both arms' outcomes are known."""
+    def doubly_robust(self) -> Effects:
+        """The scores of the average effect, once the propensity and both arms' outcomes are known."""
         model, sample = self.weighting, self.sample
         fitted = model.with_fixed_effects(sample, self.known) if sample.fixed_effects else self.known
-        return model.effects(sample, fitted).scores[0]
+        return model.effects(sample, fitted)
 
     def regress(
         self, target: Floats, learner: LearnerSpec, among: Mask | None = None, probability: bool = False
@@ -176,7 +176,7 @@ def r_learner(job: EffectLearning) -> Work[Floats]:
 
 def dr_learner(job: EffectLearning) -> Work[Floats]:
     yield from job.learn_for_score()
-    return (yield from job.regress(job.doubly_robust_score().response, job.final))
+    return (yield from job.regress(job.doubly_robust().scores[0].response, job.final))
 
 
 def causal_forest(job: EffectLearning) -> Work[Floats]:

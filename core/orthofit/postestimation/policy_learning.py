@@ -14,11 +14,14 @@ from orthofit.errors import NotEstimableError
 from orthofit.inference.covariance import Covariance
 from orthofit.inference.estimates import Caption, Estimates, side_by_side
 from orthofit.inference.parameters import Parameters
-from orthofit.inference.solver import Score, solve
+from orthofit.inference.solver import EarlierStep, Score, Solution, solve
 from orthofit.models.arms.levels import arms_of
+from orthofit.models.arms.varying import ArmRegression, small_levels
 from orthofit.numerics.averages import mean
 from orthofit.postestimation.policy import NOT_ANALYSED, Condition, Group, Policy, arm_text, decisions
+from orthofit.postestimation.policy_scores import RowGains
 from orthofit.postestimation.policy_tree import Binned, Leaf, best_tree
+from orthofit.sampling.groups import Clustering
 from orthofit.spec.settings import FollowUps
 
 LEAST_IN_LEAF = 20
@@ -27,29 +30,32 @@ LEAST_CLUSTERS = 5
 _SPLIT_PRICE = 0.5
 """What a split below the first must add to the total gain, in standard errors of that total. Noise seldom adds more."""
 
+_BLOCKS_TO_HALVE = 20
+
 _HALVING_STREAM = 2
 """Keeps the halves' random numbers apart from those of the folds and the placebo."""
 
 
 def learn_policy(
     estimation: Estimation,
-    scores: Sequence[Score],
+    found: RowGains,
     columns: Sequence[Column],
     options: FollowUps,
     costs: Mapping[str, float],
 ) -> Policy:
     """Choose the rule on one half of the rows, and judge it on the other. Arm 0 is the reference, and gains nothing."""
     sample, arms, weights = estimation.sample, tuple(costs), estimation.sample.row_weights
-    effects = np.array([np.zeros(sample.n), *(each.response for each in scores)])
-    gains = (-effects if options.lower_is_better else effects) - np.array([*costs.values()])[:, None]
+    sign, prices = -1 if options.lower_is_better else 1, np.array([*costs.values()])[:, None]
+    gains = sign * np.array([np.zeros(sample.n), *(each.response for each in found.scores)]) - prices
     choosing, judging = _halves(estimation)
     binned = [Binned.of(each, weights > 0) for each in columns]
     leaves = _chosen_leaves(binned, choosing, gains, weights, options.policy_depth)
     inside = [_rows_in(leaf, binned) for leaf in leaves]
+    chooser, judge = (_Half.of(estimation, half, gains, found, inside, sign) for half in (choosing, judging))
     # Leaves × arms: the mean gains, as the choosing rows saw them.
-    promise = np.array([[mean(each[own & choosing], weights[own & choosing]) for each in gains] for own in inside])
+    promise = np.array([[mean(each, weights[choosing] * own[choosing]) for each in chooser.gains] for own in inside])
 
-    judge, groups, curve = _Judge.of(estimation, judging, gains, scores), [], []
+    groups, curve = [], []
     chosen, treated_so_far = np.zeros(sample.n, np.intp), np.zeros(sample.n, np.intp)
     for place in np.argsort(-promise[:, 1:].max(axis=1), kind="stable").tolist():
         rows, arm, treatment = inside[place], int(promise[place].argmax()), 1 + int(promise[place, 1:].argmax())
@@ -84,6 +90,10 @@ def learn_policy(
 def _halves(estimation: Estimation) -> tuple[Mask, Mask]:
     """The rows that choose and those that judge. They share no cluster; in a time series, the earlier ones choose."""
     sample, rng = estimation.sample, np.random.default_rng([estimation.spec.crossfit.seed, 0, _HALVING_STREAM])
+    small = None if sample.clusters is not None else small_levels(sample)
+    if small and small.codes.max() + 1 >= _BLOCKS_TO_HALVE:
+        # The rows of a small block share its level, so the judges would not be new to the rule if they were parted.
+        sample = sample.clustered_by(Clustering.of(small.name, small.codes))
     halves = sample.sampling.halves(arms_of(sample)[0], rng, in_time_order=estimation.covariance.kind == "newey_west")
     choosing, judging = (half & (sample.row_weights > 0) for half in halves)
     if not (_enough(estimation, choosing) and _enough(estimation, judging)):
@@ -119,23 +129,33 @@ def _rows_in(leaf: Leaf, binned: list[Binned]) -> Mask:
 
 
 @dataclass(frozen=True, eq=False)
-class _Judge:
-    """The judging rows, with the analysis's kind of standard error."""
+class _Half:
+    """The choosing or the judging rows, with the analysis's kind of standard error."""
 
     rows: Mask
     gains: Floats
-    """Arms × judging rows."""
+    """Arms × these rows."""
     outcome_weights: Floats
     """How far each of those gains moves with its row's outcome."""
     weights: Floats | None
     covariance: Covariance
     level: float
+    correction: tuple[Solution, Floats] | None
+    """With fixed effects: the regression that keeps the leaves' gains apart, and how each gain moves with it."""
 
     @classmethod
-    def of(cls, estimation: Estimation, rows: Mask, gains: Floats, scores: Sequence[Score]) -> "_Judge":
-        spec, own = estimation.spec, replace(estimation.sample, x=estimation.sample.x[:, :0]).dropping(~rows)
-        moves = np.array([np.zeros(len(rows)), *(each.outcome_weights for each in scores)])
-        return cls(rows, gains[:, rows], moves[:, rows], own.weights, spec.covariance(own), spec.inference.level)
+    def of(
+        cls, estimation: Estimation, rows: Mask, gains: Floats, found: RowGains, leaves: list[Mask], sign: int
+    ) -> "_Half":
+        spec, sample, gains, correction = estimation.spec, estimation.sample, gains[:, rows], None
+        if sample.fixed_effects:
+            regression = ArmRegression(sample, np.array(leaves, float).T, rows)
+            by_arm = [sign * regression.moves(score, arm, 0) for arm, score in enumerate(found.scores, 1)]
+            correction = fit, moves = regression.fit(found.residual), np.array([0 * by_arm[0], *by_arm])
+            gains = gains + moves @ fit.theta
+        own = replace(sample, x=sample.x[:, :0]).dropping(~rows)
+        on_outcome = np.array([np.zeros(len(rows)), *(each.outcome_weights for each in found.scores)])[:, rows]
+        return cls(rows, gains, on_outcome, own.weights, spec.covariance(own), spec.inference.level, correction)
 
     def gain(self, name: str, given: Ints, instead_of: int = 0, among: Mask | None = None) -> Estimates:
         """The mean gain, over all rows or among some, of giving each row its arm instead of one arm to all."""
@@ -143,15 +163,19 @@ class _Judge:
         if (arms == instead_of).all():
             freedom = np.full(1, np.inf) if self.covariance.kind == "jackknife" else None
             return Estimates((name,), np.zeros(1), np.zeros((1, 1)), self.level, freedom=freedom)
-        gains, moves = (
-            each[arms, np.arange(len(arms))] - each[instead_of] for each in (self.gains, self.outcome_weights)
-        )
+
+        def change(by_arm: Floats) -> Floats:
+            return np.asarray(by_arm[arms, np.arange(len(arms))] - by_arm[instead_of])
+
         counted = np.ones((len(arms), 1)) if among is None else among[self.rows, None].astype(float)
-        solution = solve(Score(counted, counted, gains, moves), self.weights)
-        return Parameters.of([solution]).estimates((name,), self.covariance, self.level)
+        score = Score(counted, counted, change(self.gains), change(self.outcome_weights))
+        if self.correction:
+            fit, moves = self.correction
+            score = replace(score, earlier=(EarlierStep(fit, change(moves)),))
+        return Parameters.of([solve(score, self.weights)]).estimates((name,), self.covariance, self.level)
 
 
-def _against_single_arms(judge: _Judge, chosen: Ints, arms: tuple[str, ...]) -> Estimates:
+def _against_single_arms(judge: _Half, chosen: Ints, arms: tuple[str, ...]) -> Estimates:
     """The rule against each arm for everyone, and then each other arm for everyone against the reference."""
     if len(arms) == 2:
         rivals, plain = ["treating no one", "treating everyone"], ["Treating everyone against no one"]

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from orthofit.arrays import Floats
 from orthofit.checks.modifiers import check_modifier
 from orthofit.crossfit.nuisances import Fitted
 from orthofit.data.column import Column, number_label
@@ -13,6 +14,7 @@ from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances
 from orthofit.errors import NotEstimableError, SettingError, quoted
+from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score
 from orthofit.models.arms.levels import arms_of, check_untreated_level_known
 from orthofit.models.base import Model
@@ -78,24 +80,36 @@ def _as_level(key: Any, levels: list[str]) -> str:
     return number_label(float(key)) if is_number and str(key) not in levels else str(key)
 
 
-def effect_scores(estimation: Estimation) -> Work[list[Score]]:
-    """For each arm but the reference, a score whose response is each row's gain from being given that arm instead."""
-    splits = [each.row_scores() for each in estimation.effects if each.row_scores]
-    if len(splits) < len(estimation.effects):
+class RowGains(NamedTuple):
+    """What each row says of the gain from being given another arm than the reference."""
+
+    scores: Sequence[Score]
+    """One for each other arm, whose response is that gain."""
+    residual: Floats
+    """The outcome's residual in the row's own arm, which the scores weight."""
+
+
+def effect_scores(estimation: Estimation) -> Work[RowGains]:
+    """Each row's doubly robust gains, as their mean over the splits."""
+    if not all(each.row_scores for each in estimation.effects):
         return (yield from _learned_scores(estimation))
-    return [
-        replace(own[0], response=np.mean([each.response for each in own], axis=0)) for own in zip(*splits, strict=True)
-    ]
+    return _mean_gains(estimation.effects)
 
 
-def _learned_scores(estimation: Estimation) -> Work[list[Score]]:
+def _mean_gains(splits: Sequence[Effects]) -> RowGains:
+    by_arm = zip(*(each.row_scores() for each in splits if each.row_scores), strict=True)
+    scores = [replace(own[0], response=np.mean([each.response for each in own], axis=0)) for own in by_arm]
+    return RowGains(scores, np.mean([each.noise() for each in splits if each.noise], axis=0))
+
+
+def _learned_scores(estimation: Estimation) -> Work[RowGains]:
     """Learn the interactive model's scores on the first split, for a fit that has no doubly robust ones."""
     sample, spec = estimation.sample, estimation.spec
     if len(sample.treatments) == 1:
         job = EffectLearning.after(estimation, spec.outcome_learner, held_out=True)
         yield from job.learn_for_score()
         _check_overlap(job.weighting, job.sample, job.known)
-        return [job.doubly_robust_score()]
+        return _mean_gains([job.doubly_robust()])
     spec = replace(spec, model=Interactive().for_sample(sample))
     interactive = yield from fit_nuisances(sample, spec, estimation.splits[:1])
     _check_overlap(interactive.model, sample, interactive.fitted[0])

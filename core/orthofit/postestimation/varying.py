@@ -10,14 +10,14 @@ from orthofit.data.column import Column
 from orthofit.data.inputs import Labels, aligned, aligned_labels, aligned_matrix, control_column
 from orthofit.data.preparing import sample_column
 from orthofit.engine.estimation import Estimation
-from orthofit.errors import SettingError
+from orthofit.errors import NotEstimableError, SettingError
 from orthofit.postestimation import subgroups
 from orthofit.postestimation.adjusting import not_adjusted_for, with_further_controls
 from orthofit.postestimation.policy import Policy
 from orthofit.postestimation.policy_learning import learn_policy
 from orthofit.postestimation.policy_scores import arm_costs, check_rule, effect_scores
 from orthofit.postestimation.study_fit import StudyFit
-from orthofit.spec.settings import FollowUps
+from orthofit.spec.settings import MOST_GROUPS, FollowUps
 from orthofit.work import Work
 
 T = TypeVar("T")
@@ -115,7 +115,18 @@ def blp(fit: StudyFit, modifiers: Any, place: int | None) -> Answer[subgroups.Li
     columns = [_as_used(fit, each) for each in aligned(by_name(fit, modifiers, False), fit.sample, "modifiers")]
     encoded = aligned_matrix(columns, fit.sample, "modifiers")
     names = tuple(each.name for each in encoded.variables)
-    return _varying(fit, columns, lambda wider: subgroups.linear_effect(wider, encoded.matrix, names, place))
+    try:
+        return (
+            yield from _varying(
+                fit, columns, lambda wider: subgroups.linear_effect(wider, encoded.matrix, names, place)
+            )
+        )
+    except NotEstimableError:
+        # The usual cause is a rare level, which the check of subgroups can name.
+        for each in columns:
+            if each.kind == "category" and len(each.levels) <= MOST_GROUPS:
+                check_groups(fit, Labels(each.name, each.values.astype(int), each.levels), place or 0)
+        raise
 
 
 def effect_curve(fit: StudyFit, variable: Any, place: int | None) -> Answer[subgroups.EffectCurve]:

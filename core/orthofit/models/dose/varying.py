@@ -9,6 +9,7 @@ from orthofit.inference.effects import Effects, are_groups
 from orthofit.inference.solver import Score, solve
 from orthofit.models.dose.scores import CurveRegression
 from orthofit.models.dose.spline import doses_of
+from orthofit.models.fixed_effects import varying_within
 from orthofit.numerics.least_squares import Regression
 
 _FEWEST_BEYOND = 3
@@ -26,7 +27,11 @@ def varying_curve(sample: Sample, regression: CurveRegression, doses: Floats, ba
     modifiers = Regression(basis, weights).residuals(modifiers) if varying else modifiers
     modifiers *= modifiers.std(axis=0) > 1e-6
     products = terms[:, [term for term, _ in varying]] * modifiers
-    others = Regression(np.column_stack([products, *levels, basis]), weights * balancing * inside)
+    # An effect that differs between rows puts its product with their expected dose into the outcome's level.
+    expected = doses_of(sample).terms - terms
+    gaps = Regression(inside[:, None].astype(float), weights).residuals(basis)
+    shifts = varying_within(sample, Score(expected, expected, outcome).interacted(gaps).regressor)
+    others = Regression(np.column_stack([products, shifts, *levels, basis]), weights * balancing * inside)
     own = Score(terms, terms, outcome).interacted(basis).regressor
     left = others.residuals(np.column_stack([outcome, sample.within(own)])) * inside[:, None]
     main = Score(left[:, 1:] * balancing[:, None], left[:, 1:], left[:, 0])

@@ -19,6 +19,7 @@ from orthofit.inference.propensity import EXTREME, Weighting
 from orthofit.inference.solver import Score
 from orthofit.models.arms.levels import arms_of, check_treated_level_known, with_numbered_arms
 from orthofit.models.arms.model import MOST_STRANDED, WITH_EXPERIMENTS, TwoArms, outcomes
+from orthofit.models.arms.varying import ArmRegression, corrected, needs_correcting
 from orthofit.models.base import ParameterSet
 from orthofit.models.irm import scales
 from orthofit.models.plr.model import partialled_terms
@@ -164,7 +165,7 @@ class AverageEffects(TwoArms):
         is_for_everyone = self.estimand != "overlap" and (weighting.share == 1).all()
         return replace(
             self.in_arms(sample, fitted, scores),
-            varying=None if is_difference else partial(scales.varying_ratios, sample, scores, self.scale),
+            varying=partial(self._varying, sample, fitted, scores),
             combine=self.against_reference if self.by_means else unchanged,
             scale=unchanged if is_difference else as_ratios,
             confounding=confounding,
@@ -172,6 +173,18 @@ class AverageEffects(TwoArms):
             kept=self._kept(weighting.chances[1]),
             compares_means=is_difference,
         )
+
+    def _varying(self, sample: Sample, fitted: Fitted, scores: list[Score], basis: Floats) -> Effects:
+        if needs_correcting(sample):
+            regression = ArmRegression(sample, basis)
+            fit, first = regression.fit(self.outcome_residual(sample, fitted)), 0 if self.by_means else 1
+            scores = [
+                corrected(each, fit, regression.moves(each, arm, None if self.by_means else 0))
+                for arm, each in enumerate(scores, first)
+            ]
+        if self.scale != "difference":
+            return scales.varying_ratios(sample, scores, self.scale, basis)
+        return Effects(scores, self.against_reference if self.by_means else unchanged).linear_in(basis)
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         if self.scale == "difference":

@@ -111,7 +111,7 @@ def _on_linked_scale(sample: Sample, mean: Score, scale: str, basis: Floats) -> 
 
     start = linked(scale, solve(mean, sample.weights).theta)[0]
     found = linearised_in(basis, score, start, _LONGEST_STEP, sample.weights)
-    return replace(found, outcome_weights=mean.outcome_weights)
+    return replace(found, outcome_weights=mean.outcome_weights, earlier=mean.earlier)
 
 
 def _check_events(sample: Sample, means: Sequence[Score], scale: str, groups: Floats) -> None:

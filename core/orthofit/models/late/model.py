@@ -1,6 +1,7 @@
 """The local average treatment effect: a two-valued instrument moves a two-valued treatment."""
 
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,10 +11,11 @@ from orthofit.crossfit.nuisances import Fitted, Key, Nuisance
 from orthofit.data.sample import Sample
 from orthofit.errors import Fix
 from orthofit.inference.effects import Effects
-from orthofit.inference.solver import Score
+from orthofit.inference.solver import EarlierStep, Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.model import WITH_EXPERIMENTS, TwoArms, outcomes
+from orthofit.models.arms.varying import ArmRegression, corrected, needs_correcting
 from orthofit.models.base import Menu
 from orthofit.models.pliv.model import WITH_INSTRUMENT
 from orthofit.models.requirements import INSTRUMENTS, Requirements
@@ -60,7 +62,18 @@ class LocalAverage(TwoArms):
         compliance = self.contrast(sample, weighting, sample.d[:, 0], _take_up(sample, fitted))
         contrast = self.contrast(sample, weighting, sample.y, outcomes(fitted))
         score = Score(np.ones((sample.n, 1)), compliance[:, None], contrast, weighting.signed())
-        return replace(self.in_arms(sample, fitted, [score]), compares_means=True)
+        varying = partial(self._varying, sample, fitted, score) if needs_correcting(sample) else None
+        return replace(self.in_arms(sample, fitted, [score]), varying=varying, compares_means=True)
+
+    def _varying(self, sample: Sample, fitted: Fitted, score: Score, basis: Floats) -> Effects:
+        """Take-up is corrected as the outcome is, and its noise counts in proportion to the effect."""
+        regression = ArmRegression(sample, basis)
+        moves = regression.moves(replace(score, regressor=np.ones((sample.n, 1))), 1, 0)
+        take_up = regression.fit(sample.d[:, 0] - self.in_own_arm(sample, _take_up(sample, fitted)))
+        score = corrected(score, regression.fit(self.outcome_residual(sample, fitted)), moves)
+        score = replace(score, regressor=score.regressor + moves @ take_up.theta[:, None]).interacted(basis)
+        effect = basis @ solve(score, sample.weights).theta
+        return Effects([replace(score, earlier=(*score.earlier, EarlierStep(take_up, -moves * effect[:, None])))])
 
     def overlap_remedies(self, propensity: Floats, weights: Floats | None) -> list[Fix]:
         return [Fix("Use the partially linear IV model", settings=(("model", "pliv"),))]

@@ -170,11 +170,11 @@ class LocalProjections(Model):
         return Confounding([replace(terms, weights=own.weights)])
 
     def _varying(self, sample: Sample, fitted: Fitted, basis: Floats) -> Effects:
-        scores = [
-            _among(_one_horizon(own, fitted, horizon).linear_in(basis).scores[0], known)
-            for horizon, own, known in self._horizons(sample)
-        ]
-        return Effects(nickell_bias.corrected_terms(sample, scores, basis) if corrections(sample) else scores)
+        needed, scores = corrections(sample), []
+        for horizon, own, known in self._horizons(sample):
+            (score,) = _one_horizon(own, fitted, horizon).linear_in(basis).scores
+            scores.append(_among(nickell_bias.beyond_lags(own, score, basis) if needed else score, known))
+        return Effects(nickell_bias.corrected_terms(sample, scores, basis) if needed else scores)
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         (treatment,) = sample.treatments

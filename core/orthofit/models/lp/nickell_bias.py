@@ -25,6 +25,7 @@ _MOST_CONTROLS = 3
 """More controls enter the autoregression only as what they predict of the outcome, the treatment and instruments."""
 
 _MOST_LAGS, _GROUPS, _HALVES, _MOST_APART = 8, 200, 120, 400
+_ROUNDING = 1e-9
 _DOUBTED = 0.25
 """The share of a correction that counts as further error, since the autoregression is only an approximation."""
 
@@ -134,19 +135,44 @@ def corrections(sample: Sample) -> list[Correction]:
     return _Panel(sample).corrections() if needed else []
 
 
+def beyond_lags(sample: Sample, score: Score, basis: Floats) -> Score:
+    """Adjust a score that is linear in a basis for the lags of its own terms.
+
+    The controls have the lags of the treatment, but not of its products with the basis. Those are in the outcome's
+    lags, whose coefficients the unit effects bias, and so they would pull the groups' responses together.
+    """
+    assert sample.past
+    constant, centre = _constant_and_centre(basis)
+    products = score.instrument - np.outer(score.instrument @ constant, centre)
+    if np.abs(products).max() <= _ROUNDING * np.abs(score.instrument).max() or not sample.past.lags:
+        return score
+    earlier = [rows_at(sample, -lag) for lag in range(1, sample.past.lags + 1)]
+    lags = Regression(
+        sample.within(np.hstack([products[rows] * (rows >= 0)[:, None] for rows in earlier])), sample.weights
+    )
+    return Score(
+        lags.residuals(score.instrument), lags.residuals(score.regressor), lags.residuals(score.response[:, None])[:, 0]
+    )
+
+
+def _constant_and_centre(basis: Floats) -> tuple[Floats, Floats]:
+    """The coefficients that give every row the value 1, and the mean row of the basis."""
+    inside = np.asarray(basis.any(axis=1))
+    return Regression(basis).slopes(inside[:, None].astype(float))[:, 0], basis[inside].mean(axis=0)
+
+
 def corrected_terms(sample: Sample, scores: list[Score], basis: Floats) -> list[Score]:
     """Correct each horizon's score of a response that is linear in a basis.
 
     Every row gets the whole sample's shift. Where a row's earlier responses exceed the average, its bias is larger by
-    their excess over the number of periods (Herbst and Johannsen 2024).
+    their excess over the number of other periods (Herbst and Johannsen 2024).
     """
     assert sample.unit and sample.leads is not None
-    inside = np.asarray(basis.any(axis=1))
-    constant = Regression(basis).slopes(inside[:, None].astype(float))[:, 0]
-    centre, excess, found = basis[inside].mean(axis=0), np.zeros(basis.shape[1]), []
+    constant, centre = _constant_and_centre(basis)
+    excess, found = np.zeros(basis.shape[1]), []
     for score, needed, lead in zip(scores, corrections(sample), sample.leads.T, strict=True):
         plain = solve(score, sample.weights)
-        theta = plain.theta + needed.shift * constant + excess / periods_each(sample.unit.codes[~np.isnan(lead)])
+        theta = plain.theta + needed.shift * constant + excess / (periods_each(sample.unit.codes[~np.isnan(lead)]) - 1)
         found.append(replace(score, response=dots(score.regressor, theta[None])[:, 0] + needed.stretch * plain.errors))
         excess += theta - (centre @ theta) * constant
     return found

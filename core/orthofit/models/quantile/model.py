@@ -19,6 +19,7 @@ from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.levels import arms_of
 from orthofit.models.arms.model import TwoArms
 from orthofit.models.arms.randomised import normalised
+from orthofit.models.arms.varying import small_levels
 from orthofit.models.base import Menu, ParameterSet
 from orthofit.models.quantile.scores import FEWEST_BEYOND, quantile_score, varying_quantile
 from orthofit.models.requirements import Requirements
@@ -130,6 +131,8 @@ class QuantileEffects(TwoArms):
             weights, scores = normalised(sample, self.arm_weights(sample, fitted)), []
             for _, arm, level in self.places():
                 prognosis = np.mean([fitted[key] for key, own, _ in self.places() if own == arm], axis=0)
+                # A small block's level is largely its own rows' outcomes, which would mix their groups.
+                prognosis = sample.within(prognosis) if small_levels(sample) else prognosis
                 scores += varying_quantile(sample, weights[arm], prognosis, level, basis)
             return Effects(scores, differences)
 

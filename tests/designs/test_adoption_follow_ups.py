@@ -179,8 +179,10 @@ def test_groups_and_terms_without_enough_units_are_refused():
         result.gate("few_treated")
     with pytest.raises(orthofit.NotEstimableError, match="fewer than 5 untreated units to compare with for 'a'"):
         result.gate("few_others")
-    with pytest.raises(orthofit.NotEstimableError, match="too few comparison units"):
+    with pytest.raises(orthofit.NotEstimableError, match="fewer than 5 untreated units to compare with for 'a'"):
         result.blp("few_others")
+    with pytest.raises(orthofit.NotEstimableError, match="too few comparison units"):
+        result.blp((rows.few_others == "a") * 1.0)
     with pytest.raises(orthofit.NotEstimableError, match="rest on one treated unit"):
         result.blp((rows.unit.isin([0, 2, 3, 6, 7]) * 1.0).rename("rare"))
 

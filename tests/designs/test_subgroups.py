@@ -124,6 +124,40 @@ def test_a_rare_level_that_stops_a_line_is_named():
         estimate(rows, "y", "dose", "x", doses=[0, 1], learner="ols").blp("kind")
 
 
+def short_panel(units, level):
+    """The effect is 0 or 2, in groups that change within units. The dose varies twice as much in the second."""
+    rng = np.random.default_rng(0)
+    unit, t = np.divmod(np.arange(3 * units), 3)
+    g, own, (z, noise) = rng.integers(2, size=len(t)), rng.normal(size=units)[unit], rng.normal(size=(2, len(t)))
+    d = level * own + z * (1 + g) + rng.normal(size=len(t)) / 2
+    return pd.DataFrame({"y": own + 2 * g * d + noise, "d": d, "z": z, "g": g, "unit": unit, "t": t, "w": 1.0 + t})
+
+
+@pytest.mark.parametrize("options", [{}, {"instrument": "z"}, {"weights": "w"}])
+def test_a_short_panels_subgroups_are_unbiased_where_the_dose_varies_more_in_one(options):
+    found = estimate(short_panel(4000, 1), "y", "d", "g", unit="unit", time="t", learner="ols", **options).gate("g")
+    assert (found.se < 0.03).all()
+    assert (np.abs(found.theta - [0, 2]) < 3 * found.se).all()
+
+
+def test_levels_that_dwarf_the_changes_within_units_leave_subgroups_precise():
+    rows = short_panel(200, 100)
+    found = estimate(rows, "y", "d", "g", unit="unit", time="t", model="eplm").gate("g")
+    assert (np.abs(found.theta - [0, 2]) < 3 * found.se).all()
+    assert (found.se < 0.3).all()  # Left in the errors, the levels would make these several units wide.
+
+
+def test_groups_that_every_pair_has_one_row_of_are_refused():
+    rng = np.random.default_rng(0)
+    pair, order = np.divmod(np.arange(N), 2)
+    d = (order + rng.integers(2, size=N)[pair]) % 2
+    rows = {"y": 2 * d * order + rng.normal(size=N), "d": d, "pair": pair, "order": order, "odd": pair % 2}
+    result = estimate(rows, "y", "d", randomised=True, blocks="pair")
+    np.testing.assert_allclose(result.gate("odd").theta, 1, atol=0.3)
+    with pytest.raises(NotEstimableError, match="cannot be told apart by comparing rows within 'pair'"):
+        result.gate("order")
+
+
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_few_draws_of_each_design_mostly_cover(design):
     found = measured(design, 6)

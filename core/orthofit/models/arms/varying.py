@@ -11,6 +11,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.data.sample import FixedEffect, Sample
+from orthofit.errors import NotEstimableError, quoted
 from orthofit.inference.solver import EarlierStep, Score, Solution, solve
 from orthofit.models.arms.blocks import effects_in
 from orthofit.models.arms.levels import arms_of
@@ -21,6 +22,8 @@ _LARGE_LEVEL = 50
 _LEAST_LEFT = 1e-10
 """A direction is left out of the regression if the fixed effects leave less than this share of it."""
 
+_LEAST_GAP = 1e-6
+
 
 class ArmRegression:
     """The regression of a residual on a basis in each arm, within any fixed effects. It may use only some rows."""
@@ -30,6 +33,7 @@ class ArmRegression:
         basis = np.linalg.qr(basis)[0]
         by_arm = np.hstack([basis * (codes == arm)[:, None] for arm in range(len(levels))])
         absorbed = np.column_stack([effects_in(sample, each) for each in by_arm.T])
+        _check_told_apart(sample, by_arm, by_arm - absorbed, len(levels))
         left = (by_arm - absorbed)[among]
         self._among, self._basis, self._weights = among, basis[among], sample.row_weights[among]
         sizes, directions = np.linalg.eigh(gram(left * np.sqrt(self._weights)[:, None]))
@@ -48,6 +52,24 @@ class ArmRegression:
         if score.outcome_weights is None:
             return predicted - self._columns
         return predicted - self._columns * score.outcome_weights[self._among, None]
+
+
+def _check_told_apart(sample: Sample, by_arm: Floats, left: Floats, arms: int) -> None:
+    """Refuse if the fixed effects absorb a difference between effects, since the scores would show it as zero."""
+
+    def unseen(columns: Floats) -> int:
+        """How many differences between the arms these columns say nothing about."""
+        sizes, directions = np.linalg.eigh(gram(columns * np.sqrt(sample.row_weights)[:, None]))
+        reference, *others = np.split(directions[:, sizes <= _LEAST_LEFT], arms)
+        gaps = np.vstack([each - reference for each in others])
+        return int(np.linalg.matrix_rank(gaps @ gaps.T, _LEAST_GAP, hermitian=True))
+
+    if sample.fixed_effects and unseen(left) > unseen(by_arm):
+        names = quoted(effect.name for effect in sample.fixed_effects)
+        raise NotEstimableError(
+            f"The effects cannot be told apart by comparing rows within {names}. That happens when every pair has one "
+            "row of each group, or when no unit of some group changes its arm. Choose other groups or columns."
+        )
 
 
 def corrected(score: Score, fit: Solution, moves: Floats) -> Score:

@@ -12,6 +12,7 @@ from orthofit.inference.effects import Effects
 from orthofit.inference.solver import Score, regression_residuals
 from orthofit.models.base import Menu, Model
 from orthofit.models.plr.interactions import with_interactions_absorbed
+from orthofit.models.plr.varying import varying_score
 from orthofit.models.requirements import Requirements
 from orthofit.numerics.averages import mean
 
@@ -40,9 +41,7 @@ def partialled_effects(sample: Sample, score: Score) -> Effects:
     """The effects of a score whose response and regressors are residuals on the controls and any fixed effects."""
 
     def varying(basis: Floats) -> Effects:
-        # Fixed effects were taken out of the outcome, so they come out of each product too.
-        each = score.interacted(basis)
-        return Effects([Score(sample.within(each.instrument), sample.within(each.regressor), each.response)])
+        return Effects([varying_score(sample, score, basis)])
 
     confounding = partial(partialled_terms, score, sample.weights)
     return Effects([score], varying=varying, confounding=confounding, compares_means=True, shares_stack_weights=True)

@@ -147,6 +147,18 @@ def test_levels_that_dwarf_the_changes_within_units_leave_subgroups_precise():
     assert (found.se < 0.3).all()  # Left in the errors, the levels would make these several units wide.
 
 
+def test_a_calm_states_response_is_not_biased_by_a_lasting_state_with_larger_shocks():
+    rng = np.random.default_rng(0)
+    state = np.cumsum(rng.random((3000, 30)) < 0.1, axis=1) % 2
+    shock = rng.normal(size=state.shape) * (1 + state)
+    y = lfilter([1], [1, -0.5], shock * (1 + state) + rng.normal(size=state.shape)) + rng.normal(size=(3000, 1))
+    unit, t = np.divmod(np.arange(y.size), 30)
+    rows = {"y": y.ravel(), "d": shock.ravel(), "state": state.ravel(), "unit": unit, "t": t}
+    result = estimate(rows, "y", "d", "state", unit="unit", time="t", horizons=2, learner="ols", repeats=1)
+    found = result.gate("state")
+    assert (np.abs(found.theta - [1, 0.5, 0.25, 2, 1, 0.5]) < 3 * found.se).all()
+
+
 def test_groups_that_every_pair_has_one_row_of_are_refused():
     rng = np.random.default_rng(0)
     pair, order = np.divmod(np.arange(N), 2)

@@ -12,7 +12,7 @@ from orthofit.errors import Fix, NotEstimableError
 from orthofit.inference.solver import Score, solve
 from orthofit.models.base import cached_on_sample
 from orthofit.numerics.absorption import within
-from orthofit.numerics.averages import lagged_products, totals
+from orthofit.numerics.averages import column_totals, lagged_products, totals
 from orthofit.numerics.least_squares import Regression, inverse_of
 from orthofit.numerics.panel_var import Autoregression, lags_needed, lost_products
 from orthofit.numerics.products import dots, gram
@@ -164,18 +164,43 @@ def _constant_and_centre(basis: Floats) -> tuple[Floats, Floats]:
 def corrected_terms(sample: Sample, scores: list[Score], basis: Floats) -> list[Score]:
     """Correct each horizon's score of a response that is linear in a basis.
 
-    Every row gets the whole sample's shift. Where a row's earlier responses exceed the average, its bias is larger by
-    their excess over the number of other periods (Herbst and Johannsen 2024).
+    Every row gets the whole sample's shift, and each term gets what its own bias has beyond that.
     """
-    assert sample.unit and sample.leads is not None
-    constant, centre = _constant_and_centre(basis)
-    excess, found = np.zeros(basis.shape[1]), []
+    assert sample.leads is not None
+    constant, thetas, found = _constant_and_centre(basis)[0], list[Floats](), []
     for score, needed, lead in zip(scores, corrections(sample), sample.leads.T, strict=True):
         plain = solve(score, sample.weights)
-        theta = plain.theta + needed.shift * constant + excess / (periods_each(sample.unit.codes[~np.isnan(lead)]) - 1)
+        excess = _excess(sample, score, basis, constant, sample.row_weights * ~np.isnan(lead), thetas)
+        theta = plain.theta + needed.shift * constant + excess
+        thetas.append(theta)
         found.append(replace(score, response=dots(score.regressor, theta[None])[:, 0] + needed.stretch * plain.errors))
-        excess += theta - (centre @ theta) * constant
     return found
+
+
+def _excess(
+    sample: Sample, score: Score, basis: Floats, constant: Floats, weights: Floats, earlier: list[Floats]
+) -> Floats:
+    """What each term loses to the shocks that arrive before the horizon, less what the whole sample loses to them.
+
+    Such a shock is in the later outcome, and also in the unit's mean that is taken from this row's shock (Herbst and
+    Johannsen 2024). So the loss depends on a group's earlier responses, its shocks' size, and how long rows stay in it.
+    """
+    effect = lasting_effect(sample)
+    assert effect
+    codes, slope = effect.codes, dots(score.instrument.T * weights, score.regressor.T)
+    shares = weights / np.maximum(totals(codes, weights), _ROUNDING)[codes]
+    # Each shock is measured from the mean of its unit's other rows, so a short panel does not understate it.
+    squares = (score.instrument @ constant) * (score.regressor @ constant)
+    in_mean = shares * squares / np.maximum((1 - shares) ** 2, _ROUNDING)
+    centred = basis - column_totals(codes, basis * shares[:, None])[codes]
+    excess, total = np.zeros(len(constant)), constant @ slope @ constant
+    for later, theta in enumerate(reversed(earlier), 1):
+        rows = rows_at(sample, later)
+        arriving = weights * in_mean[rows] * ((rows >= 0) & (codes[rows] == codes))
+        lost = (arriving * (basis @ theta)[rows]) @ (centred + basis[rows])
+        average = constant @ slope @ theta / total
+        excess += np.linalg.solve(slope, lost) - constant * average * arriving.sum() / total
+    return excess
 
 
 class _Panel:

@@ -159,6 +159,18 @@ def test_a_calm_states_response_is_not_biased_by_a_lasting_state_with_larger_sho
     assert (np.abs(found.theta - [1, 0.5, 0.25, 2, 1, 0.5]) < 3 * found.se).all()
 
 
+def test_a_lasting_state_is_refused_in_a_short_wide_panel_but_a_kind_of_unit_is_not():
+    rng = np.random.default_rng(0)
+    unit, t = np.divmod(np.arange(3600), 12)
+    shock, noise = rng.normal(size=(2, 3600))
+    rows = {"y": shock + noise, "d": shock, "unit": unit, "t": t, "crisis": t >= 6, "kind": unit % 2}
+    result = estimate(rows, "y", "d", unit="unit", time="t", horizons=1, learner="ols", repeats=1)
+    kinds = result.gate("kind")
+    assert (np.abs(kinds.theta - [1, 0, 1, 0]) < 3 * kinds.se).all()
+    with pytest.raises(NotEstimableError, match="change slowly within a unit, and each of the 300 units"):
+        result.gate("crisis")
+
+
 def test_groups_that_every_pair_has_one_row_of_are_refused():
     rng = np.random.default_rng(0)
     pair, order = np.divmod(np.arange(N), 2)

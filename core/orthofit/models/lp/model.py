@@ -22,6 +22,7 @@ from orthofit.inference.solver import Score, solve
 from orthofit.learners.learner_spec import LearnerSpec
 from orthofit.models.base import Menu, Model
 from orthofit.models.lp import nickell_bias
+from orthofit.models.lp.lasting_states import check_states
 from orthofit.models.lp.nickell_bias import FEWEST_PERIODS, corrections, lasting_effect, periods_each
 from orthofit.models.pliv.model import WITH_INSTRUMENT, PartiallyLinearIV
 from orthofit.models.plr.model import PartiallyLinear, partialled_terms
@@ -171,6 +172,8 @@ class LocalProjections(Model):
 
     def _varying(self, sample: Sample, fitted: Fitted, basis: Floats) -> Effects:
         needed, scores = corrections(sample), []
+        if needed:
+            check_states(sample, basis)
         for horizon, own, known in self._horizons(sample):
             (score,) = _one_horizon(own, fitted, horizon).linear_in(basis).scores
             scores.append(_among(nickell_bias.beyond_lags(own, score, basis) if needed else score, known))

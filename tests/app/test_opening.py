@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-import orthofit
 from app_driver import Browser, Driver, coded_frame, driven, fitted, set_up, study_csv, workbook_of
 from orthofit.analysis.saving import from_json, to_link
 from orthofit_app.runtime.messages import PickedFile
@@ -13,7 +12,6 @@ from orthofit_app.state.persistence import forget_everything, keep_data
 from orthofit_app.state.preparing import set_reference, set_type
 from orthofit_app.state.sharing import copy_link, save_analysis
 from orthofit_app.state.store import BLANK
-from panels import panel
 
 
 @pytest.mark.parametrize(
@@ -257,18 +255,3 @@ async def test_a_colleagues_link_in_a_new_visit_costs_no_file_its_settings_and_s
     assert app.store.awaited is None and not (app.store.remembered and app.store.remembered[1].roles.outcome)
     await app.open("study.csv", study_csv())
     assert app.store.analysis == analysis
-
-
-@driven
-async def test_a_panel_opens_as_one_and_can_be_taken_as_a_policy_or_as_separate_rows():
-    app, rows = await Driver().settled(), panel()
-    await app.open("firms.csv", rows.to_csv(index=False).encode())
-    how = app.store.analysis
-    assert (how.design, how.roles.unit, how.roles.time) == ("panel", "firm", "year")
-    await app.set(design="policy", outcome="y", treatments=["d"])
-    await app.estimate()
-    expected = orthofit.DoubleMLDID().fit(rows.y, rows.d, unit=rows.firm, time=rows.year)
-    assert app.estimates.theta[0] == pytest.approx(expected.theta)
-    await app.set(design="rows")
-    await app.estimate()
-    assert "looks_like_panel" in [each.code for each in app.store.result.answer.findings]

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from orthofit.data.column import Assumption
-from orthofit.data.panels import Panel
 from orthofit.data.summary import ColumnSummary, Preview
 from orthofit.errors import Finding, Fix, NotEstimableError, OrthofitError, SettingError
 from orthofit.report.comparison import Run
@@ -66,8 +65,6 @@ class Dataset:
     sheet: str | None
     digest: str = ""
     """Of the file's contents."""
-    panel: Panel | None = None
-    """If its rows seem to be the same units over time."""
 
 
 @dataclass(frozen=True)

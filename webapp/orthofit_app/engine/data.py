@@ -10,7 +10,6 @@ from orthofit.checks.sample_findings import sample_findings
 from orthofit.data.code_questions import settle_for_steps
 from orthofit.data.fingerprint import differences
 from orthofit.data.options import PAGE_LIMITS, ReadOptions, sheet_fixes
-from orthofit.data.panels import panel_in
 from orthofit.data.preparing import filtered, select
 from orthofit.data.reading import read_table
 from orthofit.data.summary import preview, summarise
@@ -35,7 +34,7 @@ def read(ticket: int, content: bytes, name: str, options: ReadOptions) -> Datase
             "separator.",
             sheet_fixes(sheet for sheet in table.sheets if sheet != table.sheet),
         )
-    described = replace(_described(ticket, table), digest=digest(content), panel=panel_in(table))
+    described = replace(_described(ticket, table), digest=digest(content))
     tables.put(ticket, table)
     return described
 

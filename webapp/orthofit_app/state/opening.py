@@ -35,14 +35,11 @@ async def open_file(store: Store, file: PickedFile) -> None:
         analysis, data = await _earlier_settings(store, source) or await _read(store, source, BLANK)
         if file.name.startswith("simulated-"):
             source = await store.load_learn().recognised(store, source, data.digest)
-        panel = data.panel if analysis == BLANK else None
-        await _adopt(store, source, analysis.fixed(panel.fix) if panel else analysis, data, "analysis")
+        await _adopt(store, source, analysis, data, "analysis")
         if last and last.analysis.roles.outcome and has_columns(data, last.analysis):
             store.set_aside = last
     if analysis.roles.outcome:
         store.say("Opened with your earlier settings.")
-    elif panel:
-        store.say(f"{panel.description}. If that is wrong, change the kind of data.")
 
 
 async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dataset] | None:

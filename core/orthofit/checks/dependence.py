@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
+from orthofit.checks.neighbours import serial_dependence
 from orthofit.checks.sample_findings import row_hashes
 from orthofit.data.column import Column
 from orthofit.data.sample import Sample
@@ -25,9 +26,6 @@ _LEAST_INFLATION = 1.4
 
 _PATTERN = 0.25
 """A correlation between neighbouring groups that independent groups seldom reach."""
-
-_SMALL_LEVEL = 10
-"""Taking out the mean of fewer rows than this ties them together noticeably."""
 
 _CLEAR = 4.0
 """A z-statistic that chance will not give, even among hundreds of columns."""
@@ -52,7 +50,7 @@ def dependence(estimation: Estimation) -> Iterator[Finding]:
     sample = estimation.sample
     groupings = _groupings(sample)
     found = treated_in_groups(sample, groupings) or _correlated_groups(estimation, groupings)
-    yield from [found] if found else _serial(estimation) if estimation.covariance.clusters is None else ()
+    yield from [found] if found else serial_dependence(estimation) if estimation.covariance.clusters is None else ()
 
 
 def undeclared_clusters(estimation: Estimation) -> Iterator[Finding]:
@@ -216,26 +214,3 @@ def _group_codes(column: Column, clusters: Ints | None) -> Ints | None:
 def _is_grouped(codes: Ints) -> bool:
     sizes = np.bincount(codes)
     return bool(_FEWEST_GROUPS <= len(sizes) <= len(codes) / 1.5 and sizes.max() < len(codes) / 3)
-
-
-def _serial(estimation: Estimation) -> Iterator[Finding]:
-    influence = estimation.solved[0].influence[:, 0]
-    influence = influence / (np.abs(influence).max() or 1.0)
-    products = influence[1:] * influence[:-1]
-    # Comparing within a small block, such as a pair, makes its rows alike, and the standard errors allow for that.
-    for effect in estimation.sample.fixed_effects:
-        if estimation.sample.n < _SMALL_LEVEL * (effect.codes.max() + 1):
-            products *= effect.codes[1:] != effect.codes[:-1]
-    total, size = products.sum(), influence @ influence
-    if total <= max(0.1 * size, 3.5 * np.sqrt(products @ products)):
-        return
-    # Sorting by the outcome makes neighbours alike without making them dependent.
-    steps = np.sign(np.diff(estimation.sample.y))
-    if abs(steps.sum()) < 0.8 * np.count_nonzero(steps) > 20:
-        yield Finding(
-            "serial_dependence",
-            "warning",
-            f"Neighbouring rows pull the estimate the same way (correlation {total / size:.2f}), so the interval is "
-            "probably too narrow.",
-            "Use Newey–West errors if the rows are a time series, or clusters if they come in groups.",
-        )

@@ -1,4 +1,4 @@
-"""The designs that studies are drawn from. To add one, write a function from a generator to a `World`, with `@design`."""
+"""The designs of the studies. To add one, write a function from a generator to a `World`, under `@design`."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""From a tidy world to the table that a user brings: with stray columns, lost and copied rows, codes and other names."""
+"""From a tidy world to the table that a user brings: with stray columns, lost and copied rows, codes and names."""
 
 from dataclasses import dataclass
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from orthofit.analysis.settling import as_fitted, read_design
 
-from orthofit import Analysis, DMLResult, OrthofitError, Roles
+from orthofit import DMLResult, OrthofitError
+from orthofit.analysis import Analysis, Roles
 from orthofit.analysis.running import result_of
 from orthofit.data.reading import table_from
 from orthofit.work import complete

@@ -110,8 +110,9 @@ def summary(lines):
         for value in sorted({line[key] for line in lines}):
             rows.append(_row(value, [line for line in lines if line[key] == value]))
     frame = pd.DataFrame(lines)
+    learned = frame.default_learner & frame.controls
     note = (
-        f"{frame.default_learner.mean():.0%} named no learner, and {(frame.default_learner & frame.controls).mean():.0%}"
+        f"{frame.default_learner.mean():.0%} named no learner, and {learned.mean():.0%}"
         f" gave the default one controls to learn. They took {frame.seconds.sum() / 60:.1f} CPU-minutes."
     )
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows) + f"\n\n{note}"

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 from orthofit.analysis.settling import read_design
 
-from orthofit import Analysis, Roles
+from orthofit.analysis import Analysis, Roles
 from orthofit.data.reading import read_table
 
 from .world import grid, starts

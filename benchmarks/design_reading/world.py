@@ -53,7 +53,7 @@ def groups(rng, least=20, most=60):
 
 
 def covariates(rng, rows):
-    """Three columns, the index by which they confound, and the names to give. Half of the time they confound nothing."""
+    """Three columns, the index by which they confound, and the controls to give. Half of the time there are none."""
     columns = {
         "income": rng.normal(40, 10, rows).round(2),
         "age": rng.integers(20, 65, rows),

@@ -1,7 +1,7 @@
 """Moments as whole counts of the unit that the bulk of them keep to: years, quarters, working days and so on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class Clock:
     """Why the distances between the values are unsure, if they are."""
     is_ordered: bool = True
     """If not, even their order is unknown, and the ticks only tell them apart."""
+    days: Floats | None = None
+    """For values that were dates or weeks, the days since 1970 on which they fall or begin."""
 
     def name(self, tick: int) -> str:
         """A part of a year as people write it. Empty for any other unit."""
@@ -73,8 +75,8 @@ def clock_of_dates(days: Floats, counts: Ints) -> Clock:
     """The longest unit in which the dates, given as days since 1970, fall at regular places and one to a period."""
     for unit, elapsed in _elapsed(days, counts):
         if clock := _regular(unit, elapsed, counts):
-            return _in_working_days(clock, counts) if unit == "day" else clock
-    return clock_of_amounts(days, counts)
+            return replace(_in_working_days(clock, counts) if unit == "day" else clock, days=days)
+    return replace(clock_of_amounts(days, counts), days=days)
 
 
 def _elapsed(days: Floats, counts: Ints) -> Iterator[tuple[str, Floats]]:

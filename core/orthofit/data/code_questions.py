@@ -73,7 +73,7 @@ def code_fixes(column: str, codes: Sequence[float], where: str = "") -> tuple[Fi
 
 def settle_for_steps(table: DataTable, roles: Roles, preparation: Preparation) -> list[Finding]:
     """Ask about the file's columns that a merge, a filter or a derived column reads."""
-    derived = [name for step in preparation.derived for name in step.inputs]
+    derived = [name for step in preparation.derived if step.operation != "begun" for name in step.inputs]
     names = [*(step.column for step in preparation.merged), *(rule.column for rule in preparation.filters), *derived]
     if not names:
         return []
@@ -82,7 +82,7 @@ def settle_for_steps(table: DataTable, roles: Roles, preparation: Preparation) -
     if any(step.operation in OVER_TIME for step in preparation.derived):
         # Rows that the filters remove still lend their values to other periods.
         uses |= dict.fromkeys(derived, (_STEP, np.arange(table.n_rows)))
-        uses |= {name: (role, kept) for role, name in (("unit", roles.unit), ("time", roles.time)) if name}
+        uses |= dict.fromkeys(roles.times, ("time", kept)) | ({roles.unit: ("unit", kept)} if roles.unit else {})
     unmerged = recoded(table, replace(preparation, merged=()))
     doubts = (
         _doubt(unmerged, unmerged.column(name), role, rows, preparation)
@@ -98,14 +98,25 @@ def settle_for_roles(
     """Ask about the columns in each role, in the rows analysed. A derived one is asked about through its sources."""
     uses: dict[str, str] = {}
     for role in sorted(columns, key=lambda role: (not _holds_numbers(role), not _groups_rows(role))):
-        for name in (name for column in columns[role] for name in column.sources):
-            uses.setdefault(name, role)
+        for name in (name for column in columns[role] for name in _read_as_values(column, table, preparation)):
+            uses.setdefault(name, "time" if role_called(role).holds == "times" else role)
     return _settled(_doubts_after_steps(table, uses, rows, preparation), preparation)
 
 
 def settle_for_follow_up(table: DataTable, column: Column, rows: Ints, preparation: Preparation) -> None:
     """Ask about a column that effects may vary with."""
-    _settled(_doubts_after_steps(table, dict.fromkeys(column.sources, _STEP), rows, preparation), preparation)
+    uses = dict.fromkeys(_read_as_values(column, table, preparation), _STEP)
+    _settled(_doubts_after_steps(table, uses, rows, preparation), preparation)
+
+
+def _read_as_values(column: Column, table: DataTable, preparation: Preparation) -> Iterator[str]:
+    """The file's columns whose codes would distort this one. Among start dates, a code only means never."""
+    step = next((step for step in preparation.derived if step.name == column.name), None)
+    if step is None:
+        yield from column.sources
+    elif step.operation != "begun":
+        for name in step.inputs:
+            yield from _read_as_values(table.column(name), table, preparation)
 
 
 def _doubts_after_steps(

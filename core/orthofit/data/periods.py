@@ -56,7 +56,7 @@ class Periods:
         values, places, counts = np.unique(column.values, return_inverse=True, return_counts=True)
         distinct = replace(column, values=values)
         try:
-            clock = _clock(distinct, counts)
+            clock = clock_of(distinct, counts)
         except UnclearTimeError as doubt:
             raise _refusal(distinct, doubt) from None
         index, step, off_step = _in_steps(clock.ticks, counts)
@@ -94,13 +94,14 @@ class Periods:
                 "note",
                 f"{problem}: {quoted(self.strays)}.",
                 "Each is counted in the period that it fits best. If that is wrong, correct it or leave its rows out.",
-                (_leaving_out(self.column, self.strays),),
+                (leaving_out(self.column, self.strays),),
                 f"{problem}.",
             ),
         )
 
 
-def _clock(distinct: Column, counts: Ints) -> Clock:
+def clock_of(distinct: Column, counts: Ints) -> Clock:
+    """Read a column's distinct values, given how many rows have each."""
     if distinct.kind == "number":
         return clock_of_numbers(distinct.values, counts)
     if distinct.kind == "date" and (calendar := distinct.calendar):
@@ -157,7 +158,7 @@ def _summary(distinct: Column, clock: Clock, index: Ints, step: int) -> str:
     return f"{periods}, {named(index.argmin())} to {named(index.argmax())}, with {absent}"
 
 
-def _leaving_out(column: Column, labels: tuple[str, ...]) -> Fix:
+def leaving_out(column: Column, labels: tuple[str, ...]) -> Fix:
     rule = RowFilter(column.name, "is not", labels)
     return Fix(f"Leave out the rows of {quoted(labels, 3)}", additions=(("preparation.filters", rule),))
 
@@ -168,7 +169,7 @@ def _refusal(distinct: Column, doubt: UnclearTimeError) -> DataError:
         return DataError(
             f"Some times in '{distinct.name}' cannot be read as the rest are: {quoted(strays)}. Correct them, or leave "
             "their rows out.",
-            [_leaving_out(distinct, strays)],
+            [leaving_out(distinct, strays)],
         )
     examples = quoted(map(distinct.label, distinct.values[:1000].tolist()), 4)
     return DataError(

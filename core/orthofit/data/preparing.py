@@ -128,6 +128,8 @@ def _idle_references(selection: Selection, sample: Sample, roles: Roles) -> list
     compared = {each.variable.source for each in sample.observed() if each.variable.level is not None}
     compared |= {column.name for own in sample.by_role.values() for column in own}
     compared |= {selection.table.column(name).name for name in roles.further_outcomes}
+    flags = (name for step in sample.preparation.derived if step.operation == "both" for name in step.inputs)
+    compared |= {selection.table.column(name).name for name in flags}
     if sample.preparation.references_by == "codes":
         compared |= sample.control_names
     idle = [name for name in selection.references if name not in compared]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from orthofit.data.steps import Preparation, RowFilter
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import filter_value, is_in_file, not_left_out, passing, recoded, with_derived
 from orthofit.errors import OrthofitError
+from orthofit.sampling.groups import intersection, ranks
 
 RARE_LEVEL = "(a rare level)"
 
@@ -67,7 +68,7 @@ class RareLevels:
     def values_in(self, column: Column) -> Floats:
         """The column's rare values. The periods of a single series are nobody's."""
         if column.name not in self._found:
-            is_series = self._is(column, self.roles.time) and not self.roles.unit
+            is_series = any(self._is(column, name) for name in self.roles.times) and not self.roles.unit
             kept = ~column.missing & self._kept_apart_from(column)
             subsets = () if is_series else (~column.missing, kept, kept & self._complete)
             self._found[column.name] = np.unique(np.concatenate([[], *(self._few(column, rows) for rows in subsets)]))
@@ -116,7 +117,7 @@ class RareLevels:
     def _few(self, column: Column, rows: Mask) -> Floats:
         values, codes = np.unique(column.values[rows], return_inverse=True)
         # However few units are treated, or seen in some period, those words are the design and not their names.
-        design = (*self.roles.outcomes, *self.roles.treatments, *self.roles.instruments, self.roles.time)
+        design = (*self.roles.outcomes, *self.roles.treatments, *self.roles.instruments, *self.roles.times)
         if self._people is not None and not any(self._is(column, name) for name in design):
             codes = np.unique(codes.astype(np.int64) * len(rows) + self._people[rows]) // len(rows)
         return values[np.bincount(codes.astype(np.intp)) < FEWEST_SHOWN]
@@ -124,11 +125,12 @@ class RareLevels:
     @cached_property
     def _people(self) -> Ints | None:
         """Each row's unit, unless most units have several rows in a period, and so are groups of people."""
-        unit, time = (self.column(name) if name else None for name in (self.roles.unit, self.roles.time))
+        unit = self.column(self.roles.unit) if self.roles.unit else None
         if unit is None:
             return None
         units = np.unique(unit.values, return_inverse=True)[1]
-        if time is not None and len(np.unique(units + 1j * np.nan_to_num(time.values))) <= len(units) / 2:
+        times = [ranks(np.nan_to_num(column.values)) for column in map(self.column, self.roles.times) if column]
+        if times and reduce(intersection, times, units).max() + 1 <= len(units) / 2:
             return None
         return units
 

@@ -153,6 +153,18 @@ class Roles(Declared):
         advanced=True,
         extends="outcome",
     )
+    time_parts: tuple[str, ...] = _role(
+        "Rest of the time",
+        "If the time is a year: its half, quarter, month or week, or a month and a day.",
+        kind="columns",
+        noun="part of the time",
+        holds="times",
+        may_be_control=True,
+        designs=("series", "panel", "policy"),
+        optional_in=("experiment",),
+        advanced=True,
+        extends="time",
+    )
     of_models: tuple[tuple[str, Any], ...] = field(default=(), kw_only=True)
 
     def __getattr__(self, name: str) -> Any:
@@ -164,6 +176,11 @@ class Roles(Declared):
     def outcomes(self) -> tuple[str, ...]:
         """The outcome, then any further ones."""
         return self.outcome, *self.further_outcomes
+
+    @property
+    def times(self) -> tuple[str, ...]:
+        """The time, then any further columns that hold parts of it."""
+        return (self.time, *self.time_parts) if self.time else self.time_parts
 
     def each_outcome(self) -> list["Roles"]:
         """List a copy of these roles for each of the `outcomes`, in which that one is the `outcome`."""

@@ -25,6 +25,8 @@ Operation: TypeAlias = Literal[
     "lag",
     "lead",
     "change",
+    "begun",
+    "both",
 ]
 
 TEST_WORDS: dict[FilterTest, str] = {
@@ -51,6 +53,8 @@ OPERATION_WORDS: dict[Operation, str] = {
     "lag": "{column} as it was {value} period(s) earlier",
     "lead": "{column} as it was {value} period(s) later",
     "change": "the change in {column} over {value} period(s)",
+    "begun": "1 once the time has reached the start in {column}, and 0 before it or if there is none",
+    "both": "1 where neither {column} nor {other} is at its reference level, and 0 elsewhere",
 }
 OVER_TIME = ("lag", "lead", "change")
 
@@ -115,11 +119,12 @@ class Derived:
         What it is made from: a column of the file, or one derived earlier.
     operation : str
         "log", "log1p", "scale", "standardise", "square", "threshold" or "winsorise"; with `other`, "sum",
-        "difference", "ratio" or "product"; along the time column, "lag", "lead" or "change".
+        "difference", "ratio" or "product"; along the time column, "lag", "lead" or "change". "begun" is 1 from the
+        start date that `column` holds. "both" is 1 where `column` and `other`, with two values each, are both on.
     value : float, optional
         The factor, the threshold, the percentage in each tail, or the number of periods.
     other : str, optional
-        The second column of a sum, difference, ratio or product.
+        The second column of a sum, difference, ratio or product, or of "both".
 
     Examples
     --------
@@ -149,7 +154,7 @@ class Derived:
         if needs_value(self.operation) and not math.isfinite(value):
             raise SettingError(f"'{self.name}' needs a number to {self.operation} by.")
         if needs_other(self.operation) and not self.other:
-            raise SettingError(f"'{self.name}' needs a second column for its {self.operation}.")
+            raise SettingError(f"'{self.name}' needs a second column for the operation '{self.operation}'.")
         if self.operation in OVER_TIME and not (value == int(value) and 1 <= value <= 10_000):
             raise SettingError(f"'{self.name}' needs a whole number of periods, from 1 to 10,000.")
         if self.operation == "winsorise" and not 0 < value < 50:

@@ -12,6 +12,7 @@ from orthofit.data.design_matrix import unit_mean_weights, weight_findings
 from orthofit.data.periods import Periods
 from orthofit.data.sample import FixedEffect, Past, Sample
 from orthofit.data.time_columns import time_question
+from orthofit.data.time_parts import joined_time
 from orthofit.errors import NotEstimableError, SettingError, quoted
 from orthofit.numerics.averages import is_nested
 from orthofit.sampling.groups import Clustering
@@ -33,7 +34,8 @@ def with_structure(sample: Sample, columns: Mapping[str, Sequence[Column]]) -> S
         sample = sample.with_sampling(weights=unit_mean_weights(weights, sample.row_name), weights_name=weights.name)
         sample = sample.noting(*weight_findings(weights))
     declared = [_effect(Clustering.of_column(column)) for column in columns.get("fixed effect", ())]
-    time = next(map(Periods.of, columns.get("time", ())), None)
+    times = [*columns.get("time", ()), *columns.get("part of the time", ())]
+    time = Periods.of(joined_time(times[0], times[1:])) if times else None
     second, blocks = groups("second cluster"), groups("blocks")
     if second:
         sample = sample.clustered_by(*sample.sampling.named_clusterings, second)

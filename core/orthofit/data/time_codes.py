@@ -150,7 +150,8 @@ def clock_of_weeks(year: Ints, week: Ints, iso: bool = False) -> Clock:
     years = np.arange(year.min(), year.max() + 2)
     # The first week holds 4 January.
     firsts = (days_of(years * 1.0, np.ones(len(years)), np.full(len(years), 4.0)).astype(np.int64) + 3) // 7
+    mondays = 7.0 * (firsts[year - year.min()] + week - 1) - 3
     long = np.isin(years[:-1], year[week == 53])
     if (long & (np.diff(firsts) == 52)).any() or not (iso or long.any()):
         firsts = np.append(0, (52 + long).cumsum())
-    return Clock("week", firsts[year - year.min()] + week - 1)
+    return Clock("week", firsts[year - year.min()] + week - 1, days=mondays)

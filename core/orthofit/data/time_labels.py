@@ -57,6 +57,19 @@ def clock_of_labels(labels: Sequence[str], counts: Ints) -> Clock | None:
     return _numbered(labels, counts) or _by_stage(labels)
 
 
+def part_in_label(label: str) -> tuple[str, float] | None:
+    """The unit and the number of a part of a year that stands alone, such as Q3 or March. A bare number has no unit."""
+    text = _simplified(re.sub(r"\.0+$", "", label))
+    if re.fullmatch(r"\d+", text, re.ASCII) and label[0].isalnum() and not re.match("[fas]y", label.casefold()):
+        return "", float(text)
+    if named := re.fullmatch(r"(?:\d+ )?n(\d+)(?: \d\d?)?", text):
+        return "month", float(named[1])
+    for unit, marks in _MARKS.items():
+        if match := re.fullmatch(rf"(?:{marks}) ?(\d+)|(\d+) (?:{marks})", text, re.ASCII):
+            return unit, float(match[1] or match[2])
+    return None
+
+
 def _simplified(label: str) -> str:
     """Numbers and marks with single spaces between them. A month's name becomes "n" and its number."""
     words = []

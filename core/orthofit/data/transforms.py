@@ -6,6 +6,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.data.column import (
+    Assumption,
     Column,
     Obstacle,
     category_column,
@@ -17,9 +18,10 @@ from orthofit.data.identifiers import with_exact_identifiers
 from orthofit.data.missing_codes import as_numbers
 from orthofit.data.periods import shifted
 from orthofit.data.roles import Roles
+from orthofit.data.start_dates import flag_with_doubts, has_begun, with_marks_read
 from orthofit.data.steps import OVER_TIME, Derived, FilterTest, Merged, Preparation, RowFilter
 from orthofit.data.table import DataTable
-from orthofit.data.time_columns import other_rows
+from orthofit.data.time_columns import along_time, other_rows
 from orthofit.errors import DataError, Fix, SettingError, quoted
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
@@ -88,8 +90,14 @@ def with_derived(table: DataTable, preparation: Preparation, roles: Roles | None
     for step in preparation.derived:
         if step.name in table.names:
             raise SettingError(f"There is a column named '{step.name}' already. Give the derived one another name.")
-        inputs = list(map(table.column, step.inputs))
-        made = _over_time(table, step, roles, kept) if step.operation in OVER_TIME else _derive(inputs, step, kept)
+        if step.operation in OVER_TIME:
+            made = _over_time(table, step, roles, kept)
+        elif step.operation == "begun":
+            made = _begun(table, step, roles, kept)
+        elif step.operation == "both":
+            made = _both(table, step, roles, preparation, kept)
+        else:
+            made = _derive(list(map(table.column, step.inputs)), step, kept)
         table = replace(table, columns=(*table.columns, made))
     return table
 
@@ -154,6 +162,35 @@ def _over_time(table: DataTable, step: Derived, roles: Roles | None, kept: Mask)
     )
 
 
+def _begun(table: DataTable, step: Derived, roles: Roles | None, kept: Mask) -> Column:
+    start = with_marks_read(table.column(step.column))
+    start.check_usable(table.row_name, kept)
+    needing = f"'{step.name}' compares '{start.name}' with the time, so it needs"
+    values = along_time(table, roles, kept, needing, lambda rows, time, units: has_begun(start.take(rows), time, units))
+    inputs = [start, *map(table.column, roles.times if roles else ())]
+    return Column(step.name, "number", values, origins=_origins(inputs))
+
+
+def _both(table: DataTable, step: Derived, roles: Roles | None, preparation: Preparation, kept: Mask) -> Column:
+    """A column needs two values only in the rows that are kept, so a filter may pick two years out of many."""
+    inputs = list(map(table.column, step.inputs))
+    references = {table.find(entry.column): entry.level for entry in preparation.references}
+    times = [table.find(name) for name in (roles.times if roles else ())]
+    values, doubts = np.ones(table.n_rows), list[Assumption]()
+    for column in inputs:
+        column.check_usable(table.row_name, kept)
+        own = column if column.two_values() else replace(column, values=np.where(kept, column.values, np.nan))
+        flag, doubt = flag_with_doubts(own, references.get(column), column in times)
+        values *= flag
+        doubts += doubt
+    shift = max(column.shift for column in inputs)
+    return Column(step.name, "number", values, assumptions=tuple(doubts), origins=_origins(inputs), shift=shift)
+
+
+def _origins(inputs: list[Column]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for column in inputs for name in column.sources))
+
+
 def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
     first, *others = inputs = [column.as_number() for column in inputs]
     # The difference between two dates is a number of days.
@@ -173,7 +210,7 @@ def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
         "number",
         np.where(undefined | missing, np.nan, values),
         obstacles=(*inherited, *_where_undefined(step, inputs[-1], undefined)),
-        origins=tuple(dict.fromkeys(name for column in inputs for name in column.sources)),
+        origins=_origins(inputs),
         shift=max(column.shift for column in inputs),
         log_of=first.name if step.operation == "log" else "",
     )

@@ -41,6 +41,8 @@ _OPERATIONS = {
     "Value in an earlier period": "lag",
     "Value in a later period": "lead",
     "Change since an earlier period": "change",
+    "1 from a start date on": "begun",
+    "1 where two flags are both on": "both",
 }
 _OPERATIONS |= {name.capitalize(): name for name in OPERATION_WORDS if name not in _OPERATIONS.values()}
 

@@ -116,9 +116,9 @@ def attrition(sample: Sample) -> Attrition | None:
     given = table.column((sample.instruments or sample.treatments)[0].source).values
     members = np.array([np.isin(given, given[sample.rows][codes == arm]) for arm in range(len(levels))])
     sampling = sample.sampling
-    times = [sampling.time.name] if sampling.time else []
-    if sampling.time:
-        periods = table.column(sampling.time.name).values
+    times = sample.roles.times if sampling.time and sample.roles else ()
+    if times:
+        periods = reduce(intersection, (ranks(table.column(name).values) for name in times))
         eligible = eligible & np.isin(periods, periods[sample.rows])
     rows = np.flatnonzero(members.any(axis=0) & eligible)
     members, lost = members[:, rows], lost[rows]

@@ -136,10 +136,11 @@ def _without_one_arm_periods(sample: Sample) -> Sample:
     assert sample.time
     time, lacking = sample.time, lacking_an_arm(sample.with_sampling(blockings=()))
     if lacking.all():
+        fix = Fix(f"Cluster by '{time.name}' instead", settings=(("roles.time", None), ("roles.cluster", time.name)))
         raise NotEstimableError(
             f"No period of '{time.name}' has every arm, so the effect cannot be told from anything else that changed "
             "over time. If the periods themselves were drawn into arms, name them as the clusters and not as the time.",
-            [Fix(f"Cluster by '{time.name}' instead", settings=(("roles.time", None), ("roles.cluster", time.name)))],
+            [] if sample.roles and sample.roles.time_parts else [fix],
         )
     if not lacking.any():
         return sample

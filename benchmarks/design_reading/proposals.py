@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from orthofit.analysis.settling import as_fitted, read_design
-
 from orthofit import DMLResult, OrthofitError
 from orthofit.analysis import Analysis, Roles
 from orthofit.analysis.running import result_of
+from orthofit.analysis.settling import as_fitted, read_design
 from orthofit.data.reading import table_from
 from orthofit.work import complete
 

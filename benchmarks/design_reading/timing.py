@@ -11,9 +11,9 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from orthofit.analysis.settling import read_design
 
 from orthofit.analysis import Analysis, Roles
+from orthofit.analysis.settling import read_design
 from orthofit.data.reading import read_table
 
 from .world import grid, starts

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from orthofit.errors import DataError, Finding, NotEstimableError, OrthofitError, SettingError
+from orthofit.errors import DataError, Finding, NotEstimableError, OpenQuestionError, OrthofitError, SettingError
 from orthofit.estimators.classes import (
     DoubleML,
     DoubleMLDID,
@@ -41,6 +41,7 @@ __all__ = [
     "MetaLearner",
     "NotApplicableError",
     "NotEstimableError",
+    "OpenQuestionError",
     "OrthofitError",
     "PartiallyLinearDML",
     "RidgeGCV",

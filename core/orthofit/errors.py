@@ -15,6 +15,10 @@ class Fix:
     settings: tuple[tuple[str, object], ...] = ()
     additions: tuple[tuple[str, object], ...] = ()
     """Items to add to settings that are lists."""
+    follows: str = ""
+    """For an answer to a question, a sentence on what will follow from it."""
+    after: tuple["Fix", ...] = ()
+    """Changes to make first: those that had been adopted from the table when this one was offered."""
 
 
 class OrthofitError(ValueError):
@@ -47,6 +51,10 @@ class SettingError(OrthofitError):
 
 class NotEstimableError(OrthofitError):
     """The data cannot answer the question as it was put."""
+
+
+class OpenQuestionError(NotEstimableError):
+    """The table could mean two things, and the estimate depends on which. The `fixes` are the answers."""
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from orthofit.arrays import Ints
+from orthofit.checks.correlated_groups import correlated_groups
 from orthofit.checks.lagged_outcome import check_lagged_outcome
 from orthofit.checks.magnitudes import check_magnitudes
 from orthofit.checks.roles import check_clusters_vary, check_roles
 from orthofit.checks.support import check_support
 from orthofit.checks.suspects import dominant_cluster, far_rows
+from orthofit.checks.treated_groups import with_evident_clusters
 from orthofit.checks.variation import check_variation_left
 from orthofit.crossfit.pooled_tasks import sharing
 from orthofit.data.persistence import with_past
@@ -72,7 +74,13 @@ def fit_outcomes(
     the whole fit is.
     """
     if len(samples) == 1:
-        return (yield from fit(spec, samples[0], folds, on_repeat))
+        result = yield from fit(spec, samples[0], folds, on_repeat)
+        # A table's analysis is clustered by name instead, so that it can be saved.
+        is_open = samples[0].table is None and _may_adopt_clusters(spec, samples[0], folds)
+        if is_open and result.sample.clustering is None and (found := correlated_groups(result)):
+            with suppress(NotEstimableError):
+                return (yield from fit(spec, found.applied_to(result.sample), None, on_repeat))
+        return result
 
     def one(sample: Sample) -> Work[StudyFit]:
         with naming_outcome(sample.outcome.source):
@@ -96,8 +104,11 @@ def prepare_for_fit(
 ) -> tuple[Specification, Sample, list[Split]]:
     """Run the checks that need no fit. Return the specification and sample as they will be fitted, and the splits."""
     check_magnitudes(sample)
+    may_adopt_clusters = _may_adopt_clusters(spec, sample, folds)
     sample = with_strays_settled(sample, spec.design.design, spec.design.repeated_rows)
     sample = apply_design(sample, spec.design.design, spec.design.effects, spec.design.past == "adjust")
+    if may_adopt_clusters:
+        sample = with_evident_clusters(sample)
     spec = spec.for_sample(sample)
     sample = spec.model.prepare(sample)
     check_clusters_vary(sample)
@@ -107,6 +118,12 @@ def prepare_for_fit(
         check_lagged_outcome(sample)
     kept = folds if folds is None or sample.present is None else folds[sample.present]
     return spec, sample, splits_for(sample, spec, kept)
+
+
+def _may_adopt_clusters(spec: Specification, sample: Sample, folds: Ints | None) -> bool:
+    """Not if the user has chosen the folds or the clusters, nor for a sample that was fitted before."""
+    is_stated = spec.design.as_stated or folds is not None or spec.is_set("split") or spec.is_set("conventions")
+    return spec.design.design in ("rows", "experiment") and not (is_stated or sample.design or sample.clustering)
 
 
 def check_fit(estimation: Estimation) -> None:

@@ -27,7 +27,7 @@ from orthofit.report.captions import captioned_family
 from orthofit.report.exhibit import Exhibit
 from orthofit.report.outcomes import outcomes_reading
 from orthofit.report.prose import headlines
-from orthofit.report.whole import findings_of, main_table
+from orthofit.report.whole import adoptions_of, concerns_of, findings_of, main_table
 from orthofit.sections import asked_follow_ups
 from orthofit.spec.specification import Specification, level_of
 from orthofit.work import complete
@@ -367,7 +367,8 @@ class DMLResult(WithFollowUps, Tabulated):
         str
             Plain text.
         """
-        parts = ["\n".join([super().summary(), *(finding.headed for finding in self.findings)])]
+        parts = [*map(str, adoptions_of(self._fit))]
+        parts += ["\n".join([super().summary(), *(finding.headed for finding in concerns_of(self._fit))])]
         for each in _follow_up_exhibits(self._fit):
             parts += [f"{each.title}. {each.reading}", *(table_text(table).rstrip("\n") for table in each.tables)]
         return "\n\n".join(parts)
@@ -378,10 +379,11 @@ class DMLResult(WithFollowUps, Tabulated):
     def _repr_html_(self) -> str:
         fit = self._fit
         sentences = [outcomes_reading(fit.outcome_family)] if fit.outcomes else headlines(fit)
-        blocks: list[Block] = [Paragraph(" ".join(sentences), lead=True)]
+        blocks: list[Block] = [Paragraph(str(each)) for each in adoptions_of(fit)]
+        blocks.append(Paragraph(" ".join(sentences), lead=True))
         if fit.is_curve and len(fit.names) > 1:
             blocks.append(chart_of(fit, "forest", 0))
-        blocks += [self._table(), Bullets(tuple(finding.headed for finding in self.findings))]
+        blocks += [self._table(), Bullets(tuple(finding.headed for finding in concerns_of(fit)))]
         for each in _follow_up_exhibits(fit):
             blocks += [Heading(each.title, 2), Paragraph(each.reading), *each.charts[:1], *each.tables]
         return notebook_html(blocks)

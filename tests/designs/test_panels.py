@@ -1,12 +1,10 @@
-"""Fixed effects and two-way clusters, and noticing a panel."""
+"""Fixed effects and two-way clusters."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import orthofit
-from orthofit.analysis import table_from
-from orthofit.data.panels import panel_in
 from orthofit.result import fit_of
 from orthofit.sections import exhibit
 from orthofit.work import complete
@@ -53,10 +51,3 @@ def test_two_way_clusters_are_the_same_in_either_order_and_wider_than_one_way():
     )
     assert both == pytest.approx(swapped)
     assert both > 3 * one
-
-
-def test_a_unit_and_a_time_are_noticed_but_not_in_pooled_cross_sections():
-    rows = panel().sample(frac=0.9, random_state=0)
-    assert panel_in(table_from(rows)) == ("firm", "year", 40, 7)
-    assert panel_in(table_from(rows.assign(firm=range(len(rows))))) is None
-    assert panel_in(table_from(rows.assign(firm=rows.firm // 2))) is None

@@ -15,7 +15,7 @@ from orthofit.report.estimate import descriptives_table, ledger_table
 from orthofit.report.over_time import time_text
 from orthofit.report.references import cited_in
 from orthofit.report.robustness import stated_robustness
-from orthofit.report.whole import findings_of
+from orthofit.report.whole import adoptions_of, concerns_of, findings_of
 from orthofit.sections import all_sections, exhibit, sections_of
 from orthofit.work import Work
 
@@ -29,11 +29,12 @@ def report_of(result: StudyFit, row_level: bool = False) -> Work[Document]:
 def _report(result: StudyFit, row_level: bool) -> Work[Document]:
     sample, robustness = result.sample, stated_robustness(result)
     findings = (
-        each if row_level else replace(each, message=each.discreet or each.message) for each in findings_of(result)
+        each if row_level else replace(each, message=each.discreet or each.message) for each in concerns_of(result)
     )
     blocks: list[Block] = [
         Heading("Question and answer"),
         Paragraph(prose.question(result)),
+        *(Paragraph(str(each)) for each in adoptions_of(result)),
         *([Paragraph(time_text(sample))] if sample.time else []),
         *(Paragraph(sentence, lead=True) for each in result.by_outcome for sentence in prose.headlines(each)),
         *([Paragraph(outcomes.outcomes_reading(result.outcome_family))] if result.outcomes else []),

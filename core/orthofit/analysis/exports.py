@@ -49,6 +49,8 @@ def json_record(result: StudyFit, analysis: Analysis, exhibits: dict[str, Exhibi
         "seed": fit.spec.crossfit.seed,
         "level": fit.spec.inference.level,
         "vcov": fit.covariance.kind,
+        "unit": fit.sample.unit and fit.sample.unit.name,
+        "time": fit.sample.time and fit.sample.time.name,
         "clusters": fit.sample.clustering and fit.sample.clustering.name,
         "second_clusters": next((each.name for each in fit.sample.sampling.clusterings[1:]), None),
         "fixed_effects": [effect.name for effect in fit.sample.fixed_effects],

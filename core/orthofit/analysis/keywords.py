@@ -171,5 +171,6 @@ def _remedy(fix: Fix, analysis: Analysis) -> str:
                 if value != before.get(word) and not (word == "controls" and fix.drop_controls)
             ]
             changes += [f"without {word}" for word in before if word not in after and word != "controls"]
-            return f"{fix.label}: {', '.join(changes)}." if changes else f"{fix.label}."
+            offer = f"{fix.label}: {', '.join(changes)}." if changes else f"{fix.label}."
+            return f"{offer} {fix.follows}".strip()
     return ""

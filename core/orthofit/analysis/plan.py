@@ -12,6 +12,9 @@ from orthofit.data.steps import NO_PREPARATION, Preparation
 from orthofit.errors import Fix, SettingError
 from orthofit.spec.specification import DEFAULT, Specification, all_options, model_for
 
+STATED = ("design", "model")
+"""The options that are read from the table unless the user names them."""
+
 
 @dataclass(frozen=True)
 class Label:
@@ -57,6 +60,9 @@ class Analysis:
         What it gave then, so that a replay can tell if it gives the same.
     spec : Specification, optional
         The options to start from, if not the defaults.
+    stated : tuple of str, optional
+        Which of "design" and "model" the user has named, so that the table cannot overrule them. Giving either as an
+        option adds it.
     **options
         Any options, such as `model`, `learner`, `n_folds`, `level`, `subgroups` or `policy`.
 
@@ -79,6 +85,7 @@ class Analysis:
     data: Fingerprint | None = None
     record: Record | None = None
     spec: Specification = DEFAULT
+    stated: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -89,12 +96,13 @@ class Analysis:
         data: Fingerprint | None = None,
         record: Record | None = None,
         spec: Specification | None = None,
+        stated: tuple[str, ...] = (),
         **options: Any,
     ) -> None:
         is_new = spec is None
         if spec is None:
             implied = design_for(roles.in_use)
-            if options.get("design") == DEFAULT.design.design:
+            if options.get("design") == DEFAULT.design.design != implied:
                 del options["design"]  # The default counts as unstated, so the roles decide.
             model = model_for(roles.special, (), options.get("design", implied))
             spec = DEFAULT.changed(model=model, design=implied, lenient=True)
@@ -105,7 +113,12 @@ class Analysis:
                 raise SettingError(f"{flags} would have no effect with this model and kind of data. Leave it out.")
             roles = replace(roles, **idle)
         vars(self).update(roles=roles, read=read, preparation=preparation, labels=labels, data=data, record=record)
-        vars(self).update(spec=spec)
+        vars(self).update(spec=spec, stated=tuple(name for name in STATED if name in (*stated, *options)))
+
+    @property
+    def says_rows_are_separate(self) -> bool:
+        """Whether the user has named the design of separate rows, which rules out any clusters but named ones."""
+        return "design" in self.stated and self.design == "rows"
 
     def __getattr__(self, name: str) -> Any:
         if name not in all_options():
@@ -151,7 +164,7 @@ class Analysis:
 
     def fitting(self) -> tuple[object, ...]:
         """Gather everything that a fit depends on, as a tuple that is equal for analyses that can share a fit."""
-        return self.roles, self.read, self.preparation, *self.spec.fitting()
+        return self.roles, self.read, self.preparation, self.stated, *self.spec.fitting()
 
     def fixed(self, fix: Fix) -> "Analysis":
         """Apply a remedy.
@@ -166,6 +179,8 @@ class Analysis:
         Analysis
             A copy with that change.
         """
+        if fix.after:
+            return self.fixed(fix.after[0]).fixed(replace(fix, after=fix.after[1:]))
         controls = tuple(name for name in self.roles.controls if name not in fix.drop_controls)
         changes: dict[str, Any] = {"roles": replace(self.roles, controls=controls)}
         lists: dict[str, Any] = {path: attrgetter(path)(self) for path, _ in fix.additions}

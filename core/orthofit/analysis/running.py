@@ -1,6 +1,7 @@
 """From an analysis and a table to a result."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,16 +9,17 @@ import numpy as np
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.record import Record
+from orthofit.analysis.settling import DesignReading, as_fitted, read_design
 from orthofit.analysis.stand_ins import columns_used, concealed, revealed
 from orthofit.arrays import Data
+from orthofit.checks.correlated_groups import correlated_groups
 from orthofit.data.fingerprint import differences, fingerprint
 from orthofit.data.options import COMMAND_LIMITS, Limits
-from orthofit.data.panels import panel_in
 from orthofit.data.preparing import prepare
 from orthofit.data.reading import table_of
 from orthofit.data.sample import Sample
 from orthofit.data.table import DataTable
-from orthofit.errors import DataError, Finding
+from orthofit.errors import DataError, Finding, OrthofitError
 from orthofit.fit import fit_outcomes, naming_outcome
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.result import DMLResult
@@ -71,9 +73,32 @@ def result_of(
 ) -> Work[StudyFit]:
     """Fit an analysis on a table, as work that an executor or the page's workers can share."""
     analysis, table = revealed(analysis, table)
-    samples, labels = _samples_of(analysis, table, limits), {**table.labels, **own_labels(analysis)}
-    result = yield from fit_outcomes(analysis.spec, samples, None, lambda so_far: on_repeat(so_far.labelled(labels)))
+    reading = read_design(analysis, table)
+    reading.check_answered()
+    result = yield from _fit_as_read(reading, table, limits, on_repeat)
+    # Some clusters show only in a fit's influence values.
+    found = None if analysis.as_stated else next(filter(None, map(correlated_groups, result.by_outcome)), None)
+    clustered = found and reading.considering(found.proposal(reading.analysis.design, reading.analysis.roles.unit))
+    if clustered and clustered.adopted != reading.adopted:
+        with suppress(OrthofitError):
+            result = yield from _fit_as_read(clustered, table, limits, on_repeat)
     return revised(result, analysis)
+
+
+def _fit_as_read(
+    reading: DesignReading, table: DataTable, limits: Limits, on_repeat: Callable[[StudyFit], None]
+) -> Work[StudyFit]:
+    analysis, labels = reading.analysis, {**table.labels, **own_labels(reading.analysis)}
+    notes = *(each.note for each in reading.adopted), *reading.findings
+    try:
+        samples = [
+            replace(each, findings=(*notes, *each.findings), adopted=reading.fixes)
+            for each in _samples_of(analysis, table, limits)
+        ]
+        spec = analysis.spec.changed(as_stated=True) if reading.stated.says_rows_are_separate else analysis.spec
+        return (yield from fit_outcomes(spec, samples, None, lambda so_far: on_repeat(so_far.labelled(labels))))
+    except OrthofitError as refusal:
+        raise reading.explaining(refusal) from None
 
 
 def _samples_of(analysis: Analysis, table: DataTable, limits: Limits) -> list[Sample]:
@@ -88,6 +113,7 @@ def _samples_of(analysis: Analysis, table: DataTable, limits: Limits) -> list[Sa
 
 def revised(result: StudyFit, analysis: Analysis) -> StudyFit:
     """Apply to a fit the level, covariance, labels and follow-ups of an analysis that needs no refit."""
+    analysis = as_fitted(analysis, result)
     if result.outcomes:
         result = result.with_focus(analysis.focus_outcome if analysis.focus_outcome in result.outcome_columns else 0)
     assert result.sample.table is not None
@@ -110,10 +136,6 @@ def sample_of(analysis: Analysis, table: DataTable, limits: Limits = COMMAND_LIM
         sample = prepare(table, analysis.roles, analysis.preparation, limits)
     except DataError as refusal:
         raise (DataError(f"{notice} {refusal}", refusal.fixes) if changes else refusal) from None
-    roles = analysis.roles
-    if not analysis.spec.is_set("design") and sample.clustering is None and analysis.vcov != "newey_west":
-        panel = panel_in(table, (roles.outcome, *roles.treatments))
-        sample = sample.noting(panel.finding) if panel else sample
     finding = Finding("data_changed", "warning", notice, "The numbers may differ from the saved analysis's.")
     return replace(sample, findings=(finding, *sample.findings)) if changes else sample
 
@@ -123,7 +145,7 @@ def stamped(analysis: Analysis, table: DataTable, result: StudyFit | None = None
 
     Unless `row_level`, it has a stand-in for each level that fewer than five people have.
     """
-    analysis, table = revealed(analysis, table)
+    analysis, table = revealed(as_fitted(analysis, result) if result else analysis, table)
     data = fingerprint(table, columns_used(analysis.roles, analysis.preparation, analysis.spec), not row_level)
     saved = replace(analysis, data=data, record=Record.of(result.outcome_family) if result else None)
     return saved if row_level else concealed(saved, table)

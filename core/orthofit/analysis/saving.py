@@ -8,7 +8,7 @@ from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from orthofit.analysis.plan import Analysis
+from orthofit.analysis.plan import STATED, Analysis
 from orthofit.data.roles import Roles, model_roles
 from orthofit.errors import SettingError, quoted
 from orthofit.spec.specification import DEFAULT, all_options
@@ -65,6 +65,7 @@ def from_json(text: str | bytes) -> Analysis:
             f"{FORMAT}). Update Orthofit to open it."
         )
     options = _options(saved)
+    saved.setdefault("stated", [*STATED])
     analysis = _typed(saved, Analysis, "analysis")
     if version == 1:
         analysis, options = _from_format_1(analysis, options, saved.get("preparation", {}))
@@ -99,6 +100,7 @@ def _from_format_1(old: Analysis, options: dict[str, Any], steps: dict[str, Any]
 def _from_format_2(old: Analysis, options: dict[str, Any]) -> tuple[Analysis, dict[str, Any]]:
     """Spell out what format 2 meant. Its analyses count as having answered the questions that are now asked."""
     meant: dict[str, Any] = {"changing_controls": "base", "accept_poor_overlap": options.get("clip", 0.01) != 0.01}
+    meant |= {"as_stated": True, "repeated_rows": "keep"}
     if old.roles.fixed_effects:
         meant["effects"] = "named"
     if options.get("design") == "series" or options.get("model") == "lp":

@@ -8,7 +8,7 @@ from orthofit.data.roles import ROLES, Roles
 from orthofit.spec.specification import DEFAULT
 from orthofit.version import __version__
 
-_ALWAYS_SHOWN = ("model", "learner", "n_folds", "seed", "n_repeats", "level")
+_ALWAYS_SHOWN = ("learner", "n_folds", "seed", "n_repeats", "level")
 _WIDTH = 88
 
 _TEMPLATE = '''"""Replays an analysis made with Orthofit {version}. The data file's path may be given as the argument.
@@ -45,7 +45,8 @@ def _source(value: Any, classes: set[str], depth: int) -> str:
             shown = [name for name, role in ROLES.items() if getattr(value, name) != role.default]
         if isinstance(value, Analysis):
             options = (name for name, own in value.spec.values.items() if own != DEFAULT.value(name))
-            shown = list(dict.fromkeys(name for name in (*shown, *_ALWAYS_SHOWN, *options) if name != "spec"))
+            named = dict.fromkeys((*shown, *value.stated, *_ALWAYS_SHOWN, *options))
+            shown = [name for name in named if name not in ("spec", "stated")]
         items = [f"{name}={_source(getattr(value, name), classes, depth + 1)}" for name in shown]
     elif isinstance(value, tuple):
         opening, items = "(", [_source(item, classes, depth + 1) for item in value]

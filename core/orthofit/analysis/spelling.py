@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from orthofit.analysis.plan import Analysis
+from orthofit.analysis.plan import STATED, Analysis
 from orthofit.data.roles import ROLES, Roles
 from orthofit.data.steps import Derived, needs_other, needs_value
 from orthofit.errors import SettingError
@@ -36,11 +36,10 @@ def _several(names: str | tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _method(analysis: Analysis) -> dict[str, Any]:
-    """The options that are set. The model and the kind of data are named only if the rest does not imply them."""
+    """The options that are set. The model and the kind of data are named if they were stated, or are not implied."""
     spec = analysis.spec
-    implied = ("design", "model")
-    named = {name: value for name, value in spec.values.items() if name in implied or spec.is_set(name)}
-    for name in implied:
+    named = {name: value for name, value in spec.values.items() if name in STATED or spec.is_set(name)}
+    for name in (each for each in STATED if each not in analysis.stated):
         rest = {other: value for other, value in named.items() if other != name}
         with suppress(SettingError):
             if Analysis(analysis.roles, **rest).spec.values == spec.values:

@@ -8,7 +8,7 @@ from orthofit.report.exhibit import Exhibit
 from orthofit.report.outcomes import focus_text, outcomes_reading
 from orthofit.report.over_time import past_text
 from orthofit.report.robustness import stated_robustness
-from orthofit.report.whole import findings_of, main_table
+from orthofit.report.whole import adoptions_of, concerns_of, findings_of, main_table
 from orthofit.result import DMLResult, fit_of
 from orthofit.sections import asked_exhibits
 from orthofit.work import complete
@@ -47,7 +47,8 @@ def printed(result: StudyFit, exhibits: dict[str, Exhibit], form: str = "text") 
 
 def _in_words(result: StudyFit, table: str, bounds_follow: bool) -> list[str]:
     """The headlines, the main table, and the paragraphs that go under it."""
-    parts = [line for each in result.by_outcome for line in (past_text(each.sample), *prose.headlines(each))]
+    parts = [*map(str, adoptions_of(result))]
+    parts += [line for each in result.by_outcome for line in (past_text(each.sample), *prose.headlines(each))]
     parts.append(table)
     if result.outcomes:
         parts += [outcomes_reading(result.outcome_family), focus_text(result)]
@@ -56,4 +57,4 @@ def _in_words(result: StudyFit, table: str, bounds_follow: bool) -> list[str]:
         parts.append(stated_robustness(result))
     if result.replay and result.replay.reproduced:
         parts.append(result.replay.message)
-    return [*parts, *(finding.headed for finding in findings_of(result)), where_explained(findings_of(result))]
+    return [*parts, *(finding.headed for finding in concerns_of(result)), where_explained(findings_of(result))]

@@ -6,11 +6,11 @@ import numpy as np
 
 from orthofit.arrays import Floats
 from orthofit.data.column import Column
+from orthofit.data.copies import count_of_repeats, matches, widening
 from orthofit.data.missing_codes import code_text, may_be_code, suspected_codes
 from orthofit.data.sample import Sample, Variable
 from orthofit.errors import Finding, counted
 from orthofit.numerics.averages import effective_count, totals
-from orthofit.numerics.products import row_chunks
 
 FEW_CLUSTERS = 30
 FEW_ROWS = 50
@@ -21,33 +21,14 @@ def sample_findings(sample: Sample) -> list[Finding]:
     return [*sample.findings, *_duplicate_rows(sample), *_few_rows(sample), *_few_clusters(sample), *_codes(sample)]
 
 
-def _repeats(keys: Floats) -> int:
-    ordered = np.sort(keys)
-    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
-
-
-def row_hashes(*blocks: Floats) -> np.ndarray:
-    hashes = np.zeros(len(blocks[0]), dtype=np.uint64)
-    rng = np.random.default_rng(0)
-    for block in blocks:
-        multipliers = rng.integers(2**63, size=block.shape[1], dtype=np.uint64) | np.uint64(1)
-        for chunk in row_chunks(len(block), block.shape[1]):
-            bits = (block[chunk] + 0.0).view(np.uint64)
-            hashes[chunk] += ((bits ^ (bits >> np.uint64(32))) * multipliers).sum(axis=1)
-    return hashes
-
-
 def _duplicate_rows(sample: Sample) -> Iterator[Finding]:
+    """For arrays. A table has further columns to tell copies by, and a question is asked of it before the fit."""
     least = max(5, sample.n // 50)
-    if sample.clusters is not None or _repeats(sample.y) < least:
+    if sample.table is not None or sample.clusters is not None or count_of_repeats(sample.y) < least:
         return
-    outcome, rest = row_hashes(sample.y[:, None]), row_hashes(sample.x, sample.d, sample.z)
-    found = _repeats(outcome + rest * np.uint64(3))
-    # Discrete data repeat by chance; shuffling the outcome shows how often.
-    by_chance = _repeats(np.random.default_rng(0).permutation(outcome) + rest * np.uint64(3))
-    if found >= least + 3 * by_chance:
-        copies = np.unique(outcome + rest * np.uint64(3), return_counts=True)[1]
-        wider = np.sqrt(copies @ copies / sample.n) - 1
+    hashes, by_chance = matches(sample.y, sample.x, sample.d, sample.z)
+    if (found := count_of_repeats(hashes)) >= least + 3 * by_chance:
+        wider = widening(hashes)
         yield Finding(
             "duplicate_rows",
             "warning" if wider > _SLIGHTLY_WIDER else "note",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.checks.dependence import treated_in_groups
+from orthofit.checks.treated_groups import treated_in_groups
 from orthofit.crossfit.nuisances import Key
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation

@@ -22,6 +22,8 @@ class Remedy:
     """A change to the command that would lift a refusal."""
 
     label: str
+    follows: str
+    """What will follow from it, if it answers a question."""
     arguments: list[str]
     """The whole next command, after `orthofit`."""
     change: str
@@ -38,18 +40,22 @@ def remedies_for(fixes: Iterable[Fix], analysis: Analysis, args: argparse.Namesp
             after = flags_of(analysis.fixed(fix))
             if after != before:
                 words = [word for flag in (*after, *output_flags(args)) for word in flag]
-                yield Remedy(fix.label, [*start, *words], _change(before, after))
+                yield Remedy(fix.label, fix.follows, [*start, *words], _change(before, after))
 
 
 def as_text(message: str, remedies: Iterable[Remedy]) -> str:
-    """The message for standard error, on one line."""
+    """The message for standard error. It is one line, but the answers to a question get lines of their own."""
+    remedies = list(remedies)
+    if any(remedy.follows for remedy in remedies):
+        answers = (f"  {each.label}: {each.change}\n      {each.follows}".rstrip() for each in remedies)
+        return "\n".join([f"orthofit: {message}", *answers])
     offers = "".join(f" {remedy.label}: {remedy.change}." for remedy in remedies)
     return f"orthofit: {message}{offers.removesuffix('.')}"
 
 
 def as_json(message: str, remedies: Iterable[Remedy]) -> str:
     """The record for standard output."""
-    offers = [{"label": remedy.label, "arguments": remedy.arguments} for remedy in remedies]
+    offers = [{"label": each.label, "follows": each.follows, "arguments": each.arguments} for each in remedies]
     return json.dumps({"refusal": message, "remedies": offers}, indent=2)
 
 

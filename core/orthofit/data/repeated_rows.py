@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orthofit.arrays import Ints, Mask
+from orthofit.data.copies import copied_rows
 from orthofit.data.sample import Sample
 from orthofit.data.steps import LeftOut
 from orthofit.errors import DataError, Fix, counted
@@ -114,6 +115,8 @@ def with_strays_settled(sample: Sample, design: str, answer: str) -> Sample:
     """Carry out the option `repeated_rows`. A policy change asks here; a method that needs lags asks for itself."""
     if answer == "ask" and design == "policy" and sample.unit and not sample.design:
         check_no_strays(sample, may_keep=True)
+    if answer == "drop" and sample.time is None and sample.table is not None and sample.rows is not None:
+        return sample.dropping(copied_rows(sample.table.columns, sample.rows), "Copies of an earlier row")
     if answer != "drop" or not (strays := _strays_of(sample)):
         return sample
     sample = sample.dropping(strays.copies, "Copies of an earlier row")

@@ -14,7 +14,7 @@ from orthofit.data.periods import Periods
 from orthofit.data.roles import Roles
 from orthofit.data.steps import NO_PREPARATION, Preparation
 from orthofit.data.table import DataTable, LedgerEntry
-from orthofit.errors import Finding
+from orthofit.errors import Finding, Fix
 from orthofit.numerics.absorption import Absorber
 from orthofit.numerics.averages import column_ranges
 from orthofit.numerics.least_squares import Regression
@@ -155,6 +155,8 @@ class Sample:
     """The pandas index that the inputs were aligned on."""
     ledger: tuple[LedgerEntry, ...] = ()
     findings: tuple[Finding, ...] = ()
+    adopted: tuple[Fix, ...] = ()
+    """The changes to the user's analysis that were adopted from the table."""
 
     @property
     def n(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.clocks import BULK
 from orthofit.data.column import Column, first_appearance_codes
-from orthofit.data.panels import TIME_NAME
+from orthofit.data.column_names import TIME, suggests
 from orthofit.data.periods import Periods, shifted_rows
 from orthofit.data.repeated_rows import strays_in
 from orthofit.data.roles import Roles
@@ -44,7 +44,7 @@ def _candidates(columns: Iterable[Column], rows: Ints, units: Ints | int) -> lis
     """Columns that give each row a period of its own. A bare counter may only number the rows, and is not offered."""
     found = []
     for column in [each for each in columns if not (each.obstacles or each.origins)][:_MOST_TRIED]:
-        known, named = ~column.missing[rows], bool(TIME_NAME.search(column.name.lower()))
+        known, named = ~column.missing[rows], suggests(column.name, TIME)
         if len(np.unique((column.values[rows] + 1j * units)[known])) < max(BULK * len(rows), 1):
             continue
         with suppress(DataError):

@@ -7,6 +7,7 @@ from orthofit.checks.findings import fit_findings
 from orthofit.checks.sample_findings import sample_findings
 from orthofit.errors import Finding
 from orthofit.postestimation.study_fit import StudyFit
+from orthofit.recognition.proposal import ADOPTED
 from orthofit.render.table import Table
 from orthofit.report.estimate import estimate_table
 from orthofit.report.outcomes import outcomes_table
@@ -23,6 +24,16 @@ def findings_of(fit: StudyFit) -> tuple[Finding, ...]:
     if Finding not in fit.cache:
         fit.cache[Finding] = tuple(_findings(fit))
     return fit.cache[Finding]
+
+
+def adoptions_of(fit: StudyFit) -> tuple[Finding, ...]:
+    """The notes on what was read from the data, which stand above a result."""
+    return tuple(each for each in findings_of(fit) if each.code == ADOPTED)
+
+
+def concerns_of(fit: StudyFit) -> tuple[Finding, ...]:
+    """The other findings, which stand under it."""
+    return tuple(each for each in findings_of(fit) if each.code != ADOPTED)
 
 
 def _findings(fit: StudyFit) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from orthofit.arrays import Ints
+from orthofit.arrays import Floats, Ints
 from orthofit.data.column import Column, first_appearance_codes, number_label
 
 
@@ -53,6 +53,22 @@ class Clustering:
 def ranks(values: NDArray[Any]) -> Ints:
     """For each value, its place among the distinct values in rising order."""
     return np.unique(values, return_inverse=True)[1]
+
+
+def dense_ranks(values: Floats) -> Ints:
+    """As `ranks`, but with −1 for a gap. Whole numbers that lie close together are not sorted, which is quicker."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    gaps = np.isnan(values)
+    if 0 <= high - low < 8 * len(values):
+        shifted = np.where(gaps, 0.0, values - low) if gaps.any() else values - low
+        if ((places := shifted.astype(np.intp)) == shifted).all():
+            used = np.bincount(places) > 0
+            codes = places if used.all() else (np.cumsum(used) - 1)[places]
+            codes[gaps] = -1
+            return codes
+    codes = ranks(values)
+    codes[gaps] = -1
+    return codes
 
 
 def intersection(first: Ints, second: Ints) -> Ints:

@@ -43,10 +43,23 @@ class Design(Declared):
     repeated_rows: str = declared(
         "ask",
         "Repeated rows",
-        "What to do with stray rows that repeat a unit and period, where the rest of the data have one row for each.",
+        "What to do with rows that are copies of others, or with strays that repeat a unit and period.",
         "choice",
         {"ask": "Ask", "drop": "Leave out copies and conflicts", "keep": "Keep them all"},
-        applies=lambda spec: spec.design.design in ("policy", "panel", "series"),
+        advanced=True,
+    )
+    unaffected: tuple[str, ...] = declared(
+        (),
+        "Settled beforehand",
+        "Controls that the treatment cannot have changed, although only treated rows have them.",
+        "columns",
+        advanced=True,
+    )
+    as_stated: bool = declared(
+        False,
+        "Use only what is stated",
+        "Adopts no design and no clusters from the data, and only warns where they speak against what is stated.",
+        "switch",
         advanced=True,
     )
     effects: str = declared(

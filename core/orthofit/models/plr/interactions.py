@@ -11,9 +11,9 @@ from itertools import combinations
 import numpy as np
 
 from orthofit.arrays import Floats, Ints, Mask
-from orthofit.data.column import Column
+from orthofit.data.clocks import is_year
+from orthofit.data.column_names import TIME, suggests
 from orthofit.data.controls import categories_in
-from orthofit.data.panels import may_be_time
 from orthofit.data.sample import FixedEffect, Observed, Sample
 from orthofit.errors import Finding, quoted
 from orthofit.numerics.averages import is_nested
@@ -101,8 +101,14 @@ def _categories(sample: Sample, with_times: bool) -> Iterator[FixedEffect]:
             continue
         if source in categories:
             yield categories[source]
-        elif with_times and may_be_time(Column(source, "number", sample.x[:, places[0]])):
+        elif with_times and _may_be_time(source, sample.x[:200, places[0]]):
             yield _effect(source, sample.x[:, places[0]])
+
+
+def _may_be_time(name: str, values: Floats) -> bool:
+    return bool(
+        (values == np.floor(values)).all() and ((is_year(values) & (values >= 1800)).all() or suggests(name, TIME))
+    )
 
 
 def _is_held_out_whole(sample: Sample, effect: FixedEffect) -> bool:

@@ -1,0 +1,194 @@
+"""Recognising a policy change: a yes-or-no treatment that starts at some date, and stays on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from orthofit.arrays import Ints, Mask
+from orthofit.data.column import Column
+from orthofit.data.steps import Reference, RowFilter
+from orthofit.errors import Fix, counted
+from orthofit.models.did import encodings
+from orthofit.numerics.averages import is_nested
+from orthofit.recognition.layout import Layout, layout_of
+from orthofit.recognition.panel import panel_fix
+from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
+from orthofit.recognition.scan import Scan
+from orthofit.recognition.series import is_one_series
+
+_MOST_REPEALS = 0.15
+"""If the treatment switches off in a larger share of the units where it changes, it is one that comes and goes."""
+
+_MOST_LEFT_OUT = 30
+_FEWEST_UNNAMED_STARTS = 6
+"""Along a bare counter, this many units must start and none stop before that is more than chance."""
+
+_OBJECTION = (
+    "staggered_adoption",
+    "As it was stated, the analysis compares late starters with units that are already treated. If the effect changes "
+    "with time, the estimate can be far off, and can even have the wrong sign.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """When a yes-or-no treatment is on in each unit of a layout."""
+
+    layout: Layout
+    on: Mask
+
+    def _first(self, rows: Mask) -> Ints:
+        """Each unit's first period among those rows; the number of periods if it has none."""
+        firsts = np.full(self.layout.n_units, self.layout.n_periods, np.intp)
+        np.minimum.at(firsts, self.layout.units[rows], self.layout.periods[rows])
+        return firsts
+
+    @cached_property
+    def starts(self) -> Ints:
+        return self._first(self.on)
+
+    @cached_property
+    def stops(self) -> Mask:
+        """The units in which it is off again after it began."""
+        layout = self.layout
+        off_again = ~self.on & (layout.periods >= self.starts[layout.units])
+        return np.bincount(layout.units[off_again], minlength=layout.n_units) > 0
+
+    @cached_property
+    def begins(self) -> Mask:
+        """The units that are seen without it, and then with it for good."""
+        seen_without = np.bincount(self.layout.units[~self.on], minlength=self.layout.n_units) > 0
+        return seen_without & (self.starts < self.layout.n_periods) & ~self.stops
+
+    @property
+    def is_staggered(self) -> bool:
+        """Whether some units are treated already when others begin."""
+        return bool(np.ptp(self.starts[self.starts < self.layout.n_periods]) > 0)
+
+    def sentence(self, name: str) -> str:
+        layout, starts = self.layout, self.starts[self.begins]
+        first, last = (layout.period_label(int(each)) for each in (starts.min(), starts.max()))
+        when = f"in {first}" if first == last else f"between {first} and {last}"
+        return f"The table follows {layout.described}; '{name}' began in {len(starts):,} of them {when}."
+
+
+@rule(Stage.TREATMENT, "a treatment that holds each unit's start date")
+def start_dates(scan: Scan) -> Iterator[Proposal]:
+    if _may_be_policy(scan):
+        yield from encodings.start_dates(scan)
+
+
+@rule(Stage.POLICY, "a policy that began at some date")
+def policy(scan: Scan) -> Iterator[Proposal]:
+    """A treatment that starts and stays on in some units, or that is a group's flag times a period's."""
+    if not _may_be_policy(scan) or is_one_series(scan):
+        return
+    layout, is_stated = layout_of(scan), scan.spec.design.design == "policy"
+    sampled = np.unique(scan.sampled(scan.treatment))
+    if len(sampled) <= 2 and scan.treatment.take(scan.rows).two_values():
+        if layout and not layout.is_constant_in_units(scan.treatment):
+            if not layout.is_constant_in_periods(scan.treatment):
+                yield from _from_timing(Timing(layout, ~layout.marks(scan.untreated)))
+        else:
+            yield from encodings.flags(scan, layout)
+    if layout and is_stated:  # The model itself will say what is amiss with the treatment.
+        yield Proposal("policy", f"The table follows {layout.described}.", (encodings.policy_fix(layout),))
+
+
+def _may_be_policy(scan: Scan) -> bool:
+    roles = scan.roles
+    return scan.spec.design.design != "experiment" and len(roles.treatments) == 1 and not roles.special
+
+
+def _from_timing(timing: Timing) -> Iterator[Proposal]:
+    layout, scan = timing.layout, timing.layout.scan
+    name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
+    read = layout.time.periods
+    if not (read and read.is_ordered) and layout.n_periods > 2:
+        return
+    if not layout.time.evidence and (stopped or not _is_more_than_sorting(timing)):
+        return
+    if layout.n_periods > max(scan.n / 3, 200):
+        return
+    fix = encodings.policy_fix(layout, _timing_controls(timing))
+    if scan.roles.fixed_effects and not (begun and timing.is_staggered):
+        return  # With one start, the fixed effects that were asked for are a difference in differences already.
+    with_effects = replace(panel_fix(layout), label="Use fixed effects instead")
+    if not stopped and begun:
+        objection = _OBJECTION if timing.is_staggered else None
+        is_sure = layout.identifies_rows or layout.time.evidence
+        question = "" if is_sure else f"Is '{name}' a policy that began at some date?"
+        yield Proposal("policy", timing.sentence(name), (fix, with_effects, SEPARATE_ROWS), question, objection)
+    elif 0 < stopped <= min(_MOST_REPEALS * (begun + stopped), _MOST_LEFT_OUT):
+        yield _repeals(timing, fix, with_effects)
+    elif (reverse := Timing(layout, ~timing.on)).begins.any() and not reverse.stops.any():
+        yield _reversed(reverse, fix, with_effects)
+
+
+def _is_more_than_sorting(timing: Timing) -> bool:
+    """Listing each group's untreated rows first would also make the treatment seem to start and stay on."""
+    layout = timing.layout
+    has_untreated = (timing.starts == layout.n_periods).sum() >= 2
+    is_alike = layout.identifies_rows and layout.is_alike_in_units(layout.scan.outcome)
+    is_enough = timing.begins.sum() >= _FEWEST_UNNAMED_STARTS
+    return bool(is_enough and (has_untreated or is_alike) and not (layout.only_numbers_rows and not is_alike))
+
+
+def _timing_controls(timing: Timing) -> tuple[str, ...]:
+    """The controls that only say when each unit began, or how long ago. With them, no like unit would be left."""
+    layout, scan = timing.layout, timing.layout.scan
+    places = scan.some[scan.some < len(layout.units)][:1000]
+    starts, periods = timing.starts[layout.units[places]], layout.periods[places]
+    is_treated = starts < layout.n_periods
+
+    def restates(column: Column) -> bool:
+        values = np.nan_to_num(layout.values(column)[places], nan=np.inf)
+        since = (periods - starts + layout.n_periods) * is_treated
+        if is_nested(periods, values):
+            return False
+        return any(is_nested(key, values) and len(np.unique(values)) > 2 for key in (starts, since))
+
+    few = layout.n_units < 2 * len(np.unique(timing.starts))
+    return () if few else tuple(name for column, name in scan.controls.items() if restates(column))
+
+
+def _repeals(timing: Timing, fix: Fix, with_effects: Fix) -> Proposal:
+    layout, name = timing.layout, timing.layout.scan.treatment.name
+    labels = tuple(map(layout.unit.label, np.unique(layout.values(layout.unit)[timing.stops[layout.units]]).tolist()))
+    units = counted(len(labels), "unit")
+    without = replace(
+        fix,
+        label=f"It is a policy change: leave out the {units}",
+        additions=(("preparation.filters", RowFilter(layout.unit.name, "is not", labels)),),
+    )
+    comes_and_goes = replace(
+        with_effects,
+        label="It comes and goes: use fixed effects",
+        follows="All units are kept. The estimate is right only if the effect does not build up over time.",
+    )
+    seen = f"{timing.sentence(name)[:-1]}, but switched off again in {units}."
+    return Proposal("policy", seen, (without, comes_and_goes), f"Is '{name}' a policy that is meant to stay on?")
+
+
+def _reversed(timing: Timing, fix: Fix, with_effects: Fix) -> Proposal:
+    """With 1 for yes and 2 for no, a treatment that starts and stays on seems to stop and stay off."""
+    layout, column = timing.layout, timing.layout.scan.treatment
+    before, after = (column.label(layout.values(column)[np.argmax(rows)]) for rows in (~timing.on, timing.on))
+    scan = layout.scan
+    others = tuple(each for each in scan.preparation.references if scan.table.find(each.column) is not column)
+    references = ("preparation.references", (*others, Reference(column.name, before)))
+    recoded = replace(
+        fix,
+        label=f"Yes, '{after}' is the policy",
+        settings=(*fix.settings, references),
+        follows=f"The estimate is the effect of going from '{before}' to '{after}', by difference in differences.",
+    )
+    as_coded = replace(
+        with_effects,
+        label=f"No, '{before}' is the treatment",
+        follows=f"The estimate is the effect of '{before}', with effects of the units and the periods.",
+    )
+    seen = f"The table follows {layout.described}; '{column.name}' only ever goes from '{before}' to '{after}'."
+    return Proposal("policy", seen, (recoded, as_coded), f"Is the change to '{after}' the policy?")

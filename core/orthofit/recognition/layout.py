@@ -1,0 +1,249 @@
+"""Finding a unit and a time: two columns that identify the rows, or whose cells each have one treatment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints, Mask
+from orthofit.data import column_names as names
+from orthofit.data.column import Column
+from orthofit.data.copies import copied_rows
+from orthofit.errors import counted
+from orthofit.numerics.averages import is_nested
+from orthofit.recognition.pairs import always_agree, are_alike, chance_of_match, count_of_pairs, pairs_sharing
+from orthofit.recognition.scan import Scan, once
+from orthofit.recognition.times import Time, times_in
+from orthofit.sampling.groups import dense_ranks
+
+_MOST_STRAYS = 0.12
+"""The share of rows that may repeat a unit and period with other values."""
+
+_ROWS_PER_UNIT = 1.4
+"""With fewer, most units are seen once, and comparing within units would leave most of the data out."""
+
+_FEWEST_UNNAMED_UNITS = 8
+_MOST_VERIFIED = 25
+_SCREENED = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A unit and a time. Its arrays are in the scan's rows that have both."""
+
+    scan: Scan
+    unit: Column
+    time: Time
+    identifies_rows: bool
+    """If not, each unit has many rows in a period, all with the same treatment."""
+
+    @cached_property
+    def _placed(self) -> Mask | slice:
+        placed = (self.scan.codes(self.unit) >= 0) & (self.scan.codes(self.time.column) >= 0)
+        return slice(None) if placed.all() else placed
+
+    def values(self, column: Column) -> Floats:
+        return self.scan.values(column)[self._placed]
+
+    def marks(self, rows: Mask) -> Mask:
+        """Marks of the scan's rows, in the layout's."""
+        return rows[self._placed]
+
+    @cached_property
+    def units(self) -> Ints:
+        return self.scan.codes(self.unit)[self._placed]
+
+    @cached_property
+    def periods(self) -> Ints:
+        """Numbered from 0 among those that occur, in the order of time if that is known."""
+        codes, read = self.scan.codes(self.time.column)[self._placed], self.time.periods
+        if read is None or (np.diff(read.index) > 0).all():
+            return codes
+        return dense_ranks(read.index.astype(float))[codes]
+
+    @cached_property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
+    @cached_property
+    def n_periods(self) -> int:
+        return int(self.periods.max()) + 1
+
+    @cached_property
+    def cells(self) -> Ints:
+        """A code for each row's unit and period. Some codes may be unused."""
+        keys = self.units.astype(np.int64) * self.n_periods + self.periods
+        return keys if self.n_units * self.n_periods < 4 * len(keys) else dense_ranks(keys.astype(float))
+
+    def period_label(self, period: int) -> str:
+        column = self.time.column
+        return column.label(self.values(column)[np.argmax(self.periods == period)])
+
+    @cached_property
+    def _same_unit(self) -> tuple[Ints, Ints]:
+        return pairs_sharing(self.scan.sampled(self.unit))
+
+    def is_constant_in_units(self, column: Column) -> bool:
+        return always_agree(self._same_unit, self.scan.sampled(column)) and self._is_set_by(self.units, column)
+
+    def is_constant_in_periods(self, column: Column) -> bool:
+        quick = always_agree(pairs_sharing(self.time.sampled[:_SCREENED]), self.scan.sampled(column, _SCREENED))
+        return quick and self._is_set_by(self.periods, column)
+
+    def _is_set_by(self, groups: Ints, column: Column) -> bool:
+        return is_nested(groups, np.nan_to_num(self.values(column), nan=np.inf))
+
+    def is_alike_in_units(self, column: Column) -> bool:
+        return are_alike(self._same_unit, self.scan.sampled(column))
+
+    def is_alike_in_periods(self, column: Column) -> bool:
+        return are_alike(pairs_sharing(self.time.sampled), self.scan.sampled(column))
+
+    @property
+    def only_numbers_rows(self) -> bool:
+        """Whether the time may just number the members of groups of different sizes: 1, 2, 3 in each family."""
+        sizes, last = np.bincount(self.units), np.zeros(self.n_units, np.intp)
+        np.maximum.at(last, self.units, self.periods)
+        return bool(np.mean(last + 1 == sizes) > 0.95 and sizes.mean() < 0.9 * self.n_periods)
+
+    @property
+    def described(self) -> str:
+        """The start of a sentence, such as "50 units ('state') over 20 years ('year')"."""
+        each = "" if self.identifies_rows else ", with many rows for each"
+        return f"{counted(self.n_units, 'unit')} ('{self.unit.name}') over {self.time.span} ({self.time.title}){each}"
+
+    @property
+    def settings(self) -> tuple[tuple[str, object], ...]:
+        """What gives the two their roles."""
+        return *([] if self.scan.roles.unit else [("roles.unit", self.unit.name)]), *self.time.settings
+
+    @property
+    def as_controls(self) -> tuple[str, ...]:
+        """The names under which the unit and the time are among the controls, unless the user named them as both."""
+        scan = self.scan
+        own = [*([] if scan.roles.unit else [self.unit]), *([] if scan.roles.time else self.time.columns)]
+        return tuple(scan.controls[each] for each in own if each in scan.controls)
+
+
+@once
+def layout_of(scan: Scan) -> Layout | None:
+    """The unit and the time that the user named, or else the likeliest ones."""
+    times, stated = times_in(scan), scan.named(scan.roles.unit)
+    if scan.roles.time and stated:
+        layouts = (Layout(scan, stated, time, True) for time in times if time.evidence)
+        return next(filter(_identifies_rows, layouts), None) or Layout(scan, stated, times[0], False)
+    units = [stated] if stated else [each.column for each in scan.labels]
+    if not (times and units):
+        return None
+    found = next(filter(_identifies_rows, _identifying(scan, units, times)), None)
+    return found or _with_one_treatment_each(scan, units, times)
+
+
+def _identifying(scan: Scan, units: list[Column], times: list[Time]) -> Iterator[Layout]:
+    """Pairs of columns that repeat together far less often than chance would have it, with the clearest first."""
+    sampled = np.array([time.sampled[:_SCREENED] for time in times])
+    chances = np.array([*map(chance_of_match, sampled)])
+    screened = []
+    for unit in units:
+        first, second = pairs_sharing(scan.sampled(unit, _SCREENED))
+        expected, found = len(first) * chances, np.count_nonzero(sampled[:, first] == sampled[:, second], axis=1)
+        passing = np.flatnonzero(found <= 0.7 * expected)
+        screened += [(found[at] / (expected[at] + 1), unit, times[at]) for at in passing if _suits(unit, times[at])]
+    screened.sort(key=lambda each: (not each[2].evidence, each[0]))
+    scored = [(_clarity(scan, unit, time), unit, time) for _, unit, time in screened[: _MOST_VERIFIED * len(units[:4])]]
+
+    def preference(entry: tuple[float, Column, Time]) -> tuple[float, ...]:
+        clarity, unit, time = entry
+        rank = scan.glances[unit].label_rank if unit in scan.glances else 0
+        # Of two bare counters, the time is the shorter.
+        shorter = 0 if time.evidence else scan.glances[unit].distinct >= len(np.unique(time.sampled[:300]))
+        return time.evidence, shorter, -len(time.columns), min(rank, 1), clarity, rank
+
+    for _, unit, time in sorted((each for each in scored if each[0] > 0), key=preference, reverse=True)[:3]:
+        yield Layout(scan, unit, time, True)
+
+
+def _suits(unit: Column, time: Time) -> bool:
+    """Whether the column could be the unit beside that time, as a month beside a year could not."""
+    scan = time.scan
+    if unit in time.columns:
+        return False
+    if scan.roles.unit:
+        return True
+    others = (each for each in times_in(scan) if each.evidence and unit in each.columns)
+    if any(others) and not names.suggests(unit.name, names.IDENTIFIER):
+        return False
+    return bool(time.evidence) or scan.glances[unit].distinct >= _FEWEST_UNNAMED_UNITS
+
+
+def _clarity(scan: Scan, unit: Column, time: Time) -> float:
+    """The repeats that chance would give among the sampled rows, less a penalty for each real one. 0 if unclear."""
+    units, periods = dense_ranks(scan.sampled(unit)), dense_ranks(time.sampled)
+    expected = count_of_pairs(units) * count_of_pairs(periods) / (len(units) * (len(units) - 1) / 2)
+    first, second = pairs_sharing(np.where((units < 0) | (periods < 0), np.nan, units * (periods.max() + 1) + periods))
+    # An exact copy says nothing against the pair, unless the columns have so few values that rows match by chance.
+    for column in [scan.outcome, *scan.assigned, *list(scan.glances)[:12]] if len(first) else ():
+        if column in scan.glances and not scan.glances[column].repeats and column.kind == "number":
+            continue
+        values = scan.sampled(column)
+        if not always_agree((first, second), values):
+            differs = np.abs(values[first] - values[second]) > 0
+            found = int(np.count_nonzero(differs)) / max(1 - chance_of_match(values), 0.05)
+            break
+    else:
+        found = 0.0
+    margin = 2.5 if scan.roles.unit or scan.roles.time else 3.0 if time.evidence else 3.5
+    is_clear = found <= 0.45 * expected and np.sqrt(expected) - np.sqrt(found) >= margin
+    return max(expected - 4 * len(first), 1e-3 * expected) if is_clear else 0.0
+
+
+def _identifies_rows(layout: Layout) -> bool:
+    """Whether, in all the rows, units recur and nearly every one has at most one row in a period."""
+    if layout.time.periods is None and len(layout.time.columns) > 1:
+        return False
+    n, scan = len(layout.units), layout.scan
+    repeats = n - np.count_nonzero(np.bincount(layout.cells))
+    if n - repeats < _ROWS_PER_UNIT * layout.n_units:
+        return False
+    if repeats > _MOST_STRAYS * n:
+        repeats -= np.count_nonzero(copied_rows(scan.table.columns, scan.rows))
+    return bool(repeats <= _MOST_STRAYS * n)
+
+
+def _with_one_treatment_each(scan: Scan, units: list[Column], times: list[Time]) -> Layout | None:
+    """Repeated cross-sections: the treatment is set by the group and the period together, and by neither alone."""
+    assigned = scan.assigned[0]
+    values = scan.sampled(assigned, _SCREENED)
+    mixed = 1 - chance_of_match(values)
+    if mixed == 1 or not mixed:
+        return None
+    varying = [unit for unit in units if not always_agree(pairs_sharing(scan.sampled(unit, _SCREENED)), values)]
+    found = []
+    for time in times[:4] if times[0].evidence else times[:8]:
+        periods = time.sampled[:_SCREENED]
+        same_period = pairs_sharing(periods)
+        if always_agree(same_period, values):
+            continue
+        for unit in (each for each in varying if _suits(each, time)):
+            groups = scan.sampled(unit, _SCREENED)
+            first, second = same_period
+            if (values[first] != values[second])[groups[first] == groups[second]].any():
+                continue
+            same_cell = pairs_sharing(groups * (np.nanmax(np.abs(periods)) * 2 + 1) + periods)
+            if len(same_cell[0]) * mixed >= 20 and always_agree(same_cell, values):
+                found.append(Layout(scan, unit, time, False))
+    for layout in sorted(found, key=_preference_among_cells)[:3]:
+        is_full = np.count_nonzero(np.bincount(layout.cells)) >= _ROWS_PER_UNIT * layout.n_units
+        if is_full and is_nested(layout.cells, layout.values(assigned)):
+            return layout
+    return None
+
+
+def _preference_among_cells(layout: Layout) -> tuple[float, ...]:
+    """The treatment was given to the coarsest real groups. A flag for the treated group is only the last resort."""
+    scan = layout.scan
+    glance = scan.glances.get(layout.unit)
+    distinct, rank = (glance.distinct, glance.label_rank) if glance else (0, 0)
+    periods = len(np.unique(layout.time.sampled))
+    return -layout.time.evidence, not rank, distinct < 5, -periods, rank < 2, distinct

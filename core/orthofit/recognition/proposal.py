@@ -1,0 +1,86 @@
+"""What a rule proposes when it recognises a design, and the list of those rules."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TypeAlias
+
+from orthofit.errors import Finding, Fix
+from orthofit.recognition.scan import Scan
+
+ADOPTED = "read_from_data"
+"""The code of the note that says what was adopted."""
+
+SEPARATE_ROWS = Fix(
+    "The rows are separate",
+    settings=(("design", "rows"),),
+    follows="Each row counts as an independent observation.",
+)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Something that the table shows, and what to do about it. It is adopted unless it has a `question`."""
+
+    code: str
+    """Names what was recognised, such as "panel" or "clusters"."""
+    seen: str
+    """One sentence on what the table shows."""
+    answers: tuple[Fix, ...]
+    """What the user can say to it. Without a question, the first is adopted, and the others correct that."""
+    question: str = ""
+    objection: tuple[str, str] | None = None
+    """If the user has stated otherwise: the code of the warning to give, and what may then be wrong."""
+
+    @property
+    def note(self) -> Finding:
+        """The note above a result for which this was adopted."""
+        adopted, *corrections = self.answers
+        return Finding(ADOPTED, "note", self.seen, adopted.follows, tuple(corrections))
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        """What to say if the user has stated otherwise. Evidence that only raises a question is not held against it."""
+        if self.question or not self.objection:
+            return ()
+        code, risk = self.objection
+        return (Finding(code, "warning", self.seen, risk, self.answers[:1]),)
+
+
+class Stage(IntEnum):
+    """The order in which rules are tried. Each stage sees what the earlier ones adopted."""
+
+    TREATMENT = 0
+    """What the treatment's column means."""
+    POLICY = 1
+    OVER_TIME = 2
+    COPIES = 3
+    CLUSTERS = 4
+    CONTROLS = 5
+
+
+Propose: TypeAlias = Callable[[Scan], Iterator[Proposal]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one design is recognised."""
+
+    stage: Stage
+    looks_for: str
+    """A phrase for the list of what was checked, such as "a time series"."""
+    propose: Propose
+    """Yields proposals, with the best first. A later one is for a user who has ruled out the earlier ones."""
+
+
+RULES: list[Rule] = []
+
+
+def rule(stage: Stage, looks_for: str) -> Callable[[Propose], Propose]:
+    """Register a function as a rule."""
+
+    def register(propose: Propose) -> Propose:
+        RULES.append(Rule(stage, looks_for, propose))
+        return propose
+
+    return register

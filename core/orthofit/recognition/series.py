@@ -1,0 +1,170 @@
+"""Recognising a time series: one time that identifies the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from orthofit.arrays import Floats, Ints
+from orthofit.data import column_names as names
+from orthofit.data.clocks import BULK
+from orthofit.data.column import Column
+from orthofit.errors import Fix
+from orthofit.recognition.pairs import CLEAR
+from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
+from orthofit.recognition.scan import Scan, once
+from orthofit.recognition.times import Evidence, Time, times_in
+from orthofit.sampling.groups import dense_ranks
+
+_FEWEST_PERIODS, _MOST_FOLLOWED = 10, 3000
+_STRONG = 0.6
+"""Along a bare counter, both the outcome and the treatment must have this correlation with their last values."""
+
+_FINER_THAN_DAYS = ("hour", "minute", "second")
+_OBJECTION = (
+    "looks_like_series",
+    "As it was stated, the analysis ignores the order in time. Two series that each drift can seem related when they "
+    "are not.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A time that gives nearly every row a period of its own."""
+
+    time: Time
+
+    @cached_property
+    def _order(self) -> Ints:
+        """The rows of the first periods, in the order of time. Of those that share a period, only one is kept."""
+        scan, column = self.time.scan, self.time.column
+        if column.kind == "category" and self.time.periods:
+            codes = scan.codes(column)
+            moments = np.where(codes < 0, np.nan, self.time.periods.index[codes])
+        else:
+            moments = scan.values(column)
+        last = np.nanquantile(moments[scan.some], min(_MOST_FOLLOWED / scan.n, 1))
+        early = np.flatnonzero(moments <= last)
+        return early[np.unique(moments[early], return_index=True)[1]]
+
+    def path(self, column: Column) -> Floats:
+        return column.values[self.time.scan.rows[self._order]]
+
+    def persistence(self, column: Column) -> float:
+        """The rank correlation with the last value; 0 unless it is clear."""
+        ranks = dense_ranks(self.path(column)).astype(float)
+        ranks -= ranks.mean()
+        correlation = ranks[1:] @ ranks[:-1] / (ranks @ ranks or 1.0)
+        return float(correlation) if correlation > min((CLEAR - 0.5) / np.sqrt(len(ranks)), _STRONG) else 0.0
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether it is a run of days, months or years with hardly a gap, which separate rows never have."""
+        first, periods = self.time.columns[0], self.time.periods
+        if self.time.evidence < Evidence.CALENDAR or not periods or names.suggests(first.name, names.BIRTH):
+            return False
+        is_plain = first.kind == "number" and len(self.time.columns) == 1 and not names.suggests(first.name, names.TIME)
+        if periods.unit in _FINER_THAN_DAYS or is_plain:
+            return False
+        return bool(len(periods.index) > 0.8 * periods.index.max())
+
+    @property
+    def is_explained_by_sorting(self) -> bool:
+        """Whether the rows are merely sorted by some column, which makes neighbours alike."""
+        scan = self.time.scan
+        others = (each for each in scan.glances.values() if each.repeats or not each.is_whole)
+        for column in [scan.outcome, scan.treatment, *(each.column for each in others)][:60]:
+            steps = np.diff(self.path(column))
+            moves = steps[np.abs(steps) > 0]
+            in_runs = len(moves) < len(steps) / 3 and column not in (scan.outcome, scan.treatment)
+            if in_runs or abs(np.sign(moves).sum()) > 0.95 * len(moves):
+                return True
+        return False
+
+
+@once
+def _series_in(scan: Scan) -> tuple[Series, bool] | None:
+    """The series that the rows form, if any, and whether that is sure enough to adopt."""
+    if scan.n < _FEWEST_PERIODS:
+        return None
+    unsure = None
+    for time in times_in(scan):
+        first = time.columns[0]
+        if len(time.columns) == 1 and first in scan.glances and scan.glances[first].distinct < min(scan.n, 300) / 2:
+            continue
+        if not _identifies_rows(time):
+            continue
+        series = Series(time)
+        if time.evidence == Evidence.STATED or (scan.roles.time and time.evidence) or series.is_regular:
+            return series, True
+        if len(time.columns) > 1 and not time.evidence:
+            if _runs_on_through_parts(series):
+                return series, True
+        elif time.evidence and series.persistence(scan.outcome):
+            if time.evidence == Evidence.CALENDAR or not _is_sorted_by_the_question(series):
+                return series, True
+        elif not unsure and min(map(series.persistence, (scan.outcome, scan.treatment))) >= _STRONG:
+            unsure = None if series.is_explained_by_sorting else (series, False)
+    return unsure
+
+
+def _identifies_rows(time: Time) -> bool:
+    """Whether nearly every row has a period of its own. Exact copies of a row count as one."""
+    scan, sampled = time.scan, time.sampled
+    rows = len(np.unique(sampled + 1j * scan.sampled(scan.outcome)))
+    if len(np.unique(sampled)) < max(BULK * rows, len(sampled) / 2):
+        return False
+    if len(sampled) == scan.n or (not time.evidence and len(time.columns) == 1):
+        return len(time.columns) == 1 or time.periods is not None
+    return bool(scan.codes(time.column).max() >= BULK * scan.n * rows / len(sampled))
+
+
+def _is_sorted_by_the_question(series: Series) -> bool:
+    steps = np.sign(np.diff(series.path(series.time.scan.outcome)))
+    return bool(abs(steps.sum()) == np.count_nonzero(steps)) and len(steps) > 100
+
+
+def _runs_on_through_parts(series: Series) -> bool:
+    """Whether neighbouring parts of a year are alike, as months are and as twelve firms are not."""
+    scan = series.time.scan
+    years, parts = (dense_ranks(series.path(each)) for each in series.time.columns)
+    if years.min() < 0 or parts.min() < 0:
+        return False
+    for column in (scan.outcome, scan.treatment):
+        left = series.path(column)
+        left = left - (np.bincount(parts, left) / np.bincount(parts))[parts]
+        # In a series, the next part is more like this one than the same part of the next year is.
+        count = parts.max() + 1
+        near, far = np.diff(left) ** 2, (left[count:] - left[:-count]) ** 2
+        if len(far) > count and np.log(far.mean() / (near.mean() or np.inf) + 1e-300) > 2 * CLEAR / np.sqrt(len(far)):
+            return True
+    return False
+
+
+def is_one_series(scan: Scan) -> bool:
+    """Whether the rows are surely the periods of one series, so that they are no panel."""
+    return not scan.roles.unit and (found := _series_in(scan)) is not None and found[1]
+
+
+@rule(Stage.OVER_TIME, "a time series")
+def series(scan: Scan) -> Iterator[Proposal]:
+    """One time that identifies the rows. Where it may only number them, the data must also persist along it."""
+    design = scan.spec.design.design
+    if design not in ("rows", "series") or (design == "rows" and scan.spec.inference.vcov == "newey_west"):
+        return
+    if (found := _series_in(scan)) is None:
+        return
+    (own, is_sure), time = found, found[0].time
+    fix = Fix(
+        "This is one time series",
+        settings=(("design", "series"), *time.settings),
+        follows="The interval allows for dependence over time, and any trend or persistence is adjusted for.",
+    )
+    if is_sure:
+        seen = f"The rows are one series of {time.span} ({time.title})."
+        objection = _OBJECTION if own.persistence(scan.outcome) else None
+        yield Proposal("series", seen, (fix, SEPARATE_ROWS), objection=objection)
+    else:
+        seen = f"In the order of {time.title}, the outcome and the treatment each stay close to their last value."
+        yield Proposal("series", seen, (fix, SEPARATE_ROWS), "Are the rows one time series?")

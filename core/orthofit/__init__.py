@@ -20,6 +20,7 @@ from orthofit.inference.estimates import Estimates
 from orthofit.learners.standalone import LassoCoordinateDescent, LogisticCoordinateDescent, RidgeGCV
 from orthofit.reasons import NotApplicableError
 from orthofit.result import DMLResult
+from orthofit.topics import Topic, section
 from orthofit.version import __version__
 
 __all__ = [
@@ -46,9 +47,11 @@ __all__ = [
     "PartiallyLinearDML",
     "RidgeGCV",
     "SettingError",
+    "Topic",
     "__version__",
     "dml_plr",
     "estimate",
+    "section",
 ]
 
 if TYPE_CHECKING:

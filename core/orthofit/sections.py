@@ -227,7 +227,8 @@ def asked_exhibits(fit: StudyFit, also: tuple[str, ...] = ()) -> Work[dict[str, 
     """The model's own sections, the follow-ups that the specification asks for, and any further ones named."""
     exhibits = {}
     for key in sections_of(fit):
-        if key in also or key in presentation(fit).sections or all_sections()[key].asked_for(fit.spec):
+        is_own = key in presentation(fit).sections and all_sections()[key].printed
+        if key in also or is_own or all_sections()[key].asked_for(fit.spec):
             exhibits[key] = yield from exhibit(fit, key)
     return exhibits
 

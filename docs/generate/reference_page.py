@@ -21,6 +21,7 @@ CHAPTERS = {
     "orthofit.estimators.classes": "Estimators",
     "orthofit.result": "Results",
     "orthofit.inference": "Results",
+    "orthofit.topics": "Results",
     "orthofit.estimators.metalearner": "Further estimators",
     "orthofit.estimators.with_dict_summary": "Further estimators",
     "orthofit.learners": "Learners on their own",

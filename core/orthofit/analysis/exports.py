@@ -79,6 +79,7 @@ def json_record(result: StudyFit, analysis: Analysis, exhibits: dict[str, Exhibi
         "replay": result.replay and asdict(result.replay),
         "topics": {
             key: {"reading": each.reading, "tables": [_table(table) for table in (*each.tables, *each.row_tables)]}
+            | ({"values": dict(each.values)} if each.values else {})
             for key, each in exhibits.items()
         },
     }

@@ -117,7 +117,7 @@ def revised(result: StudyFit, analysis: Analysis) -> StudyFit:
     if result.outcomes:
         result = result.with_focus(analysis.focus_outcome if analysis.focus_outcome in result.outcome_columns else 0)
     assert result.sample.table is not None
-    new = result.restated(spec=replace(analysis.spec, model=result.spec.model)).labelled(
+    new = result.restated(spec=analysis.spec.fitted_as(result.spec.model)).labelled(
         {**result.sample.table.labels, **own_labels(analysis)}
     )
     return new.restated(replay=analysis.record and analysis.record.replay(new.outcome_family))

@@ -293,6 +293,12 @@ class DoubleMLDID(DoubleMLPLR):
     changing_controls : {"ask", "base", "adjust"}, default "ask"
         For controls that change over time. "base" holds them at their values before treatment, and "adjust" also
         adjusts for their changes. "ask" is "base", but refuses if the two would differ.
+    periods_before, periods_after : int, optional
+        The event study's window, counted from the first treated period. It does not change the estimate.
+    composition : {"all", "balanced", "balanced_after"}, default "all"
+        Whether the event study has every cohort, the same ones throughout its window, or the same from period 0 on.
+    magnitudes : sequence of float, default (0.5, 1, 1.5, 2)
+        The departures from parallel trends to give bounds for, as multiples of the largest change before treatment.
     repeated_rows : {"ask", "drop", "keep"}, default "ask"
         What to do with stray rows that repeat a unit and period: refuse and name them, leave out copies and rows that
         conflict, or keep them all.
@@ -308,6 +314,10 @@ class DoubleMLDID(DoubleMLPLR):
     anticipation: int = DifferenceInDifferences.anticipation
     changing_controls: str = DifferenceInDifferences.changing_controls
     repeated_rows: str = Design.repeated_rows
+    periods_before: int | None = None
+    periods_after: int | None = None
+    composition: str = DifferenceInDifferences.composition
+    magnitudes: Sequence[float] = DifferenceInDifferences.magnitudes
 
     _model = "did"
 

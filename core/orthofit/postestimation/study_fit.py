@@ -79,7 +79,7 @@ class StudyFit(Estimation):
     @cached_property
     def by_outcome(self) -> tuple[Self, ...]:
         """Each outcome's fit alone, in the order given, with this one's level, covariance and labels."""
-        own = (each.restated(spec=replace(self.spec, model=each.spec.model)) for each in self.outcomes)
+        own = (each.restated(spec=self.spec.fitted_as(each.spec.model)) for each in self.outcomes)
         return tuple(each.labelled(self.labels) for each in own) or (self,)
 
     @cached_property

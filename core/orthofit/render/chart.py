@@ -19,6 +19,8 @@ class Axis:
     categories: tuple[str, ...] = ()
     limits: tuple[float | None, float | None] = (None, None)
     integer: bool = False
+    named: tuple[tuple[float, str], ...] = ()
+    """For the x axis: places in rising order, with their names. As many as there is room for replace the numbers."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -59,7 +59,19 @@ def _vertical(chart: Chart, values: list[Floats], width: float) -> tuple[Scale, 
     return replace(scale, start=scale.end, end=scale.start), row * count
 
 
+def _named(axis: Axis, length: float) -> Scale:
+    scale = fit_scale(axis, np.array([place for place, _ in axis.named]))
+    names = {place: wrap(name, 8, 2) for place, name in axis.named}
+    room, ticks = max(text_size(name)[0] for name in names.values()) + 2 * FONT, list[float]()
+    for place in names:
+        if not ticks or (place - ticks[-1]) / (scale.end - scale.start) * length >= room:
+            ticks.append(place)
+    return replace(scale, ticks=tuple(ticks), labels=tuple(names[place] for place in ticks))
+
+
 def _horizontal(chart: Chart, values: list[Floats], length: float) -> Scale:
+    if chart.x.named:
+        return _named(chart.x, length)
     if not chart.x.categories:
         return _numeric(chart, chart.x, values, length, across=True)
     slot = length / len(chart.x.categories)

@@ -63,6 +63,10 @@ _WORKS = {
         "Nie, X. and Wager, S. (2021). Quasi-oracle estimation of heterogeneous treatment effects. "
         "Biometrika 108(2), 299–319."
     ),
+    "Rambachan and Roth 2023": (
+        "Rambachan, A. and Roth, J. (2023). A more credible approach to parallel trends. "
+        "Review of Economic Studies 90(5), 2555–2591."
+    ),
     "Robins, Mark and Newey (1992": (
         "Robins, J. M., Mark, S. D. and Newey, W. K. (1992). Estimating exposure effects by modelling the expectation "
         "of exposure conditional on confounders. Biometrics 48(2), 479–495."

@@ -23,6 +23,8 @@ class Section:
     """The options that ask for it, and stand beside it in the page. The first must apply to the fit's model."""
     optional: bool = False
     """Whether it is made only when asked for."""
+    printed: bool = True
+    """For a model's own section, whether the command prints it without `--show`."""
 
     def suits(self, result: StudyFit) -> bool:
         return bool(self.needs(result)) and all(map(result.spec.applies, self.options[:1]))

@@ -120,6 +120,11 @@ class Specification:
         """Make a copy with the variant of the model that this sample calls for, if the model has variants."""
         return replace(self, model=self.model.for_sample(sample))
 
+    def fitted_as(self, model: Model) -> "Specification":
+        """Make a copy with the model of a finished fit, which takes on this one's options that need no refit."""
+        free = {name: self.value(name) for name, option in options_of(type(model)).items() if not option.refit}
+        return replace(self, model=replace(model, **free))
+
     def once(self) -> "Specification":
         """Make a copy with a single split."""
         return self.changed(n_repeats=1) if self.model.cross_fitted else self

@@ -46,6 +46,11 @@ def _how_compared(adoption: Adoption) -> str:
     return how
 
 
+def period_axis(adoption: Adoption) -> Axis:
+    """The periods by name, each at its elapsed time, so that gaps keep their width."""
+    return Axis(adoption.time.name, named=tuple(zip(adoption.elapsed.tolist(), adoption.labels, strict=True)))
+
+
 def timing(result: StudyFit, _: int) -> Exhibit:
     adoption = adoption_of(result.sample)
     starts, sizes = np.unique(adoption.cohort, return_counts=True)
@@ -53,11 +58,10 @@ def timing(result: StudyFit, _: int) -> Exhibit:
     drawn, last = np.unique(np.linspace(0, len(starts) - 1, _MOST_COHORTS_DRAWN).astype(int)), adoption.n_periods - 1
     marks: list[Mark] = []
     for place, start in enumerate(starts[drawn].tolist()):
-        marks.append(Line([0, min(start, last)], [place] * 2, role="muted", width=1.2, label="Untreated"))
+        first, begins, end = adoption.elapsed[[0, min(start, last), last]].tolist()
+        marks.append(Line([first, begins], [place] * 2, role="muted", width=1.2, label="Untreated"))
         if start <= last:
-            marks += [Line([start, last], [place] * 2, width=5, label="Treated"), Points([start], [place], radius=4.5)]
-    step = adoption.n_periods // 8 + 1
-    ticks = tuple("" if at % step else label for at, label in enumerate(adoption.labels))
+            marks += [Line([begins, end], [place] * 2, width=5, label="Treated"), Points([begins], [place], radius=4.5)]
     up = Axis(categories=tuple(f"{names[at]} ({sizes[at]:,})" for at in drawn.tolist()))
     treated = int(np.count_nonzero(adoption.cohort <= last))
     reading = (
@@ -66,7 +70,7 @@ def timing(result: StudyFit, _: int) -> Exhibit:
     ) + _how_compared(adoption)
     rows = tuple(zip(names, map(numbers.count, sizes), strict=True))
     table = Table("Units by cohort", columns("Treated from", "Units"), rows)
-    chart = Chart("Cohorts, with their units", reading, Axis(adoption.time.name, categories=ticks), up, tuple(marks))
+    chart = Chart("Cohorts, with their units", reading, period_axis(adoption), up, tuple(marks))
     return Exhibit("Who is treated when", reading, (chart,), (table,))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,12 +26,14 @@ from orthofit.models.did.fitted_cells import FittedCells
 from orthofit.models.did.modifiers import modifier_rules
 from orthofit.models.did.sample import adoption_sample, with_indicators
 from orthofit.models.did.varying import varying_effects
+from orthofit.models.did.window import Window, span_text
 from orthofit.models.requirements import Requirements
 from orthofit.options import declared
 from orthofit.reasons import Reason
 from orthofit.sampling.groups import ranks
 
 _MOST_LEARNED_CELLS = 2000
+_LIMIT: dict[str, Any] = {"bounds": (0, 1_000_000), "unset": "All", "refit": False}
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,41 @@ class CohortEffects(Model):
             "adjust": "Adjust for their changes too",
         },
         advanced=True,
+    )
+    periods_before: int | None = declared(
+        None,
+        "Periods before",
+        "How far back the event study goes, with its test and the bounds on departures. The estimate does not change.",
+        "whole",
+        **_LIMIT,
+    )
+    periods_after: int | None = declared(
+        None,
+        "Periods after",
+        "How far the event study goes past the first treated period, which is 0. The estimate does not change.",
+        "whole",
+        **_LIMIT,
+    )
+    composition: str = declared(
+        "all",
+        "Cohorts shown",
+        "With the same cohorts in each period of the event study, a change over time cannot come from who is counted. "
+        "The estimate does not change.",
+        "choice",
+        {
+            "all": "All that each period has",
+            "balanced": "The same throughout the window",
+            "balanced_after": "The same in the treated periods",
+        },
+        refit=False,
+    )
+    magnitudes: tuple[float, ...] = declared(
+        (0.5, 1.0, 1.5, 2.0),
+        "Sizes of departure",
+        "Multiples of the largest change before treatment to give bounds for. Those for 0 and 1 are always given.",
+        "numbers",
+        bounds=(0, 1000),
+        refit=False,
     )
 
     title, effect_name = "difference-in-differences model", "average effect on the treated"
@@ -124,6 +161,23 @@ class CohortEffects(Model):
     def treated_cells(self, sample: Sample) -> list[Cell]:
         return [cell for cell in self.cells(sample) if cell.is_treated]
 
+    @property
+    def window(self) -> Window:
+        return Window(self.periods_before, self.periods_after, self.composition)
+
+    def event_cells(self, sample: Sample) -> dict[int, list[Cell]]:
+        """The cells behind each time of the event study. It is empty if the window is."""
+        return self.window.cells_by_time(adoption_of(sample), self.cells(sample))
+
+    def treated_event_cells(self, sample: Sample) -> dict[int, list[Cell]]:
+        """The same, from the first treated period on."""
+        return {since: cells for since, cells in self.event_cells(sample).items() if since >= 0}
+
+    def check_window(self, sample: Sample) -> None:
+        """Only what needs the window refuses an empty one, so the estimate stands while the window is changed."""
+        if not self.event_cells(sample):
+            raise self.window.refusal(adoption_of(sample), self.cells(sample))
+
     def effects(self, sample: Sample, fitted: Fitted) -> Effects:
         cells = self.fitted_cells(sample, fitted)
         return Effects(
@@ -141,21 +195,30 @@ class CohortEffects(Model):
 
     def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
         adoption, treated = adoption_of(sample), self.treated_cells(sample)
-        by_time: dict[Parameter, list[Cell]] = {}
         by_cohort: dict[Parameter, list[Cell]] = {}
-        for cell in sorted(self.cells(sample), key=adoption.since):
-            since = adoption.since(cell)
-            by_time.setdefault(Parameter(f"{since:+d}" if since else "0", at=since), []).append(cell)
         for cell in treated:
             by_cohort.setdefault(Parameter(adoption.labels[cell.cohort]), []).append(cell)
+        times = tuple(Parameter(f"{since:+d}" if since else "0", at=since) for since in self.event_cells(sample))
         sets = {
-            key: ParameterSet(tuple(groups), partial(self._averages, sample, [*groups.values()]))
-            for key, groups in (("event_study", by_time), ("cohorts", by_cohort))
+            "event_study": ParameterSet(times, partial(self._event_study, sample)),
+            "cohorts": ParameterSet(tuple(by_cohort), partial(self._averages, sample, [*by_cohort.values()])),
         }
+        if not self.window.is_whole and (after := self.treated_event_cells(sample)):
+            name = Parameter(span_text([*after]).capitalize())
+            sets["window_mean"] = ParameterSet((name,), partial(self._window_mean, sample))
         if not {cell.cohort for cell in treated}.isdisjoint(earlier_by_cohort(self.cells(sample))):
             name = Parameter("From all earlier periods")
             sets["all_earlier"] = ParameterSet((name,), partial(self._from_all_earlier, sample))
         return sets
+
+    def _event_study(self, sample: Sample, fitted: Fitted) -> Effects:
+        self.check_window(sample)
+        return self._averages(sample, [*self.event_cells(sample).values()], fitted)
+
+    def _window_mean(self, sample: Sample, fitted: Fitted) -> Effects:
+        """Each of the window's treated event times counts alike, however many units it has."""
+        each = self._averages(sample, [*self.treated_event_cells(sample).values()], fitted)
+        return Effects(each.scores, lambda effects: effects.mean(keepdims=True))
 
     def _from_all_earlier(self, sample: Sample, fitted: Fitted) -> Effects:
         cells = self.fitted_cells(sample, fitted)

@@ -12,6 +12,7 @@ from orthofit.inference.estimates import Estimates
 from orthofit.models.did.adoption import Cell, earlier_by_cohort, shares_of
 from orthofit.models.did.cohorts import CohortEffects
 from orthofit.models.did.few_treated import CellSums
+from orthofit.models.did.window import Window
 from orthofit.render.numbers import readable
 from orthofit.report.phrases import p_text, set_text, wald_text
 
@@ -46,16 +47,30 @@ def event_times(result: Estimation) -> list[float]:
     return [each.at or 0.0 for each in result.families["event_study"].parameters]
 
 
+def earlier_cells(result: Estimation) -> dict[int, list[Cell]]:
+    """The cells behind each time of the event study that lies before the base."""
+    by_time = model_of(result).event_cells(result.sample)
+    return {since: cells for since, cells in by_time.items() if cells[0].is_earlier}
+
+
+def without_window(result: Estimation) -> Estimation:
+    """The same fit, with every cohort and period in its event study."""
+    if model_of(result).window.is_whole:
+        return result
+    if Window not in result.cache:
+        whole = result.spec.changed(periods_before=None, periods_after=None, composition="all")
+        result.cache[Window] = result.restated(spec=whole)
+    return result.cache[Window]
+
+
 def _sums(result: Estimation) -> CellSums:
     return model_of(result).fitted_cells(result.sample, result.fitted[0]).sums
 
 
 def earlier_trends(result: Estimation) -> TrendTest | None:
-    """The test that the event study is zero in every period before the base; None if there is none."""
-    sums = _sums(result)
-    adoption, by_time = sums.adoption, dict[int, list[Cell]]()
-    for cell in (cell for cell in sums.cells if cell.is_earlier):
-        by_time.setdefault(adoption.since(cell), []).append(cell)
+    """The test that the event study is zero in every period of its window before the base; None if there is none."""
+    sums, by_time = _sums(result), earlier_cells(result)
+    adoption = sums.adoption
     if not by_time:
         return None
     least = max(_ENOUGH_FOR_WALD, _CLUSTERS_PER_PERIOD * len(by_time))
@@ -69,7 +84,7 @@ def earlier_trends(result: Estimation) -> TrendTest | None:
         for cell, share in shares_of(adoption, own).items():
             coefficients[cell][place] = share
     shares = shares_of(adoption, [*coefficients])
-    for own in earlier_by_cohort(sums.cells).values():
+    for own in earlier_by_cohort([cell for cell in sums.cells if cell in coefficients]).values():
         times = np.array([adoption.between(cell.base, cell.period) for cell in own])
         for cell, lever in zip(own, times - times.sum() / (len(own) + 1), strict=True):
             coefficients[cell][0] = lever * np.mean([shares[each] for each in own])
@@ -109,16 +124,29 @@ def rests_on_base(result: Estimation) -> bool:
         return True
     if not (own.p_value[0] < _NEARLY_CLEAR and shift.theta[0] / own.theta[0] > 0.5):
         return False
-    earlier = result.family("event_study").theta[_earlier_rows(result)]
+    whole = without_window(result)
+    earlier = whole.family("event_study").theta[_earlier_rows(whole)]
     return len(earlier) >= _FEWEST_TO_STAND_OUT and bool(abs(earlier.mean()) > _STANDS_OUT * earlier.std(ddof=1))
 
 
+def _clearly_apart(result: Estimation) -> str:
+    """The text of a test that clearly rejects parallel trends, if one does.
+
+    The estimate counts every cohort whatever the window, so a window cannot silence the test of all earlier periods.
+    """
+    whole = without_window(result)
+    for fit in dict.fromkeys([result, whole]):
+        if (test := earlier_trends(fit)) and test.p_value < _CLEARLY_APART:
+            return test.text if fit is result else f"{test.text}, without the event study's window"
+    return ""
+
+
 def earlier_period_findings(result: Estimation) -> Iterator[Finding]:
-    if (test := earlier_trends(result)) and test.p_value < _CLEARLY_APART:
+    if evidence := _clearly_apart(result):
         yield Finding(
             "earlier_trends",
             "warning",
-            f"Treated and untreated units were already moving apart before the treatment ({test.text}), so the "
+            f"Treated and untreated units were already moving apart before the treatment ({evidence}), so the "
             "estimate probably includes that drift.",
             "Look at the event study. Add controls that predict the trend, or allow for anticipation.",
         )

@@ -1,27 +1,75 @@
-"""The exhibits about time: the event study, the choice of base period, and departures from parallel trends."""
+"""The exhibits about time: the event study, and the choice of base period."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from orthofit.engine.estimation import Estimation
 from orthofit.inference.displays import Entry, curve, entries_of, forest, interval_table
 from orthofit.inference.estimates import Estimates
-from orthofit.models.did.adoption import adoption_of, shares_of
+from orthofit.models.did.adoption import Adoption, Cell, adoption_of
 from orthofit.models.did.earlier_periods import earlier_trends, event_times, model_of, rests_on_base
+from orthofit.models.did.window import span_text
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.render import numbers
 from orthofit.render.chart import Axis, Rule
 from orthofit.render.numbers import readable
-from orthofit.render.table import Table, columns
 from orthofit.report.exhibit import Exhibit
-from orthofit.report.phrases import counted, level_text, set_text
+from orthofit.report.phrases import counted, set_text
 
 _FEW_DEGREES = 5
 
 
+class Counts(NamedTuple):
+    """How many cohorts and treated units stand behind an average of cells."""
+
+    cohorts: int
+    units: int
+
+
+def counts_behind(adoption: Adoption, cells: Sequence[Cell]) -> Counts:
+    rows = np.concatenate([cell.rows[cell.treated & adoption.in_period(cell)] for cell in cells])
+    units = np.bincount(adoption.unit.codes[rows], adoption.weights[rows])
+    return Counts(len({cell.cohort for cell in cells}), int(np.count_nonzero(units)))
+
+
+def counts_of(adoption: Adoption, by_time: Mapping[int, Sequence[Cell]]) -> dict[str, Sequence[numbers.Number]]:
+    """The columns of a table that say who stands behind each event time."""
+    cohorts, units = zip(*(counts_behind(adoption, cells) for cells in by_time.values()), strict=True)
+    return {"Cohorts": [*map(numbers.count, cohorts)], "Units": [*map(numbers.count, units)]}
+
+
 def base_times(result: Estimation) -> list[int]:
-    """The event times of the cohorts' base periods, in order. They differ only where the periods have gaps."""
-    adoption, cells = adoption_of(result.sample), model_of(result).cells(result.sample)
-    return sorted({adoption.between(cell.cohort, cell.base) for cell in cells})
+    """The event times of the shown cohorts' base periods, in order. They differ only where the periods have gaps."""
+    adoption, by_time = adoption_of(result.sample), model_of(result).event_cells(result.sample)
+    return sorted({adoption.between(cell.cohort, cell.base) for cells in by_time.values() for cell in cells})
+
+
+def _who_is_counted(result: Estimation) -> str:
+    """Sentences on the cohorts behind the event study, and on any window."""
+    adoption, model = adoption_of(result.sample), model_of(result)
+    window, by_time, sentences = model.window, model.event_cells(result.sample), []
+    if window.text:
+        sentences.append(f"The window runs {window.text}.")
+    if window.balanced:
+        shown = counts_behind(adoption, by_time[max(by_time)]).cohorts
+        every = len({cell.cohort for cell in model.treated_cells(result.sample)})
+        which = "period" if window.composition == "balanced" else "treated period"
+        sentences.append(f"Every {which} holds the same {shown:,} of {counted(every, 'cohort')}.")
+        by_time = by_time if window.composition == "balanced" else model.treated_event_cells(result.sample)
+    if len({frozenset(cell.cohort for cell in cells) for cells in by_time.values()}) > 1:
+        sentences.append("The periods hold different cohorts, so a change may reflect who is counted.")
+    elif not adoption.is_pooled and len({counts_behind(adoption, cells).units for cells in by_time.values()}) > 1:
+        sentences.append("Units enter or leave, so a change may reflect who is counted.")
+    if not window.is_whole:
+        mean = result.family("window_mean")
+        sentences.append(
+            f"The mean effect in {span_text([*model.treated_event_cells(result.sample)])} is "
+            f"{readable(mean.theta[0])} ({set_text(mean)}). The estimate of {readable(result.estimates.theta[0])} is "
+            "unchanged: it averages all the treated periods of all cohorts."
+        )
+    return " ".join(sentences)
 
 
 def _worth_drawing(found: Estimates) -> list[int]:
@@ -36,7 +84,8 @@ def event_study(result: StudyFit, _: int) -> Exhibit:
     found, test = result.family("event_study"), earlier_trends(result)
     since, bases = event_times(result), base_times(result)
     base = f"period {bases[0]}" if len(bases) == 1 else f"each cohort's base period ({bases[0]} to {bases[-1]})"
-    reading = "With no earlier period, parallel trends cannot be checked."
+    where = "" if model_of(result).window.is_whole else " in the window"
+    reading = f"With no earlier period{where}, parallel trends cannot be checked."
     if test:
         reading = f"Before {base} the estimates should be zero if trends were parallel"
         if test.p_value < 1 - found.level:
@@ -48,11 +97,12 @@ def event_study(result: StudyFit, _: int) -> Exhibit:
             )
         else:
             reading += f", and a test finds no clear departure ({test.text}). It can miss one, so look at them too."
-    reading += " Later periods hold only the cohorts that began early enough, so a change may reflect who is counted."
+    reading = f"{reading} {_who_is_counted(result)}".rstrip()
     marks = Rule("y", 0.0), Rule("x", -0.5, "Treatment begins")
     axes = Axis("Periods since treatment began", integer=True), Axis(f"Effect on {result.sample.outcome.name}")
     notes = [f"Each is relative to {base}."] + ([f"Test of earlier trends: {test.text}."] if test else [])
-    table = interval_table("Event study", "Periods since", entries_of(found), notes, simultaneous=True)
+    counts = counts_of(adoption_of(result.sample), model_of(result).event_cells(result.sample))
+    table = interval_table("Event study", "Periods since", entries_of(found), notes, counts, simultaneous=True)
     drawn = _worth_drawing(found)
     if len(drawn) < len(since):
         left_out = counted(len(since) - len(drawn), "period")
@@ -76,37 +126,3 @@ def base_period(result: StudyFit, _: int) -> Exhibit:
     )
     chart = forest(title, f"Effect on {result.sample.outcome.name}", entries)
     return Exhibit(title, reading, (chart,), (interval_table(title, "Measured", entries[1:]),))
-
-
-def departures(result: StudyFit, _: int) -> Exhibit:
-    """A drift of δ a period biases each cell by δ times its distance from the base (Rambachan and Roth 2023)."""
-    sample, own = result.sample, result.estimates
-    adoption = adoption_of(sample)
-    shares = shares_of(adoption, model_of(result).treated_cells(sample))
-    distance = sum(share * adoption.between(cell.base, cell.period) for cell, share in shares.items())
-    theta, margin = abs(own.theta[0]), max(own.ci_lower[0], -own.ci_upper[0], 0.0)
-    reading = (
-        f"If, without treatment, {sample.outcome.name} would have {'risen' if own.theta[0] > 0 else 'fallen'} by "
-        f"{readable(theta / distance)} a period in treated units relative to the others, the true effect would be zero"
-    )
-    if margin:
-        reading += f"; {readable(margin / distance)} a period would bring the interval to zero."
-    else:
-        reading += ". The interval includes zero already."
-    drift = "Difference in trends, per period, that would"
-    rows = [
-        (f"{drift} explain the estimate", numbers.rounded(theta / distance)),
-        (f"{drift} bring the {level_text(own.level)} interval to zero", numbers.rounded(margin / distance)),
-    ]
-    since, base = np.array(event_times(result)), base_times(result)[-1]
-    if (since < base).any():
-        path = np.append(result.family("event_study").theta[since < base], 0.0)
-        largest = float(np.abs(np.diff(path) / np.diff(np.append(since[since < base], base))).max())
-        rows.append(("Largest change per period before treatment", numbers.rounded(largest)))
-        if largest:
-            reading += (
-                f" The first is {readable(theta / distance / largest, 2)} times the largest change between "
-                "periods before treatment, which is itself estimated with noise."
-            )
-    table = Table("Parallel trends", columns("Quantity", "Value"), tuple(rows))
-    return Exhibit("Departures from parallel trends", reading, tables=(table,))

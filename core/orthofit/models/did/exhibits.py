@@ -5,18 +5,29 @@ from dataclasses import replace
 from typing import ClassVar
 
 from orthofit.checks.dependence import undeclared_clusters
+from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding
 from orthofit.inference.estimates import Caption
 from orthofit.models.did.adoption import adoption_of
 from orthofit.models.did.cohort_exhibits import cohort_findings, cohorts, timing, two_way
 from orthofit.models.did.cohorts import CohortEffects, two_by_two_counts
-from orthofit.models.did.earlier_periods import earlier_period_findings, event_times
-from orthofit.models.did.event_study import base_period, base_times, departures, event_study
+from orthofit.models.did.departures import departures
+from orthofit.models.did.earlier_periods import earlier_cells, earlier_period_findings, model_of
+from orthofit.models.did.event_study import base_period, base_times, event_study
 from orthofit.models.did.model import SharedControls
+from orthofit.models.did.raw_trends import raw_trends
 from orthofit.render.chart import Rule
 from orthofit.report.phrases import counted
 from orthofit.report.presentation import Presentation
 from orthofit.report.section import Section
+
+_WINDOW = "periods_before", "periods_after", "composition"
+
+
+def _has_event_times(fit: Estimation) -> bool:
+    """Whether there are several, or a window was asked for. So a narrow window cannot take away its own options."""
+    adoption, model = adoption_of(fit.sample), model_of(fit)
+    return not model.window.is_whole or len({*map(adoption.since, model.cells(fit.sample))}) > 1
 
 
 class PolicyChangePresentation(Presentation[CohortEffects], model=CohortEffects):
@@ -25,7 +36,8 @@ class PolicyChangePresentation(Presentation[CohortEffects], model=CohortEffects)
     short_name, diagnostics, checks = "DiD", (), (undeclared_clusters,)
     whom = " in the treated units' treated periods"
     sections: ClassVar = {
-        "event_study": Section("Estimates", "Event study", event_study, lambda fit: len(event_times(fit)) > 1),
+        "event_study": Section("Estimates", "Event study", event_study, _has_event_times, _WINDOW),
+        "raw_trends": Section("Estimates", "Raw trends", raw_trends, printed=False),
         "cohorts": Section(
             "Estimates", "Effects by cohort", cohorts, lambda fit: len(fit.families["cohorts"].parameters) > 1
         ),
@@ -34,13 +46,17 @@ class PolicyChangePresentation(Presentation[CohortEffects], model=CohortEffects)
         "base_period": Section(
             "Sensitivity", "Choice of base period", base_period, lambda fit: "all_earlier" in fit.families
         ),
-        "trends": Section("Sensitivity", "Departures from parallel trends", departures),
+        "trends": Section(
+            "Sensitivity", "Departures from parallel trends", departures, options=("magnitudes", *_WINDOW)
+        ),
     }
 
     def caption(self, family: str, usual: Caption) -> Caption:
         if family == "event_study":
             heading, base = "Periods since treatment began", base_times(self.fit)[-1]
             return replace(usual, heading=heading, rules=(Rule("x", -0.5, "Treatment begins"),), zero_at=base)
+        if family == "window_mean":
+            return replace(usual, title="Mean effect in the window", heading="Since treatment began")
         if family == "cohorts":
             return replace(usual, title="Effects by cohort", heading="First treated")
         return replace(usual, title="Choice of base period", heading="Measured")
@@ -79,6 +95,11 @@ class PolicyChangePresentation(Presentation[CohortEffects], model=CohortEffects)
         ]
         if model.changing_controls == "adjust":
             sentences.append("The changes of controls that vary over time are adjusted for too.")
+        if earlier_cells(self.fit):
+            sentences.append(
+                "Departures from parallel trends are bounded by multiples of the largest change before treatment "
+                "(Rambachan and Roth 2023), with a union of intervals over the periods that it could lie in."
+            )
         return sentences
 
 

@@ -1,8 +1,9 @@
-"""Writes the tables, cases.json and arm_bounds.json in the folder above. Orthofit is never imported."""
+"""Writes the tables and the JSON files in the folder above. Orthofit is never imported."""
 
 import json
 
 import arm_bounds
+import event_windows
 import from_did
 import from_doubleml
 import from_doubleml_bounds
@@ -16,3 +17,4 @@ cases = [*from_pyfixest.cases(), *from_did.cases(), *from_doubleml.cases(), *fro
 lines = ",\n".join(json.dumps(case, allow_nan=False) for case in cases)
 (FOLDER / "cases.json").write_text(f'{{"cases": [\n{lines}\n]}}\n', encoding="utf-8")
 arm_bounds.write()
+event_windows.write()

@@ -43,8 +43,10 @@ def default(option):
 
 
 def option_table(options):
+    # A role that extends another has no flag of its own: its columns follow in the other's.
+    flags = {name: options[each.extends or name].flag_text for name, each in options.items()}
     rows = (
-        [f"`{name}`<br>`{each.flag_text}`", f"**{each.label}**<br>{each.help}", values(each), default(each)]
+        [f"`{name}`<br>`{flags[name]}`", f"**{each.label}**<br>{each.help}", values(each), default(each)]
         for name, each in options.items()
     )
     return table(["Name and flag", "Meaning", "Values", "Default"], rows)

@@ -65,6 +65,8 @@ STEPS = st.fixed_dictionaries(
 @given(*map(some_of, (*map(options_of, (Roles, ReadOptions, Preparation)), all_options())), STEPS, NAMES)
 def test_any_analysis_written_as_flags_is_read_back_as_itself(roles, read, preparation, options, steps, name):
     roles = {"outcome": name, "treatments": (name,), "cluster": name} | roles
+    if "time_parts" in roles:  # They follow the time in one flag, as second clusters follow the first.
+        roles.setdefault("time", name)
     try:
         first = Analysis(Roles(name, (name,), instruments=roles.get("instruments", ())))
         analysis = first.changed(

@@ -1,10 +1,14 @@
 """A treatment that is given as each unit's start date, or as a group's flag and a flag for afterwards."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from commanding import fit_frame, near
+import orthofit
+from commanding import command, fit_frame, near
 from orthofit.analysis import table_from
 from orthofit.data.periods import Periods
 from orthofit.data.reading import read_path
@@ -159,3 +163,41 @@ def test_both_multiplies_flags_and_says_when_it_guesses(tmp_path):
     assert (corrected["estimates"], corrected["findings"]) == (clear["estimates"], clear["findings"])
     assert "'year' must have just two values" in fit_frame(frame, f"{flags} group year", tmp_path)["refusal"]
     assert near(fit_frame(frame, f"{flags} group year --filter year is 2005 2006", tmp_path), 2)
+
+
+def by_month():
+    """The same policy in months, with a month that is absent and the rows in no order."""
+    frame = staggered()
+    months = pd.period_range("2004-08", periods=10, freq="M")
+    own, first = months[frame.year - 2000], frame.start.map({2003: "2004-11-15", 2006: "2005-02-01", 0: ""})
+    frame = frame.assign(date=own.strftime("%Y-%m"), year=own.year, month=own.strftime("%B"), start=first)
+    frame = frame.assign(
+        group=np.where(frame.unit % 3 == 1, "yes", "no"), after=np.where(frame.date >= "2005-02", "after", "before")
+    )
+    return frame.query("date != '2005-04'").sample(frac=1, random_state=0)
+
+
+DERIVED = pytest.mark.parametrize(
+    ("step", "kept"), [(("begun", "start"), "unit >= 0"), (("both", "group", "after"), "unit % 3 > 0")]
+)
+
+
+@DERIVED
+def test_the_library_derives_the_treatment_beside_a_time_in_parts(step, kept):
+    frame, options = by_month().query(kept), {"unit": "unit", "model": "did"}
+    expected = orthofit.estimate(frame, "y", "on", time="date", **options)
+    found = orthofit.estimate(frame, "y", "policy", derive={"policy": step}, time=["year", "month"], **options)
+    assert (found.theta, found.se) == (expected.theta, expected.se)
+
+
+@DERIVED
+def test_a_derived_treatment_is_saved_and_replayed(step, kept, tmp_path):
+    saved, script = tmp_path / "saved.json", tmp_path / "replay.py"
+    flags = f"--outcome y --unit unit --time year month --model did --treatment policy --derive policy {' '.join(step)}"
+    result = fit_frame(by_month().query(kept), f"{flags} --save {saved} --script {script}", tmp_path)
+    assert near(result, 2)
+    replay = command(["run", saved, tmp_path / "table.csv", "--format", "json"])
+    assert (replay["estimates"], replay["findings"]) == (result["estimates"], result["findings"])
+    run = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert f"{result['estimates'][0]['estimate']:.2f}"[:3] in run.stdout
+    assert "not reproduce" not in run.stdout

@@ -8,6 +8,7 @@ from orthofit.checks.correlated_groups import correlated_groups
 from orthofit.checks.lagged_outcome import check_lagged_outcome
 from orthofit.checks.magnitudes import check_magnitudes
 from orthofit.checks.roles import check_clusters_vary, check_roles
+from orthofit.checks.running_variables import running_variable
 from orthofit.checks.support import check_support
 from orthofit.checks.suspects import dominant_cluster, far_rows
 from orthofit.checks.treated_groups import with_evident_clusters
@@ -129,4 +130,9 @@ def _may_adopt_clusters(spec: Specification, sample: Sample, folds: Ints | None)
 def check_fit(estimation: Estimation) -> None:
     """Refuse a fit in which the controls leave too little to compare."""
     check_variation_left(estimation)
-    estimation.model.check_fit(estimation.sample, estimation.fitted)
+    try:
+        estimation.model.check_fit(estimation.sample, estimation.fitted)
+    except NotEstimableError as refusal:
+        # Overlap fails beside a cutoff, and removing its running variable would seem to mend that.
+        running = running_variable(estimation.sample)
+        raise (reworded(refusal, f"{refusal} {running}") if running else refusal) from None

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
+from orthofit.checks.running_variables import RunningVariable, running_variable
 from orthofit.data.controls import categories_in
 from orthofit.data.sample import FixedEffect, Observed, Sample
 from orthofit.errors import Fix, NotEstimableError, quoted, removal
@@ -27,6 +28,9 @@ _MOST_KINDS = 3
 _FINE_ENOUGH = 20
 """A step function with this many steps is a rounded copy. One with fewer is a rule with cutoffs."""
 
+_MOST_FLAT = 0.1
+"""The share of a control's values that rounding may merge into the least or the greatest value of its copy."""
+
 _ROUNDING = 1e-3
 """The share of a column's range by which a saved copy of it may differ."""
 
@@ -36,6 +40,8 @@ def determined_by_controls(sample: Sample, column: Observed, how: str, places: S
     sources = tuple(dict.fromkeys(sample.controls[place].source for place in places))
     cause = f"The {column} is determined by the controls: it is {how} {quoted(sources)}, {NOTHING_LEFT[column.role]}."
     groups = categories_in(sample).get(sources[0]) if len(sources) == 1 else None
+    if running := running_variable(sample, sources, column):
+        return _at_cutoff(cause, running, is_category=groups is not None)
     if groups and groups.codes.max() >= _MOST_KINDS:
         return _given_to_groups(sample, column, cause, groups)
     if column.role == "outcome" or _restates(sample.x[:, places], column.values):
@@ -44,8 +50,9 @@ def determined_by_controls(sample: Sample, column: Observed, how: str, places: S
     if len(sources) == 1:
         return NotEstimableError(
             f"{cause} If a cutoff in '{sources[0]}' decided it, only rows just either side of the cutoff are alike. "
-            f"That needs a regression discontinuity design, and leaving '{sources[0]}' out would give a biased "
-            f"estimate. If it is only a finer measure of the {column.role} itself, it is not a control."
+            f"Leaving '{sources[0]}' out would then give a biased estimate, and Orthofit does not estimate that "
+            "design, a regression discontinuity, yet. If it only numbers the rows, or is a finer measure of the "
+            f"{column.role} itself, it is not a control."
         )
     return NotEstimableError(
         f"{cause} Leaving those controls out would pass off their own effects as that of the {column.role}. Choose "
@@ -62,6 +69,9 @@ def determined_by_effects(sample: Sample, column: Observed, effect: FixedEffect 
             f"The {column} is a sum of the effects of {names}, {why}. Leaving one of them out would only pass off its "
             f"effect as something else. Choose another {column.role}."
         )
+    if running := running_variable(sample, effect.sources or (effect.name,), column):
+        cause = f"The {column} never varies within a level of '{effect.name}', {why}."
+        return _at_cutoff(cause, running, is_category=True)
     if not effect.sources:
         implied = effect.name in [each.name for each in (sample.unit, sample.time) if each]
         setting = " The setting 'effects' says which of the unit's and the time's are kept." if implied else ""
@@ -72,6 +82,16 @@ def determined_by_effects(sample: Sample, column: Observed, effect: FixedEffect 
         )
     cause = f"The {column} is determined by the controls: it never varies within a level of '{effect.name}', {why}."
     return _given_to_groups(sample, column, cause, effect)
+
+
+def _at_cutoff(cause: str, running: RunningVariable, is_category: bool) -> NotEstimableError:
+    """The values cannot tell a cutoff from groups that were numbered arm by arm, or from a grade of the treatment."""
+    other = (
+        "its numbers are mere labels of groups, which then belong under clusters"
+        if is_category
+        else f"'{running.name}' merely numbers the rows, or measures the {running.decided.role} itself more finely"
+    )
+    return NotEstimableError(f"{cause} {running} It is no cutoff if {other}.")
 
 
 def _given_to_groups(sample: Sample, column: Observed, cause: str, groups: FixedEffect) -> NotEstimableError:
@@ -110,4 +130,7 @@ def _is_recoding_of(control: Floats, values: Floats) -> bool:
     ordered = values[np.argsort(control)]
     rounding = _ROUNDING * np.ptp(values)
     monotone = (np.diff(ordered) >= -rounding).all() or (np.diff(ordered) <= rounding).all()
-    return bool(monotone and len(np.unique(values)) >= min(len(np.unique(control)), _FINE_ENOUGH))
+    count = len(np.unique(control))
+    # A benefit that is nil up to some income, and then rises with it, has a cutoff and is no recoding.
+    flat = max(len(np.unique(control[values == end])) for end in (values.min(), values.max()))
+    return bool(monotone and len(np.unique(values)) >= min(count, _FINE_ENOUGH) and flat <= max(2, _MOST_FLAT * count))

@@ -7,18 +7,20 @@ import numpy as np
 
 from orthofit.checks.curvature import missed_curvature
 from orthofit.checks.dependence import dependence
-from orthofit.checks.support import leaving_out
+from orthofit.checks.influential_rows import influential_rows
+from orthofit.checks.running_variables import running_variable
 from orthofit.checks.variation import shares_left
 from orthofit.crossfit.known import KNOWN
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding, Fix, counted, quoted
 from orthofit.inference.weak import WEAK_BELOW
-from orthofit.numerics.averages import effective_count, share_unexplained
+from orthofit.numerics.averages import effective_count, share_unexplained, totals
 from orthofit.options import options_of
 from orthofit.render.numbers import readable
 from orthofit.spec.settings import FollowUps, Learners
 from orthofit.spec.specification import all_options
 
+_FEW_CLUSTERS = 30
 _FEW_DEGREES = 5
 """Below this, t's critical value is a third above the normal's."""
 
@@ -26,6 +28,7 @@ _DISAGREEMENT = 2.0
 """In standard errors: the other learner's estimate is outside the interval."""
 
 _DEFAULT_COVARIANCE = Fix("Use the default standard errors", settings=(("vcov", None),))
+_JACKKNIFE = Fix("Use the jackknife", settings=(("vcov", "jackknife"),))
 
 
 Check: TypeAlias = Callable[[Estimation], Iterator[Finding]]
@@ -33,7 +36,8 @@ Check: TypeAlias = Callable[[Estimation], Iterator[Finding]]
 
 def fit_findings(estimation: Estimation, checks: Iterable[Check], own: Iterable[Finding]) -> list[Finding]:
     """Run the checks that every fit gets and those that its model lists, and add the model's `own` findings."""
-    first = missed_curvature, _weak_instrument, _clusters_ignored, *checks, _few_degrees, _little_left, _poor_fit
+    of_clusters = _few_clusters, _clusters_ignored
+    first = missed_curvature, _weak_instrument, *of_clusters, *checks, _few_degrees, _little_left, _poor_fit
     last = _members_disagree, _unstable, _follow_ups_left_out, _learning_options_unused
     before, after = ([finding for check in some for finding in check(estimation)] for some in (first, last))
     found = [*before, *own, *after]
@@ -108,12 +112,13 @@ def _clusters_divided(estimation: Estimation) -> Iterator[Finding]:
 def _little_left(estimation: Estimation) -> Iterator[Finding]:
     for key, share in shares_left(estimation).items():
         if share < 0.02:
+            running = running_variable(estimation.sample, decided=estimation.sample.observed(key.role)[key.place])
             yield Finding(
                 "little_variation",
                 "warning",
                 f"The controls leave only {share:.2%} of the variance of '{estimation.nuisances[key].label}', so small "
                 "errors of the learner can move the estimate a long way.",
-                "Check that no control restates it, and compare learners.",
+                str(running or "Check that no control restates it, and compare learners."),
             )
 
 
@@ -153,27 +158,22 @@ def _learning_options_unused(estimation: Estimation) -> Iterator[Finding]:
         yield Finding("option_without_effect", "note", f"{quoted(idle)} had no effect on the estimate.", why)
 
 
-def _concentrated(estimation: Estimation) -> Iterator[Finding]:
-    if estimation.sample.outcome.level is not None and estimation.estimates.widenings:
-        return  # Those rows are the events, and the interval allows for how few they are.
-    by_estimate = estimation.solved[0].influence.T ** 2
-    subjects = [f"the estimate for '{name}'" for name in estimation.names]
-    if estimation.is_curve:
-        # The ends of any curve rest on few rows, which their own intervals allow for. So it is judged as a whole.
-        shares = by_estimate / by_estimate.sum(axis=1, keepdims=True).clip(1e-300)
-        subjects, by_estimate = ["the estimates"], shares.sum(axis=0, keepdims=True)
-    for subject, squares in zip(subjects, by_estimate, strict=True):
-        if squares.any() and effective_count(squares) < min(10, len(squares) / 60):
-            share = np.sort(squares)[-5:].sum() / squares.sum()
-            yield Finding(
-                "influential_rows",
-                "warning",
-                f"Five rows carry {share:.0%} of the variance of {subject}.",
-                "Check them for errors, and see whether the result survives winsorising.",
-                leaving_out(estimation.sample, squares.argmax(keepdims=True))
-                if squares.max() > squares.sum() / 2
-                else (),
-            )
+def _few_clusters(estimation: Estimation) -> Iterator[Finding]:
+    """The jackknife's interval widens to allow for few clusters, so only other standard errors are a concern."""
+    sample = estimation.sample
+    if sample.clusters is None or estimation.covariance.kind in ("jackknife", "newey_west"):
+        return
+    sizes = totals(sample.clusters, sample.weights)
+    count, effective = np.count_nonzero(sizes), effective_count(sizes)
+    if count < _FEW_CLUSTERS or effective < _FEW_CLUSTERS / 2:
+        uneven = f", worth {effective:.0f} of equal size" if effective < 0.8 * count else ""
+        yield Finding(
+            "few_clusters",
+            "warning",
+            f"There are only {count} clusters{uneven}, so these standard errors give too narrow an interval.",
+            "Use the jackknife, whose interval widens to allow for that.",
+            (_JACKKNIFE,),
+        )
 
 
 def _few_degrees(estimation: Estimation) -> Iterator[Finding]:
@@ -239,7 +239,7 @@ def _unstable(estimation: Estimation) -> Iterator[Finding]:
             )
 
 
-DEPENDENCE_CHECKS: tuple[Check, ...] = (_clusters_divided, dependence, _concentrated)
+DEPENDENCE_CHECKS: tuple[Check, ...] = (_clusters_divided, dependence, influential_rows)
 """For a model whose influence values belong to single rows."""
 ROW_BY_ROW_CHECKS: tuple[Check, ...] = (_instruments_disagree, *DEPENDENCE_CHECKS)
 """For such a model, if all its instruments should also agree on one effect."""

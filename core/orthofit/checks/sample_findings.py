@@ -5,20 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from orthofit.arrays import Floats
+from orthofit.checks.control_advice import reviewed_findings
 from orthofit.data.column import Column
 from orthofit.data.copies import count_of_repeats, matches, widening
 from orthofit.data.missing_codes import code_text, may_be_code, suspected_codes
 from orthofit.data.sample import Sample, Variable
 from orthofit.errors import Finding, counted
-from orthofit.numerics.averages import effective_count, totals
+from orthofit.numerics.averages import effective_count
 
-FEW_CLUSTERS = 30
 FEW_ROWS = 50
 _SLIGHTLY_WIDER = 0.1
 
 
 def sample_findings(sample: Sample) -> list[Finding]:
-    return [*sample.findings, *_duplicate_rows(sample), *_few_rows(sample), *_few_clusters(sample), *_codes(sample)]
+    return [*reviewed_findings(sample), *_duplicate_rows(sample), *_few_rows(sample), *_codes(sample)]
 
 
 def _duplicate_rows(sample: Sample) -> Iterator[Finding]:
@@ -61,19 +61,4 @@ def _few_rows(sample: Sample) -> Iterator[Finding]:
             "warning",
             f"The sample is worth only {counted(round(worth), 'row')}, and the intervals rest on large-sample theory.",
             "Treat a borderline result as inconclusive.",
-        )
-
-
-def _few_clusters(sample: Sample) -> Iterator[Finding]:
-    if sample.clusters is None:
-        return
-    sizes = totals(sample.clusters, sample.weights)
-    count, effective = np.count_nonzero(sizes), effective_count(sizes)
-    if count < FEW_CLUSTERS or effective < FEW_CLUSTERS / 2:
-        uneven = f", worth {effective:.0f} of equal size" if effective < 0.8 * count else ""
-        yield Finding(
-            "few_clusters",
-            "warning",
-            f"There are only {count} clusters{uneven}. The default intervals widen to allow for that; others do not.",
-            "Treat a borderline result as inconclusive, or cluster at a finer level if the design allows.",
         )

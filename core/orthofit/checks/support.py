@@ -48,8 +48,8 @@ def check_support(estimation: Estimation) -> Work[None]:
         fix = Fix(f"Leave out {sample.clustering.label(code)}", additions=(("preparation.filters", rule),))
         raise NotEstimableError(
             f"The estimate rests on one cluster: {sample.clustering.described(code)} holds {share:.0%} of "
-            f"what the controls leave of '{column}'. {_told(rest, 'it')} Leave it out, or cluster at a finer level if "
-            "the design allows.",
+            f"what the controls leave of '{column}'. {_told(rest, 'it')} Leave it out. Finer clusters are right only "
+            "if the treatment was assigned at that finer level.",
             [fix] if rest else [],
         )
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from orthofit.arrays import Floats
+from orthofit.checks.running_variables import running_variable
 from orthofit.checks.treated_groups import treated_in_groups
 from orthofit.crossfit.nuisances import Key
-from orthofit.data.sample import Sample
+from orthofit.data.sample import Observed, Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Fix, NotEstimableError, quoted
 from orthofit.models.plr.interactions import interacting
@@ -32,31 +32,33 @@ def shares_left(estimation: Estimation) -> dict[Key, float]:
 def check_variation_left(estimation: Estimation) -> None:
     sample = estimation.sample
     for key, share in shares_left(estimation).items():
-        role, _, variable, values = sample.observed(key.role)[key.place]
-        if share < (LEAST_SHARE_LEFT if variable.level is None else LEAST_SHARE_LEFT_TWO_VALUED):
-            advice, fixes = _way_on(sample, values)
+        column = sample.observed(key.role)[key.place]
+        if share < (LEAST_SHARE_LEFT if column.variable.level is None else LEAST_SHARE_LEFT_TWO_VALUED):
+            advice, fixes = _way_on(sample, column)
             raise NotEstimableError(
-                f"The controls all but determine the {role} '{variable.name}': they predict {1 - share:.2%} of its "
+                f"The controls all but determine the {column}: they predict {1 - share:.2%} of its "
                 "variance in held-out rows, so no like rows with different values are left to compare. "
                 f"{advice}",
                 fixes,
             )
 
 
-def _way_on(sample: Sample, values: Floats) -> tuple[str, tuple[Fix, ...]]:
+def _way_on(sample: Sample, column: Observed) -> tuple[str, tuple[Fix, ...]]:
     """Removing the controls that assign a treatment would lift the refusal, but leave their confounding in."""
-    if len(np.unique(values)) == 2 and (pair := interacting(sample, values)):
+    if len(np.unique(column.values)) == 2 and (pair := interacting(sample, column.values)):
         advice = (
             f"It is an interaction of {quoted(each.name for each in pair)}, as in a difference in differences. The "
             "partially linear model estimates that, assuming that each of the two shifts the outcome on its own."
         )
         model = "pliv" if sample.instruments else "plr"
         return advice, (Fix("Use the partially linear model", settings=(("model", model),)),)
+    if running := running_variable(sample, decided=column):
+        return str(running), ()
     if groups := treated_in_groups(sample):
         return str(groups), groups.fixes
     advice = (
         "Remove a control only if it restates this column or follows from it; leaving out one that assigned it would "
-        "bias the estimate. If it began for some units at some date, analyse it as a policy change. If a cut-off rule "
-        "assigned it, it needs a regression discontinuity design."
+        "bias the estimate. If it began for some units at some date, analyse it as a policy change. If a cutoff "
+        "assigned it, it needs a regression discontinuity design, which Orthofit does not estimate yet."
     )
     return advice, ()

@@ -190,23 +190,6 @@ def modifier_block(column: Column) -> Block:
     return control_block(pooled(column.as_category(), FEWEST_SHOWN) if column.kind == "category" else column)
 
 
-def weight_findings(column: Column) -> tuple[Finding, ...]:
-    weights = column.values
-    if weights.max() < 2 or (weights != np.floor(weights)).any():
-        return ()
-    typical = weights.max() * np.mean(weights[weights > 0] / weights.max())
-    return (
-        Finding(
-            "weights_may_be_counts",
-            "note",
-            f"The weights '{column.name}' are whole numbers, and are taken as sampling weights: each row is one "
-            "observation.",
-            f"If they count identical observations, standard errors are at least {np.sqrt(typical):.2g} times too "
-            "large: repeat each row that many times instead.",
-        ),
-    )
-
-
 def unit_mean_weights(column: Column, row_name: Callable[[int], str]) -> Floats:
     weights = column.values
     if column.kind != "number":

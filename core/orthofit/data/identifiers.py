@@ -1,20 +1,31 @@
 """Columns that name their rows rather than measure them."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
 from orthofit.data.column import Column
+from orthofit.data.column_names import TIME, suggests
 from orthofit.data.exact_labels import as_identifier
+from orthofit.data.periods import clock_of
 from orthofit.data.roles import Roles, role_called
 from orthofit.data.steps import Preparation
 from orthofit.data.table import DataTable
+from orthofit.data.time_codes import UnclearTimeError
 from orthofit.errors import Finding, removal
 
 _FEWEST_ROWS = 30
 _ID_NAME = re.compile(r"(^|[\W_])(id|index|row)($|[\W_])|^column 1$", re.IGNORECASE)
+_LABEL_NAME = re.compile(
+    r"(\b(id|code|fips)|^\s*(row|rownames|column|unnamed|group|cluster|block|site|unit|school|class|village|state|county"
+    r"|firm|household|family)(id)?)\s*$"
+)
+"""Names that cannot be those of a score. "Poverty index" and "class size" can."""
+
+_EARLIEST_YEAR, _LATEST_YEAR = 1600, 2100
 
 
 def with_exact_identifiers(table: DataTable, roles: Roles | None, preparation: Preparation) -> DataTable:
@@ -27,7 +38,29 @@ def with_exact_identifiers(table: DataTable, roles: Roles | None, preparation: P
     return replace(table, columns=tuple(as_identifier(each) if each in grouping else each for each in table.columns))
 
 
+def is_named_as_label(name: str) -> bool:
+    """Whether the name says that the column's numbers only tell rows or groups apart."""
+    return suggests(name, _LABEL_NAME)
+
+
 def is_id_like(column: Column) -> bool:
+    """Whether the column names its rows. The time of a series differs in every row too, but it measures something."""
+    return _differs_in_every_row(column) and not _is_time(column)
+
+
+def _is_time(column: Column) -> bool:
+    if is_named_as_label(column.name):
+        return False
+    if column.kind == "number":
+        low, high = np.nanmin(column.values), np.nanmax(column.values)
+        return bool(low >= _EARLIEST_YEAR and high <= _LATEST_YEAR) or suggests(column.name, TIME)
+    some = np.unique(column.values[~column.missing][:_FEWEST_ROWS])
+    with suppress(UnclearTimeError):
+        return bool(clock_of(replace(column, values=some), np.ones(len(some), np.intp)).unit)
+    return False
+
+
+def _differs_in_every_row(column: Column) -> bool:
     if len(column.values) < _FEWEST_ROWS or column.kind == "date":
         return False
     start = column.values[:_FEWEST_ROWS]

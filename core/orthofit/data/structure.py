@@ -8,7 +8,8 @@ import numpy as np
 from orthofit.arrays import Ints, Mask
 from orthofit.data.clocks import BULK
 from orthofit.data.column import Column
-from orthofit.data.design_matrix import unit_mean_weights, weight_findings
+from orthofit.data.counted_rows import weight_findings
+from orthofit.data.design_matrix import unit_mean_weights
 from orthofit.data.periods import Periods
 from orthofit.data.sample import FixedEffect, Past, Sample
 from orthofit.data.time_columns import time_question
@@ -32,7 +33,7 @@ def with_structure(sample: Sample, columns: Mapping[str, Sequence[Column]]) -> S
 
     if weights := next(iter(columns.get("weights", ())), None):
         sample = sample.with_sampling(weights=unit_mean_weights(weights, sample.row_name), weights_name=weights.name)
-        sample = sample.noting(*weight_findings(weights))
+        sample = sample.noting(*weight_findings(weights, sample.y))
     declared = [_effect(Clustering.of_column(column)) for column in columns.get("fixed effect", ())]
     times = [*columns.get("time", ()), *columns.get("part of the time", ())]
     time = Periods.of(joined_time(times[0], times[1:])) if times else None

@@ -81,6 +81,7 @@ async def _change(store: Store, verb: str, name: str, entry: str) -> None:
 def _summary(store: Store, name: str) -> dict[str, Any]:
     column, steps = store.columns[name], store.analysis.preparation
     settled, doubtful = settled_codes(store, name), doubtful_codes(store, name)
+    placing = store.analysis.roles.unit, store.analysis.roles.time
     values = join(
         _values(column),
         [h("p.hint", f"{value} is {meaning}.") for value, meaning in settled.items()],
@@ -88,7 +89,7 @@ def _summary(store: Store, name: str) -> dict[str, Any]:
         not column.codes
         and any(column.apart)
         and h("p.hint.caution", f"{counted(sum(column.apart), 'value')} far from the rest."),
-        column.id_like and h("p.hint.caution", "Looks like an identifier."),
+        column.id_like and name not in placing and h("p.hint.caution", "Looks like an identifier."),
         column.problem and h("p.hint.invalid", column.problem),
     )
     return {

@@ -24,7 +24,7 @@ def test_the_map_has_the_earliest_treated_on_top_and_is_blank_where_rows_are_abs
     untreated, treated = (mark.shade[::2] for mark in chart.marks)
     assert treated.tolist() == [[0, 1, 1, 1], [0, 0, 0, 1], [0, 0, 0, 0]]
     assert (untreated > 0).tolist() == [[1, 0, 0, 0], [1, 1, 1, 0], [0, 1, 1, 1]]
-    assert chart.x.categories == ("2000", "2001", "2002", "2003")
+    assert chart.x.named == tuple(enumerate(("2000", "2001", "2002", "2003")))
 
 
 def test_a_large_map_is_small_and_still_shows_one_treated_unit():

@@ -12,8 +12,8 @@ from orthofit.sampling.groups import Clustering, ranks
 _MOST_BANDS, _MOST_PERIODS, _MOST_POINTS, _MOST_GROUPS = 50, 60, 240, 60
 _MOST_SPACED = 16
 """More bands than this are too thin for gaps between them."""
-_TIME_LABELS = 4
-_ASPECT = 0.3
+_MOST_TIME_LABELS = 12
+_ASPECT = 0.22
 _FILLED = 0.8
 """Of the room that a band or a bar has. The rest is the gap to its neighbour."""
 _PALE = 0.25
@@ -47,13 +47,11 @@ def _means(codes: Ints, values: Floats, size: int) -> tuple[Floats, Ints]:
     return np.bincount(codes, values, size) / np.where(counts, counts, np.nan), counts
 
 
-def _time_axis(time: Periods, n_periods: int) -> tuple[Axis, float]:
-    """An axis with a few labels as the data write them, and the width of one period on it. Time starts at −0.5."""
-    count = n_periods if n_periods <= 2 * _TIME_LABELS and len(time.label(0)) <= 4 else min(n_periods, _TIME_LABELS)
-    width, observed = count / n_periods, np.flatnonzero(np.bincount(time.index))
-    under_ticks = ((np.arange(count) + 0.5) / width).astype(int)
-    labels = (time.label(period) if period in observed else "" for period in under_ticks.tolist())
-    return Axis(time.name, categories=tuple(labels)), width
+def _time_axis(time: Periods, n_periods: int) -> Axis:
+    """Period i stands at i, under its name as the data write it."""
+    observed = np.flatnonzero(np.bincount(time.index))
+    named = observed[:: -(-len(observed) // _MOST_TIME_LABELS)].tolist()
+    return Axis(time.name, limits=(-0.5, n_periods - 0.5), named=tuple((each, time.label(each)) for each in named))
 
 
 def _with_gaps(values: Floats, filled: float = _FILLED) -> tuple[Floats, Floats]:
@@ -77,8 +75,7 @@ def _treatment_map(sample: Sample, unit: Clustering, time: Periods) -> Chart:
     mean, rows = _means(band[unit.codes] * spans + span[time.index], amount, bands * spans)
     room = np.outer(np.bincount(band), np.bincount(span))
     observed, mean = np.minimum(rows.reshape(room.shape) / room, 1), np.nan_to_num(mean).reshape(room.shape)
-    axis, width = _time_axis(time, n_periods)
-    across = np.searchsorted(span, np.arange(spans + 1)) * width - 0.5
+    across = np.searchsorted(span, np.arange(spans + 1)) - 0.5
     filled = _FILLED if bands <= _MOST_SPACED else 1
     down, ground = _with_gaps(_PALE * observed * (mean < 1), filled)
     labels = ("Untreated", "Treated") if is_yes_or_no else (f"Less {name}", f"More {name}")
@@ -86,13 +83,13 @@ def _treatment_map(sample: Sample, unit: Clustering, time: Periods) -> Chart:
         Cells(across, down * n_units, ground, role="muted", label=labels[0]),
         Cells(across, down * n_units, _with_gaps(observed * mean)[1], label=labels[1]),
     )
-    title = "Who is treated when" if is_yes_or_no else "Who is observed when"
+    title = "Who is treated when" if is_yes_or_no else f"How {name} varies across the units and over time"
     description = (
         f"A map of '{name}' for {counted(n_units, 'unit')} of '{unit.name}' over {counted(n_periods, 'period')} of "
         f"'{time.name}'. It is blank where there are no rows."
     )
     up = Axis(f"Units of {unit.name}", limits=(n_units, 0), integer=True)
-    return Chart(title, description, axis, up, marks, aspect=_ASPECT)
+    return Chart(title, description, _time_axis(time, n_periods), up, marks, aspect=_ASPECT)
 
 
 def _outcome_over_time(sample: Sample, time: Periods) -> Chart:
@@ -100,11 +97,10 @@ def _outcome_over_time(sample: Sample, time: Periods) -> Chart:
     spans = min(n_periods, _MOST_POINTS)
     span = time.index.astype(np.int64) * spans // n_periods
     mean, rows = _means(span, sample.y, spans)
-    axis, width = _time_axis(time, n_periods)
-    middle = (_means(span, time.index.astype(float), spans)[0] + 0.5) * width - 0.5
+    middle = _means(span, time.index.astype(float), spans)[0]
     line = Line(middle[rows > 0], mean[rows > 0], width=1.6, row_level=True)
     description = f"'{name}' over {counted(n_periods, 'period')} of '{time.name}'."
-    return Chart("The outcome over time", description, axis, Axis(name), (line,), aspect=_ASPECT)
+    return Chart("The outcome over time", description, _time_axis(time, n_periods), Axis(name), (line,), aspect=_ASPECT)
 
 
 def _groups(sample: Sample, groups: Clustering) -> Chart:

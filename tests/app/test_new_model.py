@@ -11,7 +11,8 @@ from orthofit_app.state.editing import offered_models
 from orthofit_app.state.placement import OWN_WIDGETS, declarations, placed
 
 PLACES = (
-    *("read", "preparation", "design", "roles", "more roles", "model", "learner", "splitting", "inference", "tuning"),
+    *("read", "preparation", "design", "roles", "more roles", "more design"),
+    *("model", "learner", "splitting", "inference", "tuning"),
     *(f"section {key}" for key in all_sections()),
 )
 

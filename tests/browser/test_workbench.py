@@ -15,7 +15,7 @@ import orthofit
 from app_driver import coded_frame, study_csv, study_frame, workbook_of
 from browsing import open_app, wait_for_state
 from orthofit.analysis import Analysis, Roles, to_json
-from panels import panel
+from panels import NEVER, panel
 from workbench import (
     after_work,
     ask,
@@ -345,16 +345,42 @@ def test_a_finding_opens_its_explanation_over_work_that_stays_as_it_was(page):
     assert page.locator(".answer:not(.stale) .headline").inner_text() == answer
 
 
-def test_a_panel_is_proposed_and_a_policy_gives_the_librarys_event_study(page):
-    rows = panel()
+def test_a_staggered_policy_is_seen_and_estimated_as_one_without_a_click(page, axe):
+    rows = panel(starts=(1, 3, 5, 7) * 10 + (NEVER,) * 2, periods=10)
+    truth, card = rows.gain[rows.d == 1].mean(), page.locator(".seen").filter(visible=True)
     opened(page, "firms.csv", rows.to_csv(index=False))
-    expect(text(page.locator("#app"), "40 units of 'firm' over 7 periods")).to_be_visible()
-    field(page, "What kind of data is this?").select_option("A policy that began at some date")
     choose_roles(page, "y", "d")
+    expect(card).to_contain_text("'d' began in 40 of them between 2001 and 2007")
+    expect(card.get_by_role("img")).to_be_visible()
+    assert axe(page) == []
     estimate(page)
     expected = orthofit.DoubleMLDID().fit(rows.y, rows.d, unit=rows.firm, time=rows.year)
     assert shown_estimates(page) == pytest.approx([expected.theta, expected.se], rel=1e-8)
-    expect(page.locator("figure", has_text="Event study").get_by_role("img")).to_be_visible()
+    assert expected.theta == pytest.approx(truth, abs=0.4) and truth > 4
+    expect(page.locator(".answer .adopted")).to_contain_text("began in 40 of them")
+    expect(card).to_have_count(0)
+    expect(page.locator("figure", has_text="Event study").get_by_role("img").first).to_be_visible()
+    button(page, "That is right").click()
+    expect(field(page, "Unit")).to_have_value("firm")
+    expect(page.locator(".answer:not(.stale)")).to_be_visible()
+
+    field(page, "Treatment").select_option("dose")
+    card.get_by_role("button", name="These are the same units over time").click()
+    expect(field(page, "What kind of data is this?")).to_have_value(re.compile("panel"))
+    expect(card).to_have_count(0)
+
+
+def test_a_question_is_answered_with_one_click_and_the_tick_lists_the_checks(page):
+    joined = FRAME.d * (FRAME.x2 > 0)
+    opened(page, "asked.csv", FRAME.assign(joined=joined).to_csv(index=False))
+    ask(page, controls=["x1", "joined"])
+    expect(text(page, "Could 'd' have changed 'joined'?")).to_be_visible()
+    page.get_by_role("button", name="Yes, it may have").click()
+    expect(field(page, "joined")).not_to_be_checked()
+    estimate(page)
+    assert_shows(page, FRAME)
+    expect(page.locator(".looked-for")).to_contain_text("a time series")
+    expect(page.locator(".seen, .adopted")).to_have_count(0)
 
 
 def test_kept_runs_show_what_differs_outlast_a_reload_and_reopen(page):

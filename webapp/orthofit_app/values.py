@@ -1,11 +1,14 @@
 """What the interface and the engine tell each other."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from orthofit.analysis.plan import Analysis
 from orthofit.data.column import Assumption
 from orthofit.data.summary import ColumnSummary, Preview
-from orthofit.errors import Finding, Fix, NotEstimableError, OrthofitError, SettingError
+from orthofit.errors import Finding, Fix, NotEstimableError, OpenQuestionError, OrthofitError, SettingError
+from orthofit.recognition.proposal import Proposal
+from orthofit.render.chart import Chart
 from orthofit.report.comparison import Run
 from orthofit_app.runtime.messages import Asset, PickedFile
 
@@ -45,10 +48,13 @@ class Problem:
     fixes: tuple[Fix, ...] = ()
     is_final: bool = False
     """Whether the same data and settings would only be refused again."""
+    is_question: bool = False
+    """Whether nothing is wrong, and the fixes are the answers to a question about the design."""
 
     @classmethod
     def of(cls, refusal: OrthofitError) -> "Problem":
-        return cls(str(refusal), refusal.fixes, isinstance(refusal, SettingError | NotEstimableError))
+        is_final = isinstance(refusal, SettingError | NotEstimableError)
+        return cls(str(refusal), refusal.fixes, is_final, isinstance(refusal, OpenQuestionError))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +73,23 @@ class Dataset:
     """Of the file's contents."""
 
 
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """What the table shows of its design, where that calls for a change or a question."""
+
+    asked: Analysis
+    settled: Analysis
+    """What Estimate would make of `asked`."""
+    adopted: tuple[Proposal, ...]
+    question: Proposal | None
+    picture: Chart | None
+
+    @property
+    def words(self) -> str:
+        asking = (self.question.seen, self.question.question) if self.question else ()
+        return " ".join([*(each.seen for each in self.adopted), *asking])
+
+
 @dataclass(frozen=True)
 class Checked:
     """What can be said of an analysis before it is fitted."""
@@ -80,6 +103,7 @@ class Checked:
     width: int = 0
     findings: tuple[Finding, ...] = ()
     refusal: Problem | None = None
+    seen: Seen | None = None
 
 
 @dataclass(frozen=True)
@@ -118,3 +142,13 @@ class Answer:
     """Whether the estimates are points of one curve, which is then shown before its table."""
     over_time: str = ""
     """How the time was read, and what of the past is adjusted for."""
+    adopted: tuple[Finding, ...] = ()
+    """The notes on what this fit read from the data. They are not among the `findings`."""
+
+
+class Fitted(NamedTuple):
+    answer: Answer
+    analysis: Analysis
+    """With everything that the fit adopted."""
+    checked: tuple[str, ...]
+    """What was looked for in the table."""

@@ -19,6 +19,8 @@ class Offer:
     deed: Callable[[], object]
     css: str = ""
     name: str = ""
+    detail: str = ""
+    """What will follow from pressing it, shown under the label."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Notices(JSComponent):  # type: ignore[misc]
         return [
             {
                 **{"css": each.css, "html": str(each.html), "alert": each.alert},
-                "buttons": [[offer.label, offer.css, offer.name] for offer in each.offers],
+                "buttons": [[offer.label, offer.css, offer.name, offer.detail] for offer in each.offers],
             }
             for each in notices
         ]

@@ -4,9 +4,10 @@ export function render({ model, el, view }) {
   function notice({ css, html, alert, buttons }) {
     const box = Object.assign(document.createElement("div"), { className: css, innerHTML: html });
     const row = Object.assign(document.createElement("div"), { className: "row" });
-    for (const [label, css, name] of buttons) {
+    for (const [label, css, name, detail] of buttons) {
       const button = Object.assign(document.createElement("button"), { className: `button small ${css}` });
       Object.assign(button, { textContent: label, ariaLabel: name || null, onclick: () => model.send_msg([html, label]) });
+      if (detail) button.append(" ", Object.assign(document.createElement("span"), { textContent: detail }));
       row.append(button);
     }
     if (buttons.length) box.append(row);

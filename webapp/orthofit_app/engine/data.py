@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import sample_of, stamped
+from orthofit.analysis.settling import read_design
 from orthofit.analysis.stand_ins import revealed
 from orthofit.checks.sample_findings import sample_findings
 from orthofit.data.code_questions import settle_for_steps
@@ -18,6 +19,7 @@ from orthofit.data.transforms import with_derived
 from orthofit.errors import DataError, OrthofitError
 from orthofit.fit import prepare_for_fit
 from orthofit_app.engine.cache import results, tables
+from orthofit_app.engine.design import seen_in
 from orthofit_app.runtime.reporting import progress
 from orthofit_app.values import Checked, Dataset, Problem
 
@@ -64,22 +66,27 @@ def check(ticket: int, analysis: Analysis) -> Checked:
     found = Checked(changes=differences(analysis.data, table) if analysis.data else ())
     try:
         analysis, table = revealed(analysis, table)
-        if analysis.preparation.derived:
-            added = with_derived(table, analysis.preparation, analysis.roles).columns[len(table.columns) :]
+        reading = read_design(analysis, table) if analysis.roles.outcome else None
+        steps, analysis = analysis.preparation, reading.analysis if reading else analysis
+        found = replace(found, seen=seen_in(reading, table) if reading else None)
+        if steps.derived:
+            added = with_derived(table, steps, analysis.roles).columns[len(table.columns) :]
             found = replace(found, derived=_described(ticket, replace(table, columns=added)))
         if analysis.preparation.filters or analysis.preparation.left_out:
             found = replace(found, filtered=rows_kept(ticket, analysis))
-        if not (analysis.roles.outcome and analysis.roles.treatments):
+        if not (reading and analysis.roles.treatments):
             settle_for_steps(table, analysis.roles, analysis.preparation)
+            return replace(found, rows=found.filtered)
+        if reading.question:  # What else there is to say depends on the answer.
             return replace(found, rows=found.filtered)
         selection = select(table, analysis.roles, analysis.preparation)
         rows, width = len(selection.rows), selection.width
-        found = replace(found, rows=rows, width=width, findings=selection.findings)
+        found = replace(found, rows=rows, width=width, findings=(*reading.findings, *selection.findings))
         quick = rows * width <= _QUICK_CELLS and width <= _QUICK_WIDTH
         if quick or width > PAGE_LIMITS.expanded_columns or rows * width > PAGE_LIMITS.cells:
             sample = sample_of(replace(analysis, data=None), table, PAGE_LIMITS)
             prepare_for_fit(analysis.spec, sample)
-            found = replace(found, findings=tuple(sample_findings(sample)))
+            found = replace(found, findings=(*reading.findings, *sample_findings(sample)))
     except OrthofitError as refusal:
         return replace(found, refusal=Problem.of(refusal))
     return found

@@ -12,6 +12,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.running import result_of, stamped
 from orthofit.analysis.saving import to_json
 from orthofit.analysis.script import to_script
+from orthofit.analysis.settling import as_fitted, read_design
 from orthofit.data.options import PAGE_LIMITS
 from orthofit.data.table import DataTable
 from orthofit.errors import OrthofitError
@@ -30,21 +31,22 @@ from orthofit.report.phrases import capitalised, level_text, set_text
 from orthofit.report.presentation import presentation
 from orthofit.report.prose import baseline_entries
 from orthofit.report.robustness import stated_bounds, stated_robustness
-from orthofit.report.whole import findings_of
+from orthofit.report.whole import adoptions_of, concerns_of, findings_of
 from orthofit.spec.settings import Learners
 from orthofit.work import Work
 from orthofit_app.engine.cache import result_for, results, tables
 from orthofit_app.kept import KeptEffect, KeptRun, key_of
 from orthofit_app.runtime.reporting import emit
-from orthofit_app.values import Answer, Effect, Figure
+from orthofit_app.values import Answer, Effect, Figure, Fitted
 
 
-def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Answer]:
+def fit(ticket: int, table_ticket: int, analysis: Analysis) -> Work[Fitted]:
+    table = tables.get(table_ticket)
     result = yield from result_of(
-        analysis, tables.get(table_ticket), PAGE_LIMITS, lambda so_far: emit(provisional_exhibit(so_far, so_far.focus))
+        analysis, table, PAGE_LIMITS, lambda so_far: emit(provisional_exhibit(so_far, so_far.focus))
     )
-    made = _answer(result)
-    results.put(ticket, (analysis, result))
+    made = Fitted(_answer(result), as_fitted(analysis, result), read_design(analysis, table).checked)
+    results.put(ticket, (made.analysis, result))
     return made
 
 
@@ -70,13 +72,14 @@ def _answer(fitted: StudyFit) -> Answer:
                 ],
             )
         ),
-        findings=tuple(findings_of(fitted)),
+        findings=concerns_of(fitted),
         methods_paragraph=prose.methods_paragraph(fitted),
         sections=tuple(sections.suited_sections(fitted)),
         treatments=fitted.unlabelled.names,
         run=run_of(_run_name(fitted), fitted),
         is_curve=fitted.is_curve,
         over_time=time_text(sample),
+        adopted=adoptions_of(fitted),
     )
 
 

@@ -19,6 +19,7 @@ from orthofit.lab.stepper import stepped_analysis, walk_through
 from orthofit.report.exhibit import Exhibit
 from orthofit.work import Work
 from orthofit_app.engine.cache import tables
+from orthofit_app.engine.design import settled
 from orthofit_app.runtime.reporting import emit
 
 PICTURE_INTERVAL = 0.3
@@ -32,6 +33,7 @@ def learn_planted(
     ticket: int, analysis: Analysis, effect: float | None, learners: tuple[str, ...], truth: str, replications: int
 ) -> Work[Simulation]:
     table = tables.get(ticket)
+    analysis = settled(analysis, table)
     spec, sample, _ = prepare_for_fit(analysis.spec, sample_of(analysis, table, PAGE_LIMITS))
     labelled = sample.labelled({**table.labels, **own_labels(analysis)})
     planted = yield from plant(labelled, spec, effect, learners, truth, focus_of(analysis, sample))
@@ -53,6 +55,7 @@ def learn_review(exercise: Exercise, word: str, answer: float) -> Work[Exhibit]:
 def learn_steps(data: int | bytes, analysis: Analysis) -> Work[list[Exhibit]]:
     """Of the workbench's table, by its ticket, or of a CSV file that leaves the workbench as it is."""
     table = tables.get(data) if isinstance(data, int) else read_table(data, "example.csv")
+    analysis = settled(analysis, table)
     sample = sample_of(stepped_analysis(analysis), table, PAGE_LIMITS)
     walk = yield from walk_through(sample, analysis.spec, focus_of(analysis, sample))
     return replace(walk, estimation=walk.estimation.labelled(own_labels(analysis))).steps()

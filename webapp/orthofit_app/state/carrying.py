@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from orthofit.analysis.plan import Analysis
+from orthofit.analysis.plan import STATED, Analysis
 from orthofit.data.column import level_key
 from orthofit.data.options import ReadOptions
 from orthofit.data.steps import Reference
+from orthofit_app.state.placement import option_named
 from orthofit_app.values import Dataset
 
 _REPAIRS = ("first_row", "last_row", "short_rows")
 _LAYOUT = (*_REPAIRS, "sheet", "delimiter", "encoding", "header_row", "row_names")
+_ANSWERS = ("unaffected", "repeated_rows")
 
 
 def without_repairs(analysis: Analysis) -> Analysis:
@@ -22,6 +24,24 @@ def laid_out(analysis: Analysis, layout: ReadOptions) -> Analysis:
     """For another file or sheet, which is laid out in its own way. What the cells mean, such as types, is kept."""
     plain = without_repairs(analysis)
     return replace(plain, read=replace(plain.read, **{name: getattr(layout, name) for name in _LAYOUT}))
+
+
+def unstated(analysis: Analysis, *names: str) -> Analysis:
+    """With those of "design" and "model" left as they are, but no longer counted as the person's word."""
+    return analysis.changed(stated=tuple(name for name in analysis.stated if name not in names))
+
+
+def read_afresh(analysis: Analysis) -> Analysis:
+    """Open the design to reading again. An analysis of an older format states even its defaults, so those go."""
+    if not (analysis.as_stated and analysis.stated == STATED):
+        return analysis
+    defaults = (name for name in STATED if not analysis.spec.is_set(name))
+    return unstated(analysis, *defaults).changed(as_stated=False, repeated_rows="ask")
+
+
+def without_answers(analysis: Analysis) -> Analysis:
+    """For other data, of which nothing has been asked yet."""
+    return read_afresh(analysis).changed(**{name: option_named(name).default for name in _ANSWERS})
 
 
 def has_columns(data: Dataset, analysis: Analysis) -> bool:

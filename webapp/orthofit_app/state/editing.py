@@ -13,16 +13,21 @@ from orthofit.models import MODELS
 from orthofit.options import options_of
 from orthofit.spec.settings import FollowUps
 from orthofit.spec.specification import PRESETS, model_for
-from orthofit_app.state.carrying import laid_out
+from orthofit_app.state import design
+from orthofit_app.state.adoptions import taken_back
+from orthofit_app.state.carrying import laid_out, read_afresh, unstated
 from orthofit_app.state.opening import change_settings, reread
 from orthofit_app.state.placement import FOCUSES, option_named, part_of, placed
-from orthofit_app.state.store import BLANK, Earlier, Store
+from orthofit_app.state.store import BLANK, Store
 
 DEFAULT_PRESET = "Default"
+_READ_FOR = ("outcome", "treatments", "instruments")
+"""The roles for whose columns the design is read."""
 
 
 def set_option(store: Store, name: str, value: Any) -> Awaitable[None] | None:
     """Any declared option. One that says how the file is read takes time."""
+    design.build_on(store, name)
     how = store.analysis
     match part_of(name):
         case "read":
@@ -31,14 +36,27 @@ def set_option(store: Store, name: str, value: Any) -> Awaitable[None] | None:
             _assign(store, name, value)
         case "preparation":
             store.revise(replace(how, preparation=replace(how.preparation, **{name: value})))
+        case _ if name == "design" and value is None:
+            store.revise(_with_offered_model(store, _with_open_design(taken_back(how, store.adoptions))))
+            store.adoptions = ()
         case _ if name in placed(how, "design"):
             store.revise(_with_offered_model(store, _without_idle_roles(how.changed(**{name: value}))))
-        case _ if name == "model" and store.result and store.result.answer.is_curve:
+        case _ if name == "model":
             # No other model has this curve's points.
-            store.revise(how.changed(model=value, focus=None))
+            focus = None if store.result and store.result.answer.is_curve else how.focus
+            chosen = how.changed(model=value).changed(focus=focus, lenient=True)
+            # Going back to the usual question looks the same as never having left it, and so must mean the same.
+            is_usual = value == model_for(chosen.roles.special, (), chosen.design)
+            store.revise(unstated(chosen, "model") if is_usual else chosen)
         case _:
             store.revise(how.changed(**{name: value}))
     return None
+
+
+def _with_open_design(how: Analysis) -> Analysis:
+    """Leave the kind of data to be read. A model that was named stays so only if separate rows can have it."""
+    plain = read_afresh(how).changed(design=option_named("design").default, lenient=True)
+    return unstated(plain, "design") if plain.model == how.model else unstated(plain, "design", "model")
 
 
 def _without_idle_roles(how: Analysis) -> Analysis:
@@ -49,6 +67,10 @@ def _without_idle_roles(how: Analysis) -> Analysis:
 
 def _assign(store: Store, role: str, value: Any) -> None:
     old = store.analysis
+    if role in _READ_FOR and value != getattr(old.roles, role):
+        shown, old = old.roles.treatments, design.reopened(store, role)
+        if role == "treatments":  # An adoption may have put a derived column in a treatment's place.
+            value = tuple(dict(zip(shown, old.roles.treatments, strict=False)).get(name, name) for name in value)
     roles = replace(old.roles, **{role: value})
     taken = roles_taken(replace(old, roles=roles))
     # Arrow keys in a menu choose every column on the way, which must not untick them all.
@@ -100,8 +122,11 @@ def offered_models(store: Store, analysis: Analysis) -> list[str]:
 
 
 def _with_offered_model(store: Store, how: Analysis) -> Analysis:
+    """A model that the page chooses is not one that the person has named."""
     models = offered_models(store, how)
-    return how if how.spec.model.key in models else how.changed(model=models[0])
+    if how.spec.model.key in models:
+        return how
+    return unstated(how.changed(model=models[0]), "model")
 
 
 def matching(names: Iterable[str], search: str) -> list[str]:
@@ -137,7 +162,7 @@ def presets(how: Analysis) -> dict[str, Analysis]:
     for name, settings in PRESETS.items():
         if settings.get("model", how.spec.model.key) == how.spec.model.key:
             with contextlib.suppress(SettingError):
-                found[name] = how.changed(**settings)
+                found[name] = how.changed(**settings).changed(stated=how.stated)
     return found
 
 
@@ -147,7 +172,8 @@ def use_preset(store: Store, name: str) -> None:
 
 
 def accept_data(store: Store) -> None:
-    store.analysis, store.awaited = replace(store.analysis, data=None, record=None), None
+    store.analysis, store.awaited = replace(store.earlier.for_other_data, data=None, record=None), None
+    store.adoptions = ()
 
 
 async def start_afresh(store: Store) -> None:
@@ -155,23 +181,30 @@ async def start_afresh(store: Store) -> None:
     assert store.source and store.data
     # A saved analysis that does not fit the open file has displaced that file's own settings.
     own = store.by_file.get(store.source.name) if store.awaited else None
-    displaced = own or Earlier(store.analysis, store.data.digest)
+    displaced = own or store.earlier
     try:
         await change_settings(store, lambda how: replace(BLANK, read=ReadOptions(sheet=how.read.sheet)))
     except OrthofitError:
         store.revise(replace(BLANK, read=store.analysis.read))
     store.awaited, store.set_aside, store.rejected, store.lent = None, displaced, {}, set()
+    store.adoptions = ()
 
 
 async def use_earlier_settings(store: Store) -> None:
     assert store.set_aside and store.data
-    earlier = replace(store.set_aside.analysis, data=None, record=None)
-    is_same = store.set_aside.digest == store.data.digest and earlier.read.sheet == store.analysis.read.sheet
+    aside = store.set_aside
+    is_same = aside.digest == store.data.digest and aside.analysis.read.sheet == store.analysis.read.sheet
+    earlier = replace(aside.analysis if is_same else aside.for_other_data, data=None, record=None)
     await change_settings(store, lambda how: earlier if is_same else laid_out(earlier, how.read))
+    store.adoptions = aside.adoptions if is_same else ()
 
 
 async def apply_fix(store: Store, fix: Fix) -> None:
     if store.unread and store.problem and fix in store.problem.fixes:
         await reread(store, lambda analysis: analysis.fixed(fix))
+        return
+    rest = design.made_ready_for(store, fix)
+    if rest.follows and not any(path.startswith("read.") for path, _ in (*rest.settings, *rest.additions)):
+        design.answer(store, rest)
     else:
-        await change_settings(store, lambda analysis: analysis.fixed(fix))
+        await change_settings(store, lambda analysis: analysis.fixed(rest))

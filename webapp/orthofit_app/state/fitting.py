@@ -33,11 +33,11 @@ async def _fit(store: Store) -> None:
             raise OrthofitError(" ".join(message for _, message in store.rejected.values()))
         if not (store.data and store.complete):
             raise OrthofitError("Choose an outcome and a treatment first.")
-        answer = await store.call("Estimating", "fit", ticket, store.data.ticket, analysis, on_partial=show_so_far)
-        _present(store, Result(ticket, analysis, answer))
+        fitted = await store.call("Estimating", "fit", ticket, store.data.ticket, analysis, on_partial=show_so_far)
+        _present(store, Result(ticket, fitted.analysis, fitted.answer, analysis, fitted.checked))
     except OrthofitError as refusal:
         store.refusal = Problem.of(refusal)
-        store.show(".refusal")
+        store.show(".seen.open-question" if store.refusal.is_question else ".refusal")
     finally:
         store.so_far = None
 
@@ -63,7 +63,7 @@ async def from_shown_fit(store: Store, label: str, name: str, *arguments: object
             if not store.data or result.fitted.read != store.analysis.read:
                 raise OrthofitError("This fit is no longer in memory. Press Estimate to make a new one.")
             ticket = next(store.tickets)
-            await store.call("Fitting again", "fit", ticket, store.data.ticket, result.fitted)
+            await store.call("Fitting again", "fit", ticket, store.data.ticket, result.asked)
             result.ticket, store.in_engine = ticket, result
     return await store.call(label, name, result.ticket, shown, *arguments)
 
@@ -125,7 +125,7 @@ class Checker:
     @property
     def _subject(self) -> object:
         how = self._store.analysis
-        return self._store.data, how.data, how.vcov, how.fitting()
+        return self._store.data, how.data, how.vcov, how.record, how.fitting()
 
     def catch_up(self, *_: object) -> None:
         if self._store.data and self._subject != self._checked and (not self._task or self._task.done()):
@@ -146,5 +146,7 @@ class Checker:
             found = Checked(refusal=fault_problem(fault))
         self._checked = subject
         if store.data is data:
+            if found.seen and found.seen.words != (store.checked.seen and store.checked.seen.words):
+                store.page.announce(found.seen.words)
             store.checked = found
         store.changed()

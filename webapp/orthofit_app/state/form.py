@@ -6,6 +6,7 @@ mistyped one can stay in view beside its error.
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import param
@@ -91,7 +92,7 @@ class Form(OptionForm):
     """The workbench's."""
 
     def __init__(self, store: Store) -> None:
-        super().__init__(store, declarations(), store)
+        super().__init__(store, _form_options(), store)
 
     def _set(self, name: str, value: Any) -> object:
         return set_option(self._store, name, value)
@@ -113,6 +114,8 @@ class Form(OptionForm):
         value: Any = value_of(
             store.unread.analysis if store.unread and part_of(name) == "read" else store.analysis, name
         )
+        if name == "design" and value == option.default and name not in store.analysis.stated:
+            value = None
         if option.kind == "column" and (choices := self.choices(name, [value])) != self.param[name].get_range():
             self.param[name].objects = choices
         self._show_value(name, value)
@@ -133,6 +136,8 @@ def _columns_for(store: Store, name: str) -> Iterable[str]:
     roles, result = store.analysis.roles, store.result
     if part_of(name) == "roles":
         return store.columns
+    if name == "unaffected":
+        return roles.controls
     if name == "focus":
         return result.answer.treatments if result else ()
     if name == "focus_outcome":
@@ -146,7 +151,13 @@ def _columns_for(store: Store, name: str) -> Iterable[str]:
 
 def form_for(store: Store) -> Any:
     """The class is made for each visit, so that it has the options of every model that is registered by then."""
-    return form_class(Form, declarations())(store)
+    return form_class(Form, _form_options())(store)
+
+
+def _form_options() -> dict[str, Option]:
+    """In the page, the kind of data can also be left unsaid."""
+    options = declarations()
+    return options | {"design": replace(options["design"], unset="Work it out from the data")}
 
 
 def form_class(base: type[OptionForm], options: dict[str, Option]) -> Any:

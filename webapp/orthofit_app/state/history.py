@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from orthofit.analysis.plan import Analysis
+from orthofit_app.state.adoptions import Adoption
 from orthofit_app.state.opening import open_source, reread
 from orthofit_app.state.result import Result
 from orthofit_app.state.store import BLANK, Store
@@ -20,6 +21,7 @@ class Moment:
     result: Result | None
     learn: dict[str, Any]
     """The settings of Learn's pages."""
+    adoptions: tuple[Adoption, ...]
 
     def is_like(self, other: "Moment") -> bool:
         return self.has_workbench_of(other) and self.learn == other.learn
@@ -41,7 +43,7 @@ class History:
         if store.is_starting or store.opening.locked() or self._travelling:
             return
         learn = store.learning.undoable if store.learning else {}
-        now = Moment(store.source, store.analysis, store.awaited, store.result, learn)
+        now = Moment(store.source, store.analysis, store.awaited, store.result, learn, store.adoptions)
         if self._present and not now.is_like(self._present):
             self.past, self.future = [*self.past[1 - MOST_STEPS :], self._present], []
         self._present = now
@@ -90,8 +92,8 @@ class History:
         if store.awaited and not moment.awaited and store.view == "start":
             store.go("analysis")
         store.param.update(analysis=moment.analysis, awaited=moment.awaited, rejected={}, refusal=None)
-        store.lent = set()
+        store.lent, store.adoptions = set(), moment.adoptions
         # The engine may have let go of this fit. If so, it is made again when more is asked of it.
         earlier = moment.result
-        if earlier and not earlier.fitted.needs_refit(moment.analysis) and (store.stale or not store.result):
+        if earlier and not earlier.needs_refit(moment.analysis) and (store.stale or not store.result):
             store.result, earlier.lost = earlier, False

@@ -11,7 +11,7 @@ from orthofit.data.steps import Derived
 from orthofit.options import Option, options_of
 from orthofit.spec.settings import FollowUps
 from orthofit_app.state.form import written
-from orthofit_app.state.placement import PARTS, value_of
+from orthofit_app.state.placement import PARTS, option_named, value_of
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,11 @@ def value_text(option: Option, value: Any) -> str:
         return ", ".join(value) or "None"
     text = str(written(option, value))
     return option.choices.get(text, text) or option.unset or "None"
+
+
+def option_text(analysis: Analysis, name: str) -> str:
+    option = option_named(name)
+    return f"{option.label}: {value_text(option, value_of(analysis, name))}"
 
 
 def step_text(step: Any) -> str:

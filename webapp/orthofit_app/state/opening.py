@@ -32,10 +32,13 @@ async def open_file(store: Store, file: PickedFile) -> None:
     source = Source(file.name, file)
     async with store.opening:
         last = store.remembered and store.by_file.get(store.remembered[0], Earlier(store.remembered[1]))
+        own = store.by_file.get(source.name)
         analysis, data = await _earlier_settings(store, source) or await _read(store, source, BLANK)
         if file.name.startswith("simulated-"):
             source = await store.load_learn().recognised(store, source, data.digest)
         await _adopt(store, source, analysis, data, "analysis")
+        if own and (own.analysis, own.digest) == (analysis, data.digest):
+            store.adoptions = own.adoptions
         if last and last.analysis.roles.outcome and has_columns(data, last.analysis):
             store.set_aside = last
     if analysis.roles.outcome:
@@ -49,7 +52,7 @@ async def _earlier_settings(store: Store, source: Source) -> tuple[Analysis, Dat
     own, (name, last) = store.by_file.get(source.name, Earlier(BLANK)), store.remembered or ("", BLANK)
     is_unmatched = last.data and (not name or store.checked.changes)
     earlier = last if own.analysis == BLANK and is_unmatched else own.analysis
-    plain = without_repairs(earlier)
+    plain = without_repairs(own.for_other_data if earlier is own.analysis else earlier)
     if own.digest and plain != earlier and own.digest != await store.call("Opening", "digest", source.content):
         earlier = plain
     try:
@@ -133,6 +136,7 @@ async def _adopt(store: Store, source: Source, analysis: Analysis, data: Dataset
 
 def _use(store: Store, analysis: Analysis, data: Dataset) -> None:
     store.analysis, store.rejected, store.refusal, store.lent = analysis, {}, None, set()
+    store.adoptions = ()
     if has_columns(data, analysis):
         store.awaited = None
 
@@ -162,9 +166,10 @@ async def change_settings(store: Store, change: Callable[[Analysis], Analysis]) 
 
 
 async def choose_sheet(store: Store, sheet: str) -> None:
-    """Each sheet keeps its own layout, repairs and reference levels."""
+    """Each sheet keeps its own layout, repairs and reference levels, and has its design read afresh."""
 
     def moved(analysis: Analysis) -> Analysis:
+        analysis = Earlier(analysis, adoptions=store.adoptions).for_other_data
         if not (earlier := store.by_sheet.get(sheet)):
             return laid_out(analysis, ReadOptions(sheet=sheet))
         own = earlier.preparation
@@ -177,6 +182,7 @@ async def choose_sheet(store: Store, sheet: str) -> None:
     assert store.data
     store.by_sheet[store.data.sheet] = store.analysis
     await change_settings(store, moved)
+    store.adoptions = ()
 
 
 async def restore_engine(store: Store) -> None:

@@ -7,6 +7,7 @@ from orthofit.analysis.plan import Analysis
 from orthofit.analysis.saving import from_json, to_json
 from orthofit.errors import OrthofitError
 from orthofit_app.runtime.messages import PickedFile
+from orthofit_app.state.adoptions import Adoption, taken_back
 from orthofit_app.state.comparing import change_runs
 from orthofit_app.state.opening import open_file
 from orthofit_app.state.store import BLANK, Earlier, Store
@@ -29,7 +30,7 @@ class Keeper:
         if store.awaited:
             _remember(store, ("", store.awaited))
         elif source and source.is_own and store.data:
-            self._note_file(source.name, Earlier(store.analysis, store.data.digest))
+            self._note_file(source.name, store.earlier)
             # Merely looking at another file must not cost the last one its settings.
             if store.analysis != BLANK or was_waiting or (store.remembered and store.remembered[0] == source.name):
                 _remember(store, (source.name, store.analysis))
@@ -52,8 +53,19 @@ async def _save_file(store: Store, name: str) -> None:
     async with store.keeping:
         saved = {file: entry for file, entry in (await _saved_files(store)).items() if file != name}
         if earlier := store.by_file.get(name):
-            saved[name] = [to_json(earlier.analysis, None), earlier.digest]
+            saved[name] = _entry(earlier)
         await store.page.set_setting(_FILES, json.dumps(dict([*saved.items()][-MOST_FILES:])) if saved else None)
+
+
+def _entry(earlier: Earlier) -> list[str]:
+    """The settings and the digest, and then the settings without their adoptions, if there are any."""
+    own = [to_json(taken_back(earlier.analysis, earlier.adoptions), None)] if earlier.adoptions else []
+    return [to_json(earlier.analysis, None), earlier.digest, *own]
+
+
+def _earlier(settings: str, digest: str, own: str = "") -> Earlier:
+    analysis = from_json(settings)
+    return Earlier(analysis, digest, (Adoption(from_json(own), analysis),) if own else ())
 
 
 async def _saved_files(store: Store) -> dict[str, list[str]]:
@@ -76,7 +88,7 @@ async def recall(store: Store) -> None:
             store.by_file[name] = Earlier(store.remembered[1])
         for name, entry in (await _saved_files(store)).items():
             with contextlib.suppress(ValueError, TypeError, LookupError):
-                store.by_file[name] = Earlier(from_json(entry[0]), entry[1])
+                store.by_file[name] = _earlier(*entry)
         store.by_file.pop("", None)
         store.stored = await store.page.stored_file(_DATA)
         await change_runs(store)

@@ -9,7 +9,7 @@ from orthofit.data.steps import Preparation
 from orthofit.models import MODELS
 from orthofit.options import Option, options_of
 from orthofit.sections import all_sections
-from orthofit.spec.settings import CrossFit, FollowUps, Inference, Learners
+from orthofit.spec.settings import CrossFit, Design, FollowUps, Inference, Learners
 from orthofit.spec.specification import DEFAULT, all_options
 
 PARTS = {"read": ReadOptions, "preparation": Preparation}
@@ -52,7 +52,13 @@ def applies(analysis: Analysis, name: str) -> bool:
 def placed(analysis: Analysis, place: str) -> list[str]:
     """The options of one place that apply."""
     places = _places(analysis.spec.design.design, tuple(MODELS.values()), tuple(all_sections()))
-    return [name for name in places.get(place, ()) if applies(analysis, name)]
+    names = places.get(place, [])
+    if place in ("roles", "more roles"):
+        # The rest of a role that is in plain view, such as the month of a year, joins it there once it is in use.
+        plain = places.get("roles", [])
+        joined = [name for name in analysis.roles.in_use if ROLES[name].extends in plain]
+        names = [*plain, *joined] if place == "roles" else [name for name in names if name not in joined]
+    return [name for name in names if applies(analysis, name)]
 
 
 @cache
@@ -74,6 +80,8 @@ def _places_of(name: str, option: Option, design: str) -> list[str]:
         return sections
     if name in options_of(Inference) and not option.advanced:
         return ["inference"]
+    if option.advanced and name in options_of(Design):
+        return ["more design"]
     if option.advanced or name in options_of(FollowUps):
         return ["tuning"]
     if name in options_of(Learners):

@@ -25,6 +25,10 @@ class Result:
     ticket: int
     fitted: Analysis
     answer: Answer
+    asked: Analysis
+    """What the engine was sent. `fitted` also has whatever the fit adopted."""
+    checked: tuple[str, ...] = ()
+    """What was looked for in the table."""
     parts: dict[str, Exhibit | Answer | Problem] = field(default_factory=dict)
     made_with: dict[str, Analysis] = field(default_factory=dict)
     """A part depends on all of its settings. The engine remembers refits, so that making one again is cheap."""
@@ -53,7 +57,8 @@ class Result:
             shown = self.fitted.changed(labels=analysis.labels, lenient=True, **free)
             if self.fitted.needs_refit(shown):
                 shown = shown.changed(vcov=self.fitted.vcov, lags=self.fitted.lags)
-            self._last_shown = analysis, shown, self.fitted.needs_refit(analysis)
+            is_other = self.fitted.needs_refit(analysis) and self.asked.needs_refit(analysis)
+            self._last_shown = analysis, shown, is_other
         return self._last_shown
 
     def true_effect(self, source: Source | None) -> Figure | None:

@@ -19,8 +19,10 @@ from orthofit.report.exhibit import Exhibit
 from orthofit_app.kept import KeptRun
 from orthofit_app.runtime.messages import CallCancelled, PickedFile
 from orthofit_app.runtime.page import Page
+from orthofit_app.state.adoptions import Adoption, taken_back
+from orthofit_app.state.carrying import without_answers
 from orthofit_app.state.result import FIRST_TAB, Result
-from orthofit_app.values import Checked, Dataset, Problem, Source
+from orthofit_app.values import Checked, Dataset, Problem, Seen, Source
 
 BLANK = Analysis(Roles("", ()))
 TOAST_SECONDS = 5
@@ -61,6 +63,12 @@ class Earlier:
 
     analysis: Analysis
     digest: str = ""
+    adoptions: tuple[Adoption, ...] = ()
+
+    @property
+    def for_other_data(self) -> Analysis:
+        """Without what was read from those contents, or answered about them."""
+        return without_answers(taken_back(self.analysis, self.adoptions))
 
 
 class LearnState(Protocol):
@@ -111,6 +119,8 @@ class Store(param.Parameterized):
     """The file that the person asked this browser to keep."""
 
     analysis: Analysis = holding(BLANK)
+    adoptions: tuple[Adoption, ...] = holding(())
+    """The changes to `analysis` that the person has confirmed or answered about the design, in order."""
     awaited: Analysis | None = holding(None)
     """One from a file or link that has yet to meet data with its columns."""
     remembered: tuple[str, Analysis] | None = holding(None)
@@ -173,6 +183,38 @@ class Store(param.Parameterized):
     @property
     def complete(self) -> bool:
         return bool(self.data and self.analysis.roles.outcome and self.analysis.roles.treatments)
+
+    @property
+    def seen(self) -> Seen | None:
+        """While the checks catch up, it stays in view only if the change cannot have made it untrue of the design."""
+
+        def subject(how: Analysis) -> object:
+            return replace(how.roles, controls=()), how.read, how.preparation, how.spec.design, how.model, how.stated
+
+        seen = self.checked.seen
+        return seen if seen and subject(seen.asked) == subject(self.analysis) else None
+
+    @property
+    def proposed(self) -> Adoption | None:
+        """What Estimate adopts for the present settings, which the person has not confirmed. A fit may find more."""
+        result, seen = self.result, self.seen
+        if result and result.answer.adopted and not result.asked.needs_refit(self.analysis):
+            return Adoption(result.asked, result.fitted)
+        return Adoption(seen.asked, seen.settled) if seen and seen.adopted else None
+
+    @property
+    def question(self) -> Problem | None:
+        """One that arose only once the design was settled, in the checks or else in the fit."""
+        return next((each for each in (self.checked.refusal, self.refusal) if each and each.is_question), None)
+
+    @property
+    def is_asking(self) -> bool:
+        return bool((self.seen and self.seen.question) or self.question)
+
+    @property
+    def earlier(self) -> Earlier:
+        """The present settings, as they are put by."""
+        return Earlier(self.analysis, self.data.digest if self.data else "", self.adoptions)
 
     @property
     def is_starting(self) -> bool:

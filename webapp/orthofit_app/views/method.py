@@ -8,7 +8,7 @@ from orthofit.spec.specification import PRESETS
 from orthofit_app.components import Choice
 from orthofit_app.state.editing import presets, use_preset
 from orthofit_app.state.fitting import estimate
-from orthofit_app.state.in_force import value_text
+from orthofit_app.state.in_force import option_text, value_text
 from orthofit_app.state.placement import option_named, placed, value_of
 from orthofit_app.state.store import Store
 from orthofit_app.views.fields import fields_at
@@ -37,7 +37,7 @@ def method_step(ui: Scope) -> View:
         ui.group(
             "Tuning",
             lambda ui: [fields_at(ui, "tuning")],
-            lambda: ", ".join(f"{option_named(name).label}: {_shown(store, name)}" for name in changed("tuning")),
+            lambda: ", ".join(option_text(store.analysis, name) for name in changed("tuning")),
             when=lambda: placed(store.analysis, "tuning"),
         ),
         css="step method",
@@ -80,32 +80,37 @@ def run_bar(ui: Scope) -> View:
     store = ui.store
 
     def point() -> None:
-        store.show(".checks" if store.checked.refusal else ".method")
+        store.show(".seen.open-question" if store.is_asking else ".checks" if store.checked.refusal else ".method")
+
+    def pointer() -> str:
+        return "See it" if store.is_asking else "See why" if store.checked.refusal else "Change"
 
     def is_pointing() -> bool:
         return (
             store.complete
             and not (store.is_fitting or store.rejected)
-            and bool(store.checked.refusal or not store.stale)
+            and bool(store.is_asking or store.checked.refusal or not store.stale)
         )
 
     return ui.box(
         ui.button("Estimate", partial(estimate, store), "primary large starts-work"),
         ui.html(lambda: h(*_outlook(store)), "outlook"),
-        ui.button(lambda: "See why" if store.checked.refusal else "Change", point, "quiet small", when=is_pointing),
+        ui.button(pointer, point, "quiet small", when=is_pointing),
         css="run-bar",
     )
 
 
 def _outlook(store: Store) -> tuple[str, str]:
     """What pressing the button would do."""
-    spec, checked = store.analysis.spec, store.checked
+    spec, checked = (store.seen.settled if store.seen else store.analysis).spec, store.checked
     if not store.complete:
         return "p.hint", "Choose an outcome and a treatment."
     if store.is_fitting:
         return "p.hint", "Running. You can go on working."
     if store.rejected:
         return "p.hint.invalid", f"Check '{option_named(next(iter(store.rejected))).label}' first."
+    if store.is_asking:
+        return "p.hint", "There is a question to answer first."
     if checked.refusal:
         return "p.hint.invalid", "This cannot run yet."
     if store.stale:

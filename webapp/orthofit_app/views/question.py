@@ -9,7 +9,7 @@ from orthofit.models import MODELS
 from orthofit.report.phrases import counted
 from orthofit_app.components import Chips, Choice
 from orthofit_app.state import editing
-from orthofit_app.state.in_force import settings_in_force
+from orthofit_app.state.in_force import option_text, settings_in_force
 from orthofit_app.state.opening import choose_sheet
 from orthofit_app.state.placement import option_named, placed, value_of
 from orthofit_app.state.preparing import set_reference
@@ -18,6 +18,7 @@ from orthofit_app.views.fields import column_list, field, fields_at, with_hint
 from orthofit_app.views.html import Content, h
 from orthofit_app.views.notices import setting_notices
 from orthofit_app.views.scope import Scope, View
+from orthofit_app.views.seen import seen_cards
 
 _MOST_LISTED = 300
 _SEARCHABLE_ABOVE = 12
@@ -84,6 +85,10 @@ def question_step(ui: Scope) -> View:
     def reset() -> object:
         return editing.start_afresh(store) if is_set() else editing.use_earlier_settings(store)
 
+    def has_questions() -> bool:
+        """Which there are depends on the kind of data, so they wait while another kind is proposed."""
+        return store.complete and not (store.seen and store.seen.settled.design != store.analysis.design)
+
     def treatment() -> str:
         return next(iter(store.analysis.roles.treatments), "")
 
@@ -108,11 +113,12 @@ def question_step(ui: Scope) -> View:
             ui, ui.select("Treatment", treatments, treatment, choose_treatment), "What might affect it.", "hint-beside"
         ),
         _references(ui, lambda: [treatment()]),
+        seen_cards(ui, is_narrow=True),
         fields_at(ui, "roles"),
         _controls(ui),
         ui.group("Instruments, clusters and more", _further_roles, partial(_further_columns, store)),
-        ui.when(lambda: store.complete, _questions, "stack"),
-        css="step",
+        ui.when(has_questions, _questions, "stack"),
+        css="step question-step",
     )
 
 
@@ -204,6 +210,7 @@ def _further_roles(ui: Scope) -> list[View]:
         fields_at(ui, "more roles"),
         column_list(ui, "treatments", start=1),
         _references(ui, further),
+        fields_at(ui, "more design"),
     ]
 
 
@@ -212,7 +219,8 @@ def _further_columns(store: Store) -> str:
     for role in placed(store.analysis, "more roles"):
         value = value_of(store.analysis, role) or ()
         names += value if isinstance(value, tuple) else [str(value)]
-    return ", ".join(names)
+    answers = filter(store.analysis.spec.is_set, placed(store.analysis, "more design"))
+    return ", ".join([*names, *(option_text(store.analysis, name) for name in answers)])
 
 
 def _questions(ui: Scope) -> list[View]:

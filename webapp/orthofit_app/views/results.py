@@ -15,9 +15,10 @@ from orthofit_app.state.store import Store
 from orthofit_app.values import Effect, Figure, Problem
 from orthofit_app.views.fields import fields
 from orthofit_app.views.figures import contents_of, exhibit_card, figures
-from orthofit_app.views.html import Content, h
+from orthofit_app.views.html import Content, h, link
 from orthofit_app.views.notices import explanation, file_offer, finding_notices, notice, problem_notice
 from orthofit_app.views.scope import Scope, View
+from orthofit_app.views.seen import adoption_notice, seen_cards
 from orthofit_app.views.share import share
 
 _MOST_HEADLINES = 4
@@ -27,9 +28,14 @@ def results(ui: Scope) -> list[View]:
     store = ui.store
     return [
         ui.html(h("h1", "Analysis"), "unseen"),
+        seen_cards(ui, is_narrow=False),
         ui.notices(partial(_checks, store), "checks"),
         exhibit_card(ui, lambda: store.so_far, "so-far", "Provisional"),
-        ui.html(partial(_prompt, store), "empty", when=lambda: not (store.result or store.so_far)),
+        ui.html(
+            partial(_prompt, store),
+            lambda: "empty close" if store.seen else "empty",
+            when=lambda: not (store.result or store.so_far),
+        ),
         ui.when(lambda: store.result and not store.result.problem, _fitted, "sheets"),
     ]
 
@@ -42,12 +48,14 @@ def _result(store: Store) -> Result:
 def _checks(store: Store) -> list[Notice | None]:
     result, checked = store.result, store.checked
     listed = result.answer.findings if result else ()
+    # A question has a card of its own.
+    refusal, foreseen = (None if each and each.is_question else each for each in (store.refusal, checked.refusal))
     # Once there is a result of these settings, it lists the findings itself.
     early = (each for each in checked.findings if each not in listed and (store.stale or not result))
     return [
         _changed_data(store),
-        problem_notice(store, store.refusal, "No result.", css="refusal", alert=True)
-        or problem_notice(store, checked.refusal, "This cannot run as it stands."),
+        problem_notice(store, refusal, "No result.", css="refusal", alert=True)
+        or problem_notice(store, foreseen, "This cannot run as it stands."),
         *finding_notices(store, early),
         _retriable(store, result.problem, ANSWER) if result and result.problem else None,
         _staleness(store),
@@ -88,13 +96,20 @@ def _prompt(store: Store) -> Content:
         labels = store.labels
         causes, outcome = ", ".join(labels.get(name, name) for name in roles.treatments), roles.outcome
         title = f"What is the effect of {causes} on {labels.get(outcome, outcome)}?"
-        text = (
-            f"Press Estimate to find out, adjusting for {counted(len(roles.controls), 'control')}."
-            if roles.controls
-            else "With no controls this is a plain comparison, which suits an experiment and little else."
-        )
+        text = _next_step(store)
     credit = h("p.hint", f"Data: {store.source.credit}") if store.source and store.source.credit else None
     return h("h2", title), h("p.lede", "Working it out…" if store.is_fitting else text), credit
+
+
+def _next_step(store: Store) -> str:
+    how = store.seen.settled if store.seen else store.analysis
+    if store.is_asking:
+        return "Answer the question, and then press Estimate."
+    if how.roles.controls:
+        return f"Press Estimate to find out, adjusting for {counted(len(how.roles.controls), 'control')}."
+    if how.spec.is_set("design"):
+        return "Tick any controls, and press Estimate to find out."
+    return "With no controls this is a plain comparison, which suits an experiment and little else."
 
 
 def _fitted(ui: Scope) -> list[View]:
@@ -145,14 +160,25 @@ def _answer(ui: Scope) -> View:
             len(answer.effects) > len(effects) and h("p.hint", "The table below has the others."),
             answer.ledger and h("p.ledger", answer.ledger),
             h("p.caveat", answer.assumption, " ", answer.robustness),
-            not answer.findings and h("p.all-clear", "The automatic checks raised no concern."),
+            not answer.findings and _all_clear(_result(store).checked),
         )
 
     return ui.box(
         ui.box(ui.html(heading), ui.button("Keep for comparison", partial(keep_run, store), "small"), css="spread"),
+        ui.notices(lambda: [adoption_notice(store)]),
         ui.html(body),
         ui.notices(lambda: finding_notices(store, _result(store).answer.findings)),
         css=lambda: "card answer" + " stale" * store.stale,
+    )
+
+
+def _all_clear(checked: tuple[str, ...]) -> Content:
+    table = f"The table was checked for: {'; '.join(checked)}. " if checked else ""
+    others = link("a.explains", "manual=findings", "every warning")
+    return h(
+        "div",
+        h("p.all-clear", "The automatic checks raised no concern."),
+        h("p.hint.looked-for", table, "The fit was checked against ", others, " that applies to it."),
     )
 
 
@@ -183,7 +209,9 @@ def _section(ui: Scope, key: str) -> View:
         return [_retriable(store, found, key)] if isinstance(found := part(), Problem) else []
 
     def options() -> list[str]:
-        return [name for name in placed(store.analysis, f"section {key}") if not _is_idle(store, name)]
+        # The options of a design that is only proposed are on offer too. Setting one confirms it.
+        how = _result(store).shown(store.analysis) if store.proposed and not store.stale else store.analysis
+        return [name for name in placed(how, f"section {key}") if not _is_idle(store, name)]
 
     def rows_can_go() -> bool:
         return _result(store).fitted.read == store.analysis.read

@@ -19,7 +19,7 @@ income       income        einkommen     ingreso       доход
 age          age           alter         edad          возраст
 female       female        weiblich      mujer         женщина
 staff        staff         personal      plantilla     штат
-exports      exports       export        exporta       экспорт
+exports      exports       ausfuhr       exporta       экспорт
 price        price         preis         precio        цена
 spending     spending      ausgaben      gasto         расходы
 course       course        kurs          curso         курс

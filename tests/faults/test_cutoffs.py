@@ -72,12 +72,12 @@ def assert_warns_of_cutoff(text):
         ("sharp", "--controls score slope"),
         ("sharp", "--controls rank --model irm"),
         ("sharp", "--controls score --cluster score"),
-        ("sharp", "--controls score --type score category --design rows"),
+        ("sharp", "--controls score --type score category"),
         ("sharp", "--controls score --type score category --cluster score"),
         ("sharp", "--controls w --fixed-effects score"),
         ("an amount", "--controls score"),
         ("fuzzy", "--controls score w --instrument above"),
-        ("fuzzy", "--controls score --instrument above --type score category --design rows"),
+        ("fuzzy", "--controls score --instrument above --type score category"),
     ],
 )
 def test_a_refusal_at_a_cutoff_says_so_and_offers_no_removal(case, flags, tmp_path):

@@ -11,6 +11,7 @@ from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding
 from orthofit.numerics.averages import totals
+from orthofit.numerics.least_squares import Regression
 from orthofit.recognition.clusters import clustering_by, without_larger_clusters
 from orthofit.recognition.pairs import CLEAR
 from orthofit.recognition.proposal import Proposal
@@ -114,14 +115,13 @@ def _is_a_measure(estimation: Estimation, groups: Grouping) -> bool:
 def _inflation(estimation: Estimation, groups: Grouping) -> float:
     """The clustered variance over the unclustered one; 0 unless it is clearly enough to matter."""
     sample, solved = estimation.sample, estimation.solved[0]
-    has_loadings = solved.solutions[0].score.outcome_weights is not None
-    found = [0.0]
-    if has_loadings and sample.clusters is None and not sample.fixed_effects:
-        found += [_moulton(groups, each, estimation.noise) for each in solved.outcome_loadings.T]
-    is_kind_of_row = groups.count < _FEWEST_UNNAMED and not names.suggests(groups.name, names.IDENTIFIER)
-    if not (has_loadings and is_kind_of_row and sample.clusters is None):
+    found, has_clusters = [0.0], sample.clusters is not None
+    if not (has_clusters or sample.fixed_effects):
+        errors = Regression(estimation.residuals[1]).residuals(estimation.noise[:, None])[:, 0]
+        found += [_moulton(groups, each, errors) for each in solved.outcome_loadings.T]
+    if has_clusters or groups.count >= _FEWEST_UNNAMED or names.suggests(groups.name, names.IDENTIFIER):
         # Where the model separates it, the part that only reflects how effects differ is left out.
-        separates = has_loadings and estimation.weighs_by_propensity
+        separates = solved.solutions[0].score.outcome_weights is not None and estimation.weighs_by_propensity
         influence = solved.outcome_loadings * estimation.noise[:, None] if separates else solved.influence
         # Small blocks tie their rows' residuals together, which the standard errors allow for already.
         allowed = 1 - estimation.covariance.absorbed / estimation.covariance.n if sample.blocks else 1.0

@@ -41,7 +41,8 @@ def with_shared_patterns(sample: Sample) -> Sample:
         if 2 * _WAVES < length < np.ptp(times):
             angles = 2 * np.pi * np.outer(times / length, np.arange(1, _WAVES + 1))
             waves = np.hstack([np.sin(angles), np.cos(angles)])
-            sample = _with_terms(sample, waves, "wave", name) if _is_shared(Path(sample), waves) else sample
+            if _is_shared(path := Path(sample), waves, is_cycle=True):
+                sample = _with_terms(sample, waves, "wave", name)
     # A curve would take a step in the treatment for part of the trend.
     if np.ptp(times) and not (path := Path(sample)).has_few_surprises:
         bends = natural_spline(times.astype(float), np.linspace(times.min(), times.max(), _KNOTS))[:, 2:]
@@ -63,15 +64,21 @@ def _with_terms(sample: Sample, terms: Floats | Mask, noun: str, pattern: str) -
     )
 
 
-def _is_shared(path: Path, terms: Floats) -> bool:
+def _is_shared(path: Path, terms: Floats, is_cycle: bool = False) -> bool:
     """Whether the terms predict both the outcome and something assigned, beyond a trend and their own last values."""
     if len(path.times) < _PERIODS_PER_TERM * terms.shape[1] + 4:
         return False
-    terms = path.in_order(terms)[2:]
-    outcome, *assigned = (
-        _chance_of_terms(each, path.times, terms) for each in np.hstack([path.outcome, path.assigned]).T
-    )
-    return max(outcome, min(assigned)) < _SELDOM
+    terms, values = path.in_order(terms), np.hstack([path.outcome, path.errors, path.assigned])
+    outcome, errors, *assigned = (_chance_of_terms(each, path.times, terms[2:]) for each in values.T)
+    return min(assigned) < _SELDOM and (min(outcome, errors) < _SELDOM or (is_cycle and _moves_treatment(path, terms)))
+
+
+def _moves_treatment(path: Path, terms: Floats) -> bool:
+    """So much that a cycle in the outcome too faint to detect would pass for an effect, but not so as to leave none."""
+    left = Regression(path.trend[:, None]).residuals(np.hstack([path.assigned, terms - terms.mean(axis=0)]))
+    assigned, cycle = np.hsplit(left, [path.assigned.shape[1]])
+    unexplained, whole = Regression(cycle).residuals(assigned).var(axis=0), assigned.var(axis=0)
+    return bool((unexplained < 0.9 * whole).any() and (unexplained > 0.1 * whole).all())
 
 
 def _chance_of_terms(values: Floats, times: Ints, terms: Floats) -> float:
@@ -86,7 +93,7 @@ def _chance_of_terms(values: Floats, times: Ints, terms: Floats) -> float:
 
 
 def _with_seasons(sample: Sample) -> Sample:
-    """With the seasons of a short cycle, if the outcome and the treatment both clearly follow it."""
+    """With the seasons of a short cycle, if the treatment clearly follows it and the outcome may."""
     path = Path(sample)
     usual, values = np.diff(path.times) == 1, np.hstack([path.outcome, path.assigned])
     # Seasons stand out best in the changes of a series that drifts, and in the levels of one that does not.
@@ -97,7 +104,9 @@ def _with_seasons(sample: Sample) -> Sample:
     def doubt(cycle: int) -> float:
         each = [[_chance_of_seasons(column, times % cycle) for column in own.T] for own in (levels, changes)]
         outcome, *assigned = np.min(each, axis=0).tolist()
-        return float(max(outcome, min(assigned)))
+        indicators = (path.times[:, None] % cycle == np.arange(1, cycle)).astype(float)
+        is_enough = min(assigned) < _SELDOM and (outcome < _SELDOM or _moves_treatment(path, indicators))
+        return float(min(assigned)) if is_enough else 1.0
 
     shared = [cycle for cycle in _CYCLES if len(times) >= 3 * cycle and doubt(cycle) < _SELDOM]
     if not shared:

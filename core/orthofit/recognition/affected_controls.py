@@ -57,6 +57,9 @@ def _only_among_treated(scan: Scan, column: Column, untreated: Mask) -> bool:
     sampled = scan.sampled(column)[untreated[scan.some]]
     if (usual := np.fmin.reduce(sampled)) != np.fmax.reduce(sampled):
         return False
+    # Where an amount is 0, other amounts often are too: a player with no hits has no home runs.
+    if scan.treatment.kind == "number" and not (scan.treatment.two_values() or column.two_values()):
+        return False
     differs = np.abs(scan.values(column) - usual) > 0
     count, treated = int(differs.sum()), scan.n - int(untreated.sum())
     # One that differs in every treated row restates the treatment, which has a refusal of its own.

@@ -8,6 +8,7 @@ import numpy as np
 from orthofit.arrays import Floats, Ints
 from orthofit.data import column_names as names
 from orthofit.data.column import Column
+from orthofit.data.cutoffs import cutoff_in
 from orthofit.errors import Fix
 from orthofit.numerics.averages import group_means, is_nested
 from orthofit.recognition.layout import layout_of
@@ -45,6 +46,8 @@ def clusters(scan: Scan) -> Iterator[Proposal]:
     if design == "series" or roles.second_cluster or (found := _groups_given(scan)) is None:
         return
     column, assigned = found
+    if column in scan.controls and cutoff_in(replace(column, values=scan.values(column)), scan.values(assigned)):
+        return  # A running variable must stay a control. The fit explains why.
     inner = scan.named(roles.cluster)
     if inner and scan.codes(inner).max() <= scan.codes(column).max():
         return
@@ -96,6 +99,8 @@ def _sharing(scan: Scan, candidates: list[Glance], assigned: Column) -> Iterator
     layout = layout_of(scan) if scan.roles.unit and scan.roles.time and scan.spec.design.design != "rows" else None
     unit = scan.named(scan.roles.unit)
     same_unit = pairs_sharing(scan.sampled(unit)) if unit else None
+    is_on_or_off = layout and assigned is scan.treatment and assigned.two_values()
+    on = ~scan.untreated if is_on_or_off else None
     for glance in candidates:
         column, groups = glance.column, scan.sampled(glance.column)
         if column is unit or (same_unit and not always_agree(same_unit, groups)):
@@ -106,7 +111,11 @@ def _sharing(scan: Scan, candidates: list[Glance], assigned: Column) -> Iterator
         codes = scan.codes(column)
         if layout:
             is_given = _share_a_history(
-                dense_ranks(layout.values(column)), layout.units, layout.periods, layout.values(assigned), column
+                dense_ranks(layout.values(column)),
+                layout.units,
+                layout.periods,
+                layout.values(assigned) if on is None else layout.marks(on) * 1.0,
+                column,
             )
         else:
             present = codes >= 0

@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from orthofit.data.column import Column
 from orthofit.data.copies import copied_rows, count_of_repeats, matches, numbers_rows, widening
 from orthofit.errors import Fix, counted
 from orthofit.recognition.proposal import Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
+from orthofit.sampling.groups import dense_ranks
 
 _LEAST_WIDENING = 0.05
 """Copies that would widen the interval by less are not worth a question."""
 
-_MOST_COLUMNS = 40
+_COMMON = 0.7
+"""The mean rank of the repeated rows by how common their values are. For true copies it is about a half."""
+
+_MOST_COLUMNS, _MOST_RANKED = 40, 5000
 
 
 @rule(Stage.COPIES, "copied rows")
@@ -31,6 +36,8 @@ def copies(scan: Scan) -> Iterator[Proposal]:
     if count_of_repeats(hashes) < 4 + 3 * by_chance:
         return
     hashes = matches(scan.values(scan.outcome), *(scan.values(each)[:, None] for each in columns))[0]
+    if _only_common_rows_match(scan, [scan.outcome, *columns], hashes):
+        return
     wider = widening(hashes)
     if wider < _LEAST_WIDENING or (count := int(copied_rows(scan.table.columns, scan.rows).sum())) < scan.n / 50:
         return
@@ -42,6 +49,17 @@ def copies(scan: Scan) -> Iterator[Proposal]:
     keep = Fix("Each is an observation of its own", settings=(("repeated_rows", "keep"),), follows="All rows count.")
     seen = f"{count:,} of the {scan.n:,} rows match an earlier row in every column."
     yield Proposal("copies", seen, (leave_out, keep), "Are they copies?")
+
+
+def _only_common_rows_match(scan: Scan, columns: list[Column], hashes: NDArray[np.uint64]) -> bool:
+    """Different people match where their values are common ones, such as no earnings. Copying spares no kind of row."""
+    _, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
+    firsts, counts = firsts[:_MOST_RANKED], counts[:_MOST_RANKED]
+    codes = (dense_ranks(scan.values(column)[firsts]) + 1 for column in columns)
+    commonness = np.sum([np.log(np.bincount(each)[each]) for each in codes], axis=0)
+    ordered, repeated = np.sort(commonness), commonness[counts > 1]
+    places = np.searchsorted(ordered, repeated, "left") + np.searchsorted(ordered, repeated, "right")
+    return bool(len(repeated) and np.average(places, weights=counts[counts > 1] - 1) > 2 * _COMMON * len(ordered))
 
 
 def _may_number_rows(scan: Scan, column: Column) -> bool:

@@ -23,6 +23,9 @@ _MOST_STRAYS = 0.12
 _ROWS_PER_UNIT = 1.4
 """With fewer, most units are seen once, and comparing within units would leave most of the data out."""
 
+_LEAST_FILLED = 0.15
+"""Of all pairs of a unit and a period. Along a bare counter, a sparser table is no evidence of a panel."""
+
 _FEWEST_UNNAMED_UNITS = 8
 _MOST_VERIFIED = 25
 _SCREENED = 3000
@@ -174,7 +177,8 @@ def _suits(unit: Column, time: Time) -> bool:
     others = (each for each in times_in(scan) if each.evidence and unit in each.columns)
     if any(others) and not names.suggests(unit.name, names.IDENTIFIER):
         return False
-    return bool(time.evidence) or scan.glances[unit].distinct >= _FEWEST_UNNAMED_UNITS
+    glance = scan.glances[unit]
+    return bool(time.evidence) or (glance.is_whole and glance.distinct >= _FEWEST_UNNAMED_UNITS)
 
 
 def _clarity(scan: Scan, unit: Column, time: Time) -> float:
@@ -206,6 +210,8 @@ def _identifies_rows(layout: Layout) -> bool:
     repeats = n - np.count_nonzero(np.bincount(layout.cells))
     if n - repeats < _ROWS_PER_UNIT * layout.n_units:
         return False
+    if not layout.time.evidence and n < _LEAST_FILLED * layout.n_units * layout.n_periods:
+        return False
     if repeats > _MOST_STRAYS * n:
         repeats -= np.count_nonzero(copied_rows(scan.table.columns, scan.rows))
     return bool(repeats <= _MOST_STRAYS * n)
@@ -231,13 +237,21 @@ def _with_one_treatment_each(scan: Scan, units: list[Column], times: list[Time])
             if (values[first] != values[second])[groups[first] == groups[second]].any():
                 continue
             same_cell = pairs_sharing(groups * (np.nanmax(np.abs(periods)) * 2 + 1) + periods)
-            if len(same_cell[0]) * mixed >= 20 and always_agree(same_cell, values):
+            if len(same_cell[0]) * mixed >= 20 and always_agree(same_cell, values) and not _scales(groups, values):
                 found.append(Layout(scan, unit, time, False))
     for layout in sorted(found, key=_preference_among_cells)[:3]:
         is_full = np.count_nonzero(np.bincount(layout.cells)) >= _ROWS_PER_UNIT * layout.n_units
         if is_full and is_nested(layout.cells, layout.values(assigned)):
             return layout
     return None
+
+
+def _scales(groups: Floats, values: Floats) -> bool:
+    """Whether an amount is the column itself times a flag, as schooling × year is. The column then names no groups."""
+    given = (values != 0) & ~np.isnan(groups)
+    if len(np.unique(values[given])) < 3 or not np.ptp(groups[given]):
+        return False
+    return bool(abs(np.corrcoef(groups[given], values[given])[0, 1]) > 0.99)
 
 
 def _preference_among_cells(layout: Layout) -> tuple[float, ...]:

@@ -13,6 +13,7 @@ from orthofit.recognition.pairs import pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
 from orthofit.recognition.series import is_one_series
+from orthofit.sampling.assignment import FEWEST_GROUPS
 
 _ROWS_PER_PERIOD = 2
 """With fewer, as for visits on any day of the year, effects of the periods would leave little to compare."""
@@ -84,7 +85,11 @@ def _clusters_alone(layout: Layout, steady: Column) -> Iterator[Proposal]:
     scan = layout.scan
     if not layout.identifies_rows or not (layout.time.evidence or scan.roles.unit):
         return  # The rule for clusters finds these groups, and words them as such.
-    fix = clustering_by((groups_given(scan) or layout.unit).name, alone=True)
+    if layout.n_units < FEWEST_GROUPS and not scan.roles.unit:
+        return
+    larger = groups_given(scan)
+    groups = larger if larger and scan.codes(larger).max() + 1 < layout.n_units else layout.unit
+    fix = clustering_by(groups.name, alone=True)
     if scan.roles.cluster:
         fix = Fix(fix.label, settings=(("design", "rows"),), follows="Units are compared with each other.")
         if scan.spec.design.design == "rows":

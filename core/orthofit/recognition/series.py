@@ -1,7 +1,7 @@
 """Recognising a time series: one time that identifies the rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,10 @@ from orthofit.sampling.groups import dense_ranks
 
 _FEWEST_PERIODS, _MOST_FOLLOWED = 10, 3000
 _STRONG = 0.6
-"""Along a bare counter, both the outcome and the treatment must have this correlation with their last values."""
+"""A correlation with the last value that is clear even in a short series."""
+
+_LEAST_SHARED = 0.1
+"""The product of the outcome's and the treatment's persistence. With less, the order hardly changes the interval."""
 
 _FINER_THAN_DAYS = ("hour", "minute", "second")
 _OBJECTION = (
@@ -59,10 +62,22 @@ class Series:
         return float(correlation) if correlation > min((CLEAR - 0.5) / np.sqrt(len(ranks)), _STRONG) else 0.0
 
     @property
+    def order_matters(self) -> bool:
+        """Whether the outcome and the treatment both persist or both trend. Otherwise separate rows answer as well."""
+        asked = self.time.scan.outcome, self.time.scan.assigned[0]
+        if np.prod([*map(self.persistence, asked)]) >= _LEAST_SHARED:
+            return True
+        paths = [dense_ranks(self.path(each)) for each in asked]
+        n = len(paths[0])
+        trends = np.abs([np.corrcoef(each, np.arange(n))[0, 1] if each.any() else 0.0 for each in paths])
+        # Two such trends make a correlation of their product, and a standard error is about 1 / √n.
+        return bool(trends.min() * np.sqrt(n) > CLEAR - 0.5 and trends.prod() * np.sqrt(n) > 1)
+
+    @property
     def is_regular(self) -> bool:
         """Whether it is a run of days, months or years with hardly a gap, which separate rows never have."""
         first, periods = self.time.columns[0], self.time.periods
-        if self.time.evidence < Evidence.CALENDAR or not periods or names.suggests(first.name, names.BIRTH):
+        if self.time.evidence < Evidence.CALENDAR or not periods:
             return False
         is_plain = first.kind == "number" and len(self.time.columns) == 1 and not names.suggests(first.name, names.TIME)
         if periods.unit in _FINER_THAN_DAYS or is_plain:
@@ -73,12 +88,13 @@ class Series:
     def is_explained_by_sorting(self) -> bool:
         """Whether the rows are merely sorted by some column, which makes neighbours alike."""
         scan = self.time.scan
-        others = (each for each in scan.glances.values() if each.repeats or not each.is_whole)
+        glances = (each for each in scan.glances.values() if each.column not in self.time.columns)
+        others = (each for each in glances if each.repeats or not each.is_whole)
         for column in [scan.outcome, scan.treatment, *(each.column for each in others)][:60]:
             steps = np.diff(self.path(column))
             moves = steps[np.abs(steps) > 0]
             in_runs = len(moves) < len(steps) / 3 and column not in (scan.outcome, scan.treatment)
-            if in_runs or abs(np.sign(moves).sum()) > 0.95 * len(moves):
+            if in_runs or abs(np.sign(moves).sum()) > 0.85 * len(moves):
                 return True
         return False
 
@@ -96,15 +112,17 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
         if not _identifies_rows(time):
             continue
         series = Series(time)
-        if time.evidence == Evidence.STATED or (scan.roles.time and time.evidence) or series.is_regular:
+        is_asked_for = scan.spec.design.design == "series" and len(time.columns) > 1
+        if time.evidence == Evidence.STATED or (scan.roles.time and time.evidence) or is_asked_for or series.is_regular:
             return series, True
         if len(time.columns) > 1 and not time.evidence:
             if _runs_on_through_parts(series):
                 return series, True
-        elif time.evidence and series.persistence(scan.outcome):
+            unsure = unsure or (series, False)
+        elif time.evidence and series.order_matters:
             if time.evidence == Evidence.CALENDAR or not _is_sorted_by_the_question(series):
                 return series, True
-        elif not unsure and min(map(series.persistence, (scan.outcome, scan.treatment))) >= _STRONG:
+        elif not unsure and series.order_matters:
             unsure = None if series.is_explained_by_sorting else (series, False)
     return unsure
 
@@ -143,8 +161,10 @@ def _runs_on_through_parts(series: Series) -> bool:
 
 
 def is_one_series(scan: Scan) -> bool:
-    """Whether the rows are surely the periods of one series, so that they are no panel."""
-    return not scan.roles.unit and (found := _series_in(scan)) is not None and found[1]
+    """Whether the rows are the periods of one series, or may be a year's parts, so that they are no sure panel."""
+    if scan.roles.unit or scan.spec.design.design == "panel" or (found := _series_in(scan)) is None:
+        return False
+    return found[1] or len(found[0].time.columns) > 1
 
 
 @rule(Stage.OVER_TIME, "a time series")
@@ -165,6 +185,16 @@ def series(scan: Scan) -> Iterator[Proposal]:
         seen = f"The rows are one series of {time.span} ({time.title})."
         objection = _OBJECTION if own.persistence(scan.outcome) else None
         yield Proposal("series", seen, (fix, SEPARATE_ROWS), objection=objection)
+    elif len(time.columns) > 1:
+        year, part = (each.name for each in time.columns)
+        seen = f"Each value of '{part}' occurs once in each year ('{year}')."
+        as_units = Fix(
+            "They are units, such as firms",
+            settings=(("design", "panel"), ("roles.unit", part), ("roles.time", year)),
+            follows="Each unit is compared with itself, with effects of the units and the years, and clusters by unit.",
+        )
+        answers = replace(fix, label="They are parts of the year"), as_units, SEPARATE_ROWS
+        yield Proposal("series", seen, answers, f"What are the values of '{part}'?")
     else:
-        seen = f"In the order of {time.title}, the outcome and the treatment each stay close to their last value."
+        seen = f"In the order of {time.title}, the outcome and the treatment both change gradually."
         yield Proposal("series", seen, (fix, SEPARATE_ROWS), "Are the rows one time series?")

@@ -109,12 +109,17 @@ def _single_times(scan: Scan) -> list[Time]:
     known = {time.columns[0] for time in found}
     counters = [each for each in glances if each.column.kind == "number" and each.is_whole and each.column not in known]
     ends = counters if len(counters) < 400 else counters[:200] + counters[-200:]
-    named = [each for each in ends if names.suggests(each.column.name, names.TIME)]
+    named = [each for each in ends if _is_named(each)]
     found += [Time(scan, (each.column,), Evidence.NAMED) for each in named]
     strong = sorted((time for time in found if time.evidence), key=lambda time: -time.evidence)[:_MOST_TRIED]
     bare = [Time(scan, (each.column,), Evidence.COUNTER) for each in ends if each not in named and _counts(scan, each)]
     weak = [*(time for time in found if not time.evidence), *bare]
     return strong + (weak if len(weak) <= _MOST_COUNTERS else weak[: _MOST_COUNTERS - 10] + weak[-10:])
+
+
+def _is_named(glance: Glance) -> bool:
+    name = glance.column.name
+    return names.suggests(name, names.TIME) or (glance.distinct == 2 and names.suggests(name, names.AFTER))
 
 
 def _counts(scan: Scan, glance: Glance) -> bool:
@@ -130,6 +135,8 @@ def _may_be_dates(glance: Glance) -> bool:
 def _evidence(scan: Scan, glance: Glance) -> Evidence | None:
     """What the values say of a column of dates, labels or year-like numbers. None if they are no times."""
     column, is_named = glance.column, names.suggests(glance.column.name, names.TIME)
+    if names.suggests(column.name, names.BIRTH):
+        return None
     if column.kind == "date":
         return Evidence.CALENDAR
     if names.suggests(column.name, names.IDENTIFIER) and not is_named:
@@ -166,9 +173,20 @@ def _joined_times(scan: Scan, single: list[Time]) -> Iterator[Time]:
     days = [each.column for each in short if each.high >= 28 and names.suggests(each.column.name, names.DAY)]
     for year in years[:2]:
         for part, level in sorted(parts, key=lambda pair: -pair[1])[:3]:
+            level = level or _evidence_of_run(scan.sampled(year), scan.sampled(part))
             yield Time(scan, (year, part), level)
             if days and level:
                 yield Time(scan, (year, part, days[0]), level)
+
+
+def _evidence_of_run(years: Floats, parts: Floats) -> Evidence:
+    """Twelve firms are all there in the first year and the last. Months begin and end part of the way through."""
+    count = np.nanmax(parts)
+    periods = np.unique(years * count + parts - 1)
+    periods = periods[~np.isnan(periods)]
+    lacking = periods[0] % count + count - 1 - periods[-1] % count
+    is_unbroken = len(periods) > 0.85 * (np.ptp(periods) + 1)
+    return Evidence.CALENDAR if is_unbroken and lacking >= 3 else Evidence.COUNTER
 
 
 def _evidence_of_part(glance: Glance) -> Evidence | None:

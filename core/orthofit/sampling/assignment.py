@@ -11,6 +11,9 @@ FEWEST_GROUPS = 6
 _LEAST_SIZE = 1.15
 """In smaller groups, on average, clustering would hardly change the interval."""
 
+_MOST_ALONE = 0.4
+"""Where more of the rows are alone in their group, the rest usually share a common value, such as 0, and no group."""
+
 
 def is_grouped(codes: Ints, fewest: int = FEWEST_GROUPS) -> bool:
     """Whether the codes divide the rows into enough groups, of which none is most of the rows."""
@@ -29,6 +32,8 @@ def is_given_to_groups(codes: Ints, values: Floats, is_ordered: bool, least_evid
     sizes, of_group = np.bincount(codes), np.zeros(codes.max() + 1)
     of_group[codes] = values
     of_group, sizes = of_group[sizes > 0], sizes[sizes > 0]
+    if np.count_nonzero(sizes == 1) > _MOST_ALONE * len(codes):
+        return False
     distinct, places = np.unique(of_group, return_inverse=True)
     shares = np.bincount(places, sizes) / len(codes)
     if (len(codes) - len(sizes)) * (1 - shares @ shares) < least_evidence:

@@ -88,7 +88,9 @@ def policy(scan: Scan) -> Iterator[Proposal]:
     layout, is_stated = layout_of(scan), scan.spec.design.design == "policy"
     sampled = np.unique(scan.sampled(scan.treatment))
     if len(sampled) <= 2 and scan.treatment.take(scan.rows).two_values():
-        if layout and not layout.is_constant_in_units(scan.treatment):
+        if layout and layout.n_units == layout.n_periods == 2 and not layout.time.evidence:
+            yield from encodings.flags(scan, None)
+        elif layout and not layout.is_constant_in_units(scan.treatment):
             if not layout.is_constant_in_periods(scan.treatment):
                 yield from _from_timing(Timing(layout, ~layout.marks(scan.untreated)))
         else:

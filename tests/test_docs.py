@@ -15,6 +15,7 @@ from page_code import DOCS, examples, run_examples
 
 from orthofit.analysis import Analysis, Roles, describe, run, table_from
 from orthofit.cli.arguments import analysis_from, parser
+from orthofit.recognition.proposal import ADOPTED
 from orthofit.render.numbers import fixed
 from orthofit.spec.specification import all_options
 from orthofit_app.examples import EXAMPLES
@@ -116,8 +117,11 @@ def finding_codes():
             if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "Finding":
                 if ast.unparse(node.args[0]) == "f'id_like_{role}'":
                     yield from (f"id_like_{role}" for role in ("outcome", "treatment", "instrument"))
-                else:
+                elif ast.unparse(node.args[0]) == "ADOPTED":
+                    yield ADOPTED
+                elif path.name != "proposal.py":
                     yield ast.literal_eval(node.args[0])
+        yield from re.findall(r'\bObjection\(\s*"(\w+)"', source)
 
 
 def test_every_finding_is_explained_with_what_to_do_and_nothing_else_is(manual):

@@ -133,7 +133,8 @@ def test_every_entry_point_gives_the_same_numbers_and_findings(data, options, id
 def test_spelling_out_the_defaults_changes_nothing(model):
     roles = Roles("y", ("d",))
     spelled = {name: option.default for name, option in all_options().items()} | {"model": model}
-    assert Analysis(roles, **spelled) == Analysis(roles, model=model)
+    # Only naming the design of separate rows says more: that the table is not to overrule it.
+    assert Analysis(roles, **spelled).changed(stated=("model",)) == Analysis(roles, model=model)
 
 
 @pytest.mark.parametrize("spelled", [{"treatment_learner": "auto"}, {"vcov": "jackknife"}, {"split": "AUTO"}])

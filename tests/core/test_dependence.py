@@ -22,13 +22,16 @@ def schools(shared=1.0, by_school=False):
 @pytest.mark.parametrize(
     ("table", "code"), [(schools(), "undeclared_clusters"), (schools(by_school=True), "treated_in_groups")]
 )
-def test_a_column_that_is_no_control_is_named_and_its_fix_clusters_by_it(table, code):
+def test_a_column_that_is_no_control_is_clustered_by_or_else_named_with_a_fix(table, code):
     analysis = Analysis(Roles("y", ("d",), ("x",)), learner="ols")
-    plain = run(analysis, table)
+    plain = run(analysis.changed(design="rows"), table)
     assert "'school'" in finding(plain, code).message
-    clustered = run(analysis.fixed(finding(plain, code).fixes[0]), table)
+    clustered = run(analysis.changed(design="rows").fixed(finding(plain, code).fixes[0]), table)
     assert clustered.se > 2 * plain.se
     assert not clustered.findings
+    unaided = run(analysis, table)
+    assert (unaided.theta, unaided.se) == (clustered.theta, clustered.se)
+    assert [each.code for each in unaided.findings] == ["read_from_data"]
 
 
 def test_groups_that_share_nothing_and_effects_that_vary_with_a_control_raise_nothing():
@@ -52,9 +55,12 @@ def test_units_repeated_four_times_are_noticed_from_their_controls():
     order = np.random.default_rng(0).permutation(400)
     y, d, x = (np.repeat(each, 4, axis=0)[order] for each in two_arms(n=100))
     y, cause = y + np.random.default_rng(1).normal(size=400), "never varies within each of the 100 groups of 'X"
-    assert cause in finding(orthofit.dml_plr(y, d, x, learner="lasso"), "treated_in_groups").message
+    unaided, told = (orthofit.dml_plr(y, d, x, learner="lasso", clusters=each) for each in (None, x[:, 0]))
+    assert cause in finding(unaided, "read_from_data").message
+    assert unaided.se == pytest.approx(told.se, rel=0.1)
+    assert cause in finding(orthofit.dml_plr(y, d, x, learner="lasso", as_stated=True), "treated_in_groups").message
     with pytest.raises(orthofit.NotEstimableError, match=f"all but determine .* {cause}") as refusal:
-        orthofit.dml_plr(y, d, x)
+        orthofit.dml_plr(y, d, x, as_stated=True)
     assert refusal.value.fixes[0].label.startswith("Cluster by 'X")
 
 
@@ -64,7 +70,7 @@ def test_classes_that_only_several_controls_together_identify_are_noticed():
     result = orthofit.dml_plr(
         d + rng.normal(size=81)[room] + rng.normal(size=972), d, np.column_stack([room // 9, room % 9]), learner="ols"
     )
-    assert "identical controls" in finding(result, "treated_in_groups").message
+    assert "81 groups of rows with identical controls" in finding(result, "read_from_data").message
 
 
 def test_members_that_disagree_widely_are_a_warning_and_one_poor_member_is_not():

@@ -172,7 +172,7 @@ def test_a_clean_experiment_raises_no_finding(seed):
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [
-        ({"y": np.tile(Y, 2), "d": np.tile(D, 2), "x": np.tile(X, (2, 1))}, "duplicate_rows"),
+        ({"y": np.tile(Y, 2), "d": np.tile(D, 2), "x": np.tile(X, (2, 1)), "as_stated": True}, "duplicate_rows"),
         ({"y": Y[:30], "d": D[:30], "x": X[:30]}, "few_rows"),
         ({"y": Y + X.g.to_numpy() ** 2, "d": D + X.g.to_numpy() ** 2}, "missed_curvature"),
         ({"clusters": FIRST % 8, "vcov": "cluster"}, "few_clusters"),

@@ -55,10 +55,9 @@ def test_the_command_reports_and_replays_the_librarys_answer(
     assert "table(" in command(f"{FIT} {flags} --format typst")
 
 
-def test_the_command_says_when_rows_look_like_a_panel(command):
-    assert "Name 'firm' as the unit and 'year' as the time" in " ".join(
-        command(f"{FIT} --treatment dose --controls x", panel()).split()
-    )
+def test_the_command_says_above_the_result_that_it_found_a_panel(command):
+    printed = command(f"{FIT} --treatment dose --controls x", panel())
+    assert printed.startswith("The table follows 40 units ('firm') over 7 years ('year').")
 
 
 def test_singletons_are_in_the_ledger(command):

@@ -82,7 +82,9 @@ def test_the_question_comes_first_and_both_answers_work(column, flags, tmp_path)
 
 def test_a_filter_keeps_no_row_for_its_code(tmp_path):
     found = answer(
-        fit_frame(coded("age"), "--outcome y --treatment d --controls x --filter age < 30 --model eplm", tmp_path)
+        fit_frame(
+            coded("age"), "--outcome y --treatment d --controls x --filter age < 30 --model eplm --as-stated", tmp_path
+        )
     )
     young = SURVEY[(SURVEY.age < 30) & ~UNANSWERED]
     assert found["n_obs"] == len(young)

@@ -90,7 +90,7 @@ def after_a_dip(units=600):
         f"{PANEL.replace('outcome y', 'outcome growth')} --controls start",
         "--outcome y --treatment d --controls scaled --fixed-effects unit time",
         "--outcome y --treatment d --controls start --fixed-effects unit",
-        f"{PANEL} --horizons 0",
+        f"{PANEL} --model lp --horizons 0",
     ],
     ids=["derived", "ready-made", "rescaled", "growth", "no time role", "no time at all", "a projection"],
 )

@@ -151,9 +151,9 @@ def test_an_option_moves_the_estimate_or_is_noted(question, option, named):
 
 
 def test_the_warning_of_a_panel_quotes_no_flag():
-    found = orthofit.estimate(staggered(), "y", "arm", **LINEAR).findings
-    (warning,) = (str(each) for each in found if each.code == "looks_like_panel")
-    assert "'firm' as the unit" in warning and "--" not in warning
+    found = orthofit.estimate(staggered(), "y", "arm", design="rows", **LINEAR).findings
+    (warning,) = (str(each) for each in found if each.code in ("looks_like_panel", "treated_in_groups"))
+    assert "'firm'" in warning and "--" not in warning
 
 
 def test_an_assumption_in_reading_the_times_is_reported_for_arrays_too():

@@ -37,8 +37,8 @@ STEPS = (
 )
 COMMON = f"--outcome y --treatment d --learner ols --repeats 1 {STEPS}"
 DESIGNS = {
-    "rows": "--controls x age diagnosis town --model irm --subgroups ward --policy town ward diagnosis",
-    "clusters": "--controls x age diagnosis --cluster person --modifiers diagnosis --pool-below 5",
+    "rows": "--controls x age diagnosis town --model irm --subgroups ward --policy town ward diagnosis --as-stated",
+    "clusters": "--controls x age diagnosis --cluster person --modifiers diagnosis --pool-below 5 --as-stated",
     "panel": "--controls x age diagnosis --unit person --time year --filter person 'is not' Zq-31",
     "policy": "--controls x age diagnosis --unit person --time year --model did --filter person 'is not' Zq-31",
     "blocks": "--controls x age diagnosis --randomised --blocks town --subgroups ward",

@@ -79,7 +79,9 @@ def test_any_analysis_written_as_flags_is_read_back_as_itself(roles, read, prepa
     except SettingError:
         return
     words = [word for flag in flags_of(analysis) for word in flag]
-    assert analysis_from(parser().parse_args(["fit", "rows.csv", *words])) == analysis
+    again = analysis_from(parser().parse_args(["fit", "rows.csv", *words]))
+    # A model or a design that nothing else implies can be given only by stating it.
+    assert again == analysis.changed(stated=again.stated) and {*analysis.stated} <= {*again.stated}
 
 
 @pytest.fixture
@@ -219,6 +221,7 @@ def test_bad_flags_and_an_absent_file_are_refused_in_json_too(flags, tmp_path):
 
 def test_people_get_one_line_with_the_flags_that_change(rows, tmp_path, capsys):
     frame, flags = treatment_given_to_groups(rows)
+    flags += " --as-stated"
     frame.to_csv(path := tmp_path / "table.csv", index=False)
     assert main(["fit", str(path), *f"{ROLES} {flags}".split()]) == 2
     out, err = capsys.readouterr()

@@ -125,10 +125,11 @@ def test_a_lag_follows_the_time_however_it_is_written(form, tmp_path):
 @pytest.mark.parametrize(
     "flags", [LAGGED, "--outcome y --treatment d --design series", "--outcome y --treatment d --model lp"]
 )
-def test_the_time_is_asked_for_and_a_row_counter_is_not_offered(flags, tmp_path):
-    refusal = fit_frame(lagged_rows("%b %Y"), flags, tmp_path)
+def test_the_time_is_found_or_asked_for_and_a_row_counter_is_not_offered(flags, tmp_path):
+    refusal = fit_frame(lagged_rows("%b %Y"), f"{flags} --as-stated", tmp_path)
     assert [each["label"] for each in refusal["remedies"]] == ["The time is 'when'"]
-    assert answer(refusal)["estimates"] == fit(tmp_path / "table.csv", f"{flags} --time when")["estimates"]
+    unaided, told = (fit(tmp_path / "table.csv", f"{flags} {more}") for more in ("", "--time when"))
+    assert answer(refusal)["estimates"] == unaided["estimates"] == told["estimates"]
 
 
 @pytest.mark.parametrize("stray", [{}, {"when": "Total"}], ids=["a repeated row", "an unreadable time"])

@@ -102,8 +102,8 @@ class Analysis:
         is_new = spec is None
         if spec is None:
             implied = design_for(roles.in_use)
-            if options.get("design") == DEFAULT.design.design != implied:
-                del options["design"]  # The default counts as unstated, so the roles decide.
+            if options.get("design") == DEFAULT.design.design and not _may_be_rows(implied, options.get("model")):
+                del options["design"]  # The default then counts as unstated, so the roles and the model decide.
             model = model_for(roles.special, (), options.get("design", implied))
             spec = DEFAULT.changed(model=model, design=implied, lenient=True)
         spec = spec.changed(**options) if options else spec
@@ -192,3 +192,8 @@ class Analysis:
             part, _, name = path.rpartition(".")
             changes[part or name] = replace(changes.get(part, getattr(self, part)), **{name: value}) if part else value
         return self.changed(**changes)
+
+
+def _may_be_rows(implied: str, model: Any) -> bool:
+    """Whether the design that the roles imply, and any model that is named, leave room for separate rows."""
+    return implied == "rows" and (model is None or DEFAULT.changed(model=model).design.design == "rows")

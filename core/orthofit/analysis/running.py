@@ -13,11 +13,13 @@ from orthofit.analysis.settling import DesignReading, as_fitted, read_design
 from orthofit.analysis.stand_ins import columns_used, concealed, revealed
 from orthofit.arrays import Data
 from orthofit.checks.correlated_groups import correlated_groups
+from orthofit.checks.lagged_outcome import check_lagged_outcome
 from orthofit.data.fingerprint import differences, fingerprint
 from orthofit.data.options import COMMAND_LIMITS, Limits
 from orthofit.data.preparing import prepare
 from orthofit.data.reading import table_of
 from orthofit.data.sample import Sample
+from orthofit.data.structure import with_unit_and_time_effects
 from orthofit.data.table import DataTable
 from orthofit.errors import DataError, Finding, OrthofitError
 from orthofit.fit import fit_outcomes, naming_outcome
@@ -95,6 +97,9 @@ def _fit_as_read(
             replace(each, findings=(*notes, *each.findings), adopted=reading.fixes)
             for each in _samples_of(analysis, table, limits)
         ]
+        if analysis.design == "policy" != reading.stated.design and analysis.roles.controls:
+            # The user meant to adjust for earlier outcomes, which a difference in differences would not do.
+            check_lagged_outcome(with_unit_and_time_effects(samples[0]))
         spec = analysis.spec.changed(as_stated=True) if reading.stated.says_rows_are_separate else analysis.spec
         return (yield from fit_outcomes(spec, samples, None, lambda so_far: on_repeat(so_far.labelled(labels))))
     except OrthofitError as refusal:

@@ -3,7 +3,8 @@
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from orthofit.analysis.plan import Analysis
+from orthofit.analysis.plan import STATED, Analysis
+from orthofit.analysis.spelling import method_options
 from orthofit.data.roles import ROLES, Roles
 from orthofit.spec.specification import DEFAULT
 from orthofit.version import __version__
@@ -45,7 +46,8 @@ def _source(value: Any, classes: set[str], depth: int) -> str:
             shown = [name for name, role in ROLES.items() if getattr(value, name) != role.default]
         if isinstance(value, Analysis):
             options = (name for name, own in value.spec.values.items() if own != DEFAULT.value(name))
-            named = dict.fromkeys((*shown, *value.stated, *_ALWAYS_SHOWN, *options))
+            stated = (name for name in STATED if name in method_options(value))
+            named = dict.fromkeys((*shown, *stated, *_ALWAYS_SHOWN, *(each for each in options if each not in STATED)))
             shown = [name for name in named if name not in ("spec", "stated")]
         items = [f"{name}={_source(getattr(value, name), classes, depth + 1)}" for name in shown]
     elif isinstance(value, tuple):

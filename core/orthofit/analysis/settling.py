@@ -70,7 +70,8 @@ class DesignReading:
         if not self.adopted:
             return refusal
         again = reworded(refusal, " ".join([*(each.seen for each in self.adopted), str(refusal)]))
-        again.fixes = tuple(replace(each, after=(*self.fixes, *each.after)) for each in refusal.fixes)
+        own = (replace(each, after=(*self.fixes, *each.after)) for each in refusal.fixes)
+        again.fixes = (*(fix for each in self.findings for fix in each.fixes), *own)
         return again
 
 
@@ -161,7 +162,7 @@ def _lost(before: Analysis, after: Analysis, fix: Fix) -> list[str]:
 def _asking_instead(proposal: Proposal, analysis: Analysis, lost: list[str]) -> Proposal:
     """Adopting the proposal would change the question, so the user decides."""
     fix = proposal.answers[0]
-    risk = proposal.objection[1].replace("As it was stated, the", "The") if proposal.objection else ""
+    risk = proposal.objection.risk.replace("As it was stated, the", "The") if proposal.objection else ""
     answers = (
         replace(fix, follows=f"{fix.follows} It does without {quoted(lost)}."),
         Fix(f"Keep the {analysis.spec.model.title}", settings=(("model", analysis.model),), follows=risk),

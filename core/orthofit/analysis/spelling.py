@@ -15,7 +15,9 @@ from orthofit.spec.specification import all_options
 
 def words_of(analysis: Analysis) -> dict[str, Any]:
     """Every word that is needed to ask for this analysis, and no others."""
-    words = _roles(analysis.roles) | {all_options()[name].word: value for name, value in _method(analysis).items()}
+    words = _roles(analysis.roles) | {
+        all_options()[name].word: value for name, value in method_options(analysis).items()
+    }
     for part in (analysis.read, analysis.preparation):
         for name, option in options_of(type(part)).items():
             if getattr(part, name) != option.default:
@@ -35,7 +37,7 @@ def _several(names: str | tuple[str, ...]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else names
 
 
-def _method(analysis: Analysis) -> dict[str, Any]:
+def method_options(analysis: Analysis) -> dict[str, Any]:
     """The options that are set. The model and the kind of data are named if they were stated, or are not implied."""
     spec = analysis.spec
     named = {name: value for name, value in spec.values.items() if name in STATED or spec.is_set(name)}

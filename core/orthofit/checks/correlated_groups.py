@@ -101,15 +101,19 @@ def _is_label(groups: Grouping) -> bool:
 
 
 def _is_a_measure(estimation: Estimation, groups: Grouping) -> bool:
-    """Whether the outcome or the treatment changes smoothly with the number, as it does with an age but not an id."""
+    """Whether the outcome changes smoothly with the number, as it does with an age but not with a school's code."""
     sample = estimation.sample
     codes = groups.codes if sample.clusters is None else groups.codes[sample.clusters]
-    root = np.sqrt(totals(codes, None))
-    for values in (sample.y, sample.d[:, 0]):
-        sums = totals(codes, values - values.mean()) / root
-        if sums[1:] @ sums[:-1] > max(_PATTERN, min(3 / np.sqrt(groups.count), 0.55)) * (sums @ sums):
-            return True
-    return False
+    values = sample.y if sample.clusters is not None or sample.fixed_effects else _errors(estimation)
+    sums = totals(codes, values - values.mean()) / np.sqrt(totals(codes, None))
+    return bool(sums[1:] @ sums[:-1] > max(_PATTERN, min(3 / np.sqrt(groups.count), 0.55)) * (sums @ sums))
+
+
+def _errors(estimation: Estimation) -> Floats:
+    """What neither the controls nor the treatment predict of the outcome."""
+    if _errors not in estimation.cache:
+        estimation.cache[_errors] = Regression(estimation.residuals[1]).residuals(estimation.noise[:, None])[:, 0]
+    return estimation.cache[_errors]
 
 
 def _inflation(estimation: Estimation, groups: Grouping) -> float:
@@ -117,8 +121,7 @@ def _inflation(estimation: Estimation, groups: Grouping) -> float:
     sample, solved = estimation.sample, estimation.solved[0]
     found, has_clusters = [0.0], sample.clusters is not None
     if not (has_clusters or sample.fixed_effects):
-        errors = Regression(estimation.residuals[1]).residuals(estimation.noise[:, None])[:, 0]
-        found += [_moulton(groups, each, errors) for each in solved.outcome_loadings.T]
+        found += [_moulton(groups, each, _errors(estimation)) for each in solved.outcome_loadings.T]
     if has_clusters or groups.count >= _FEWEST_UNNAMED or names.suggests(groups.name, names.IDENTIFIER):
         # Where the model separates it, the part that only reflects how effects differ is left out.
         separates = solved.solutions[0].score.outcome_weights is not None and estimation.weighs_by_propensity

@@ -49,7 +49,7 @@ def check_lagged_outcome(sample: Sample) -> None:
         )
         if not _projection_answers(sample, lag, periods):
             raise NotEstimableError(f"{message} Use a longer panel, or a dynamic-panel method such as Arellano–Bond.")
-        settings = (("model", "lp"), ("horizons", 0), ("control_lags", lag.periods))
+        settings = (("design", "panel"), ("model", "lp"), ("horizons", 0), ("control_lags", lag.periods))
         raise NotEstimableError(
             f"{message} Local projections (the model 'lp') make their own lags, and correct that bias.",
             [Fix("Correct the bias, by a local projection", (lag.variable.source,), settings)],

@@ -9,12 +9,16 @@ from orthofit.data.sample import Sample
 from orthofit.errors import Finding
 from orthofit.models.plr.interactions import interacting
 from orthofit.numerics.averages import is_nested
+from orthofit.numerics.least_squares import Regression
 from orthofit.sampling.assignment import is_given_to_groups, is_grouped
 from orthofit.sampling.groups import ranks
 
 _ALL_CONTROLS = "identical controls"
 _FEWEST_CELLS = 20
 """Any rule that is written in a few categories gives one treatment to each of their combinations."""
+
+_LEAST_LEFT = 0.7
+"""The share of the groups' differences in treatment that a straight line in the controls must leave unexplained."""
 
 
 def with_evident_clusters(sample: Sample) -> Sample:
@@ -62,7 +66,12 @@ def _identical_controls(sample: Sample, values: Floats) -> Grouping | None:
     codes = ranks(row_hashes(sample.x))
     if not (is_grouped(codes, _FEWEST_CELLS) and is_given_to_groups(codes, values, is_ordered=False)):
         return None
-    # A treatment that follows from one control, or from two of them crossed, was assigned by a rule.
+    # A treatment that follows from one control, a sum of them or two of them crossed was assigned by a rule.
+    cells = np.unique(codes, return_index=True)[1]
+    controls, given = (each[cells] - each[cells].mean(axis=0) for each in (sample.x, values[:, None]))
+    spare = len(cells) - 1 - sample.x.shape[1]
+    if spare < 5 or Regression(controls).residuals(given).var() * len(cells) / spare < _LEAST_LEFT * given.var():
+        return None
     if any(is_nested(ranks(column), values) for column in sample.x.T):
         return None
     is_crossed = len(np.unique(values)) == 2 and interacting(sample, values)

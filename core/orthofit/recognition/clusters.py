@@ -13,7 +13,7 @@ from orthofit.errors import Fix
 from orthofit.numerics.averages import group_means, is_nested
 from orthofit.recognition.layout import layout_of
 from orthofit.recognition.pairs import always_agree, pairs_sharing
-from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
+from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Glance, Scan
 from orthofit.sampling.assignment import FEWEST_GROUPS, is_given_to_groups
 from orthofit.sampling.groups import dense_ranks
@@ -53,7 +53,7 @@ def clusters(scan: Scan) -> Iterator[Proposal]:
         return
     count, when = scan.codes(column).max() + 1, " in any one period" if roles.unit and roles.time else ""
     seen = f"'{assigned.name}' never varies within each of the {count:,} groups of '{column.name}'{when}."
-    fix, objection = clustering_by(column.name), ("treated_in_groups", _TOO_NARROW)
+    fix, objection = clustering_by(column.name), Objection("treated_in_groups", _TOO_NARROW)
     answers = fix, without_larger_clusters(design, roles.unit)
     if column not in scan.controls or roles.unit:
         yield Proposal("clusters", seen, answers, objection=objection)

@@ -10,7 +10,7 @@ from orthofit.errors import Fix
 from orthofit.recognition.clusters import clustering_by, groups_given
 from orthofit.recognition.layout import Layout, layout_of
 from orthofit.recognition.pairs import pairs_sharing
-from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
+from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
 from orthofit.recognition.series import is_one_series
 from orthofit.sampling.assignment import FEWEST_GROUPS
@@ -20,7 +20,7 @@ _ROWS_PER_PERIOD = 2
 
 _FEWEST_PERIODS_TO_CLUSTER = 10
 
-_OBJECTION = (
+_OBJECTION = Objection(
     "looks_like_panel",
     "As it was stated, the analysis does not compare each unit with itself, so lasting differences between the units "
     "may bias the estimate.",
@@ -45,6 +45,8 @@ def panel(scan: Scan) -> Iterator[Proposal]:
         return
     if (layout := layout_of(scan)) is None or is_one_series(scan) or layout.n_units < 2:
         return
+    if not layout.identifies_rows and scan.spec.model.requires.compares_arms:
+        return  # Given the unit and the period, there would be no other arm to compare with.
     steady = next(filter(layout.is_constant_in_units, (*scan.assigned, scan.outcome)), None)
     if steady:
         yield from _clusters_alone(layout, steady)

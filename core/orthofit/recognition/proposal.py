@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from orthofit.errors import Finding, Fix
 from orthofit.recognition.scan import Scan
@@ -18,6 +18,14 @@ SEPARATE_ROWS = Fix(
 )
 
 
+class Objection(NamedTuple):
+    """The warning for a user who has stated otherwise than the table shows."""
+
+    code: str
+    risk: str
+    """A sentence on what may then be wrong."""
+
+
 @dataclass(frozen=True)
 class Proposal:
     """Something that the table shows, and what to do about it. It is adopted unless it has a `question`."""
@@ -29,8 +37,7 @@ class Proposal:
     answers: tuple[Fix, ...]
     """What the user can say to it. Without a question, the first is adopted, and the others correct that."""
     question: str = ""
-    objection: tuple[str, str] | None = None
-    """If the user has stated otherwise: the code of the warning to give, and what may then be wrong."""
+    objection: Objection | None = None
 
     @property
     def note(self) -> Finding:

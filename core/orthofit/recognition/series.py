@@ -12,7 +12,7 @@ from orthofit.data.clocks import BULK
 from orthofit.data.column import Column
 from orthofit.errors import Fix
 from orthofit.recognition.pairs import CLEAR
-from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
+from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan, once
 from orthofit.recognition.times import Evidence, Time, times_in
 from orthofit.sampling.groups import dense_ranks
@@ -25,7 +25,7 @@ _LEAST_SHARED = 0.1
 """The product of the outcome's and the treatment's persistence. With less, the order hardly changes the interval."""
 
 _FINER_THAN_DAYS = ("hour", "minute", "second")
-_OBJECTION = (
+_OBJECTION = Objection(
     "looks_like_series",
     "As it was stated, the analysis ignores the order in time. Two series that each drift can seem related when they "
     "are not.",

@@ -39,8 +39,14 @@ def is_given_to_groups(codes: Ints, values: Floats, is_ordered: bool, least_evid
     if (len(codes) - len(sizes)) * (1 - shares @ shares) < least_evidence:
         return False
     if is_ordered:
-        steps = np.sign(np.diff(of_group))
-        return bool(np.count_nonzero(np.diff(steps[steps != 0])) > 1)
+        return _is_scattered(of_group)
     # Years of schooling have a label each. Each school's own budget is not like that.
     is_scale = (distinct == np.floor(distinct)).all() and np.ptp(distinct) < 2 * len(distinct)
     return not (is_scale and len(sizes) < 1.3 * len(distinct))
+
+
+def _is_scattered(values: Floats) -> bool:
+    """Whether neighbouring values differ nearly as any two do, and not only at the few steps of a rule."""
+    steps = np.diff(values)
+    turns = np.count_nonzero(np.diff(np.sign(steps[steps != 0])))
+    return bool(turns > 1 and np.mean(steps**2) > 0.25 * 2 * values.var())

@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from orthofit.data import column_names as names
+from orthofit.data.clocks import is_year
 from orthofit.data.column import Column
 from orthofit.data.periods import Periods
 from orthofit.data.start_dates import start_periods
@@ -15,7 +16,7 @@ from orthofit.data.steps import Derived
 from orthofit.errors import DataError, Fix, quoted
 from orthofit.recognition.layout import Layout, layout_of
 from orthofit.recognition.pairs import always_agree, pairs_sharing
-from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal
+from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal
 from orthofit.recognition.scan import Scan
 from orthofit.recognition.times import Evidence, Time, times_in
 
@@ -69,7 +70,10 @@ def start_dates(scan: Scan) -> Iterator[Proposal]:
 
 
 def _may_be_periods(values: np.ndarray) -> bool:
-    return bool(len(values)) and values.max() > 1 and bool((values == np.floor(values)).all() or values.max() > 1700)
+    """Whole numbers, or years with fractions. Each is shared by several rows, as a unit's start date is."""
+    if len(np.unique(values)) > len(values) / 3 or not (values > 1).any():
+        return False
+    return bool(((values == np.floor(values)) | is_year(values)).all())
 
 
 def _start_dates_along(scan: Scan, time: Time, layout: Layout | None) -> Proposal | None:
@@ -102,9 +106,12 @@ def _start_dates_along(scan: Scan, time: Time, layout: Layout | None) -> Proposa
         follows="The estimate is the effect of one more of it, and rows without it are left out.",
     )
     if is_named or (is_calendar and has_never):
-        objection = "treatment_is_a_date", "As it was stated, the analysis takes those dates for amounts of treatment."
+        objection = Objection(
+            "treatment_is_a_date", "As it was stated, the analysis takes those dates for amounts of treatment."
+        )
         return Proposal("policy", seen, (fix, as_number), objection=objection)
-    as_number = replace(as_number, settings=(*as_number.settings, ("roles.cluster", scan.roles.cluster or unit.name)))
+    if unit is not column and not scan.roles.cluster:
+        as_number = replace(as_number, settings=(*as_number.settings, ("roles.cluster", unit.name)))
     return Proposal("policy", seen.replace(" holds ", " may hold "), (fix, as_number), "Is it such a date?")
 
 

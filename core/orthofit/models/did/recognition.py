@@ -14,7 +14,7 @@ from orthofit.models.did import encodings
 from orthofit.numerics.averages import is_nested
 from orthofit.recognition.layout import Layout, layout_of
 from orthofit.recognition.panel import panel_fix
-from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
+from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
 from orthofit.recognition.series import is_one_series
 
@@ -25,7 +25,7 @@ _MOST_LEFT_OUT = 30
 _FEWEST_UNNAMED_STARTS = 6
 """Along a bare counter, this many units must start and none stop before that is more than chance."""
 
-_OBJECTION = (
+_OBJECTION = Objection(
     "staggered_adoption",
     "As it was stated, the analysis compares late starters with units that are already treated. If the effect changes "
     "with time, the estimate can be far off, and can even have the wrong sign.",
@@ -101,14 +101,14 @@ def policy(scan: Scan) -> Iterator[Proposal]:
 
 def _may_be_policy(scan: Scan) -> bool:
     roles = scan.roles
-    return scan.spec.design.design != "experiment" and len(roles.treatments) == 1 and not roles.special
+    return scan.spec.design.design not in ("experiment", "series") and len(roles.treatments) == 1 and not roles.special
 
 
 def _from_timing(timing: Timing) -> Iterator[Proposal]:
     layout, scan = timing.layout, timing.layout.scan
     name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
     read = layout.time.periods
-    if not (read and read.is_ordered) and layout.n_periods > 2:
+    if not (read and read.is_ordered):
         return
     if not layout.time.evidence and (stopped or not _is_more_than_sorting(timing)):
         return
@@ -123,6 +123,8 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
         is_sure = layout.identifies_rows or layout.time.evidence
         question = "" if is_sure else f"Is '{name}' a policy that began at some date?"
         yield Proposal("policy", timing.sentence(name), (fix, with_effects, SEPARATE_ROWS), question, objection)
+    elif scan.spec.design.design == "policy":
+        return  # The model asks about these itself.
     elif 0 < stopped <= min(_MOST_REPEALS * (begun + stopped), _MOST_LEFT_OUT):
         yield _repeals(timing, fix, with_effects)
     elif (reverse := Timing(layout, ~timing.on)).begins.any() and not reverse.stops.any():

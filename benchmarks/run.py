@@ -5,6 +5,7 @@ An argument names a section, or else picks the rows of the peers' table that con
 
 import os
 import sys
+from itertools import product
 from pathlib import Path
 
 # Before NumPy loads: one thread for everyone, and the processor's own BLAS kernel.
@@ -14,12 +15,14 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import beyond_the_tab
 import default
+import design_speed
 import formats
 import page
 import peers
 import reading
 import startup
 import tables
+from design_reading.timing import make_file
 from in_browser import browser_python
 
 import lab
@@ -32,11 +35,21 @@ def reading_table():
         return tables.reading(reading.measure(), run("import reading; reading.measure()"))
 
 
+def design_table():
+    figures = {}
+    with browser_python(Path(design_speed.__file__)) as run:
+        for design, whole in product(("rows", "panel", "policy"), (False, True)):
+            case = make_file(design, whole, 10_000, 50), design
+            figures[design, whole] = run("import design_speed; design_speed.measure(*case)", case=case)
+    return tables.design(figures)
+
+
 SECTIONS = {
     "peers": lambda: tables.peers(peers.measure()),
     "page": lambda: tables.page(startup.measure(), page.measure(), lab.measure()),
     "default": lambda: tables.default(default.measure()),
     "reading": reading_table,
+    "design": design_table,
     "formats": lambda: tables.formats(formats.measure()),
     "beyond": lambda: tables.beyond(beyond_the_tab.measure()),
 }

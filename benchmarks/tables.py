@@ -126,6 +126,19 @@ def reading(native, browser):
     return markdown(["File", "Native", "Chromium"], rows)
 
 
+def design(figures):
+    names = {"rows": "Separate rows", "panel": "A panel", "policy": "A policy change"}
+
+    def cells(design, whole, times):
+        opening, reading = map(min, zip(*times, strict=True))
+        measured = f"{1000 * reading:.0f} ms"
+        others = "Whole numbers" if whole else "Real numbers"
+        return [names[design], others, f"{1000 * opening:.0f} ms", measured if reading < 0.1 else f"**{measured}**"]
+
+    heads = ["Design", "Controls", "Opening the file", "Reading the design"]
+    return markdown(heads, [cells(*case, times) for case, times in figures.items()])
+
+
 def formats(figures):
     plain = figures["CSV"]
 

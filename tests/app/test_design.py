@@ -81,6 +81,10 @@ async def test_a_correction_is_kept_and_warned_of():
     assert (await estimated(app))[0] == pytest.approx(TRUE_EFFECT, abs=0.2)
     await app.set(design="")
     assert structure(app) == UNSTATED and app.form.model == "plr" and (await app.checked()).seen
+    await app.set(as_stated=True)
+    assert app.form.design == "rows" and not (await app.checked()).seen
+    await app.set(design="")
+    assert not app.form.as_stated and (await app.checked()).seen
 
 
 @pytest.mark.parametrize("entries", [{}, {"cluster": "firm"}, {"controls": ["firm"]}, {"design": "panel"}])
@@ -217,6 +221,17 @@ async def test_the_design_is_read_again_for_other_columns_steps_and_files():
     await app.do(design.confirm)
     await app.open("rows.csv", FIRMS.query("year == 2006").to_csv(index=False))
     assert app.form.treatments == ["dose"] and structure(app) == UNSTATED and not (await app.checked()).seen
+
+
+@driven
+async def test_a_lag_can_be_derived_while_the_panel_is_only_proposed():
+    app = await chosen(FIRMS, "dose")
+    form = await app.submit(preparing.DerivedForm, column="dose", operation="lag", amount="1", title="before")
+    await app.checked()
+    assert not form.error and "before" in app.store.columns
+    await app.set(controls=["before"])
+    await estimated(app)
+    assert app.store.result.answer.method.startswith("240 ") and app.store.result.fitted.design == "panel"
 
 
 @driven

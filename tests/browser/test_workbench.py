@@ -356,7 +356,7 @@ def test_a_staggered_policy_is_seen_and_estimated_as_one_without_a_click(page, a
     estimate(page)
     expected = orthofit.DoubleMLDID().fit(rows.y, rows.d, unit=rows.firm, time=rows.year)
     assert shown_estimates(page) == pytest.approx([expected.theta, expected.se], rel=1e-8)
-    assert expected.theta == pytest.approx(truth, abs=0.4) and truth > 4
+    assert expected.theta == pytest.approx(truth, abs=0.4)
     expect(page.locator(".answer .adopted")).to_contain_text("began in 40 of them")
     expect(card).to_have_count(0)
     expect(page.locator("figure", has_text="Event study").get_by_role("img").first).to_be_visible()

@@ -48,7 +48,10 @@ def digest(content: bytes) -> str:
 
 def rows_kept(ticket: int, analysis: Analysis) -> int:
     """How many rows pass the filters. A step that cannot be taken is refused."""
-    table = with_derived(tables.get(ticket), analysis.preparation, analysis.roles)
+    table, roles = tables.get(ticket), analysis.roles
+    if roles.outcome and not roles.time and analysis.preparation.derived:
+        roles = read_design(analysis, table).analysis.roles  # A lag needs the time, which may only be proposed so far.
+    table = with_derived(table, analysis.preparation, roles)
     return int(filtered(table, analysis.preparation)[0].sum())
 
 

@@ -33,6 +33,8 @@ def answer(store: Store, fix: Fix) -> None:
 
 def _say_design(store: Store) -> None:
     store.page.announce(f"The kind of data is now: {option_named('design').choices[store.analysis.design].lower()}.")
+    # The button that was pressed goes, so the focus must be given somewhere.
+    store.show(".answer" if store.result and not store.stale else ".question-step")
 
 
 def made_ready_for(store: Store, fix: Fix) -> Fix:

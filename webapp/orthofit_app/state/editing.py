@@ -55,7 +55,7 @@ def set_option(store: Store, name: str, value: Any) -> Awaitable[None] | None:
 
 def _with_open_design(how: Analysis) -> Analysis:
     """Leave the kind of data to be read. A model that was named stays so only if separate rows can have it."""
-    plain = read_afresh(how).changed(design=option_named("design").default, lenient=True)
+    plain = read_afresh(how).changed(design=option_named("design").default, as_stated=False, lenient=True)
     return unstated(plain, "design") if plain.model == how.model else unstated(plain, "design", "model")
 
 

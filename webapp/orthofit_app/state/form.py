@@ -114,7 +114,11 @@ class Form(OptionForm):
         value: Any = value_of(
             store.unread.analysis if store.unread and part_of(name) == "read" else store.analysis, name
         )
-        if name == "design" and value == option.default and name not in store.analysis.stated:
+        if (
+            name == "design"
+            and value == option.default
+            and not (name in store.analysis.stated or store.analysis.as_stated)
+        ):
             value = None
         if option.kind == "column" and (choices := self.choices(name, [value])) != self.param[name].get_range():
             self.param[name].objects = choices

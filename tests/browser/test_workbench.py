@@ -366,7 +366,7 @@ def test_a_staggered_policy_is_seen_and_estimated_as_one_without_a_click(page, a
 
     field(page, "Treatment").select_option("dose")
     card.get_by_role("button", name="These are the same units over time").click()
-    expect(field(page, "What kind of data is this?")).to_have_value(re.compile("panel"))
+    expect(field(page, "What kind of data is this?")).to_have_value("The same units over time")
     expect(card).to_have_count(0)
 
 

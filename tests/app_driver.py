@@ -287,4 +287,4 @@ def coded_frame():
     """`job` is a category written as numbers, so reading it as a number gives another estimate."""
     frame, job = study_frame(), np.random.default_rng(5).integers(1, 6, 300)
     shift = np.array([0, 2, -2, 3, -1, 1])[job]
-    return frame.assign(job=job, x1=frame.x1 + shift, y=frame.y + 2 * shift, dose=frame.d + shift + 3)
+    return frame.assign(job=job, x1=frame.x1 + shift, y=frame.y + 2 * shift, dose=frame.d + shift)

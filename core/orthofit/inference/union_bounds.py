@@ -12,7 +12,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
-from orthofit.inference.intervals import Statistics
+from orthofit.inference.estimates import Estimates
 from orthofit.numerics.averages import divided
 from orthofit.numerics.distributions import boundary, critical_value, two_sided_p
 
@@ -27,7 +27,7 @@ _TRIED = np.append(0.0, np.geomspace(1e-3, 1e6, 400))
 class UnionBounds:
     """The first estimate is the effect, if it has no bias. Each of the others is a candidate for the bias's scale."""
 
-    found: Statistics
+    found: Estimates
 
     def identified(self, multiples: Floats) -> tuple[Floats, Floats]:
         """The effects that each multiple allows, were the estimates free of noise."""

@@ -87,15 +87,19 @@ def _verdict(bounds: UnionBounds) -> str:
 
 
 def _yardstick(result: StudyFit, found: TrendBounds) -> str:
-    """Which earlier changes were used, and whether the interval hangs on one that few units show."""
-    window, since = model_of(result).window, [*found.cells][found.bounds.widest_case(1.0)]
+    """Which earlier changes were used, and what the interval would be if it did not hang on one that few units show."""
+    window, times = model_of(result).window, [*found.cells]
     sentences = [] if window.is_whole else ["Only the changes in the event study's window are counted."]
-    units = counts_behind(adoption_of(result.sample), found.cells[since]).units
-    most = counts_behind(adoption_of(result.sample), found.cells[max(found.cells)]).units
-    if units < min(_FEW_UNITS, most):
+    units = [counts_behind(adoption_of(result.sample), cells).units for cells in found.cells.values()]
+    thin = [place for place, count in enumerate(units) if count < min(_FEW_UNITS, units[-1])]
+    if (widest := found.bounds.widest_case(1.0)) in thin:
+        first = thin[-1] + 1
+        later = UnionBounds(found.bounds.found.take([0, *range(first + 1, len(times) + 1)]))
+        (lower,), (upper,) = later.interval(np.ones(1))
         sentences.append(
-            f"The interval is set by the change from period {event_time_text(since)}, which rests on "
-            f"{counted(units, 'treated unit')}. A window with fewer periods before would leave that out."
+            f"The interval is set by the change from period {event_time_text(times[widest])}, which rests on "
+            f"{counted(units[widest], 'treated unit')}. With a window from period {event_time_text(times[first])}, "
+            f"where more are seen, it would be {range_text(lower, upper)}."
         )
     return " ".join(sentences)
 

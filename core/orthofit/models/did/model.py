@@ -74,7 +74,7 @@ class SharedControls(DifferenceInDifferences):
     def parameter_sets(self, sample: Sample) -> dict[str, ParameterSet]:
         """There is one cohort and one treated period, so each set is the estimate itself."""
         return {
-            key: replace(each, effects=partial(self.effects, sample))
+            key: replace(each, effects=partial(self.effects, sample)) if each.parameters else each
             for key, each in super().parameter_sets(sample).items()
         }
 

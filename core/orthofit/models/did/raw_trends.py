@@ -36,6 +36,7 @@ class Trend:
     means: Floats
     """NaN where it has no rows."""
     units: Ints
+    rows: Ints
     discloses: Mask
     """Where the mean is that of so few that it counts as row-level data."""
 
@@ -59,7 +60,7 @@ class Trends:
         )
         # Where the unit only marks the treated group, the people are the rows.
         self._rows_are_people = len(adoption.cohort) == 2 and not adoption.is_panel
-        self._people = rows if self._rows_are_people else rows > 0
+        self._rows, self._people = rows.astype(np.intp), rows if self._rows_are_people else rows > 0
         self._cohort = np.where(rows.any(axis=1), adoption.cohort, -1)
         self.cohorts: list[int] = [each for each in np.unique(self._cohort).tolist() if 0 <= each < adoption.n_periods]
 
@@ -89,7 +90,8 @@ class Trends:
         means = np.where(total > 0, divided(self._sums[inside].sum(axis=0), total), np.nan)
         is_dominated = (weights.max(axis=0) > _MOST_FROM_ONE * total) & (not self._rows_are_people)
         discloses = (total > 0) & ((people < FEWEST_SHOWN) | is_dominated)
-        return Trend(name, cohorts[0], means, np.count_nonzero(weights, axis=0), discloses)
+        units, rows = np.count_nonzero(weights, axis=0), self._rows[inside].sum(axis=0)
+        return Trend(name, cohorts[0], means, units, rows, discloses)
 
 
 def raw_trends(result: StudyFit, _: int) -> Exhibit:
@@ -123,9 +125,12 @@ def _reading(adoption: Adoption, trends: list[Trend]) -> str:
     sample = adoption.sample
     reading = (
         f"Each line is the {'' if sample.weights is None else 'weighted '}mean of {sample.outcome.name} among units "
-        "whose treatment began together. Until it begins, the lines should move in parallel, though their levels may "
-        "differ."
+        "whose treatment began together. "
     )
+    if any(1 < trend.start < adoption.n_periods for trend in trends):
+        reading += "Until it begins, the lines should move in parallel, though their levels may differ."
+    else:
+        reading += "With just one period before it, the lines cannot show whether trends were parallel."
     if trends[-1].start < adoption.n_periods:
         reading += " Every unit is treated in the end, so the later cohorts serve for comparison."
     if sample.controls:
@@ -149,24 +154,27 @@ def _values(adoption: Adoption, trends: list[Trend]) -> dict[str, object]:
             period >= trend.start,
             float(trend.means[period]),
             int(trend.units[period]),
+            int(trend.rows[period]),
         )
         for trend in trends
         for period in np.flatnonzero(trend.units).tolist()
     ]
-    return dict(zip(("cohort", "period", "treated", "mean", "units"), map(list, zip(*rows, strict=True)), strict=True))
+    names = "cohort", "period", "treated", "mean", "units", "rows"
+    return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def _tables(adoption: Adoption, trends: list[Trend], title: str) -> tuple[Table, ...]:
     """Periods by cohorts, in as many tables as it takes to fit a page."""
     periods = np.unique(np.linspace(0, adoption.n_periods - 1, _MOST_TABLE_ROWS).round().astype(int)).tolist()
-    notes = ["A cohort is named for its first treated period. In brackets is the most units that it has in any period."]
+    noun = "units" if adoption.is_panel else "rows"
+    notes = [f"In brackets is the most {noun} that a group has in any period."]
     if len(periods) < adoption.n_periods:
         notes.append(f"These are {len(periods)} of the {adoption.n_periods:,} periods, evenly spaced.")
     y, tables = adoption.sample.y, []
     decimals = numbers.decimals_for([float(np.abs(y).mean()), float(y.std()) / 10])
     for first in range(0, len(trends), _COLUMNS_PER_TABLE):
         own = trends[first : first + _COLUMNS_PER_TABLE]
-        heads = columns(adoption.time.name, *(f"{each.name} ({each.units.max():,})" for each in own))
+        heads = columns(adoption.time.name, *(f"{each.label} ({each.rows.max():,})" for each in own))
         rows = tuple(
             (adoption.labels[at], *(numbers.fixed(each.means[at], decimals) for each in own)) for at in periods
         )

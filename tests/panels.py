@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+import orthofit
+
 NEVER = 99
 
 
@@ -17,6 +19,11 @@ def panel(starts=(3,) * 10 + (5,) * 10 + (NEVER,) * 20, periods=7, seed=0, noise
     return pd.DataFrame(
         {"firm": unit, "year": 2000 + time, "y": y, "d": (gain > 0) * 1, "x": x, "dose": dose, "gain": gain}
     )
+
+
+def policy_fit(rows, outcome="y", **options):
+    """A difference in differences of a `panel`."""
+    return orthofit.estimate(rows, outcome, "d", unit="firm", time="year", model="did", **options)
 
 
 def series(periods=200, seed=0):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from orthofit.errors import SettingError, quoted
+from orthofit.options import options_of
 from orthofit.render.document import Heading, Paragraph
 from orthofit.render.mpl import chart_axes
 from orthofit.render.notebook import Tabulated, notebook_html
@@ -107,8 +108,8 @@ def section(result: DMLResult, key: str, **options: Any) -> Topic:
     key : str
         Such as "raw_trends", "event_study" or "trends". An unknown key is refused with a list of those that there are.
     **options
-        Any that stand beside the section in the page, such as the event study's `periods_before`. The result is not
-        changed, and its estimate is not fitted again.
+        The model's options that stand beside the section in the page, such as the event study's `periods_before`. The
+        result is not changed, and nothing is fitted again.
 
     Returns
     -------
@@ -124,11 +125,13 @@ def section(result: DMLResult, key: str, **options: Any) -> Topic:
     if not isinstance(key, str) or key not in offered:
         raise SettingError(f"This result has no section {key!r}. Its sections are {quoted(offered, len(offered))}.")
     own = offered[key]
-    if unknown := [name for name in options if name not in own.options]:
-        takes = f"Its options are {quoted(own.options, len(own.options))}." if own.options else "It has none."
+    # A follow-up's options are left to the result's own methods, which also take arrays.
+    free = [name for name in own.options if name in options_of(type(fit.spec.model))]
+    if unknown := [name for name in options if name not in free]:
+        takes = f"Its options here are {quoted(free, len(free))}." if free else "It takes none here."
         raise SettingError(f"The section '{key}' has no option {quoted(unknown)}. {takes}")
     if options:
         fit = fit.restated(spec=fit.spec.changed(**options))
     if own.optional and not own.asked_for(fit.spec):
-        raise SettingError(f"The section '{key}' is made only when its option '{own.options[0]}' is set.")
+        raise SettingError(f"The section '{key}' is made only for a fit that had the option '{own.options[0]}'.")
     return Topic(complete(exhibit(fit, key)))

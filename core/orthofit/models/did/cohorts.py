@@ -90,9 +90,9 @@ class CohortEffects(Model):
         "The estimate does not change.",
         "choice",
         {
-            "all": "All that each period has",
-            "balanced": "The same throughout the window",
-            "balanced_after": "The same in the treated periods",
+            "all": "All in each period",
+            "balanced": "The same throughout",
+            "balanced_after": "The same once treated",
         },
         refit=False,
     )

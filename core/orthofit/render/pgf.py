@@ -63,7 +63,8 @@ def _axis(name: str, scale: Scale, gridded: bool, align: str) -> list[str]:
 
 def _spelt(axis: Axis) -> Axis:
     """Spell out an axis's names for LaTeX before the layout, which must know how long they are."""
-    return replace(axis, label=spelt(axis.label), categories=tuple(map(spelt, axis.categories)))
+    named = tuple((place, spelt(name)) for place, name in axis.named)
+    return replace(axis, label=spelt(axis.label), categories=tuple(map(spelt, axis.categories)), named=named)
 
 
 def chart_pgf(chart: Chart) -> str:

@@ -11,7 +11,6 @@ import orthofit
 from app_driver import Driver, driven
 from commanding import answer, command, endings, fit, fit_frame, near
 from orthofit.cli import main
-from orthofit_app.state.editing import apply_fix
 
 SERIES = "--outcome y --treatment d --time time"
 
@@ -172,13 +171,12 @@ def test_a_shared_season_does_not_pass_for_an_effect(model, cycle):
 
 
 @driven
-async def test_the_page_asks_for_the_time_and_says_how_it_was_read():
+async def test_the_page_finds_the_time_and_says_how_it_was_read():
     rows = unrelated(np.random.default_rng(0), 120, 1).rows
     rows["time"] = pd.period_range("1990-01", periods=120, freq="M").strftime("%b %Y")
     app = await Driver().settled()
     await app.open("series.csv", rows.sample(frac=1, random_state=0).to_csv(index=False).encode())
     await app.set(outcome="y", treatments=["d"], controls=[], design="series")
-    await app.do(apply_fix, *(await app.checked()).refusal.fixes)
     await app.estimate()
     said = app.store.result.answer.over_time
     assert "120 months, January 1990 to December 1999, with no gaps" in said

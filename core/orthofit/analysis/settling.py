@@ -1,6 +1,5 @@
 """Reading the design from the table, and settling the analysis accordingly. Every way in with a table does this."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -89,18 +88,13 @@ def read_design(analysis: Analysis, table: DataTable) -> DesignReading:
 
 def _after(rule: Rule, scan: Scan, reading: DesignReading) -> DesignReading:
     is_found = False
-    for proposal in _proposals(rule, scan):
+    for proposal in rule.proposals(scan):
         is_found = True
         if considered := reading.considering(proposal):
             return considered
         reading = replace(reading, findings=reading.findings or proposal.warnings)
-    return reading if is_found else replace(reading, checked=(*reading.checked, rule.looks_for))
-
-
-def _proposals(rule: Rule, scan: Scan) -> Iterator[Proposal]:
-    # What is amiss with a column or a step is for the fit to refuse, in its own words.
-    with suppress(OrthofitError):
-        yield from rule.propose(scan)
+    is_absent = rule.applies(scan) and not is_found
+    return replace(reading, checked=(*reading.checked, rule.looks_for)) if is_absent else reading
 
 
 def _scan_of(analysis: Analysis, table: DataTable, earlier: Scan | None = None) -> Scan | None:
@@ -145,16 +139,16 @@ def _overrules(stated: Analysis, proposal: Proposal, changed: Analysis) -> bool:
 
 
 def _lost(before: Analysis, after: Analysis, fix: Fix) -> list[str]:
-    """The words of the user's that a change would leave without effect."""
+    """The user's choices, in the words of their labels, that a change would leave without effect."""
     spec, options = before.spec, all_options()
     changed = {path for path, _ in fix.settings}
     lost = [
-        options[name].word
+        options[name].label.lower()
         for name in spec.values
         if name not in ("model", *changed) and spec.is_set(name) and not after.spec.applies(name)
     ]
     if before.roles.fixed_effects and not after.roles.fixed_effects and "roles.fixed_effects" not in changed:
-        lost.append("fixed_effects")
+        lost.append("fixed effects")
     is_plain = before.model == model_for(before.roles.special, (), before.design)
     return lost or ([] if is_plain or before.model == after.model else [spec.model.effect_name])
 

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from orthofit.checks.array_designs import designs_in_arrays
 from orthofit.checks.curvature import missed_curvature
 from orthofit.checks.dependence import dependence
 from orthofit.checks.influential_rows import influential_rows
@@ -37,7 +38,16 @@ Check: TypeAlias = Callable[[Estimation], Iterator[Finding]]
 def fit_findings(estimation: Estimation, checks: Iterable[Check], own: Iterable[Finding]) -> list[Finding]:
     """Run the checks that every fit gets and those that its model lists, and add the model's `own` findings."""
     of_clusters = _few_clusters, _clusters_ignored
-    first = missed_curvature, _weak_instrument, *of_clusters, *checks, _few_degrees, _little_left, _poor_fit
+    first = (
+        designs_in_arrays,
+        missed_curvature,
+        _weak_instrument,
+        *of_clusters,
+        *checks,
+        _few_degrees,
+        _little_left,
+        _poor_fit,
+    )
     last = _members_disagree, _unstable, _follow_ups_left_out, _learning_options_unused
     before, after = ([finding for check in some for finding in check(estimation)] for some in (first, last))
     found = [*before, *own, *after]

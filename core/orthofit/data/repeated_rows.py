@@ -103,10 +103,10 @@ def _strays_of(sample: Sample) -> Strays | None:
 def check_no_strays(sample: Sample, may_keep: bool = False) -> None:
     """Ask about any strays. `may_keep` says whether the method can use several rows for a unit and period."""
     if strays := _strays_of(sample):
-        advice = 'Correct them, or set repeated rows to "drop", which leaves out copies and rows that conflict.'
+        advice = "Correct them, or leave out the copies and the rows that conflict (repeated rows: drop)."
         fixes = [Fix(strays.label_of_dropping, settings=(("repeated_rows", "drop"),))]
         if may_keep:
-            advice += ' If each is an observation of its own, set it to "keep".'
+            advice += " If each is an observation of its own, keep them all (repeated rows: keep)."
             fixes.append(Fix("Keep them: each is an observation of its own", settings=(("repeated_rows", "keep"),)))
         raise strays.question(sample.row_name, advice, fixes)
 

@@ -50,6 +50,7 @@ class DoubleMLPLR:
     vcov: str | None = None
     lags: int | None = None
     conventions: str | None = None
+    as_stated: bool = False
     progress: Progress | None = None
     executor: "Executor | None" = None
 

@@ -30,6 +30,8 @@ lags : int, optional
 conventions : {"orthofit", "peers"}, optional
     With "peers", propensities are clipped and subgroups are estimated as in DoubleML. Unset, that is chosen only for
     a fit that has both your own `folds` and one of the textbook covariances, which is how a peer is reproduced.
+as_stated : bool, default False
+    Whether to leave the rows unclustered even if the controls show that they come in groups.
 progress : callable, optional
     Told how far the fit has come.
 executor : concurrent.futures.Executor, optional

@@ -17,12 +17,16 @@ _BY_CHANCE = 1e-6
 _SCREENED = 60
 
 
-@rule(Stage.CONTROLS, "controls that only the treated have")
+def _applies(scan: Scan) -> bool:
+    """A policy change asks for itself, since it can tell how much the answer matters."""
+    return (
+        scan.spec.design.design not in ("policy", "series") and bool(scan.controls) and len(scan.roles.treatments) == 1
+    )
+
+
+@rule(Stage.CONTROLS, "controls that only the treated have", _applies)
 def affected_controls(scan: Scan) -> Iterator[Proposal]:
     """A control that has one value in all untreated rows, as taking part has where nobody was eligible."""
-    # A policy change asks for itself, since it can tell how much the answer matters.
-    if scan.spec.design.design in ("policy", "series") or not scan.controls or len(scan.roles.treatments) > 1:
-        return
     untreated = scan.untreated
     few = scan.rows[scan.some[untreated[scan.some]][:_SCREENED]]
     if len(few) < 10:

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from orthofit.arrays import Floats, Ints
 from orthofit.data import column_names as names
 from orthofit.data.column import Column
 from orthofit.data.cutoffs import cutoff_in
 from orthofit.errors import Fix
 from orthofit.numerics.averages import group_means, is_nested
-from orthofit.recognition.layout import layout_of
+from orthofit.recognition.layout import Layout, layout_of
 from orthofit.recognition.pairs import always_agree, pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Glance, Scan
@@ -39,11 +38,15 @@ def without_larger_clusters(design: str, unit: str | None) -> Fix:
     return Fix("Use no further clusters", settings=(("roles.cluster", None), ("as_stated", True)))
 
 
-@rule(Stage.CLUSTERS, "a treatment given to whole groups")
+def _applies(scan: Scan) -> bool:
+    return scan.spec.design.design != "series" and not scan.roles.second_cluster
+
+
+@rule(Stage.CLUSTERS, "a treatment given to whole groups", _applies)
 def clusters(scan: Scan) -> Iterator[Proposal]:
     """A column within whose groups everyone has the same treatment, or the same history of it."""
     roles, design = scan.roles, scan.spec.design.design
-    if design == "series" or roles.second_cluster or (found := _groups_given(scan)) is None:
+    if (found := _groups_given(scan)) is None:
         return
     column, assigned = found
     if column in scan.controls and cutoff_in(replace(column, values=scan.values(column)), scan.values(assigned)):
@@ -99,8 +102,6 @@ def _sharing(scan: Scan, candidates: list[Glance], assigned: Column) -> Iterator
     layout = layout_of(scan) if scan.roles.unit and scan.roles.time and scan.spec.design.design != "rows" else None
     unit = scan.named(scan.roles.unit)
     same_unit = pairs_sharing(scan.sampled(unit)) if unit else None
-    is_on_or_off = layout and assigned is scan.treatment and assigned.two_values()
-    on = ~scan.untreated if is_on_or_off else None
     for glance in candidates:
         column, groups = glance.column, scan.sampled(glance.column)
         if column is unit or (same_unit and not always_agree(same_unit, groups)):
@@ -108,16 +109,10 @@ def _sharing(scan: Scan, candidates: list[Glance], assigned: Column) -> Iterator
         keys = [groups, layout.time.sampled] if layout else [groups]
         if not all(always_agree(pairs_sharing(*(key[:most] for key in keys)), values) for most in (300, _SCREENED)):
             continue
-        codes = scan.codes(column)
         if layout:
-            is_given = _share_a_history(
-                dense_ranks(layout.values(column)),
-                layout.units,
-                layout.periods,
-                layout.values(assigned) if on is None else layout.marks(on) * 1.0,
-                column,
-            )
+            is_given = _share_a_history(layout, column, assigned)
         else:
+            codes = scan.codes(column)
             present = codes >= 0
             is_given = is_given_to_groups(codes[present], scan.values(assigned)[present], glance.label_rank < 2)
             is_given = is_given and not _only_restates(scan, glance, assigned)
@@ -140,23 +135,25 @@ def _only_restates(scan: Scan, glance: Glance, assigned: Column) -> bool:
     return False
 
 
-def _share_a_history(groups: Ints, units: Ints, periods: Ints, values: Floats, column: Column) -> bool:
+def _share_a_history(layout: Layout, column: Column, assigned: Column) -> bool:
     """Whether groups of whole units have one treatment in each period, and are more than the dates when it began."""
-    if groups.min() < 0:
-        present = groups >= 0
-        groups, units, periods, values = groups[present], units[present], periods[present], values[present]
-    cells = dense_ranks(groups * (periods.max() + 1.0) + periods)
+    is_on_or_off = assigned is layout.scan.treatment and assigned.two_values() is not None
+    values = layout.marks(~layout.scan.untreated) * 1.0 if is_on_or_off else layout.values(assigned)
+    groups = dense_ranks(layout.values(column))
+    groups, units, periods, values = (each[groups >= 0] for each in (groups, layout.units, layout.periods, values))
+    cells = dense_ranks(groups * float(layout.n_periods) + periods)
     if not (is_nested(units, groups) and is_nested(cells, values)):
         return False
-    firsts = np.zeros(units.max() + 1, np.intp)
-    firsts[units] = np.arange(len(units))
-    firsts = firsts[np.bincount(units) > 0]
+    examples = np.zeros(layout.n_units, np.intp)
+    examples[units] = np.arange(len(units))
+    examples = examples[np.bincount(units, minlength=layout.n_units) > 0]
     # One number stands for each group's history: for a yes or no, when it began.
-    histories = group_means(groups, values * (periods + 1.0))[firsts].round(9)
-    if len(np.unique(values)) == 2:
-        starts = np.full(groups.max() + 1, np.inf)
-        np.minimum.at(starts, groups[values == values.max()], periods[values == values.max()])
-        histories = np.minimum(starts, periods.max() + 1)[groups[firsts]]
+    if is_on_or_off:
+        starts = np.full(groups.max() + 1, float(layout.n_periods))
+        np.minimum.at(starts, groups[values > 0], periods[values > 0])
+        histories = starts[groups[examples]]
         if column.kind != "category" and len(np.unique(histories)) > groups.max() - 1:
             return False
-    return is_given_to_groups(groups[firsts], histories, is_ordered=False, least_evidence=8)
+    else:
+        histories = group_means(groups, values * (periods + 1.0))[examples].round(9)
+    return is_given_to_groups(groups[examples], histories, is_ordered=False, least_evidence=8)

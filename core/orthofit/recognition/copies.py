@@ -21,12 +21,16 @@ _COMMON = 0.7
 _MOST_COLUMNS, _MOST_RANKED = 40, 5000
 
 
-@rule(Stage.COPIES, "copied rows")
+def _applies(scan: Scan) -> bool:
+    roles, design = scan.roles, scan.spec.design
+    return (
+        design.design in ("rows", "experiment") and design.repeated_rows == "ask" and not (roles.cluster or roles.unit)
+    )
+
+
+@rule(Stage.COPIES, "copied rows", _applies)
 def copies(scan: Scan) -> Iterator[Proposal]:
     """Rows that match in every column, far more often than chance would have it. Clusters allow for them already."""
-    roles, design = scan.roles, scan.spec.design
-    if design.design not in ("rows", "experiment") or design.repeated_rows != "ask" or roles.cluster or roles.unit:
-        return
     if not count_of_repeats(scan.sampled(scan.outcome)):
         return
     columns = [*scan.assigned, *list(scan.glances)[:_MOST_COLUMNS]]

@@ -145,12 +145,14 @@ def layout_of(scan: Scan) -> Layout | None:
 
 def _identifying(scan: Scan, units: list[Column], times: list[Time]) -> Iterator[Layout]:
     """Pairs of columns that repeat together far less often than chance would have it, with the clearest first."""
-    sampled = np.array([time.sampled[:_SCREENED] for time in times])
-    chances = np.array([*map(chance_of_match, sampled)])
+    # With a row for each row of the table, the pairs are gathered from memory that lies together.
+    sampled = np.array([_ranked(scan, time)[0][:_SCREENED] for time in times], np.int32).T.copy()
+    chances = np.array([count_of_pairs(each) for each in sampled.T]) / (len(sampled) * (len(sampled) - 1) / 2)
+    sampled = np.where(sampled < 0, -1 - np.arange(len(sampled), dtype=np.int32)[:, None], sampled)  # No gaps match.
     screened = []
     for unit in units:
         first, second = pairs_sharing(scan.sampled(unit, _SCREENED))
-        expected, found = len(first) * chances, np.count_nonzero(sampled[:, first] == sampled[:, second], axis=1)
+        expected, found = len(first) * chances, (sampled[first] == sampled[second]).sum(axis=0)
         passing = np.flatnonzero(found <= 0.7 * expected)
         screened += [(found[at] / (expected[at] + 1), unit, times[at]) for at in passing if _suits(unit, times[at])]
     screened.sort(key=lambda each: (not each[2].evidence, each[0]))
@@ -174,17 +176,33 @@ def _suits(unit: Column, time: Time) -> bool:
         return False
     if scan.roles.unit:
         return True
-    others = (each for each in times_in(scan) if each.evidence and unit in each.columns)
-    if any(others) and not names.suggests(unit.name, names.IDENTIFIER):
+    if unit in _columns_of_times(scan) and not names.suggests(unit.name, names.IDENTIFIER):
         return False
     glance = scan.glances[unit]
     return bool(time.evidence) or (glance.is_whole and glance.distinct >= _FEWEST_UNNAMED_UNITS)
 
 
+@once
+def _columns_of_times(scan: Scan) -> set[Column]:
+    return {column for time in times_in(scan) if time.evidence for column in time.columns}
+
+
+def _ranked(scan: Scan, source: Column | Time) -> tuple[Ints, float]:
+    """The sampled rows' codes, and the number of pairs that share one. Each column is tried with many others."""
+    if (key := (_ranked, source)) not in scan.cache:
+        codes = dense_ranks(source.sampled if isinstance(source, Time) else scan.sampled(source))
+        scan.cache[key] = codes, count_of_pairs(codes)
+    return scan.cache[key]
+
+
 def _clarity(scan: Scan, unit: Column, time: Time) -> float:
     """The repeats that chance would give among the sampled rows, less a penalty for each real one. 0 if unclear."""
-    units, periods = dense_ranks(scan.sampled(unit)), dense_ranks(time.sampled)
-    expected = count_of_pairs(units) * count_of_pairs(periods) / (len(units) * (len(units) - 1) / 2)
+    units, same_unit = _ranked(scan, unit)
+    periods, same_period = _ranked(scan, time)
+    expected = same_unit * same_period / (len(units) * (len(units) - 1) / 2)
+    margin = 2.5 if scan.roles.unit or scan.roles.time else 3.0 if time.evidence else 3.5
+    if np.sqrt(expected) < margin:
+        return 0.0
     first, second = pairs_sharing(np.where((units < 0) | (periods < 0), np.nan, units * (periods.max() + 1) + periods))
     # An exact copy says nothing against the pair, unless the columns have so few values that rows match by chance.
     for column in [scan.outcome, *scan.assigned, *list(scan.glances)[:12]] if len(first) else ():
@@ -197,7 +215,6 @@ def _clarity(scan: Scan, unit: Column, time: Time) -> float:
             break
     else:
         found = 0.0
-    margin = 2.5 if scan.roles.unit or scan.roles.time else 3.0 if time.evidence else 3.5
     is_clear = found <= 0.45 * expected and np.sqrt(expected) - np.sqrt(found) >= margin
     return max(expected - 4 * len(first), 1e-3 * expected) if is_clear else 0.0
 
@@ -224,17 +241,23 @@ def _with_one_treatment_each(scan: Scan, units: list[Column], times: list[Time])
     mixed = 1 - chance_of_match(values)
     if mixed == 1 or not mixed:
         return None
-    varying = [unit for unit in units if not always_agree(pairs_sharing(scan.sampled(unit, _SCREENED)), values)]
+    groups_of = {unit: scan.sampled(unit, _SCREENED) for unit in units}
+    varying = [
+        unit
+        for unit, groups in groups_of.items()
+        if not all(always_agree(pairs_sharing(groups[:most]), values) for most in (300, _SCREENED))
+    ]
     found = []
     for time in times[:4] if times[0].evidence else times[:8]:
         periods = time.sampled[:_SCREENED]
         same_period = pairs_sharing(periods)
         if always_agree(same_period, values):
             continue
-        for unit in (each for each in varying if _suits(each, time)):
-            groups = scan.sampled(unit, _SCREENED)
-            first, second = same_period
-            if (values[first] != values[second])[groups[first] == groups[second]].any():
+        differs = values[same_period[0]] != values[same_period[1]]
+        first, second = (each[differs] for each in same_period)
+        for unit in varying:
+            groups = groups_of[unit]
+            if (groups[first] == groups[second]).any() or not _suits(unit, time):
                 continue
             same_cell = pairs_sharing(groups * (np.nanmax(np.abs(periods)) * 2 + 1) + periods)
             if len(same_cell[0]) * mixed >= 20 and always_agree(same_cell, values) and not _scales(groups, values):

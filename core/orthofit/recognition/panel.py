@@ -12,7 +12,7 @@ from orthofit.recognition.layout import Layout, layout_of
 from orthofit.recognition.pairs import pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
-from orthofit.recognition.series import is_one_series
+from orthofit.recognition.series import may_be_one_series
 from orthofit.sampling.assignment import FEWEST_GROUPS
 
 _ROWS_PER_PERIOD = 2
@@ -37,13 +37,15 @@ def panel_fix(layout: Layout, label: str = "These are the same units over time")
     return Fix(label, layout.as_controls, tuple(settings), follows=follows)
 
 
-@rule(Stage.OVER_TIME, "the same units over time")
+def _applies(scan: Scan) -> bool:
+    has_effects = scan.roles.fixed_effects or scan.spec.is_set("effects")
+    return scan.spec.design.design not in ("experiment", "policy") and not has_effects
+
+
+@rule(Stage.OVER_TIME, "the same units over time", _applies)
 def panel(scan: Scan) -> Iterator[Proposal]:
     """A unit and a time that identify the rows, or that set the treatment between them."""
-    roles, design = scan.roles, scan.spec.design
-    if design.design in ("experiment", "policy") or roles.fixed_effects or scan.spec.is_set("effects"):
-        return
-    if (layout := layout_of(scan)) is None or is_one_series(scan) or layout.n_units < 2:
+    if (layout := layout_of(scan)) is None or may_be_one_series(scan) or layout.n_units < 2:
         return
     if not layout.identifies_rows and scan.spec.model.requires.compares_arms:
         return  # Given the unit and the period, there would be no other arm to compare with.
@@ -56,7 +58,7 @@ def panel(scan: Scan) -> Iterator[Proposal]:
         seen = f"The table follows {layout.described}."
         if layout.time.evidence or not layout.only_numbers_rows:
             yield Proposal("panel", seen, (panel_fix(layout), SEPARATE_ROWS), objection=_OBJECTION)
-            if not roles.cluster:
+            if not scan.roles.cluster:
                 fix = clustering_by(layout.unit.name)
                 yield Proposal("clusters", seen, (fix, SEPARATE_ROWS))
         elif layout.is_alike_in_units(scan.outcome) and layout.is_alike_in_units(scan.treatment):

@@ -1,11 +1,12 @@
 """What a rule proposes when it recognises a design, and the list of those rules."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
-from orthofit.errors import Finding, Fix
+from orthofit.errors import Finding, Fix, OrthofitError
 from orthofit.recognition.scan import Scan
 
 ADOPTED = "read_from_data"
@@ -78,16 +79,23 @@ class Rule:
     """A phrase for the list of what was checked, such as "a time series"."""
     propose: Propose
     """Yields proposals, with the best first. A later one is for a user who has ruled out the earlier ones."""
+    applies: Callable[[Scan], object]
+    """Whether the analysis so far leaves room for that design. If not, it is neither looked for nor listed."""
+
+    def proposals(self, scan: Scan) -> Iterator[Proposal]:
+        # What is amiss with a column or a step is for the fit to refuse, in its own words.
+        with suppress(OrthofitError):
+            yield from self.propose(scan) if self.applies(scan) else ()
 
 
 RULES: list[Rule] = []
 
 
-def rule(stage: Stage, looks_for: str) -> Callable[[Propose], Propose]:
-    """Register a function as a rule."""
+def rule(stage: Stage, looks_for: str, applies: Callable[[Scan], object]) -> Callable[[Propose], Rule]:
+    """Make a rule of a function, and register it."""
 
-    def register(propose: Propose) -> Propose:
-        RULES.append(Rule(stage, looks_for, propose))
-        return propose
+    def register(propose: Propose) -> Rule:
+        RULES.append(Rule(stage, looks_for, propose, applies))
+        return RULES[-1]
 
     return register

@@ -18,6 +18,9 @@ from orthofit.recognition.times import Evidence, Time, times_in
 from orthofit.sampling.groups import dense_ranks
 
 _FEWEST_PERIODS, _MOST_FOLLOWED = 10, 3000
+_CLEAR = CLEAR - 0.5
+"""Few columns can be the time of a series, so the bar is lower than for groups."""
+
 _STRONG = 0.6
 """A correlation with the last value that is clear even in a short series."""
 
@@ -54,24 +57,45 @@ class Series:
     def path(self, column: Column) -> Floats:
         return column.values[self.time.scan.rows[self._order]]
 
-    def persistence(self, column: Column) -> float:
-        """The rank correlation with the last value; 0 unless it is clear."""
-        ranks = dense_ranks(self.path(column)).astype(float)
-        ranks -= ranks.mean()
-        correlation = ranks[1:] @ ranks[:-1] / (ranks @ ranks or 1.0)
-        return float(correlation) if correlation > min((CLEAR - 0.5) / np.sqrt(len(ranks)), _STRONG) else 0.0
+    @cached_property
+    def _ranks(self) -> Floats:
+        """Of the treatment, the outcome and the outcome less the treatment's part, which can hide a shared trend."""
+        assigned, outcome = (
+            dense_ranks(self.path(each)) for each in (self.time.scan.assigned[0], self.time.scan.outcome)
+        )
+        ranks = np.array([assigned - assigned.mean(), outcome - outcome.mean()])
+        ranks = np.vstack([ranks, ranks[1] - ranks[0] * (ranks[0] @ ranks[1]) / (ranks[0] @ ranks[0] or 1.0)])
+        return ranks / np.sqrt((ranks**2).sum(axis=1, keepdims=True)).clip(1e-6)
+
+    @cached_property
+    def _persistence(self) -> Floats:
+        """For each of those three, the correlation with its last value; 0 unless it is clear."""
+        found = (self._ranks[:, 1:] * self._ranks[:, :-1]).sum(axis=1)
+        return found * (found > min(_CLEAR / np.sqrt(self._ranks.shape[1]), _STRONG))
+
+    @cached_property
+    def _trends(self) -> Floats:
+        """For each of those three, the size of the correlation with time; 0 unless it is clear."""
+        time = np.linspace(-1, 1, self._ranks.shape[1])
+        found = np.abs(self._ranks @ time) / np.sqrt(time @ time)
+        return found * (found > _CLEAR / np.sqrt(len(time)))
+
+    @property
+    def drifts(self) -> bool:
+        """Whether the outcome or the treatment persists or trends."""
+        return bool(self._persistence.any() or self._trends.any())
 
     @property
     def order_matters(self) -> bool:
         """Whether the outcome and the treatment both persist or both trend. Otherwise separate rows answer as well."""
-        asked = self.time.scan.outcome, self.time.scan.assigned[0]
-        if np.prod([*map(self.persistence, asked)]) >= _LEAST_SHARED:
-            return True
-        paths = [dense_ranks(self.path(each)) for each in asked]
-        n = len(paths[0])
-        trends = np.abs([np.corrcoef(each, np.arange(n))[0, 1] if each.any() else 0.0 for each in paths])
-        # Two such trends make a correlation of their product, and a standard error is about 1 / √n.
-        return bool(trends.min() * np.sqrt(n) > CLEAR - 0.5 and trends.prod() * np.sqrt(n) > 1)
+        persistence, trends = (each[0] * each[1:].max() for each in (self._persistence, self._trends))
+        # Two trends make a correlation of their product, and a standard error is about 1 / √n.
+        return bool(persistence >= _LEAST_SHARED or trends * np.sqrt(self._ranks.shape[1]) > 1)
+
+    @property
+    def is_unbroken(self) -> bool:
+        periods = self.time.periods
+        return bool(periods and len(periods.index) > 0.8 * periods.index.max())
 
     @property
     def is_regular(self) -> bool:
@@ -82,7 +106,7 @@ class Series:
         is_plain = first.kind == "number" and len(self.time.columns) == 1 and not names.suggests(first.name, names.TIME)
         if periods.unit in _FINER_THAN_DAYS or is_plain:
             return False
-        return bool(len(periods.index) > 0.8 * periods.index.max())
+        return self.is_unbroken
 
     @property
     def is_explained_by_sorting(self) -> bool:
@@ -119,7 +143,7 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
             if _runs_on_through_parts(series):
                 return series, True
             unsure = unsure or (series, False)
-        elif time.evidence and series.order_matters:
+        elif time.evidence and (series.order_matters or (series.drifts and series.is_unbroken)):
             if time.evidence == Evidence.CALENDAR or not _is_sorted_by_the_question(series):
                 return series, True
         elif not unsure and series.order_matters:
@@ -161,18 +185,26 @@ def _runs_on_through_parts(series: Series) -> bool:
 
 
 def is_one_series(scan: Scan) -> bool:
-    """Whether the rows are the periods of one series, or may be a year's parts, so that they are no sure panel."""
-    if scan.roles.unit or scan.spec.design.design == "panel" or (found := _series_in(scan)) is None:
-        return False
-    return found[1] or len(found[0].time.columns) > 1
+    """Whether the rows are surely the periods of one series, so that they are no panel."""
+    return not scan.roles.unit and (found := _series_in(scan)) is not None and found[1]
 
 
-@rule(Stage.OVER_TIME, "a time series")
+def may_be_one_series(scan: Scan) -> bool:
+    """Whether that is so, or what seem to be a panel's units may be the months or the quarters of its years."""
+    if is_one_series(scan):
+        return True
+    found = None if scan.roles.unit or scan.spec.design.design == "panel" else _series_in(scan)
+    return found is not None and len(found[0].time.columns) > 1
+
+
+def _applies(scan: Scan) -> bool:
+    design = scan.spec.design.design
+    return design == "series" or (design == "rows" and scan.spec.inference.vcov != "newey_west")
+
+
+@rule(Stage.OVER_TIME, "a time series", _applies)
 def series(scan: Scan) -> Iterator[Proposal]:
     """One time that identifies the rows. Where it may only number them, the data must also persist along it."""
-    design = scan.spec.design.design
-    if design not in ("rows", "series") or (design == "rows" and scan.spec.inference.vcov == "newey_west"):
-        return
     if (found := _series_in(scan)) is None:
         return
     (own, is_sure), time = found, found[0].time
@@ -183,7 +215,7 @@ def series(scan: Scan) -> Iterator[Proposal]:
     )
     if is_sure:
         seen = f"The rows are one series of {time.span} ({time.title})."
-        objection = _OBJECTION if own.persistence(scan.outcome) else None
+        objection = _OBJECTION if own.drifts else None
         yield Proposal("series", seen, (fix, SEPARATE_ROWS), objection=objection)
     elif len(time.columns) > 1:
         year, part = (each.name for each in time.columns)

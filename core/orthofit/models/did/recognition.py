@@ -16,7 +16,7 @@ from orthofit.recognition.layout import Layout, layout_of
 from orthofit.recognition.panel import panel_fix
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
-from orthofit.recognition.series import is_one_series
+from orthofit.recognition.series import is_one_series, may_be_one_series
 
 _MOST_REPEALS = 0.15
 """If the treatment switches off in a larger share of the units where it changes, it is one that comes and goes."""
@@ -74,16 +74,20 @@ class Timing:
         return f"The table follows {layout.described}; '{name}' began in {len(starts):,} of them {when}."
 
 
-@rule(Stage.TREATMENT, "a treatment that holds each unit's start date")
-def start_dates(scan: Scan) -> Iterator[Proposal]:
-    if _may_be_policy(scan):
-        yield from encodings.start_dates(scan)
+def _may_be_policy(scan: Scan) -> bool:
+    roles = scan.roles
+    return scan.spec.design.design != "experiment" and len(roles.treatments) == 1 and not roles.special
 
 
-@rule(Stage.POLICY, "a policy that began at some date")
+start_dates = rule(Stage.TREATMENT, "a treatment that holds each unit's start date", _may_be_policy)(
+    encodings.start_dates
+)
+
+
+@rule(Stage.POLICY, "a policy that began at some date", _may_be_policy)
 def policy(scan: Scan) -> Iterator[Proposal]:
     """A treatment that starts and stays on in some units, or that is a group's flag times a period's."""
-    if not _may_be_policy(scan) or is_one_series(scan):
+    if is_one_series(scan):
         return
     layout, is_stated = layout_of(scan), scan.spec.design.design == "policy"
     sampled = np.unique(scan.sampled(scan.treatment))
@@ -99,11 +103,6 @@ def policy(scan: Scan) -> Iterator[Proposal]:
         yield Proposal("policy", f"The table follows {layout.described}.", (encodings.policy_fix(layout),))
 
 
-def _may_be_policy(scan: Scan) -> bool:
-    roles = scan.roles
-    return scan.spec.design.design not in ("experiment", "series") and len(roles.treatments) == 1 and not roles.special
-
-
 def _from_timing(timing: Timing) -> Iterator[Proposal]:
     layout, scan = timing.layout, timing.layout.scan
     name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
@@ -114,6 +113,8 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
         return
     if layout.n_periods > max(scan.n / 3, 200):
         return
+    if may_be_one_series(scan) and timing.starts.max() < layout.n_periods and np.ptp(timing.starts) <= 1:
+        return  # A law in a monthly series also reaches every month within a year.
     fix = encodings.policy_fix(layout, _timing_controls(timing))
     if scan.roles.fixed_effects and not (begun and timing.is_staggered):
         return  # With one start, the fixed effects that were asked for are a difference in differences already.

@@ -30,13 +30,15 @@ def designs_in_arrays(estimation: Estimation) -> Iterator[Finding]:
     sample = estimation.sample
     if sample.table is not None or sample.design in ("policy", "experiment") or sample.leads is not None:
         return
-    named = {each.name: each.codes for each in (*sample.sampling.clusterings, *sample.declared_effects)}
+    named = {each.name: each.codes for each in sample.sampling.clusterings}
+    named |= {each.name: each.codes for each in sample.declared_effects}
     if not (named or groupings_of(sample)):
         return
-    columns = {name: Column(name, "number", codes + 1.0) for name, codes in named.items()}
+    columns = {name: Column(name, "number", codes.astype(float)) for name, codes in named.items()}
     columns |= {each.name: each for each in _given(sample)}
     outcome, treatment = sample.outcome.name, sample.treatments[0].name
-    roles = Roles(outcome, (treatment,), unit=sample.unit and sample.unit.name, time=sample.time and sample.time.name)
+    unit, time = (each.name if each else None for each in (sample.unit, sample.time))
+    roles = Roles(outcome, (treatment,), unit=unit, time=time)
     table = DataTable("arrays", tuple(columns.values()), np.arange(sample.n) + 1)
     scan = Scan(table, roles, estimation.spec, NO_PREPARATION, np.ones(sample.n, bool))
     rules = [policy] if sample.design == "panel" else [policy, panel]
@@ -51,7 +53,7 @@ def _given(sample: Sample) -> Iterator[Column]:
     )
     yield from sample.columns
     if sample.unit:
-        yield Column(sample.unit.name, "number", sample.unit.codes + 1.0)
+        yield Column(sample.unit.name, "number", sample.unit.codes.astype(float))
     if sample.time:
         yield replace(sample.time.column, name=sample.time.name)
     yield Column(sample.outcome.name, "number", sample.y)

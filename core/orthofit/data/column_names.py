@@ -34,7 +34,8 @@ TREATED = _any_of(r"treat\w* trt group grp exposed affected behandl\w* gruppe tr
 BIRTH = _any_of(r"\w*birth\w* born dob geburt\w* naissance nacimiento nascita nascimento")
 IDENTIFIER = _any_of(
     r"\w{0,12}(?<![aio])id ident\w* code key no nr num number index fips \w+fips unit subject person patient firm "
-    "company school class village state county country cluster site household hh family nummer kennung numero codigo "
+    "company city district municipality hospital clinic store plant "
+    "school class village state county country cluster site household hh family nummer kennung numero codigo "
     "codice номер код 编号"
 )
 

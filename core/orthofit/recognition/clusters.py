@@ -138,9 +138,10 @@ def _only_restates(scan: Scan, glance: Glance, assigned: Column) -> bool:
 def _share_a_history(layout: Layout, column: Column, assigned: Column) -> bool:
     """Whether groups of whole units have one treatment in each period, and are more than the dates when it began."""
     is_on_or_off = assigned is layout.scan.treatment and assigned.two_values() is not None
-    values = layout.marks(~layout.scan.untreated) * 1.0 if is_on_or_off else layout.values(assigned)
+    values = layout.marks(~layout.scan.untreated).astype(float) if is_on_or_off else layout.values(assigned)
     groups = dense_ranks(layout.values(column))
-    groups, units, periods, values = (each[groups >= 0] for each in (groups, layout.units, layout.periods, values))
+    present = groups >= 0
+    groups, units, periods, values = groups[present], layout.units[present], layout.periods[present], values[present]
     cells = dense_ranks(groups * float(layout.n_periods) + periods)
     if not (is_nested(units, groups) and is_nested(cells, values)):
         return False

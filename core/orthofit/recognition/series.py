@@ -27,6 +27,9 @@ _STRONG = 0.6
 _LEAST_SHARED = 0.1
 """The product of the outcome's and the treatment's persistence. With less, the order hardly changes the interval."""
 
+_LEAST_UNNAMED = 0.25
+"""The same along a bare counter. Neighbours in a file are often a little alike, as when it goes village by village."""
+
 _FINER_THAN_DAYS = ("hour", "minute", "second")
 _OBJECTION = Objection(
     "looks_like_series",
@@ -89,6 +92,8 @@ class Series:
     def order_matters(self) -> bool:
         """Whether the outcome and the treatment both persist or both trend. Otherwise separate rows answer as well."""
         persistence, trends = (each[0] * each[1:].max() for each in (self._persistence, self._trends))
+        if not self.time.evidence:
+            return bool(max(persistence, trends) >= _LEAST_UNNAMED)
         # Two trends make a correlation of their product, and a standard error is about 1 / √n.
         return bool(persistence >= _LEAST_SHARED or trends * np.sqrt(self._ranks.shape[1]) > 1)
 
@@ -142,7 +147,8 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
         if len(time.columns) > 1 and not time.evidence:
             if _runs_on_through_parts(series):
                 return series, True
-            unsure = unsure or (series, False)
+            if not unsure and scan.glances[time.columns[1]].high <= 12:
+                unsure = series, False
         elif time.evidence and (series.order_matters or (series.drifts and series.is_unbroken)):
             if time.evidence == Evidence.CALENDAR or not _is_sorted_by_the_question(series):
                 return series, True

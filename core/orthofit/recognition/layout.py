@@ -203,7 +203,8 @@ def _clarity(scan: Scan, unit: Column, time: Time) -> float:
     margin = 2.5 if scan.roles.unit or scan.roles.time else 3.0 if time.evidence else 3.5
     if np.sqrt(expected) < margin:
         return 0.0
-    first, second = pairs_sharing(np.where((units < 0) | (periods < 0), np.nan, units * (periods.max() + 1) + periods))
+    cells = np.where((units < 0) | (periods < 0), np.nan, units * (periods.max() + 1) + periods)
+    (first, second), repeats = pairs_sharing(cells), count_of_pairs(dense_ranks(cells))
     # An exact copy says nothing against the pair, unless the columns have so few values that rows match by chance.
     for column in [scan.outcome, *scan.assigned, *list(scan.glances)[:12]] if len(first) else ():
         if column in scan.glances and not scan.glances[column].repeats and column.kind == "number":
@@ -211,12 +212,12 @@ def _clarity(scan: Scan, unit: Column, time: Time) -> float:
         values = scan.sampled(column)
         if not always_agree((first, second), values):
             differs = np.abs(values[first] - values[second]) > 0
-            found = int(np.count_nonzero(differs)) / max(1 - chance_of_match(values), 0.05)
+            found = repeats * float(differs.mean()) / max(1 - chance_of_match(values), 0.05)
             break
     else:
         found = 0.0
     is_clear = found <= 0.45 * expected and np.sqrt(expected) - np.sqrt(found) >= margin
-    return max(expected - 4 * len(first), 1e-3 * expected) if is_clear else 0.0
+    return max(expected - 4 * repeats, 1e-3 * expected) if is_clear else 0.0
 
 
 def _identifies_rows(layout: Layout) -> bool:

@@ -18,7 +18,7 @@ from orthofit.data.reading import read_table
 
 from .world import grid, starts
 
-PERIODS, RUNS = 10, 2
+PERIODS, RUNS = 10, 5
 
 
 def make_file(design, whole, rows, width):

@@ -122,6 +122,10 @@ class Column:
         """Whether all that went into the other column went into this one. A change may be adjusted for its start."""
         return set(other.sources) <= set(self.sources) and self.shift >= other.shift
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values.min(initial=0)))
+
     @property
     def missing(self) -> Mask:
         return np.isnan(self.values)

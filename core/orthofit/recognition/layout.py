@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -43,8 +44,9 @@ class Layout:
 
     @cached_property
     def _placed(self) -> Mask | slice:
-        placed = (self.scan.codes(self.unit) >= 0) & (self.scan.codes(self.time.column) >= 0)
-        return slice(None) if placed.all() else placed
+        if not (self.unit.has_gaps or self.time.column.has_gaps):
+            return slice(None)
+        return (self.scan.codes(self.unit) >= 0) & (self.scan.codes(self.time.column) >= 0)
 
     def values(self, column: Column) -> Floats:
         return self.scan.values(column)[self._placed]
@@ -76,8 +78,19 @@ class Layout:
     @cached_property
     def cells(self) -> Ints:
         """A code for each row's unit and period. Some codes may be unused."""
-        keys = self.units.astype(np.int64) * self.n_periods + self.periods
+        keys = self.units * np.int64(self.n_periods)
+        keys += self.periods
         return keys if self.n_units * self.n_periods < 4 * len(keys) else dense_ranks(keys.astype(float))
+
+    @property
+    def n_cells(self) -> int:
+        """The number of pairs of a unit and a period that occur."""
+        return self.scan.remembered(("cells", self.unit, self.time.columns), self._count_cells)
+
+    def _count_cells(self) -> int:
+        used = np.zeros(self.cells.max() + 1, bool)
+        used[self.cells] = True
+        return int(np.count_nonzero(used))
 
     def period_label(self, period: int) -> str:
         column = self.time.column
@@ -139,7 +152,7 @@ def layout_of(scan: Scan) -> Layout | None:
     units = [stated] if stated else [each.column for each in scan.labels]
     if not (times and units):
         return None
-    found = next(filter(_identifies_rows, _identifying(scan, units, times)), None)
+    found = next(filter(_identifies_rows, islice(_identifying(scan, units, times), 3)), None)
     return found or _with_one_treatment_each(scan, units, times)
 
 
@@ -156,7 +169,7 @@ def _identifying(scan: Scan, units: list[Column], times: list[Time]) -> Iterator
         passing = np.flatnonzero(found <= 0.7 * expected)
         screened += [(found[at] / (expected[at] + 1), unit, times[at]) for at in passing if _suits(unit, times[at])]
     screened.sort(key=lambda each: (not each[2].evidence, each[0]))
-    scored = [(_clarity(scan, unit, time), unit, time) for _, unit, time in screened[: _MOST_VERIFIED * len(units[:4])]]
+    pairs = [(unit, time) for _, unit, time in screened[: _MOST_VERIFIED * len(units[:4])]]
 
     def preference(entry: tuple[float, Column, Time]) -> tuple[float, ...]:
         clarity, unit, time = entry
@@ -165,8 +178,11 @@ def _identifying(scan: Scan, units: list[Column], times: list[Time]) -> Iterator
         shorter = 0 if time.evidence else scan.glances[unit].distinct >= len(np.unique(time.sampled[:300]))
         return time.evidence, shorter, -len(time.columns), min(rank, 1), clarity, rank
 
-    for _, unit, time in sorted((each for each in scored if each[0] > 0), key=preference, reverse=True)[:3]:
-        yield Layout(scan, unit, time, True)
+    # Bare counters are many, and are only scored if no better time will do.
+    for _, alike in groupby(pairs, key=lambda pair: bool(pair[1].evidence)):
+        scored = [(_clarity(scan, unit, time), unit, time) for unit, time in alike]
+        for _, unit, time in sorted((each for each in scored if each[0] > 0), key=preference, reverse=True):
+            yield Layout(scan, unit, time, True)
 
 
 def _suits(unit: Column, time: Time) -> bool:
@@ -199,7 +215,8 @@ def _clarity(scan: Scan, unit: Column, time: Time) -> float:
     """The repeats that chance would give among the sampled rows, less a penalty for each real one. 0 if unclear."""
     units, same_unit = _ranked(scan, unit)
     periods, same_period = _ranked(scan, time)
-    expected = same_unit * same_period / (len(units) * (len(units) - 1) / 2)
+    all_pairs = len(units) * (len(units) - 1) / 2
+    expected = same_unit * same_period / all_pairs
     margin = 2.5 if scan.roles.unit or scan.roles.time else 3.0 if time.evidence else 3.5
     if np.sqrt(expected) < margin:
         return 0.0
@@ -212,7 +229,7 @@ def _clarity(scan: Scan, unit: Column, time: Time) -> float:
         values = scan.sampled(column)
         if not always_agree((first, second), values):
             differs = np.abs(values[first] - values[second]) > 0
-            found = repeats * float(differs.mean()) / max(1 - chance_of_match(values), 0.05)
+            found = repeats * float(differs.mean()) / max(1 - _ranked(scan, column)[1] / all_pairs, 0.05)
             break
     else:
         found = 0.0
@@ -225,13 +242,13 @@ def _identifies_rows(layout: Layout) -> bool:
     if layout.time.periods is None and len(layout.time.columns) > 1:
         return False
     n, scan = len(layout.units), layout.scan
-    repeats = n - np.count_nonzero(np.bincount(layout.cells))
+    repeats = n - layout.n_cells
     if n - repeats < _ROWS_PER_UNIT * layout.n_units:
         return False
     if not layout.time.evidence and n < _LEAST_FILLED * layout.n_units * layout.n_periods:
         return False
     if repeats > _MOST_STRAYS * n:
-        repeats -= np.count_nonzero(copied_rows(scan.table.columns, scan.rows))
+        repeats -= int(copied_rows(scan.table.columns, scan.rows).sum())
     return bool(repeats <= _MOST_STRAYS * n)
 
 
@@ -264,7 +281,7 @@ def _with_one_treatment_each(scan: Scan, units: list[Column], times: list[Time])
             if len(same_cell[0]) * mixed >= 20 and always_agree(same_cell, values) and not _scales(groups, values):
                 found.append(Layout(scan, unit, time, False))
     for layout in sorted(found, key=_preference_among_cells)[:3]:
-        is_full = np.count_nonzero(np.bincount(layout.cells)) >= _ROWS_PER_UNIT * layout.n_units
+        is_full = layout.n_cells >= _ROWS_PER_UNIT * layout.n_units
         if is_full and is_nested(layout.cells, layout.values(assigned)):
             return layout
     return None

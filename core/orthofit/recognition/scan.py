@@ -4,7 +4,7 @@ A rule tries many columns, so it first looks at a random part of the rows. Pairs
 in a small part, and they are all that most rules need. Only the column that passes is then checked in every row.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, TypeVar
@@ -67,27 +67,35 @@ class Scan:
     may_be_missing: Collection[str] = ()
     """Columns whose gaps do not cost a row here, although they would in a fit."""
     cache: dict[Any, Any] = field(default_factory=dict)
+    """What the rules have found for this analysis."""
+    of_rows: dict[Any, Any] = field(default_factory=dict)
+    """What is known of the columns in these rows, whatever their roles."""
 
     def for_analysis(self, roles: Roles, spec: Specification) -> "Scan":
         """The scan of the same table for other roles. If it has the same rows, it keeps what is known of them."""
-        scan = replace(self, roles=roles, spec=spec, cache={})
-        if scan.n == self.n and roles.treatments == self.roles.treatments:
-            scan.cache.update({key: codes for key, codes in self.cache.items() if isinstance(key, Column)})
-            vars(scan).update({name: vars(self)[name] for name in ("some", "glances", "labels") if name in vars(self)})
+        scan = replace(self, roles=roles, spec=spec, cache={}, of_rows={})
+        if np.array_equal(scan._complete, self._complete) and roles.treatments == self.roles.treatments:
+            scan.of_rows.update(self.of_rows)
+            known = vars(self).keys() & {"rows", "some", "glances", "labels"}
+            vars(scan).update({name: vars(self)[name] for name in known})
         return scan
 
     @cached_property
-    def rows(self) -> Ints:
+    def _complete(self) -> Mask:
         complete = self.kept.copy()
         for role, own in self.roles.by_role().items():
             for name in () if keeps_gaps(role, self.preparation.missing) else own:
-                if name not in self.may_be_missing:
-                    complete &= ~self.table.column(name).missing
-        return np.flatnonzero(complete)
+                if name not in self.may_be_missing and (column := self.table.column(name)).has_gaps:
+                    complete &= ~column.missing
+        return complete
 
-    @property
+    @cached_property
+    def rows(self) -> Ints:
+        return np.flatnonzero(self._complete)
+
+    @cached_property
     def n(self) -> int:
-        return len(self.rows)
+        return int(np.count_nonzero(self._complete))
 
     @cached_property
     def some(self) -> Ints:
@@ -97,20 +105,26 @@ class Scan:
 
     @cached_property
     def _sampled_rows(self) -> Ints:
-        return self.rows[self.some]
+        return self.some if self.n == self.table.n_rows else self.rows[self.some]
 
     def values(self, column: Column) -> Floats:
         return column.values if self.n == self.table.n_rows else column.values[self.rows]
 
     def sampled(self, column: Column, count: int | None = None) -> Floats:
         """The column in the rows of `some`, or in the first so many of those."""
-        return column.values[self._sampled_rows[:count]]
+        if count is not None:
+            return column.values[self._sampled_rows[:count]]
+        return self.remembered(("sampled", column), lambda: column.values[self._sampled_rows])
 
     def codes(self, column: Column) -> Ints:
         """Each row's place among the column's distinct values, and −1 for a gap."""
-        if column not in self.cache:
-            self.cache[column] = dense_ranks(self.values(column))
-        return self.cache[column]
+        return self.remembered(column, lambda: dense_ranks(self.values(column)))
+
+    def remembered(self, key: Hashable, find: Callable[[], T]) -> T:
+        """A fact about the rows, worked out once. The key must name the columns that it is about."""
+        if key not in self.of_rows:
+            self.of_rows[key] = find()
+        return self.of_rows[key]
 
     def named(self, name: str | None) -> Column | None:
         return None if name is None else self.table.column(name)

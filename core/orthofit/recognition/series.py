@@ -105,9 +105,9 @@ class Series:
     @property
     def is_regular(self) -> bool:
         """Whether it is a run of days, months or years with hardly a gap, which separate rows never have."""
-        first, periods = self.time.columns[0], self.time.periods
-        if self.time.evidence < Evidence.CALENDAR or not periods:
+        if self.time.evidence < Evidence.CALENDAR or not (periods := self.time.periods):
             return False
+        first = self.time.columns[0]
         is_plain = first.kind == "number" and len(self.time.columns) == 1 and not names.suggests(first.name, names.TIME)
         if periods.unit in _FINER_THAN_DAYS or is_plain:
             return False
@@ -135,10 +135,7 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
         return None
     unsure = None
     for time in times_in(scan):
-        first = time.columns[0]
-        if len(time.columns) == 1 and first in scan.glances and scan.glances[first].distinct < min(scan.n, 300) / 2:
-            continue
-        if not _identifies_rows(time):
+        if _has_too_few_values(time) or not _identifies_rows(time):
             continue
         series = Series(time)
         is_asked_for = scan.spec.design.design == "series" and len(time.columns) > 1
@@ -155,6 +152,14 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
         elif not unsure and series.order_matters:
             unsure = None if series.is_explained_by_sorting else (series, False)
     return unsure
+
+
+def _has_too_few_values(time: Time) -> bool:
+    """Whether a glance shows already that many rows must share each period."""
+    scan = time.scan
+    if len(time.columns) > 1 or (glance := scan.glances.get(time.columns[0])) is None:
+        return False
+    return glance.distinct < min(scan.n, 300) / 2 or (glance.is_whole and glance.high - glance.low < scan.n / 4)
 
 
 def _identifies_rows(time: Time) -> bool:

@@ -60,15 +60,18 @@ class Time:
             first = 4096 * first + part
         return first
 
-    @cached_property
+    @property
     def column(self) -> Column:
         """As one column, in all the table's rows."""
         first, *parts = self.columns
-        return joined_time(first, parts) if parts else first
+        return self.scan.remembered(self.columns, lambda: joined_time(first, parts)) if parts else first
 
-    @cached_property
+    @property
     def periods(self) -> Periods | None:
         """The periods of the distinct times, in the order of `scan.codes(column)`; None if they cannot be read."""
+        return self.scan.remembered(("periods", self.columns), self._read_periods)
+
+    def _read_periods(self) -> Periods | None:
         values, codes = self.scan.values(self.column), self.scan.codes(self.column)
         distinct = np.empty(codes.max() + 2)
         distinct[codes] = values

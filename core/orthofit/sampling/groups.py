@@ -59,9 +59,10 @@ def dense_ranks(values: Floats) -> Ints:
     """As `ranks`, but with −1 for a gap. Whole numbers that lie close together are not sorted, which is quicker."""
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     gaps = np.isnan(values)
-    if 0 <= high - low < 8 * len(values):
-        shifted = np.where(gaps, 0.0, values - low) if gaps.any() else values - low
-        if ((places := shifted.astype(np.intp)) == shifted).all():
+    if 0 <= high - low < 8 * len(values) and abs(low) < np.iinfo(np.intp).max / 2:
+        filled = np.where(gaps, low, values) if gaps.any() else values
+        if ((places := filled.astype(np.intp)) == filled).all():
+            places -= int(low)
             used = np.bincount(places) > 0
             codes = places if used.all() else (np.cumsum(used) - 1)[places]
             codes[gaps] = -1

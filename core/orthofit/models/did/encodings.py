@@ -56,7 +56,7 @@ def start_dates(scan: Scan) -> Iterator[Proposal]:
     )
     if column.origins or not (is_labelled or column.kind == "date" or _may_be_periods(start[np.isfinite(start)])):
         return
-    whole = replace(scan, may_be_missing=scan.roles.treatments, cache={}) if column.missing.any() else scan
+    whole = replace(scan, may_be_missing=scan.roles.treatments, cache={}, of_rows={}) if column.missing.any() else scan
     layout = layout_of(whole)
     if layout and not layout.is_constant_in_units(column):
         return

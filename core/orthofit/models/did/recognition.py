@@ -21,7 +21,7 @@ from orthofit.recognition.series import is_one_series, may_be_one_series
 _MOST_REPEALS = 0.15
 """If the treatment switches off in a larger share of the units where it changes, it is one that comes and goes."""
 
-_MOST_LEFT_OUT = 30
+_MOST_LEFT_OUT, _SCREENED_UNITS = 30, 500
 _FEWEST_UNNAMED_STARTS = 6
 """Along a bare counter, this many units must start and none stop before that is more than chance."""
 
@@ -39,28 +39,48 @@ class Timing:
     layout: Layout
     on: Mask
 
-    def _first(self, rows: Mask) -> Ints:
-        """Each unit's first period among those rows; the number of periods if it has none."""
-        firsts = np.full(self.layout.n_units, self.layout.n_periods, np.intp)
-        np.minimum.at(firsts, self.layout.units[rows], self.layout.periods[rows])
-        return firsts
+    @cached_property
+    def _periods(self) -> Ints:
+        """In the narrowest type that holds them, since making large arrays is most of the cost."""
+        return self.layout.periods.astype(np.min_scalar_type(-self.layout.n_periods - 1))
 
     @cached_property
     def starts(self) -> Ints:
-        return self._first(self.on)
+        """Each unit's first period with the treatment; the number of periods if it has none."""
+        layout = self.layout
+        firsts = np.full(layout.n_units, layout.n_periods, self._periods.dtype)
+        np.minimum.at(firsts, layout.units, np.where(self.on, self._periods, layout.n_periods))
+        return firsts.astype(np.intp)
+
+    @cached_property
+    def _last_without(self) -> Ints:
+        """Each unit's last period without the treatment; −1 if it has none."""
+        layout = self.layout
+        lasts = np.full(layout.n_units, -1, self._periods.dtype)
+        np.maximum.at(lasts, layout.units, np.where(self.on, -1, self._periods))
+        return lasts
 
     @cached_property
     def stops(self) -> Mask:
         """The units in which it is off again after it began."""
-        layout = self.layout
-        off_again = ~self.on & (layout.periods >= self.starts[layout.units])
-        return np.bincount(layout.units[off_again], minlength=layout.n_units) > 0
+        return self._last_without >= self.starts
 
     @cached_property
     def begins(self) -> Mask:
         """The units that are seen without it, and then with it for good."""
-        seen_without = np.bincount(self.layout.units[~self.on], minlength=self.layout.n_units) > 0
-        return seen_without & (self.starts < self.layout.n_periods) & ~self.stops
+        return (self._last_without >= 0) & (self.starts < self.layout.n_periods) & ~self.stops
+
+    @property
+    def plainly_comes_and_goes(self) -> bool:
+        """Whether the first units of a large table show already that it is no policy, whichever way it is coded."""
+        layout = self.layout
+        if layout.n_units < 4 * _SCREENED_UNITS:
+            return False
+        rows = np.flatnonzero(layout.units < _SCREENED_UNITS)
+        rows = rows[np.lexsort((layout.periods[rows], layout.units[rows]))]
+        units = layout.units[rows]
+        steps = np.diff(self.on[rows].astype(np.int8)) * (np.diff(units) == 0)
+        return bool((steps > 0).any()) and len(np.unique(units[1:][steps < 0])) > _MOST_LEFT_OUT
 
     @property
     def is_staggered(self) -> bool:
@@ -91,7 +111,7 @@ def policy(scan: Scan) -> Iterator[Proposal]:
         return
     layout, is_stated = layout_of(scan), scan.spec.design.design == "policy"
     sampled = np.unique(scan.sampled(scan.treatment))
-    if len(sampled) <= 2 and scan.treatment.take(scan.rows).two_values():
+    if len(sampled) <= 2 and replace(scan.treatment, values=scan.values(scan.treatment)).two_values():
         if layout and layout.n_units == layout.n_periods == 2 and not layout.time.evidence:
             yield from encodings.flags(scan, None)
         elif layout and not layout.is_constant_in_units(scan.treatment):
@@ -105,10 +125,10 @@ def policy(scan: Scan) -> Iterator[Proposal]:
 
 def _from_timing(timing: Timing) -> Iterator[Proposal]:
     layout, scan = timing.layout, timing.layout.scan
-    name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
     read = layout.time.periods
-    if not (read and read.is_ordered):
+    if not (read and read.is_ordered) or timing.plainly_comes_and_goes:
         return
+    name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
     if not layout.time.evidence and (stopped or not _is_more_than_sorting(timing)):
         return
     if layout.n_periods > max(scan.n / 3, 200):

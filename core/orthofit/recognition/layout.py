@@ -13,7 +13,16 @@ from orthofit.data.column import Column
 from orthofit.data.copies import copied_rows
 from orthofit.errors import counted
 from orthofit.numerics.averages import is_nested
-from orthofit.recognition.pairs import always_agree, are_alike, chance_of_match, count_of_pairs, pairs_sharing
+from orthofit.recognition.pairs import (
+    Pairs,
+    always_agree,
+    are_alike,
+    chance_of_match,
+    count_of_pairs,
+    differing,
+    ever_agree,
+    pairs_sharing,
+)
 from orthofit.recognition.scan import Scan, once
 from orthofit.recognition.times import Time, times_in
 from orthofit.sampling.groups import dense_ranks
@@ -164,8 +173,9 @@ def _identifying(scan: Scan, units: list[Column], times: list[Time]) -> Iterator
     sampled = np.where(sampled < 0, -1 - np.arange(len(sampled), dtype=np.int32)[:, None], sampled)  # No gaps match.
     screened = []
     for unit in units:
-        first, second = pairs_sharing(scan.sampled(unit, _SCREENED))
-        expected, found = len(first) * chances, (sampled[first] == sampled[second]).sum(axis=0)
+        first, second = _screened_pairs(scan, unit)
+        expected = len(first) * chances
+        found = (sampled.take(first, axis=0) == sampled.take(second, axis=0)).sum(axis=0, dtype=np.int16)
         passing = np.flatnonzero(found <= 0.7 * expected)
         screened += [(found[at] / (expected[at] + 1), unit, times[at]) for at in passing if _suits(unit, times[at])]
     screened.sort(key=lambda each: (not each[2].evidence, each[0]))
@@ -183,6 +193,10 @@ def _identifying(scan: Scan, units: list[Column], times: list[Time]) -> Iterator
         scored = [(_clarity(scan, unit, time), unit, time) for unit, time in alike]
         for _, unit, time in sorted((each for each in scored if each[0] > 0), key=preference, reverse=True):
             yield Layout(scan, unit, time, True)
+
+
+def _screened_pairs(scan: Scan, unit: Column) -> Pairs:
+    return scan.remembered(("pairs", unit), lambda: pairs_sharing(scan.sampled(unit)[:_SCREENED]))
 
 
 def _suits(unit: Column, time: Time) -> bool:
@@ -259,23 +273,14 @@ def _with_one_treatment_each(scan: Scan, units: list[Column], times: list[Time])
     mixed = 1 - chance_of_match(values)
     if mixed == 1 or not mixed:
         return None
-    groups_of = {unit: scan.sampled(unit, _SCREENED) for unit in units}
-    varying = [
-        unit
-        for unit, groups in groups_of.items()
-        if not all(always_agree(pairs_sharing(groups[:most]), values) for most in (300, _SCREENED))
-    ]
+    varying = {unit: pairs for unit in units if len((pairs := differing(_screened_pairs(scan, unit), values))[0])}
     found = []
     for time in times[:4] if times[0].evidence else times[:8]:
         periods = time.sampled[:_SCREENED]
-        same_period = pairs_sharing(periods)
-        if always_agree(same_period, values):
-            continue
-        differs = values[same_period[0]] != values[same_period[1]]
-        first, second = (each[differs] for each in same_period)
-        for unit in varying:
-            groups = groups_of[unit]
-            if (groups[first] == groups[second]).any() or not _suits(unit, time):
+        in_one_period = differing(pairs_sharing(periods), values)
+        for unit, in_one_unit in varying.items() if len(in_one_period[0]) else ():
+            groups = scan.sampled(unit)[:_SCREENED]
+            if ever_agree(in_one_unit, periods) or ever_agree(in_one_period, groups) or not _suits(unit, time):
                 continue
             same_cell = pairs_sharing(groups * (np.nanmax(np.abs(periods)) * 2 + 1) + periods)
             if len(same_cell[0]) * mixed >= 20 and always_agree(same_cell, values) and not _scales(groups, values):

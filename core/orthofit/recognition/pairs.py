@@ -1,5 +1,7 @@
 """Pairs of rows that share a value, and whether they share anything else more often than chance would have it."""
 
+from functools import reduce
+from operator import and_
 from typing import TypeAlias
 
 import numpy as np
@@ -16,7 +18,7 @@ CLEAR = 4.0
 def pairs_sharing(*columns: Floats) -> Pairs:
     """Chain together the rows that agree in all the columns. For rows in random order, these are random pairs."""
     order = np.lexsort(columns) if len(columns) > 1 else np.argsort(columns[0])
-    alike = np.all([each[order[1:]] == each[order[:-1]] for each in columns], axis=0)
+    alike = reduce(and_, (each[1:] == each[:-1] for each in (column[order] for column in columns)))
     return order[:-1][alike], order[1:][alike]
 
 
@@ -35,6 +37,17 @@ def always_agree(pairs: Pairs, values: Floats) -> bool:
     """Whether the two rows of each pair have the same value, or both have none."""
     first, second = values[pairs[0]], values[pairs[1]]
     return bool(((first == second) | (np.isnan(first) & np.isnan(second))).all())
+
+
+def ever_agree(pairs: Pairs, values: Floats) -> bool:
+    """Whether the two rows of any pair have the same value."""
+    return bool((values[pairs[0]] == values[pairs[1]]).any())
+
+
+def differing(pairs: Pairs, values: Floats) -> Pairs:
+    """The pairs whose two rows have different values."""
+    differs = np.abs(values[pairs[0]] - values[pairs[1]]) > 0
+    return pairs[0][differs], pairs[1][differs]
 
 
 def are_alike(pairs: Pairs, values: Floats) -> bool:

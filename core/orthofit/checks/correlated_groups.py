@@ -28,6 +28,9 @@ _LEAST_INFLATION = 1.4
 _LEAST_MOULTON = 1.2
 """Of the variance. Less than this costs an interval under three points of coverage."""
 
+_SHARED_WEIGHT = 0.3
+"""A correlation within groups of what is left of the treatment."""
+
 _PATTERN = 0.25
 """A correlation between neighbouring groups that independent groups seldom reach."""
 
@@ -147,7 +150,9 @@ def _moulton(groups: Grouping, loadings: Floats, noise: Floats) -> float:
         shared.append(min((ratio - 1) / others, 1.0))
         clarity.append(z)
     factor = 1 + others * shared[0] * shared[1]
-    return float(factor) if max(clarity) > CLEAR and min(clarity) > CLEAR - 1 and factor >= _LEAST_MOULTON else 0.0
+    # Where a group's rows plainly share their weight, even a little shared noise matters, so less evidence will do.
+    least = CLEAR / 2 if shared[0] > _SHARED_WEIGHT else CLEAR - 1
+    return float(factor) if max(clarity) > CLEAR and min(clarity) > least and factor >= _LEAST_MOULTON else 0.0
 
 
 def _ratio(groups: Grouping, influence: Floats) -> float:

@@ -1,0 +1,139 @@
+"""Designs that are adopted from the table. Each must give the numbers of the analysis that states it in full."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import planted
+from commanding import near
+from planted import AS_PANEL, AS_POLICY, adopted, codes, fitted, same_numbers
+
+
+@pytest.mark.parametrize("flags", ["", "--unit state --time year", "--time year", "--unit state", "--controls x year"])
+def test_a_staggered_policy_is_fitted_as_one_however_little_is_said(flags, tmp_path):
+    frame, truth = planted.policy()
+    found = fitted(frame, tmp_path, flags)
+    assert (found["design"], found["unit"], found["time"]) == ("policy", "state", "year")
+    assert "40 units ('state') over 10 years ('year'); 'd' began in 30 of them between 2004 and 2008" in adopted(found)
+    assert near(found, truth)
+    assert same_numbers(found, fitted(frame, tmp_path, AS_POLICY + " --controls x" * ("x" in flags.split())))
+
+
+@pytest.mark.parametrize("more", ["", "--time year", "--unit firm", "--cluster firm", "firm", "firm year"])
+def test_a_panel_gets_its_effects_however_little_is_said(more, tmp_path):
+    frame = planted.panel()
+    found = fitted(frame, tmp_path, f"--controls x {more}")
+    assert (found["design"], found["clusters"]) == ("panel", "firm")
+    assert same_numbers(found, fitted(frame, tmp_path, f"--controls x {AS_PANEL}"))
+    two_way = smf.ols("y ~ d + x + C(firm) + C(year)", frame).fit().params["d"]
+    assert found["estimates"][0]["estimate"] == pytest.approx(two_way, abs=0.02)
+
+
+def test_one_repeated_row_does_not_hide_a_panel(tmp_path):
+    frame = planted.panel()
+    found = fitted(pd.concat([frame, frame[7:8]]), tmp_path, "--controls x")
+    assert found["design"] == "panel"
+    assert near(found, 1)
+
+
+def test_the_dummies_of_the_units_do_not_pass_for_the_unit(tmp_path):
+    frame, _ = planted.policy(units=22, periods=9)
+    found = fitted(frame.join(pd.get_dummies(frame.state, dtype=int)), tmp_path)
+    assert (found["design"], found["unit"]) == ("policy", "state")
+
+
+@pytest.mark.parametrize(
+    ("unit", "time"), [("Betrieb", "Jahr"), ("entreprise", "année"), ("企业", "年份"), ("v1", "v2"), ("year", "firm")]
+)
+def test_the_values_decide_and_not_the_names(unit, time, tmp_path):
+    frame = planted.panel()
+    found = fitted(frame.rename(columns={"firm": unit, "year": time}), tmp_path, "--controls x")
+    assert found["design"] == "panel"
+    assert near(found, 1)
+    if unit != "year":
+        assert (found["unit"], found["time"]) == (unit, time)
+
+
+def test_a_treatment_that_is_constant_in_units_gets_clusters_alone(tmp_path):
+    frame = planted.panel()
+    frame["d"] = frame.firm % 2
+    found = fitted(frame, tmp_path)
+    assert (found["design"], found["clusters"], found["unit"]) == ("rows", "firm", None)
+    assert same_numbers(found, fitted(frame, tmp_path, "--cluster firm --as-stated"))
+
+
+@pytest.mark.parametrize(("followed", "unit"), [(True, "county"), (False, "state")])
+def test_a_states_policy_is_clustered_by_state(followed, unit, tmp_path):
+    frame = planted.within_states(followed=followed)
+    found = fitted(frame, tmp_path)
+    assert (found["design"], found["unit"], found["clusters"]) == ("policy", unit, "state")
+    assert same_numbers(found, fitted(frame, tmp_path, f"--unit {unit} --time year --cluster state --model did"))
+
+
+@pytest.mark.parametrize("controls", ["", "--controls treated post"])
+def test_a_group_times_a_period_is_a_difference_in_differences(controls, tmp_path):
+    frame = planted.two_by_two()
+    found = fitted(frame, tmp_path, controls)
+    assert found["design"] == "policy"
+    assert found["estimates"][0]["estimate"] == pytest.approx(smf.ols("y ~ treated * post", frame).fit().params.iloc[3])
+
+
+@pytest.mark.parametrize("kind", ["trend", "persistence", "masked season"])
+def test_a_series_is_adjusted_for_what_its_columns_share(kind, tmp_path):
+    frame = planted.series(kind)
+    found = fitted(frame.sample(frac=1, random_state=0), tmp_path)
+    assert (found["design"], found["time"]) == ("series", "month")
+    assert near(found, 1)
+    assert same_numbers(found, fitted(frame, tmp_path, "--time month --design series"))
+    assert not near(fitted(frame, tmp_path, "--design rows"), 1)
+
+
+@pytest.mark.parametrize(("given", "flags"), [("treatment", ""), ("instrument", "--instrument z"), ("leaning", "")])
+def test_pupils_who_share_a_school_are_clustered_by_it(given, flags, tmp_path):
+    frame = planted.schools(given)
+    found = fitted(frame, tmp_path, f"--controls x {flags}")
+    assert found["clusters"] == "school"
+    assert "'school'" in adopted(found)
+    assert same_numbers(found, fitted(frame, tmp_path, f"--controls x {flags} --cluster school"))
+
+
+def test_a_large_panel_whose_treatment_comes_and_goes_is_no_policy(tmp_path):
+    frame = planted.panel(units=2500, periods=4)
+    assert fitted(frame.assign(d=(frame.d > 0) * 1), tmp_path)["design"] == "panel"
+
+
+def test_a_policy_over_hundreds_of_periods_keeps_its_dates(tmp_path):
+    frame, _ = planted.policy(units=12, periods=140, starts=(130, 135, np.inf))
+    found = fitted(frame.assign(year=frame.year - 150), tmp_path)
+    assert "'d' began in 8 of them between 1981 and 1986" in adopted(found)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_order_of_rows_and_columns_and_stray_columns_do_not_change_the_design(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    frame = [
+        planted.panel(seed),
+        planted.policy(seed)[0],
+        planted.within_states(seed),
+        planted.schools("treatment", seed),
+    ]
+    frame = frame[seed % 4]
+    tidy = fitted(frame, tmp_path)
+    strays = {f"q{levels}": rng.integers(levels, size=len(frame)) for levels in (2, 5, 12, 80)}
+    untidy = frame.assign(**strays, row=np.arange(len(frame))).sample(frac=1, random_state=seed)
+    found = fitted(untidy[rng.permutation(untidy.columns)], tmp_path)
+    roles = ("design", "unit", "time", "clusters")
+    assert [found[key] for key in roles] == [tidy[key] for key in roles]
+    assert near(found, tidy["estimates"][0]["estimate"], errors=0.5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_separate_rows_with_look_alike_columns_are_left_alone(seed, tmp_path):
+    rng, frame = np.random.default_rng(seed + 50), planted.separate_rows(seed)
+    n = len(frame)
+    frame = frame.assign(id=np.arange(n), year=rng.integers(2010, 2016, n), county=rng.integers(30, size=n))
+    frame = frame.assign(birth_year=rng.integers(1950, 2000, n), month=rng.integers(1, 13, n))
+    found = fitted(frame, tmp_path, "--controls x")
+    assert "read_from_data" not in codes(found)
+    assert same_numbers(found, fitted(frame, tmp_path, "--controls x --as-stated"))

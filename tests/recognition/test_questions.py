@@ -1,0 +1,103 @@
+"""Where the table leaves the question open, the command asks, and each answer leads to what it promises."""
+
+import numpy as np
+import pytest
+
+import planted
+from commanding import answer, near
+from planted import AS_POLICY, fitted, numbers, same_numbers
+
+
+def with_a_repeal():
+    frame, _ = planted.policy()
+    state = frame.state[frame.d == 1].iloc[0]
+    return frame.assign(d=frame.d * ((frame.state != state) | (frame.year < 2010))), state
+
+
+def coded_backwards():
+    frame, _ = planted.policy()
+    return frame.assign(d=2 - frame.d)
+
+
+def with_unnamed_flags():
+    return planted.two_by_two().rename(columns={"treated": "a", "post": "b"})
+
+
+def with_the_group_as_treatment():
+    return planted.two_by_two().drop(columns="d").rename(columns={"treated": "d"})
+
+
+def along_a_bare_counter():
+    frame = planted.series("persistence")
+    return frame.drop(columns="month").assign(k=np.arange(len(frame))).sample(frac=1, random_state=0)
+
+
+QUESTIONS = {
+    "Are they copies?": (planted.with_copies, "--controls x"),
+    "Could 'd' have changed 'attended'?": (planted.with_mediator, "--controls x attended"),
+    "Is 'd' a policy that is meant to stay on?": (lambda: with_a_repeal()[0], ""),
+    "Is the change to '1' the policy?": (coded_backwards, ""),
+    "Did it begin at some date, in one group?": (with_unnamed_flags, ""),
+    "Did that group's treatment begin only then?": (with_the_group_as_treatment, ""),
+    "Are the rows one time series?": (along_a_bare_counter, ""),
+}
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_a_question_has_two_or_three_answers_and_each_ends_in_an_estimate(question, tmp_path):
+    make, flags = QUESTIONS[question]
+    asked = fitted(make(), tmp_path, flags)
+    assert asked["refusal"].endswith(question)
+    assert 2 <= len(asked["remedies"]) <= 3
+    for remedy in asked["remedies"]:
+        assert remedy["follows"].endswith(".")
+        assert np.isfinite(numbers(answer(asked, remedy["label"]))).all()
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_nothing_is_asked_of_a_user_who_wants_only_what_is_stated(question, tmp_path):
+    make, flags = QUESTIONS[question]
+    assert numbers(fitted(make(), tmp_path, f"{flags} --as-stated"))
+
+
+def test_copies_that_are_left_out_give_the_result_without_them(tmp_path):
+    frame = planted.with_copies()
+    asked = fitted(frame, tmp_path, "--controls x")
+    assert "150 of the 450 rows" in asked["refusal"]
+    assert answer(asked, "of its own")["n_obs"] == 450
+    assert same_numbers(answer(asked, "copies"), fitted(frame.drop_duplicates(), tmp_path, "--controls x"))
+
+
+def test_a_control_that_the_treatment_changed_no_longer_hides_part_of_the_effect(tmp_path):
+    asked = fitted(planted.with_mediator(), tmp_path, "--controls x attended")
+    assert near(answer(asked, "Yes"), 2)
+    assert near(answer(asked, "No"), 1)
+
+
+def test_a_unit_that_repealed_the_policy_can_be_left_out(tmp_path):
+    frame, state = with_a_repeal()
+    found = answer(fitted(frame, tmp_path), "leave out")
+    assert same_numbers(found, fitted(frame[frame.state != state], tmp_path, AS_POLICY))
+
+
+def test_one_for_yes_and_two_for_no_gives_the_effect_of_the_policy(tmp_path):
+    found = answer(fitted(coded_backwards(), tmp_path), "Yes")
+    assert same_numbers(found, fitted(planted.policy()[0], tmp_path, AS_POLICY))
+
+
+def test_the_treated_groups_flag_becomes_a_difference_in_differences(tmp_path):
+    found = answer(fitted(with_the_group_as_treatment(), tmp_path), "Yes")
+    assert same_numbers(found, fitted(planted.two_by_two(), tmp_path))
+
+
+def test_an_option_that_the_design_would_drop_is_asked_about(tmp_path):
+    frame, _ = planted.policy()
+    asked = fitted(frame.assign(y=(frame.y > 4) * 1), tmp_path, "--controls x --scale ratio")
+    assert asked["refusal"].endswith("Which should stay?")
+    assert answer(asked, "policy change")["design"] == "policy"
+
+
+def test_a_lagged_outcome_is_not_lost_to_an_adopted_policy(tmp_path):
+    frame, _ = planted.policy(periods=6, starts=(2, 4, np.inf))
+    refused = fitted(frame.assign(before=frame.groupby("state").y.shift()), tmp_path, "--controls before")
+    assert "'before'" in refused["refusal"]

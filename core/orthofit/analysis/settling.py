@@ -8,10 +8,10 @@ from orthofit.data.preparing import filtered
 from orthofit.data.steps import OVER_TIME
 from orthofit.data.table import DataTable
 from orthofit.data.transforms import recoded, with_derived
-from orthofit.errors import Finding, Fix, OpenQuestionError, OrthofitError, SettingError, quoted, reworded
+from orthofit.errors import Finding, Fix, OpenQuestionError, OrthofitError, SettingError, reworded
 from orthofit.models import import_from_each_folder
 from orthofit.postestimation.study_fit import StudyFit
-from orthofit.recognition import affected_controls, clusters, copies, panel, series  # noqa: F401 (They register.)
+from orthofit.recognition import affected_controls, clusters, copies, nested_units, panel, series  # noqa: F401
 from orthofit.recognition.proposal import RULES, Proposal, Rule
 from orthofit.recognition.scan import Scan
 from orthofit.spec.specification import all_options, model_for
@@ -70,8 +70,15 @@ class DesignReading:
             return refusal
         again = reworded(refusal, " ".join([*(each.seen for each in self.adopted), str(refusal)]))
         own = (replace(each, after=(*self.fixes, *each.after)) for each in refusal.fixes)
-        again.fixes = (*(fix for each in self.findings for fix in each.fixes), *own)
+        offered = (*(fix for each in self.findings for fix in each.fixes), *own)
+        again.fixes = tuple(each for at, each in enumerate(offered) if not self._repeats(each, offered[:at]))
         return again
+
+    def _repeats(self, fix: Fix, earlier: tuple[Fix, ...]) -> bool:
+        """Whether a remedy leads to the same analysis as an earlier one."""
+        with suppress(SettingError):
+            return any(self.stated.fixed(fix) == self.stated.fixed(each) for each in earlier)
+        return False
 
 
 def read_design(analysis: Analysis, table: DataTable) -> DesignReading:
@@ -142,28 +149,30 @@ def _lost(before: Analysis, after: Analysis, fix: Fix) -> list[str]:
     """The user's choices, in the words of their labels, that a change would leave without effect."""
     spec, options = before.spec, all_options()
     changed = {path for path, _ in fix.settings}
+    is_same_effect = spec.model.effect_name == after.spec.model.effect_name
+    changed |= {"estimand"} if is_same_effect else set()
     lost = [
-        options[name].label.lower()
+        f"the setting '{options[name].label}'"
         for name in spec.values
         if name not in ("model", *changed) and spec.is_set(name) and not after.spec.applies(name)
     ]
     if before.roles.fixed_effects and not after.roles.fixed_effects and "roles.fixed_effects" not in changed:
-        lost.append("fixed effects")
+        lost.append("the fixed effects that were named")
     is_plain = before.model == model_for(before.roles.special, (), before.design)
-    return lost or ([] if is_plain or before.model == after.model else [spec.model.effect_name])
+    return lost or (
+        [] if is_plain or is_same_effect or before.model == after.model else [f"the {spec.model.effect_name}"]
+    )
 
 
 def _asking_instead(proposal: Proposal, analysis: Analysis, lost: list[str]) -> Proposal:
     """Adopting the proposal would change the question, so the user decides."""
-    fix = proposal.answers[0]
+    fix, choices = proposal.answers[0], " or ".join(lost)
     risk = proposal.objection.risk.replace("As it was stated, the", "The") if proposal.objection else ""
     answers = (
-        replace(fix, follows=f"{fix.follows} It does without {quoted(lost)}."),
+        replace(fix, follows=f"{fix.follows} It does without {choices}."),
         Fix(f"Keep the {analysis.spec.model.title}", settings=(("model", analysis.model),), follows=risk),
     )
-    return replace(
-        proposal, answers=answers, question=f"That design has no place for {quoted(lost)}. Which should stay?"
-    )
+    return replace(proposal, answers=answers, question=f"That design has no place for {choices}. Which should stay?")
 
 
 def as_fitted(analysis: Analysis, fit: StudyFit) -> Analysis:

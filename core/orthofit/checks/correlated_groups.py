@@ -96,6 +96,8 @@ def _candidates(estimation: Estimation) -> list[Grouping]:
         sources = {name for column in own for name in column.sources}
         asked |= {each.name for each in sample.table.columns if sources.intersection(each.sources)}
     found = (each for each in groupings_of(sample) if each.count >= _FEWEST_GROUPS and each.name not in asked)
+    # A control that describes the groups may be all that arrays show of them. Any other amount is passed over.
+    found = (each for each in found if each.is_control or not each.is_amount)
     return [each for each in found if _is_label(each) or not _is_a_measure(estimation, each)]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orthofit.arrays import Floats, Ints
+from orthofit.data import column_names as names
 from orthofit.data.column import Column
 from orthofit.data.sample import Sample
 from orthofit.errors import Finding, Fix
@@ -29,6 +30,8 @@ class Grouping:
     """For each row or, if the sample has clusters, for each of those."""
     is_ordered: bool
     is_control: bool
+    is_amount: bool = False
+    """Whether its values have fractions or are named as weights, so that they are no codes."""
 
     @property
     def count(self) -> int:
@@ -62,10 +65,16 @@ def groupings_of(sample: Sample, controls_only: bool = False) -> list[Grouping]:
     likely = (columns[at] for at in np.flatnonzero(_may_be_groups(glanced)) if columns[at].name not in declared)
     found = ((column, _group_codes(column.values[rows], sample.clusters)) for column in likely)
     return [
-        Grouping(column.name, codes, column.kind != "category", column.name in controls)
+        Grouping(column.name, codes, column.kind != "category", column.name in controls, _is_amount(column, few))
         for column, codes in found
         if codes is not None and is_grouped(codes)
     ]
+
+
+def _is_amount(column: Column, rows: Ints) -> bool:
+    values = column.values[rows]
+    is_fractional = bool((values > np.floor(values)).any())
+    return column.kind == "number" and (is_fractional or names.suggests(column.name, names.WEIGHT))
 
 
 def some_rows(n: int) -> Ints:

@@ -23,7 +23,7 @@ def check_roles(sample: Sample) -> None:
     rows = np.flatnonzero(sample.row_weights)
     columns = sample.observed()
     for column in columns:
-        _check_varies(column, column.values if sample.weights is None else column.values[rows])
+        _check_varies(sample, column, column.values if sample.weights is None else column.values[rows])
     _check_reference_levels(sample, rows)
     # An exact relation holds in any subset of rows, so a small one clears ordinary data cheaply.
     few = rows[np.linspace(0, len(rows) - 1, min(len(rows), sample.x.shape[1] + 60)).astype(np.intp)]
@@ -85,12 +85,21 @@ def _check_within(sample: Sample, columns: list[Observed], rows: Ints) -> None:
             raise refusal
 
 
-def _check_varies(column: Observed, values: Floats) -> None:
+def _where_else(sample: Sample, column: Observed) -> str:
+    """A treatment is often marked only where it was given."""
+    source = sample.table.find(column.variable.source) if sample.table else None
+    if source and source.has_gaps and column.role != "outcome":
+        blanks = counted(int(source.missing.sum()), "row")
+        return f"It is blank in {blanks}, which are left out. If a blank means none, write 0 or 'No' there."
+    return "Choose a column that varies, or check any row filters."
+
+
+def _check_varies(sample: Sample, column: Observed, values: Floats) -> None:
     low, high = values.min(), values.max()
     if high - low <= 4 * EPSILON * max(abs(low), abs(high)):
         raise NotEstimableError(
             f"The {column} is constant in the {counted(len(values), 'row')} analysed, {NOTHING_LEFT[column.role]}. "
-            "Choose a column that varies, or check any row filters."
+            f"{_where_else(sample, column)}"
         )
     in_high, in_low = np.count_nonzero(values == high), np.count_nonzero(values == low)
     if column.role != "outcome" and in_high + in_low == len(values):

@@ -14,7 +14,7 @@ _PARTS = (
     r"months? mon mo mth mm quarter qtr q week wk semester half monat quartal woche kw mois trimestre semaine mes mese "
     "semana settimana maand kwartaal manad kvartal miesiac ay bulan месяц квартал неделя 月份? 季度 월"
 )
-_DAYS = "day dd tag jour dia giorno dag dzien день 日"
+_DAYS = "days? dd tag jour dia giorno dag dzien день 日"
 _OTHER_TIMES = (
     r"t tt time\w* wave period\w* date\w* round visit occasion session trend tq tm ym yq yearmon\w* zeit\w* welle "
     "datum runde temps vague visite tiempo fecha ola onda ronda visita tempo data rodada tijd golf czas okres fala "
@@ -31,6 +31,7 @@ START = _any_of(
     r"beginn ab seit einfuhrung debut depuis inicio desde inizio начало 开始"
 )
 TREATED = _any_of(r"treat\w* trt group grp exposed affected behandl\w* gruppe traite\w* groupe tratad\w* grupo gruppo")
+WEIGHT = _any_of(r"weights? wgt wt \w+wgt \w+wt \w*gewicht poids ponder\w* peso вес 权重")
 BIRTH = _any_of(r"\w*birth\w* born dob geburt\w* naissance nacimiento nascita nascimento")
 IDENTIFIER = _any_of(
     r"\w{0,12}(?<![aio])id ident\w* code key no nr num number index fips \w+fips unit subject person patient firm "
@@ -41,7 +42,7 @@ IDENTIFIER = _any_of(
 
 
 @lru_cache(maxsize=8192)
-def _words(name: str) -> str:
+def plain_words(name: str) -> str:
     """The name in small letters, without accents or digits, and with its words apart."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     plain = "".join(each for each in unicodedata.normalize("NFD", apart) if not unicodedata.combining(each))
@@ -50,4 +51,4 @@ def _words(name: str) -> str:
 
 def suggests(name: str, kind: re.Pattern[str]) -> bool:
     """Whether one of the name's words is of that kind, such as `TIME`."""
-    return bool(kind.search(_words(name)))
+    return bool(kind.search(plain_words(name)))

@@ -54,7 +54,7 @@ def clock_of_labels(labels: Sequence[str], counts: Ints) -> Clock | None:
         return _likeliest([each for each in readings if not each.doubt] or readings)
     if doubts:
         raise doubts[0]
-    return _numbered(labels, counts) or _by_stage(labels)
+    return _numbered(labels, counts) or _by_month(labels) or _by_stage(labels)
 
 
 def part_in_label(label: str) -> tuple[str, float] | None:
@@ -129,6 +129,15 @@ def _likeliest(readings: Sequence[Clock]) -> Clock:
     if any((places(each) != places(best)).any() and places(each).max() < 2 * places(best).max() for each in others):
         raise UnclearTimeError("either of their two numbers could be the year")
     return best
+
+
+def _by_month(labels: Sequence[str]) -> Clock | None:
+    """An unbroken run of months with no year, such as November to March. All twelve could begin with any of them."""
+    months = np.array([month_named(label.strip(". ")) for label in labels], np.int64)
+    firsts = months[~np.isin((months - 2) % 12 + 1, months)]
+    if not months.all() or len(firsts) != 1 or len(set(months.tolist())) < len(months):
+        return None
+    return Clock("", (months - firsts[0]) % 12)
 
 
 def _by_stage(labels: Sequence[str]) -> Clock | None:

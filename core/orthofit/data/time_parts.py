@@ -1,7 +1,6 @@
 """A time that is spread over several columns, such as a year and a month, joined into one."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -12,12 +11,13 @@ from orthofit.arrays import Floats, Ints, Mask
 from orthofit.data.calendar_units import CalendarUnit
 from orthofit.data.clocks import in_bulk, is_year
 from orthofit.data.column import Column
+from orthofit.data.column_names import plain_words
 from orthofit.data.dates import days_of
 from orthofit.data.periods import Periods, leaving_out
 from orthofit.data.time_codes import whole_years
 from orthofit.data.time_labels import part_in_label
 from orthofit.errors import DataError, quoted
-from orthofit.sampling.groups import ranks
+from orthofit.sampling.groups import dense_ranks
 
 _CALENDARS = {"half-year": CalendarUnit("H"), "quarter": CalendarUnit("Q"), "month": CalendarUnit("M")}
 _MOST = {"half-year": 2, "quarter": 4, "month": 12, "week": 53, "day": 366}
@@ -93,27 +93,16 @@ def _distinct_times(columns: Sequence[Column], rows: Ints) -> Ints:
     """A code for each row, which is the same wherever all the parts are."""
     times = np.zeros(len(rows), np.intp)
     for column in columns:
-        codes = _codes(column.values[rows])
+        codes = dense_ranks(column.values[rows])
         if codes.max() >= _MOST_VALUES:
             raise DataError(f"'{column.name}' has too many different values to be a year, or a part of one.")
-        times = _codes(times * (codes.max() + 1) + codes)
+        times = dense_ranks(times * (codes.max() + 1.0) + codes)
     return times
 
 
-def _codes(values: Floats | Ints) -> Ints:
-    """Ranks, found without sorting where the values are whole numbers that lie close together."""
-    if np.ptp(values) > 1e6 or ((places := (values - values.min()).astype(np.intp)) != values - values.min()).any():
-        return ranks(values)
-    return (np.cumsum(np.bincount(places) > 0) - 1)[places]
-
-
-def _without_accents(text: str) -> str:
-    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-
-
 def _unit_in_name(name: str) -> str:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", _without_accents(name))
-    units = (unit for unit, pattern in _NAMES.items() for word in words if re.fullmatch(pattern, word.lower()))
+    words = plain_words(name).split()
+    units = (unit for unit, pattern in _NAMES.items() for word in words if re.fullmatch(pattern, word))
     # A year comes last among the units, so that "week of year" is a week. "Day of month" is a day.
     found = list(dict.fromkeys(units))
     return "day" if "day" in found else next(iter(found), "")
@@ -145,7 +134,7 @@ def _in_label(label: str) -> tuple[str, float]:
         return found
     if year := _YEAR_LABEL.fullmatch(label):
         return "fiscal year" if year["fiscal"] or year["span"] else "", float(year["year"])
-    word = _without_accents(label).lower()
+    word = plain_words(label)
     return next((("month", at) for at, start in enumerate(_FOREIGN_MONTHS, 1) if re.match(start, word)), ("", np.nan))
 
 

@@ -23,6 +23,7 @@ from orthofit.data.steps import OVER_TIME, Derived, FilterTest, Merged, Preparat
 from orthofit.data.table import DataTable
 from orthofit.data.time_columns import along_time, other_rows
 from orthofit.errors import DataError, Fix, SettingError, quoted
+from orthofit.sampling.groups import dense_ranks
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _OF_TWO = {"sum": np.add, "difference": np.subtract, "ratio": np.divide, "product": np.multiply}
@@ -96,6 +97,8 @@ def with_derived(table: DataTable, preparation: Preparation, roles: Roles | None
             made = _begun(table, step, roles, kept)
         elif step.operation == "both":
             made = _both(table, step, roles, preparation, kept)
+        elif step.operation == "pair":
+            made = _pair(table, step, kept)
         else:
             made = _derive(list(map(table.column, step.inputs)), step, kept)
         table = replace(table, columns=(*table.columns, made))
@@ -185,6 +188,19 @@ def _both(table: DataTable, step: Derived, roles: Roles | None, preparation: Pre
         doubts += doubt
     shift = max(column.shift for column in inputs)
     return Column(step.name, "number", values, assumptions=tuple(doubts), origins=_origins(inputs), shift=shift)
+
+
+def _pair(table: DataTable, step: Derived, kept: Mask) -> Column:
+    inputs = list(map(table.column, step.inputs))
+    for column in inputs:
+        column.check_usable(table.row_name, kept)
+    first, second = (dense_ranks(column.values) for column in inputs)
+    codes = dense_ranks(np.where((first < 0) | (second < 0), np.nan, first * (second.max() + 1.0) + second))
+    examples = np.empty(codes.max() + 2, np.intp)
+    examples[codes] = np.arange(len(codes))
+    labels = (map(column.label, column.values[examples[:-1]].tolist()) for column in inputs)
+    levels = tuple(map(" / ".join, zip(*labels, strict=True)))
+    return Column(step.name, "category", np.where(codes < 0, np.nan, codes), levels, origins=_origins(inputs))
 
 
 def _origins(inputs: list[Column]) -> tuple[str, ...]:

@@ -18,6 +18,9 @@ from orthofit.sampling.assignment import FEWEST_GROUPS, is_given_to_groups
 from orthofit.sampling.groups import dense_ranks
 
 _SCREENED = 3000
+_MOST_ALONE = 0.25
+"""The share of real groups that have a single row."""
+
 _TOO_NARROW = "As it was stated, the analysis takes those rows as independent, so its interval is too narrow."
 
 
@@ -115,9 +118,15 @@ def _sharing(scan: Scan, candidates: list[Glance], assigned: Column) -> Iterator
             codes = scan.codes(column)
             present = codes >= 0
             is_given = is_given_to_groups(codes[present], scan.values(assigned)[present], glance.label_rank < 2)
-            is_given = is_given and not _only_restates(scan, glance, assigned)
+            is_given = is_given and not (_only_restates(scan, glance, assigned) or _only_has_ties(scan, glance))
         if is_given:
             yield glance
+
+
+def _only_has_ties(scan: Scan, glance: Glance) -> bool:
+    """Whether it is each row's own amount, such as a wage, whose round values happen to recur."""
+    sizes = np.bincount(scan.codes(glance.column) + 1)[1:]
+    return not glance.label_rank and bool(np.mean(sizes == 1) > _MOST_ALONE)
 
 
 def _only_restates(scan: Scan, glance: Glance, assigned: Column) -> bool:

@@ -24,7 +24,8 @@ from orthofit.recognition.pairs import (
     pairs_sharing,
 )
 from orthofit.recognition.scan import Scan, once
-from orthofit.recognition.times import Time, times_in
+from orthofit.recognition.times import Evidence, Time, columns_of_times, times_in
+from orthofit.recognition.visits import visits_in
 from orthofit.sampling.groups import dense_ranks
 
 _MOST_STRAYS = 0.12
@@ -162,7 +163,18 @@ def layout_of(scan: Scan) -> Layout | None:
     if not (times and units):
         return None
     found = next(filter(_identifies_rows, islice(_identifying(scan, units, times), 3)), None)
+    if not found and (visits := visits_in(scan)):
+        found = next(filter(_identifies_rows, [Layout(scan, *visits, True)]), None)
     return found or _with_one_treatment_each(scan, units, times)
+
+
+def layout_along_treatment(scan: Scan) -> Layout | None:
+    """Units that have each value of the treatment once because it is the time itself, such as the day of a trial."""
+    if not (names.suggests(scan.treatment.name, names.TIME) and scan.labels):
+        return None
+    units = [each.column for each in scan.labels if each.label_rank]
+    layouts = _identifying(scan, units, [Time(scan, (scan.treatment,), Evidence.NAMED)])
+    return next(filter(_identifies_rows, islice(layouts, 3)), None)
 
 
 def _identifying(scan: Scan, units: list[Column], times: list[Time]) -> Iterator[Layout]:
@@ -206,15 +218,10 @@ def _suits(unit: Column, time: Time) -> bool:
         return False
     if scan.roles.unit:
         return True
-    if unit in _columns_of_times(scan) and not names.suggests(unit.name, names.IDENTIFIER):
+    if unit in columns_of_times(scan) and not names.suggests(unit.name, names.IDENTIFIER):
         return False
     glance = scan.glances[unit]
     return bool(time.evidence) or (glance.is_whole and glance.distinct >= _FEWEST_UNNAMED_UNITS)
-
-
-@once
-def _columns_of_times(scan: Scan) -> set[Column]:
-    return {column for time in times_in(scan) if time.evidence for column in time.columns}
 
 
 def _ranked(scan: Scan, source: Column | Time) -> tuple[Ints, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from orthofit.data.column import Column
 from orthofit.errors import Fix
 from orthofit.recognition.clusters import clustering_by, groups_given
-from orthofit.recognition.layout import Layout, layout_of
+from orthofit.recognition.layout import Layout, layout_along_treatment, layout_of
 from orthofit.recognition.pairs import pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
@@ -31,10 +31,17 @@ def panel_fix(layout: Layout, label: str = "These are the same units over time")
     """Effects of the units and the periods, and clusters by unit."""
     settings = [("design", "panel"), *layout.settings]
     follows = "Each unit is compared with itself, with effects of the units and the periods, and clusters by unit."
-    if layout.scan.n < _ROWS_PER_PERIOD * layout.n_periods and not layout.scan.roles.time:
-        settings.append(("effects", "unit"))
-        follows = "Each unit is compared with itself, with effects of the units, and clusters by unit."
-    return Fix(label, layout.as_controls, tuple(settings), follows=follows)
+    scan, time = layout.scan, layout.time.columns[0]
+    if scan.n >= _ROWS_PER_PERIOD * layout.n_periods or (scan.roles.time and scan.roles.unit):
+        return Fix(label, layout.as_controls, tuple(settings), follows=follows)
+    settings.append(("effects", "unit"))
+    follows = "Each unit is compared with itself, with effects of the units, and clusters by unit."
+    if time.kind == "category":
+        return Fix(label, layout.as_controls, tuple(settings), follows=follows)
+    follows += f" Few rows share a time, so '{time.name}' is a control, which adjusts for a common trend."
+    dropped = tuple(name for name in layout.as_controls if name != scan.controls.get(time))
+    added = () if time in scan.controls else (("roles.controls", time.name),)
+    return Fix(label, dropped, tuple(settings), added, follows=follows)
 
 
 def _applies(scan: Scan) -> bool:
@@ -45,7 +52,9 @@ def _applies(scan: Scan) -> bool:
 @rule(Stage.OVER_TIME, "the same units over time", _applies)
 def panel(scan: Scan) -> Iterator[Proposal]:
     """A unit and a time that identify the rows, or that set the treatment between them."""
-    if (layout := layout_of(scan)) is None or may_be_one_series(scan) or layout.n_units < 2:
+    if (layout := layout_of(scan)) is None:
+        yield from _repeated_measures(scan)
+    if layout is None or may_be_one_series(scan) or layout.n_units < 2:
         return
     if not layout.identifies_rows and scan.spec.model.requires.compares_arms:
         return  # Given the unit and the period, there would be no other arm to compare with.
@@ -63,6 +72,15 @@ def panel(scan: Scan) -> Iterator[Proposal]:
                 yield Proposal("clusters", seen, (fix, SEPARATE_ROWS))
         elif layout.is_alike_in_units(scan.outcome) and layout.is_alike_in_units(scan.treatment):
             yield _members_or_periods(layout)
+
+
+def _repeated_measures(scan: Scan) -> Iterator[Proposal]:
+    """The treatment is the time itself, so there can be no effects of the periods."""
+    if scan.roles.cluster or scan.roles.unit or (layout := layout_along_treatment(scan)) is None:
+        return
+    if layout.n_units >= FEWEST_GROUPS and layout.is_alike_in_units(scan.outcome):
+        seen = f"The table follows {layout.described}."
+        yield Proposal("clusters", seen, (clustering_by(layout.unit.name), SEPARATE_ROWS))
 
 
 def _units_or_periods_matter(layout: Layout) -> bool:

@@ -58,13 +58,15 @@ class Proposal:
 class Stage(IntEnum):
     """The order in which rules are tried. Each stage sees what the earlier ones adopted."""
 
-    TREATMENT = 0
+    UNIT = 0
+    """Whether it takes two columns to name a unit."""
+    TREATMENT = 1
     """What the treatment's column means."""
-    POLICY = 1
-    OVER_TIME = 2
-    COPIES = 3
-    CLUSTERS = 4
-    CONTROLS = 5
+    POLICY = 2
+    OVER_TIME = 3
+    COPIES = 4
+    CLUSTERS = 5
+    CONTROLS = 6
 
 
 Propose: TypeAlias = Callable[[Scan], Iterator[Proposal]]

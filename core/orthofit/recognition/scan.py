@@ -129,6 +129,12 @@ class Scan:
     def named(self, name: str | None) -> Column | None:
         return None if name is None else self.table.column(name)
 
+    def unused_name(self, name: str) -> str:
+        """For a derived column."""
+        while self.table.find(name):
+            name += "'"
+        return name
+
     @property
     def outcome(self) -> Column:
         return self.table.column(self.roles.outcome)

@@ -15,6 +15,7 @@ from orthofit.recognition.pairs import CLEAR
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan, once
 from orthofit.recognition.times import Evidence, Time, times_in
+from orthofit.recognition.visits import visits_in
 from orthofit.sampling.groups import dense_ranks
 
 _FEWEST_PERIODS, _MOST_FOLLOWED = 10, 3000
@@ -139,8 +140,11 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
             continue
         series = Series(time)
         is_asked_for = scan.spec.design.design == "series" and len(time.columns) > 1
-        if time.evidence == Evidence.STATED or (scan.roles.time and time.evidence) or is_asked_for or series.is_regular:
+        is_named = scan.roles.time and time.evidence and (scan.spec.is_set("design") or not visits_in(scan))
+        if is_named or is_asked_for or series.is_regular:
             return series, True
+        if visits_in(scan):
+            continue
         if len(time.columns) > 1 and not time.evidence:
             if _runs_on_through_parts(series):
                 return series, True

@@ -104,6 +104,11 @@ def times_in(scan: Scan) -> list[Time]:
     return sorted([*single, *joined], key=lambda time: -min(time.evidence, Evidence.CALENDAR))
 
 
+@once
+def columns_of_times(scan: Scan) -> set[Column]:
+    return {column for time in times_in(scan) if time.evidence for column in time.columns}
+
+
 def _single_times(scan: Scan) -> list[Time]:
     grouping = scan.named(scan.roles.unit)
     glances = [each for each in scan.glances.values() if each.column is not grouping]

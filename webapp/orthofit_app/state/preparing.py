@@ -43,6 +43,7 @@ _OPERATIONS = {
     "Change since an earlier period": "change",
     "1 from a start date on": "begun",
     "1 where two flags are both on": "both",
+    "A category for each pair of values": "pair",
 }
 _OPERATIONS |= {name.capitalize(): name for name in OPERATION_WORDS if name not in _OPERATIONS.values()}
 

@@ -146,7 +146,7 @@ def _derived_form(ui: Scope) -> list[View]:
     form = DerivedForm(ui.store)
 
     def is_numeric(column: Any) -> bool:
-        return bool(column.kind != "category" or form.operation in ("begun", "both"))
+        return bool(column.kind != "category" or form.operation in ("begun", "both", "pair"))
 
     def meaning() -> str:
         return (

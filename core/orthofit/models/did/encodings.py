@@ -41,12 +41,6 @@ def _with_treatment(fix: Fix, step: Derived) -> Fix:
     return replace(fix, settings=settings, additions=(("preparation.derived", step),))
 
 
-def _unused(scan: Scan, name: str) -> str:
-    while scan.table.find(name):
-        name += "'"
-    return name
-
-
 def start_dates(scan: Scan) -> Iterator[Proposal]:
     """A treatment that holds each unit's first treated period, with 0 or nothing for never."""
     column = scan.treatment
@@ -94,7 +88,7 @@ def _start_dates_along(scan: Scan, time: Time, layout: Layout | None) -> Proposa
         return None
     unit = layout.unit if layout else _groups_of(scan) or column
     own = layout or Layout(scan, unit, time, False)
-    step = Derived(_unused(scan, f"after {column.name}"), column.name, "begun")
+    step = Derived(scan.unused_name(f"after {column.name}"), column.name, "begun")
     fix = _with_treatment(policy_fix(own), step)
     fix = replace(fix, follows=f"The treatment is 1 from then on, and 0 before it or with no date. {fix.follows}")
     first, last = (periods.label(int(each)) for each in (starts[within].min(), starts[within].max()))
@@ -215,7 +209,7 @@ def _lacking_its_period(scan: Scan, layout: Layout | None, columns: list[Column]
         ):
             if layout and not layout.is_constant_in_periods(after):
                 continue
-            step = Derived(_unused(scan, f"{column.name} × {after.name}"), column.name, "both", other=after.name)
+            step = Derived(scan.unused_name(f"{column.name} × {after.name}"), column.name, "both", other=after.name)
             fix = _with_treatment(policy_fix(layout or own), step)
             seen = f"'{column.name}' marks a group both before and after the date that '{after.name}' marks."
         else:

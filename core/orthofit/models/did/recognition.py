@@ -8,7 +8,7 @@ import numpy as np
 
 from orthofit.arrays import Ints, Mask
 from orthofit.data.column import Column
-from orthofit.data.steps import Reference, RowFilter
+from orthofit.data.steps import OVER_TIME, Reference, RowFilter
 from orthofit.errors import Fix, counted
 from orthofit.models.did import encodings
 from orthofit.numerics.averages import is_nested
@@ -38,11 +38,14 @@ class Timing:
 
     layout: Layout
     on: Mask
+    places: Ints | None = None
+    """Each period's place in time, where the layout does not know it."""
 
     @cached_property
     def _periods(self) -> Ints:
         """In the narrowest type that holds them, since making large arrays is most of the cost."""
-        return self.layout.periods.astype(np.min_scalar_type(-self.layout.n_periods - 1))
+        periods = self.layout.periods if self.places is None else self.places[self.layout.periods]
+        return periods.astype(np.min_scalar_type(-self.layout.n_periods - 1))
 
     @cached_property
     def starts(self) -> Ints:
@@ -89,8 +92,13 @@ class Timing:
 
     def sentence(self, name: str) -> str:
         layout, starts = self.layout, self.starts[self.begins]
+        steps = layout.scan.preparation.derived
+        if not layout.scan.roles.time and any(each.name == name and each.operation in OVER_TIME for each in steps):
+            return f"The table follows {layout.described}; '{name}' begins in some of them."  # Its dates need the time.
         first, last = (layout.period_label(int(each)) for each in (starts.min(), starts.max()))
-        when = f"in {first}" if first == last else f"between {first} and {last}"
+        when = f"between {first} and {last}" if first != last else f"in {first}"
+        if not (layout.time.periods and layout.time.periods.unit):
+            when = f"when {layout.time.title} was {when.removeprefix('in ')}"
         return f"The table follows {layout.described}; '{name}' began in {len(starts):,} of them {when}."
 
 
@@ -126,6 +134,8 @@ def policy(scan: Scan) -> Iterator[Proposal]:
 def _from_timing(timing: Timing) -> Iterator[Proposal]:
     layout, scan = timing.layout, timing.layout.scan
     read = layout.time.periods
+    if read and not read.is_ordered:
+        yield from _in_unknown_order(timing)
     if not (read and read.is_ordered) or timing.plainly_comes_and_goes:
         return
     name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
@@ -138,7 +148,7 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
     fix = encodings.policy_fix(layout, _timing_controls(timing))
     if scan.roles.fixed_effects and not (begun and timing.is_staggered):
         return  # With one start, the fixed effects that were asked for are a difference in differences already.
-    with_effects = replace(panel_fix(layout), label="Use fixed effects instead")
+    with_effects = _with_effects(layout)
     if not stopped and begun:
         objection = _OBJECTION if timing.is_staggered else None
         is_sure = layout.identifies_rows or layout.time.evidence
@@ -150,6 +160,24 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
         yield _repeals(timing, fix, with_effects)
     elif (reverse := Timing(layout, ~timing.on)).begins.any() and not reverse.stops.any():
         yield _reversed(reverse, fix, with_effects)
+
+
+def _in_unknown_order(timing: Timing) -> Iterator[Proposal]:
+    """Periods such as terms with names, which some order would make a policy of. The model then asks for the order."""
+    layout = timing.layout
+    if not layout.time.evidence or layout.n_periods < 3:
+        return
+    shares = np.bincount(layout.periods, timing.on) / np.bincount(layout.periods)
+    ordered = replace(timing, places=np.argsort(np.argsort(shares)))
+    if ordered.begins.sum() >= _FEWEST_UNNAMED_STARTS and not ordered.stops.any() and ordered.is_staggered:
+        name = layout.scan.treatment.name
+        seen = f"The table follows {layout.described}; '{name}' seems to begin at different times, and to stay on."
+        answers = encodings.policy_fix(layout), _with_effects(layout), SEPARATE_ROWS
+        yield Proposal("policy", seen, answers, objection=_OBJECTION)
+
+
+def _with_effects(layout: Layout) -> Fix:
+    return panel_fix(layout, "Use fixed effects instead")
 
 
 def _is_more_than_sorting(timing: Timing) -> bool:

@@ -95,6 +95,12 @@ def schools(given, seed=0, groups=40, each=12):
     return pd.DataFrame({"school": [f"K{code:02}" for code in school], "y": y, **columns, "x": x})
 
 
+def on_own_dates(frame):
+    """The same panel, with a day of its own for each visit in place of the year."""
+    days = pd.to_timedelta(np.random.default_rng(0).integers(360, size=len(frame)), "D")
+    return frame.assign(visit=pd.to_datetime(frame.year.astype(str)) + days).drop(columns="year")
+
+
 def with_copies(seed=0):
     """Separate rows, of which a bad merge has repeated half."""
     frame = separate_rows(seed, 300)

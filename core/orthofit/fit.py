@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from orthofit.arrays import Ints
 from orthofit.checks.correlated_groups import correlated_groups
@@ -22,7 +23,7 @@ from orthofit.engine.estimation import Estimation
 from orthofit.engine.fitting import fit_nuisances, with_more_splits
 from orthofit.engine.repeats import further_splits
 from orthofit.engine.splitting import splits_for
-from orthofit.errors import NotEstimableError, OrthofitError, reworded
+from orthofit.errors import Fix, NotEstimableError, OrthofitError, reworded
 from orthofit.learners.split import Split
 from orthofit.postestimation.study_fit import StudyFit
 from orthofit.spec.specification import Specification
@@ -52,7 +53,11 @@ def fit(
                 if not (far_rows(so_far) or dominant_cluster(so_far)):
                     on_repeat(StudyFit.of(so_far))
 
-    estimation = yield from fit_nuisances(sample, spec, splits, show)
+    try:
+        estimation = yield from fit_nuisances(sample, spec, splits, show)
+    except NotEstimableError as refusal:
+        refusal.fixes = refusal.fixes if spec.model.cross_fitted else tuple(map(_with_learners, refusal.fixes))
+        raise
     yield from check_support(estimation)
     check_fit(estimation)
     while spec.repeats_as_needed and folds is None and (count := further_splits(estimation)):
@@ -60,6 +65,11 @@ def fit(
             on_repeat(StudyFit.of(estimation))
         estimation = yield from with_more_splits(estimation, count)
     return StudyFit.of(estimation)
+
+
+def _with_learners(fix: Fix) -> Fix:
+    """A model that fits by least squares alone can change its learner only by becoming the cross-fitted one."""
+    return replace(fix, settings=(("model", "plr"), *fix.settings)) if "learner" in dict(fix.settings) else fix
 
 
 def fit_outcomes(

@@ -1,12 +1,14 @@
 """Designs that are adopted from the table. Each must give the numbers of the analysis that states it in full."""
 
+import calendar
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
 import planted
-from commanding import near
+from commanding import answer, near
 from planted import AS_PANEL, AS_POLICY, adopted, codes, fitted, same_numbers
 
 
@@ -137,3 +139,83 @@ def test_separate_rows_with_look_alike_columns_are_left_alone(seed, tmp_path):
     found = fitted(frame, tmp_path, "--controls x")
     assert "read_from_data" not in codes(found)
     assert same_numbers(found, fitted(frame, tmp_path, "--controls x --as-stated"))
+
+
+def test_a_unit_may_take_two_columns_to_name(tmp_path):
+    frame, _ = planted.policy(units=42)
+    number = frame.groupby("state").ngroup()
+    nested = frame.drop(columns="state").assign(region=number // 6, county=number % 6 + 1)
+    found = fitted(nested, tmp_path, "--controls x region")
+    assert (found["design"], found["unit"]) == ("policy", "region / county")
+    assert same_numbers(found, fitted(frame, tmp_path, "--controls x"))
+
+
+@pytest.mark.parametrize("flags", ["", "--unit firm", "--time visit"])
+def test_visits_on_dates_of_their_own_are_a_panel_with_a_trend(flags, tmp_path):
+    frame = planted.on_own_dates(planted.panel())
+    trend = (frame.visit - frame.visit.min()).dt.days / 365
+    found = fitted(frame.assign(d=frame.d + trend, y=frame.y + 3 * trend), tmp_path, f"--controls x {flags}")
+    assert (found["design"], found["fixed_effects"]) == ("panel", ["firm"])
+    assert "'visit' is a control" in found["findings"][0]["remedy"]
+    assert near(found, 1)
+
+
+def test_separate_rows_whose_outcome_and_treatment_drift_are_adjusted_for_their_dates(tmp_path):
+    frame = planted.separate_rows()
+    day = np.random.default_rng(1).integers(2500, size=len(frame))
+    dated = frame.assign(admitted=pd.Timestamp("2015-01-01") + pd.to_timedelta(day, "D"), d=frame.d + day / 1000)
+    found = fitted(dated.assign(y=frame.y + 3 * day / 1000), tmp_path, "--controls x")
+    assert (found["design"], found["n_obs"]) == ("rows", len(frame))
+    assert near(found, 1)
+
+
+def test_a_treatment_that_is_the_time_itself_is_clustered_by_unit(tmp_path):
+    frame = planted.panel(units=18, periods=10)
+    found = fitted(frame.assign(days=frame.pop("year") - 2001), tmp_path, roles="--outcome y --treatment days")
+    assert (found["design"], found["clusters"]) == ("rows", "firm")
+
+
+@pytest.mark.parametrize("first", [1, 8])
+def test_months_without_a_year_are_put_in_order(first, tmp_path):
+    frame, _ = planted.policy()
+    months = [calendar.month_abbr[(year - 2002 + first) % 12 + 1] for year in frame.year]
+    assert same_numbers(fitted(frame.assign(month=months).drop(columns="year"), tmp_path), fitted(frame, tmp_path))
+
+
+def test_the_month_of_an_interview_does_not_split_a_yearly_policys_periods(tmp_path):
+    frame = planted.within_states(each=12, followed=False)
+    found = fitted(frame.assign(month=np.random.default_rng(0).integers(1, 13, len(frame))), tmp_path)
+    assert same_numbers(found, fitted(frame, tmp_path))
+
+
+@pytest.mark.parametrize("before", [0, np.nan])
+def test_a_start_year_may_stand_only_in_the_treated_rows(before, tmp_path):
+    frame, _ = planted.policy()
+    start = frame.year.where(frame.d == 1).groupby(frame.state).transform("min").where(frame.d == 1, before)
+    assert same_numbers(fitted(frame.assign(d=start), tmp_path), fitted(frame, tmp_path))
+
+
+def test_an_outcome_that_is_measured_once_does_not_hide_the_panel_from_another(tmp_path):
+    frame, _ = planted.policy()
+    frame["final"] = (frame.y + frame.x).where(frame.year == 2010)
+    refused = fitted(frame, tmp_path, roles="--outcome final y --treatment d")
+    assert "over 10 years" in refused["refusal"]
+    assert "For the outcome 'final'" in refused["refusal"]
+
+
+def test_the_design_is_read_afresh_once_a_row_of_totals_is_left_out(tmp_path):
+    frame, _ = planted.policy()
+    totals = frame.groupby("year", as_index=False)[["y", "d", "x"]].sum().assign(state="Total")
+    assert same_numbers(answer(fitted(pd.concat([frame, totals]), tmp_path), "Total"), fitted(frame, tmp_path))
+
+
+def test_asking_for_the_effect_on_the_treated_does_not_stand_in_a_policys_way(tmp_path):
+    frame, _ = planted.policy()
+    assert same_numbers(fitted(frame, tmp_path, "--estimand att"), fitted(frame, tmp_path))
+
+
+@pytest.mark.parametrize(("name", "scale"), [("sample_weight", 1000), ("budget", 1.37)])
+def test_an_amount_that_is_no_control_does_not_name_clusters(name, scale, tmp_path):
+    frame = planted.schools("leaning")
+    codes = np.random.default_rng(0).permutation(40)[frame.groupby("school").ngroup()]
+    assert not fitted(frame.drop(columns="school").assign(**{name: scale * (codes + 1)}), tmp_path)["clusters"]

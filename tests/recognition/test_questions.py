@@ -1,10 +1,11 @@
 """Where the table leaves the question open, the command asks, and each answer leads to what it promises."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import planted
-from commanding import answer, near
+from commanding import answer, fit_frame, near
 from planted import AS_POLICY, fitted, numbers, same_numbers
 
 
@@ -39,6 +40,7 @@ QUESTIONS = {
     "Is the change to '1' the policy?": (coded_backwards, ""),
     "Did it begin at some date, in one group?": (with_unnamed_flags, ""),
     "Did that group's treatment begin only then?": (with_the_group_as_treatment, ""),
+    "grow or fade with the time since it began?": (lambda: planted.on_own_dates(planted.policy()[0]), ""),
     "Are the rows one time series?": (along_a_bare_counter, ""),
 }
 
@@ -101,3 +103,47 @@ def test_a_lagged_outcome_is_not_lost_to_an_adopted_policy(tmp_path):
     frame, _ = planted.policy(periods=6, starts=(2, 4, np.inf))
     refused = fitted(frame.assign(before=frame.groupby("state").y.shift()), tmp_path, "--controls before")
     assert "'before'" in refused["refusal"]
+
+
+def test_a_policy_that_is_seen_on_each_units_own_dates_can_be_compared_year_by_year(tmp_path):
+    frame, _ = planted.policy()
+    assert same_numbers(answer(fitted(planted.on_own_dates(frame), tmp_path), "year by year"), fitted(frame, tmp_path))
+
+
+def test_the_flag_of_the_units_that_ever_adopt_leads_to_their_start_dates(tmp_path):
+    frame, _ = planted.policy()
+    start = frame.year.where(frame.d == 1).groupby(frame.state).transform("min")
+    asked = fitted(frame.assign(d=start.notna() * 1, adopted=start), tmp_path)
+    assert "'adopted' dates its start" in asked["refusal"]
+    assert same_numbers(answer(asked, "Yes"), fitted(frame, tmp_path))
+
+
+def test_periods_in_no_known_order_are_asked_about_and_not_taken_for_a_plain_panel(tmp_path):
+    frame, _ = planted.policy(periods=4, starts=(1, 2, np.inf))
+    terms = frame.year.map(dict(enumerate(["Michaelmas", "Hilary", "Trinity", "Vacation"], 2001)))
+    asked = fitted(frame.assign(period=terms).drop(columns="year"), tmp_path)
+    assert same_numbers(answer(asked, "The order is"), fitted(frame, tmp_path))
+
+
+def test_a_treatment_that_is_blank_where_it_was_not_given_is_told_so(tmp_path):
+    frame = planted.separate_rows()
+    refused = fitted(frame.assign(d=frame.d.replace(0, np.nan)), tmp_path)
+    assert f"It is blank in {(frame.d == 0).sum()} rows" in refused["refusal"]
+
+
+@pytest.mark.parametrize(("flags", "model"), [("--model irm --learner ols", "irm"), ("--model eplm", "plr")])
+def test_changing_the_learner_keeps_the_model_if_it_can(flags, model, tmp_path):
+    frame = planted.separate_rows(n=80).assign(d=np.arange(80) % 2)
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(80, 90))).add_prefix("v")
+    refused = fit_frame(frame.join(noise), f"{planted.ROLES} --controls {' '.join(noise)} {flags}", tmp_path)
+    assert answer(refused, "automatic learner")["model"] == model
+
+
+@pytest.mark.parametrize("treatments", ["dose", "d other"])
+def test_staggered_starts_are_asked_about_for_an_amount_and_for_several_policies(treatments, tmp_path):
+    frame, _ = planted.policy()
+    number = frame.groupby("state").ngroup()
+    frame = frame.assign(dose=frame.d * (0.5 + number % 3), other=((number % 4 == 0) & (frame.year > 2005)) * 1)
+    asked = fitted(frame, tmp_path, roles=f"--outcome y --treatment {treatments}")
+    assert same_numbers(answer(asked, "Yes"), fitted(frame, tmp_path))
+    assert answer(asked, "No")["design"] == "panel"

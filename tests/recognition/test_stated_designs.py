@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import orthofit
@@ -91,6 +92,13 @@ def test_earlier_formats_count_as_having_stated_their_design(name, version, tmp_
 def test_the_library_reads_a_frame_as_the_command_reads_its_file(tmp_path):
     frame = planted.within_states()
     result = orthofit.estimate(frame, "y", "d")
+    assert [result.theta, result.se] == pytest.approx(numbers(fitted(frame, tmp_path)))
+
+
+def test_an_unnamed_index_of_dates_makes_a_series(tmp_path):
+    frame = planted.series("trend")
+    indexed = frame[["y", "d"]].set_index(pd.to_datetime(frame.month.to_numpy()))
+    result = orthofit.estimate(indexed, "y", "d", learner="ols")
     assert [result.theta, result.se] == pytest.approx(numbers(fitted(frame, tmp_path)))
 
 

@@ -65,11 +65,16 @@ class DesignReading:
             raise OpenQuestionError(" ".join([*seen, self.question.question]), self.question.answers)
 
     def explaining(self, refusal: OrthofitError) -> OrthofitError:
-        """A refusal of the settled analysis, for a user who has not seen what was adopted. Its fixes keep all that."""
+        """A refusal of the settled analysis, for a user who has not seen what was adopted. Its fixes keep that."""
         if not self.adopted:
             return refusal
         again = reworded(refusal, " ".join([*(each.seen for each in self.adopted), str(refusal)]))
-        own = (replace(each, after=(*self.fixes, *each.after)) for each in refusal.fixes)
+        # A remedy that mends the rows may change what they show, so the design is then read afresh.
+        afresh = self.analysis.preparation == self.stated.preparation
+        own = (
+            each if afresh and _only_mends_rows(each) else replace(each, after=(*self.fixes, *each.after))
+            for each in refusal.fixes
+        )
         offered = (*(fix for each in self.findings for fix in each.fixes), *own)
         again.fixes = tuple(each for at, each in enumerate(offered) if not self._repeats(each, offered[:at]))
         return again
@@ -79,6 +84,11 @@ class DesignReading:
         with suppress(SettingError):
             return any(self.stated.fixed(fix) == self.stated.fixed(each) for each in earlier)
         return False
+
+
+def _only_mends_rows(fix: Fix) -> bool:
+    paths = {path for path, _ in (*fix.settings, *fix.additions)}
+    return bool(paths) and paths <= {"preparation.filters", "preparation.left_out", "preparation.codes"}
 
 
 def read_design(analysis: Analysis, table: DataTable) -> DesignReading:
@@ -159,9 +169,8 @@ def _lost(before: Analysis, after: Analysis, fix: Fix) -> list[str]:
     if before.roles.fixed_effects and not after.roles.fixed_effects and "roles.fixed_effects" not in changed:
         lost.append("the fixed effects that were named")
     is_plain = before.model == model_for(before.roles.special, (), before.design)
-    return lost or (
-        [] if is_plain or is_same_effect or before.model == after.model else [f"the {spec.model.effect_name}"]
-    )
+    is_kept = is_plain or is_same_effect or before.model == after.model
+    return lost or ([] if is_kept else [f"the {spec.model.effect_name}"])
 
 
 def _asking_instead(proposal: Proposal, analysis: Analysis, lost: list[str]) -> Proposal:

@@ -26,7 +26,7 @@ class SmallGroupsError(NotEstimableError):
     def __init__(self, name: str, levels: Sequence[str], lack: str) -> None:
         super().__init__(
             f"In '{name}', {lack} for {quoted(levels)}, so an interval there would not cover. "
-            "Merge that group with another, or use fewer quantiles."
+            "Merge that group with another, or divide the rows into fewer groups."
         )
         self.levels = levels
 

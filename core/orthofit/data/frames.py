@@ -72,10 +72,12 @@ def split_columns(values: Any, role: str) -> list[tuple[str | None, Any]]:
 
 
 def index_columns(frame: Any, taken: Sequence[str | None]) -> list[tuple[str | None, Any]]:
-    """Each level of a pandas frame's index that has a name which no column has."""
+    """Each level of a pandas frame's index that has a name which no column has. Unnamed dates are "date"."""
     if not (is_frame(frame) and hasattr(frame, "iloc")):
         return []
-    named = {str(name): place for place, name in enumerate(frame.index.names) if name is not None}
+    is_dated = frame.index.name is None and str(frame.index.dtype).startswith(("datetime", "period"))
+    names = ["date"] if is_dated else frame.index.names
+    named = {str(name): place for place, name in enumerate(names) if name is not None}
     return [
         (name, frame.index.get_level_values(place).to_series()) for name, place in named.items() if name not in taken
     ]

@@ -28,6 +28,7 @@ Operation: TypeAlias = Literal[
     "begun",
     "both",
     "pair",
+    "year",
 ]
 
 TEST_WORDS: dict[FilterTest, str] = {
@@ -57,6 +58,7 @@ OPERATION_WORDS: dict[Operation, str] = {
     "begun": "1 once the time has reached the start in {column}, and 0 before it or if there is none",
     "both": "1 where neither {column} nor {other} is at its reference level, and 0 elsewhere",
     "pair": "a category with a level for each pair of {column} and {other}",
+    "year": "the calendar year of {column}",
 }
 OVER_TIME = ("lag", "lead", "change")
 
@@ -123,7 +125,8 @@ class Derived:
         "log", "log1p", "scale", "standardise", "square", "threshold" or "winsorise"; with `other`, "sum",
         "difference", "ratio" or "product"; along the time column, "lag", "lead" or "change". "begun" is 1 from the
         start date that `column` holds. "both" is 1 where `column` and `other`, with two values each, are both on.
-        "pair" is a category with a level for each pair of their values, such as a county within a state.
+        "pair" is a category with a level for each pair of their values, such as a county within a state. "year" is
+        the calendar year of a date.
     value : float, optional
         The factor, the threshold, the percentage in each tail, or the number of periods.
     other : str, optional

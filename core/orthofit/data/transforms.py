@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from orthofit.arrays import Floats, Mask
+from orthofit.data.calendar_units import CalendarUnit
 from orthofit.data.column import (
     Assumption,
     Column,
@@ -210,7 +211,8 @@ def _origins(inputs: list[Column]) -> tuple[str, ...]:
 def _derive(inputs: list[Column], step: Derived, kept: Mask) -> Column:
     first, *others = inputs = [column.as_number() for column in inputs]
     # The difference between two dates is a number of days.
-    allowed = "date" if step.operation == "difference" and first.kind == "date" else "number"
+    takes_dates = step.operation == "year" or (step.operation == "difference" and first.kind == "date")
+    allowed = "date" if takes_dates else "number"
     if wrong := next((column for column in inputs if column.kind != allowed), None):
         raise SettingError(f"'{step.name}' can only be derived from {allowed}s, but '{wrong.name}' is a {wrong.kind}.")
     missing = np.any([column.missing for column in inputs], axis=0)
@@ -257,6 +259,8 @@ def _computed(column: Column, step: Derived, basis: Floats) -> Floats:
             return values * value
         case "square":
             return values**2
+        case "year":
+            return CalendarUnit("Y").counts(np.nan_to_num(values)) + 1970.0
         case "threshold":
             return (values >= column.held(value)).astype(float)
         case "standardise":

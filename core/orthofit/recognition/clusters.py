@@ -10,7 +10,8 @@ from orthofit.data.column import Column
 from orthofit.data.cutoffs import cutoff_in
 from orthofit.errors import Fix
 from orthofit.numerics.averages import group_means, is_nested
-from orthofit.recognition.layout import Layout, layout_of
+from orthofit.recognition.layout import Layout
+from orthofit.recognition.layout_search import layout_of
 from orthofit.recognition.pairs import always_agree, pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Glance, Scan

@@ -9,7 +9,7 @@ from orthofit.arrays import Floats
 from orthofit.data.column import Column
 from orthofit.data.steps import Derived
 from orthofit.errors import Fix
-from orthofit.recognition.layout import layout_of
+from orthofit.recognition.layout_search import layout_of
 from orthofit.recognition.pairs import CLEAR, are_alike, chance_of_match, pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan

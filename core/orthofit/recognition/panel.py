@@ -8,15 +8,13 @@ import numpy as np
 from orthofit.data.column import Column
 from orthofit.errors import Fix
 from orthofit.recognition.clusters import clustering_by, groups_given
-from orthofit.recognition.layout import Layout, layout_along_treatment, layout_of
+from orthofit.recognition.layout import Layout
+from orthofit.recognition.layout_search import layout_along_treatment, layout_of
 from orthofit.recognition.pairs import pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
 from orthofit.recognition.series import may_be_one_series
 from orthofit.sampling.assignment import FEWEST_GROUPS
-
-_ROWS_PER_PERIOD = 2
-"""With fewer, as for visits on any day of the year, effects of the periods would leave little to compare."""
 
 _FEWEST_PERIODS_TO_CLUSTER = 10
 
@@ -32,7 +30,7 @@ def panel_fix(layout: Layout, label: str = "These are the same units over time")
     settings = [("design", "panel"), *layout.settings]
     follows = "Each unit is compared with itself, with effects of the units and the periods, and clusters by unit."
     scan, time = layout.scan, layout.time.columns[0]
-    if scan.n >= _ROWS_PER_PERIOD * layout.n_periods or (scan.roles.time and scan.roles.unit):
+    if not layout.has_own_dates or (scan.roles.time and scan.roles.unit):
         return Fix(label, layout.as_controls, tuple(settings), follows=follows)
     settings.append(("effects", "unit"))
     follows = "Each unit is compared with itself, with effects of the units, and clusters by unit."

@@ -83,7 +83,7 @@ class Scan:
     @cached_property
     def _complete(self) -> Mask:
         complete = self.kept.copy()
-        for role, own in self.roles.by_role().items():
+        for role, own in (self.roles.by_role() | {"outcome": (self.outcome.name,)}).items():
             for name in () if keeps_gaps(role, self.preparation.missing) else own:
                 if name not in self.may_be_missing and (column := self.table.column(name)).has_gaps:
                     complete &= ~column.missing
@@ -135,9 +135,11 @@ class Scan:
             name += "'"
         return name
 
-    @property
+    @cached_property
     def outcome(self) -> Column:
-        return self.table.column(self.roles.outcome)
+        """Of several, the one with the fewest gaps. One that was measured only at the end would hide a panel."""
+        columns = map(self.table.column, self.roles.outcomes)
+        return min(columns, key=lambda column: column.has_gaps and np.count_nonzero(column.missing))
 
     @property
     def treatment(self) -> Column:

@@ -31,6 +31,9 @@ _LEAST_SHARED = 0.1
 _LEAST_UNNAMED = 0.25
 """The same along a bare counter. Neighbours in a file are often a little alike, as when it goes village by village."""
 
+_MOST_SHARING = 0.02
+"""The share of rows that may repeat a date in a series with gaps. With more, they are separate rows that have dates."""
+
 _FINER_THAN_DAYS = ("hour", "minute", "second")
 _OBJECTION = Objection(
     "looks_like_series",
@@ -115,6 +118,15 @@ class Series:
         return self.is_unbroken
 
     @property
+    def shares_dates(self) -> bool:
+        """Whether the dates fall anywhere, so that many days have no row while others have several."""
+        scan, column = self.time.scan, self.time.column
+        if column.kind != "date" or len(self.time.columns) > 1 or self.is_unbroken:
+            return False
+        rows = len(np.unique(self.time.sampled + 1j * scan.sampled(scan.outcome)))
+        return len(np.unique(self.time.sampled)) < (1 - _MOST_SHARING) * rows
+
+    @property
     def is_explained_by_sorting(self) -> bool:
         """Whether the rows are merely sorted by some column, which makes neighbours alike."""
         scan = self.time.scan
@@ -140,7 +152,7 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
             continue
         series = Series(time)
         is_asked_for = scan.spec.design.design == "series" and len(time.columns) > 1
-        is_named = scan.roles.time and time.evidence and (scan.spec.is_set("design") or not visits_in(scan))
+        is_named = scan.roles.time and time.evidence and not visits_in(scan)
         if is_named or is_asked_for or series.is_regular:
             return series, True
         if visits_in(scan):
@@ -228,7 +240,9 @@ def series(scan: Scan) -> Iterator[Proposal]:
         settings=(("design", "series"), *time.settings),
         follows="The interval allows for dependence over time, and any trend or persistence is adjusted for.",
     )
-    if is_sure:
+    if is_sure and own.shares_dates and not scan.roles.time and scan.spec.design.design == "rows":
+        yield from _dated_rows(own)
+    elif is_sure:
         seen = f"The rows are one series of {time.span} ({time.title})."
         objection = _OBJECTION if own.drifts else None
         yield Proposal("series", seen, (fix, SEPARATE_ROWS), objection=objection)
@@ -245,3 +259,13 @@ def series(scan: Scan) -> Iterator[Proposal]:
     else:
         seen = f"In the order of {time.title}, the outcome and the treatment both change gradually."
         yield Proposal("series", seen, (fix, SEPARATE_ROWS), "Are the rows one time series?")
+
+
+def _dated_rows(own: Series) -> Iterator[Proposal]:
+    """Separate rows, such as admissions, that were gathered while the outcome and the treatment both changed."""
+    column = own.time.column
+    if column not in own.time.scan.controls:
+        follows = f"'{column.name}' is a control, so that rows are compared with others of about the same time."
+        fix = Fix(f"Adjust for '{column.name}'", additions=(("roles.controls", column.name),), follows=follows)
+        seen = f"The outcome and the treatment both change with {own.time.title}."
+        yield Proposal("series", seen, (fix, Fix("Do not adjust for it", settings=(("as_stated", True),))))

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from orthofit.arrays import Floats
 from orthofit.data.column import Column
 from orthofit.recognition.pairs import are_alike, chance_of_match, pairs_sharing
 from orthofit.recognition.scan import Scan, once
 from orthofit.recognition.times import Evidence, Time, columns_of_times, times_in
+from orthofit.sampling.groups import dense_ranks
 
 _FEWEST_UNITS = 15
 """More than the months or the weekdays of one series, which also recur and are alike."""
@@ -20,18 +22,25 @@ _MOST_SHARED = 0.01
 
 @once
 def visits_in(scan: Scan) -> tuple[Column, Time] | None:
-    """The unit and the date, if rows of one unit are alike in their outcome although they lie far apart in time."""
+    """The unit and the date, if the rows of one unit are alike although they lie far apart in time."""
     dates = (time for time in times_in(scan) if time.evidence >= Evidence.CALENDAR and len(time.columns) == 1)
     time = next((each for each in dates if each.column.kind == "date"), None)
     if time is None or chance_of_match(time.sampled) > _MOST_SHARED:
         return None
-    stated = scan.named(scan.roles.unit)
+    if stated := scan.named(scan.roles.unit):
+        return stated, time
     named = [each.column for each in scan.labels if each.label_rank > 1 and each.distinct >= _FEWEST_UNITS]
-    for unit in [stated] if stated else [each for each in named if each not in columns_of_times(scan)][:_MOST_TRIED]:
+    for unit in [each for each in named if each not in columns_of_times(scan)][:_MOST_TRIED]:
         same = pairs_sharing(scan.sampled(unit))
-        if not are_alike(same, scan.sampled(scan.outcome)):
-            continue
-        apart = np.abs(time.sampled[same[0]] - time.sampled[same[1]])
-        if np.nanmedian(apart) > _LEAST_SPREAD * np.nanmedian(np.abs(np.diff(time.sampled))):
-            return unit, time
+        # Where the treatment has nothing to do with the units, the rows may as well be separate.
+        if all(are_alike(same, _without_trend(time, each)) for each in (scan.outcome, scan.assigned[0])):
+            apart = np.abs(time.sampled[same[0]] - time.sampled[same[1]])
+            if np.nanmedian(apart) > _LEAST_SPREAD * np.nanmedian(np.abs(np.diff(time.sampled))):
+                return unit, time
     return None
+
+
+def _without_trend(time: Time, column: Column) -> Floats:
+    """The sampled values less a curve in time, which would otherwise hide how alike a unit's rows are."""
+    places, values = dense_ranks(time.sampled), time.scan.sampled(column)
+    return values - np.polynomial.Polynomial.fit(places, values, min(3, places.max()))(places)

@@ -44,6 +44,7 @@ _OPERATIONS = {
     "1 from a start date on": "begun",
     "1 where two flags are both on": "both",
     "A category for each pair of values": "pair",
+    "Year of a date": "year",
 }
 _OPERATIONS |= {name.capitalize(): name for name in OPERATION_WORDS if name not in _OPERATIONS.values()}
 

@@ -37,7 +37,7 @@ def least_squares(training: Training, rows: TrainingSet) -> list[LinearFit]:
         raise NotEstimableError(
             f"Least squares would pass through all {system.count} training rows, since there are {system.p} "
             "controls. Use fewer controls, or a learner with a penalty.",
-            [Fix("Use the automatic learner", settings=(("model", "plr"), ("learner", "auto")))],
+            [Fix("Use the automatic learner", settings=(("learner", "auto"),))],
         )
     return [replace(system.fit(coef, target), tuning=Tuning(terms=rank)) for target, coef in enumerate(coefs)]
 

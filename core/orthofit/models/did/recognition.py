@@ -8,11 +8,14 @@ import numpy as np
 
 from orthofit.arrays import Ints, Mask
 from orthofit.data.column import Column
-from orthofit.data.steps import OVER_TIME, Reference, RowFilter
+from orthofit.data.steps import OVER_TIME, Derived, Reference, RowFilter
 from orthofit.errors import Fix, counted
-from orthofit.models.did import encodings
+from orthofit.models.did.as_flags import flags
+from orthofit.models.did.as_start_dates import start_dates
+from orthofit.models.did.policy_fix import policy_fix, with_treatment
 from orthofit.numerics.averages import is_nested
-from orthofit.recognition.layout import Layout, layout_of
+from orthofit.recognition.layout import Layout
+from orthofit.recognition.layout_search import layout_of
 from orthofit.recognition.panel import panel_fix
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
@@ -25,10 +28,11 @@ _MOST_LEFT_OUT, _SCREENED_UNITS = 30, 500
 _FEWEST_UNNAMED_STARTS = 6
 """Along a bare counter, this many units must start and none stop before that is more than chance."""
 
+_DOES_IT_GROW = "Could its effect grow or fade with the time since it began?"
 _OBJECTION = Objection(
     "staggered_adoption",
-    "As it was stated, the analysis compares late starters with units that are already treated. If the effect changes "
-    "with time, the estimate can be far off, and can even have the wrong sign.",
+    "As it was stated, the analysis does not compare each unit's change with that of units not yet treated. The "
+    "estimate can then be far off, above all if the effect changes with time, and can even have the wrong sign.",
 )
 
 
@@ -107,9 +111,7 @@ def _may_be_policy(scan: Scan) -> bool:
     return scan.spec.design.design != "experiment" and len(roles.treatments) == 1 and not roles.special
 
 
-start_dates = rule(Stage.TREATMENT, "a treatment that holds each unit's start date", _may_be_policy)(
-    encodings.start_dates
-)
+rule(Stage.TREATMENT, "a treatment that holds each unit's start date", _may_be_policy)(start_dates)
 
 
 @rule(Stage.POLICY, "a policy that began at some date", _may_be_policy)
@@ -121,14 +123,52 @@ def policy(scan: Scan) -> Iterator[Proposal]:
     sampled = np.unique(scan.sampled(scan.treatment))
     if len(sampled) <= 2 and replace(scan.treatment, values=scan.values(scan.treatment)).two_values():
         if layout and layout.n_units == layout.n_periods == 2 and not layout.time.evidence:
-            yield from encodings.flags(scan, None)
+            yield from flags(scan, None)
         elif layout and not layout.is_constant_in_units(scan.treatment):
             if not layout.is_constant_in_periods(scan.treatment):
                 yield from _from_timing(Timing(layout, ~layout.marks(scan.untreated)))
         else:
-            yield from encodings.flags(scan, layout)
+            yield from flags(scan, layout)
     if layout and is_stated:  # The model itself will say what is amiss with the treatment.
-        yield Proposal("policy", f"The table follows {layout.described}.", (encodings.policy_fix(layout),))
+        yield Proposal("policy", f"The table follows {layout.described}.", (policy_fix(layout),))
+
+
+def _may_be_several_policies(scan: Scan) -> bool:
+    roles = scan.roles
+    return scan.spec.design.design in ("rows", "panel") and not (roles.special or roles.fixed_effects)
+
+
+@rule(Stage.POLICY, "amounts or several policies that began at different dates", _may_be_several_policies)
+def staggered_amounts(scan: Scan) -> Iterator[Proposal]:
+    """Starts that differ between units mislead fixed effects for an amount too, and beside other treatments."""
+    column, is_alone = scan.treatment, len(scan.roles.treatments) == 1
+    is_flag = len(np.unique(scan.sampled(column))) <= 2
+    is_amount = column.kind == "number" and not is_flag and scan.sampled(column).min() == 0
+    if not (is_amount or (is_flag and not is_alone)) or is_one_series(scan):
+        return
+    layout = layout_of(scan)
+    if not (layout and layout.time.evidence and layout.time.periods and layout.time.periods.is_ordered):
+        return
+    timing = Timing(layout, ~layout.marks(scan.untreated))
+    if layout.has_own_dates or timing.plainly_comes_and_goes or timing.stops.any():
+        return
+    if timing.begins.sum() < _FEWEST_UNNAMED_STARTS or not timing.is_staggered:
+        return
+    fix = policy_fix(layout, _timing_controls(timing))
+    if is_amount:
+        least = float(scan.values(column)[~scan.untreated].min())
+        fix = with_treatment(fix, Derived(scan.unused_name(f"any {column.name}"), column.name, "threshold", least))
+    else:
+        fix = replace(fix, settings=(*fix.settings, ("roles.treatments", (column.name,))))
+    what = f"having any '{column.name}'" if is_amount else f"'{column.name}'"
+    others = "" if is_alone else " alone, which includes that of any other treatment that began with it"
+    as_policy = replace(
+        fix,
+        label="Yes, it may: it is a policy change",
+        follows=f"The estimate is the effect of {what}{others}. {fix.follows}",
+    )
+    answers = as_policy, panel_fix(layout, "No, it is the same throughout")
+    yield Proposal("policy", timing.sentence(column.name), answers, _DOES_IT_GROW)
 
 
 def _from_timing(timing: Timing) -> Iterator[Proposal]:
@@ -141,11 +181,13 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
     name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
     if not layout.time.evidence and (stopped or not _is_more_than_sorting(timing)):
         return
-    if layout.n_periods > max(scan.n / 3, 200):
+    if layout.n_periods > max(scan.n / 3, 200) or (layout.has_own_dates and layout.n_units > 2):
+        if begun and not stopped and timing.is_staggered and layout.time.column.kind == "date":
+            yield from _on_own_dates(layout)
         return
     if may_be_one_series(scan) and timing.starts.max() < layout.n_periods and np.ptp(timing.starts) <= 1:
         return  # A law in a monthly series also reaches every month within a year.
-    fix = encodings.policy_fix(layout, _timing_controls(timing))
+    fix = policy_fix(layout, _timing_controls(timing))
     if scan.roles.fixed_effects and not (begun and timing.is_staggered):
         return  # With one start, the fixed effects that were asked for are a difference in differences already.
     with_effects = _with_effects(layout)
@@ -172,8 +214,28 @@ def _in_unknown_order(timing: Timing) -> Iterator[Proposal]:
     if ordered.begins.sum() >= _FEWEST_UNNAMED_STARTS and not ordered.stops.any() and ordered.is_staggered:
         name = layout.scan.treatment.name
         seen = f"The table follows {layout.described}; '{name}' seems to begin at different times, and to stay on."
-        answers = encodings.policy_fix(layout), _with_effects(layout), SEPARATE_ROWS
+        answers = policy_fix(layout), _with_effects(layout), SEPARATE_ROWS
         yield Proposal("policy", seen, answers, objection=_OBJECTION)
+
+
+def _on_own_dates(layout: Layout) -> Iterator[Proposal]:
+    """A difference in differences needs periods that the units share, and fixed effects need a steady effect."""
+    scan = layout.scan
+    if len(layout.time.columns) > 1 or scan.spec.design.design == "policy":
+        return
+    time, name = layout.time.column.name, scan.treatment.name
+    step = Derived(scan.unused_name(f"year of {time}"), time, "year")
+    fix = policy_fix(layout)
+    by_year = replace(
+        fix,
+        label="Yes, it may: compare year by year",
+        settings=(*fix.settings, ("roles.time", step.name)),
+        additions=(("preparation.derived", step),),
+        follows=f"The time is then the year of '{time}'. {fix.follows}",
+    )
+    seen = f"The table follows {layout.described}; '{name}' starts and stays on."
+    answers = by_year, panel_fix(layout, "No, it is the same throughout")
+    yield Proposal("policy", seen, answers, _DOES_IT_GROW)
 
 
 def _with_effects(layout: Layout) -> Fix:

@@ -110,7 +110,7 @@ def _after(rule: Rule, scan: Scan, reading: DesignReading) -> DesignReading:
         if considered := reading.considering(proposal):
             return considered
         reading = replace(reading, findings=reading.findings or proposal.warnings)
-    is_absent = rule.applies(scan) and not is_found
+    is_absent = rule.looks_for and rule.applies(scan) and not is_found
     return replace(reading, checked=(*reading.checked, rule.looks_for)) if is_absent else reading
 
 

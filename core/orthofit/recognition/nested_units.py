@@ -26,7 +26,7 @@ def _applies(scan: Scan) -> bool:
     return scan.spec.design.design not in ("experiment", "series") and not (roles.unit or roles.fixed_effects)
 
 
-@rule(Stage.UNIT, "units named by two columns", _applies)
+@rule(Stage.UNIT, "", _applies)
 def nested_units(scan: Scan) -> Iterator[Proposal]:
     """Two labels that identify the rows together with a time, where no single label does."""
     times = [time for time in times_in(scan) if time.evidence][:2]

@@ -78,7 +78,7 @@ class Rule:
 
     stage: Stage
     looks_for: str
-    """A phrase for the list of what was checked, such as "a time series"."""
+    """A phrase for the list of what was checked, such as "a time series". Empty if another rule's covers it."""
     propose: Propose
     """Yields proposals, with the best first. A later one is for a user who has ruled out the earlier ones."""
     applies: Callable[[Scan], object]

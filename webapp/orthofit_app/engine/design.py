@@ -30,7 +30,9 @@ def _picture(reading: DesignReading, table: DataTable) -> Chart | None:
         drawn = reading.stated.fixed(reading.question.answers[0]) if reading.question else reading.analysis
         if structure(drawn) == structure(reading.stated):
             return None
-        return design_picture(prepare(table, replace(drawn.roles, controls=()), drawn.preparation, PAGE_LIMITS))
+        # Rows that an answer would leave out are what the question is about, so they are drawn.
+        steps = replace(drawn.preparation, filters=reading.stated.preparation.filters)
+        return design_picture(prepare(table, replace(drawn.roles, controls=()), steps, PAGE_LIMITS))
     except OrthofitError:
         return None  # The checks say what is amiss.
 

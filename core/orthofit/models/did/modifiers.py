@@ -96,7 +96,6 @@ def _group_sizes(adoption: Adoption, cells: Sequence[Cell], codes: Ints, count: 
     needs = {
         f"there are fewer than {least} treated {noun}": treated_sizes >= least,
         f"there are fewer than {least} untreated {noun} to compare with": compared_sizes >= least,
-        f"over {1 - LEAST_COMPARED:.0%} of the treated rows have too few units of their group to compare with": are_compared
-        > 0,
+        f"over {1 - LEAST_COMPARED:.0%} of the treated rows have too few comparisons in their group": are_compared > 0,
     }
     return GroupSizes(counts, "Treated units" if adoption.is_panel else "Treated rows", needs)

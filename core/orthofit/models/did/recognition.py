@@ -1,19 +1,16 @@
 """Recognising a policy change: a yes-or-no treatment that starts at some date, and stays on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
-from orthofit.arrays import Ints, Mask
-from orthofit.data.column import Column
-from orthofit.data.steps import OVER_TIME, Derived, Reference, RowFilter
-from orthofit.errors import Fix, counted
+from orthofit.data.steps import Derived, Reference, RowFilter
+from orthofit.errors import Fix, counted, quoted
 from orthofit.models.did.as_flags import flags
 from orthofit.models.did.as_start_dates import start_dates
 from orthofit.models.did.policy_fix import policy_fix, with_treatment
-from orthofit.numerics.averages import is_nested
+from orthofit.models.did.switching import MOST_LEFT_OUT, Timing, timing_controls
 from orthofit.recognition.layout import Layout
 from orthofit.recognition.layout_search import layout_of
 from orthofit.recognition.panel import panel_fix
@@ -24,7 +21,6 @@ from orthofit.recognition.series import is_one_series, may_be_one_series
 _MOST_REPEALS = 0.15
 """If the treatment switches off in a larger share of the units where it changes, it is one that comes and goes."""
 
-_MOST_LEFT_OUT, _SCREENED_UNITS = 30, 500
 _FEWEST_UNNAMED_STARTS = 6
 """Along a bare counter, this many units must start and none stop before that is more than chance."""
 
@@ -34,76 +30,6 @@ _OBJECTION = Objection(
     "As it was stated, the analysis does not compare each unit's change with that of units not yet treated. The "
     "estimate can then be far off, above all if the effect changes with time, and can even have the wrong sign.",
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Timing:
-    """When a yes-or-no treatment is on in each unit of a layout."""
-
-    layout: Layout
-    on: Mask
-    places: Ints | None = None
-    """Each period's place in time, where the layout does not know it."""
-
-    @cached_property
-    def _periods(self) -> Ints:
-        """In the narrowest type that holds them, since making large arrays is most of the cost."""
-        periods = self.layout.periods if self.places is None else self.places[self.layout.periods]
-        return periods.astype(np.min_scalar_type(-self.layout.n_periods - 1))
-
-    @cached_property
-    def starts(self) -> Ints:
-        """Each unit's first period with the treatment; the number of periods if it has none."""
-        layout = self.layout
-        firsts = np.full(layout.n_units, layout.n_periods, self._periods.dtype)
-        np.minimum.at(firsts, layout.units, np.where(self.on, self._periods, layout.n_periods))
-        return firsts.astype(np.intp)
-
-    @cached_property
-    def _last_without(self) -> Ints:
-        """Each unit's last period without the treatment; −1 if it has none."""
-        layout = self.layout
-        lasts = np.full(layout.n_units, -1, self._periods.dtype)
-        np.maximum.at(lasts, layout.units, np.where(self.on, -1, self._periods))
-        return lasts
-
-    @cached_property
-    def stops(self) -> Mask:
-        """The units in which it is off again after it began."""
-        return self._last_without >= self.starts
-
-    @cached_property
-    def begins(self) -> Mask:
-        """The units that are seen without it, and then with it for good."""
-        return (self._last_without >= 0) & (self.starts < self.layout.n_periods) & ~self.stops
-
-    @property
-    def plainly_comes_and_goes(self) -> bool:
-        """Whether the first units of a large table show already that it is no policy, whichever way it is coded."""
-        layout = self.layout
-        if layout.n_units < 4 * _SCREENED_UNITS:
-            return False
-        rows = np.flatnonzero(layout.units < _SCREENED_UNITS)
-        rows = rows[np.lexsort((layout.periods[rows], layout.units[rows]))]
-        units = layout.units[rows]
-        steps = np.diff(self.on[rows].astype(np.int8)) * (np.diff(units) == 0)
-        return bool((steps > 0).any()) and len(np.unique(units[1:][steps < 0])) > _MOST_LEFT_OUT
-
-    @property
-    def is_staggered(self) -> bool:
-        """Whether some units are treated already when others begin."""
-        return bool(np.ptp(self.starts[self.starts < self.layout.n_periods]) > 0)
-
-    def sentence(self, name: str) -> str:
-        layout, starts = self.layout, self.starts[self.begins]
-        steps = layout.scan.preparation.derived
-        if not layout.scan.roles.time and any(each.name == name and each.operation in OVER_TIME for each in steps):
-            return f"The table follows {layout.described}; '{name}' begins in some of them."  # Its dates need the time.
-        first, last = (layout.period_label(int(each)) for each in (starts.min(), starts.max()))
-        when = f"between {first} and {last}" if first != last else f"in {first}"
-        if not (layout.time.periods and layout.time.periods.unit):
-            when = f"when {layout.time.title} was {when.removeprefix('in ')}"
-        return f"The table follows {layout.described}; '{name}' began in {len(starts):,} of them {when}."
 
 
 def _may_be_policy(scan: Scan) -> bool:
@@ -138,7 +64,7 @@ def _may_be_several_policies(scan: Scan) -> bool:
     return scan.spec.design.design in ("rows", "panel") and not (roles.special or roles.fixed_effects)
 
 
-@rule(Stage.POLICY, "amounts or several policies that began at different dates", _may_be_several_policies)
+@rule(Stage.POLICY, "", _may_be_several_policies)
 def staggered_amounts(scan: Scan) -> Iterator[Proposal]:
     """Starts that differ between units mislead fixed effects for an amount too, and beside other treatments."""
     column, is_alone = scan.treatment, len(scan.roles.treatments) == 1
@@ -154,7 +80,7 @@ def staggered_amounts(scan: Scan) -> Iterator[Proposal]:
         return
     if timing.begins.sum() < _FEWEST_UNNAMED_STARTS or not timing.is_staggered:
         return
-    fix = policy_fix(layout, _timing_controls(timing))
+    fix = policy_fix(layout, timing_controls(timing))
     if is_amount:
         least = float(scan.values(column)[~scan.untreated].min())
         fix = with_treatment(fix, Derived(scan.unused_name(f"any {column.name}"), column.name, "threshold", least))
@@ -162,11 +88,8 @@ def staggered_amounts(scan: Scan) -> Iterator[Proposal]:
         fix = replace(fix, settings=(*fix.settings, ("roles.treatments", (column.name,))))
     what = f"having any '{column.name}'" if is_amount else f"'{column.name}'"
     others = "" if is_alone else " alone, which includes that of any other treatment that began with it"
-    as_policy = replace(
-        fix,
-        label="Yes, it may: it is a policy change",
-        follows=f"The estimate is the effect of {what}{others}. {fix.follows}",
-    )
+    follows = f"The estimate is the effect of {what}{others}. {fix.follows}"
+    as_policy = replace(fix, label="Yes, it may: it is a policy change", follows=follows)
     answers = as_policy, panel_fix(layout, "No, it is the same throughout")
     yield Proposal("policy", timing.sentence(column.name), answers, _DOES_IT_GROW)
 
@@ -187,7 +110,7 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
         return
     if may_be_one_series(scan) and timing.starts.max() < layout.n_periods and np.ptp(timing.starts) <= 1:
         return  # A law in a monthly series also reaches every month within a year.
-    fix = policy_fix(layout, _timing_controls(timing))
+    fix = policy_fix(layout, timing_controls(timing))
     if scan.roles.fixed_effects and not (begun and timing.is_staggered):
         return  # With one start, the fixed effects that were asked for are a difference in differences already.
     with_effects = _with_effects(layout)
@@ -198,7 +121,7 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
         yield Proposal("policy", timing.sentence(name), (fix, with_effects, SEPARATE_ROWS), question, objection)
     elif scan.spec.design.design == "policy":
         return  # The model asks about these itself.
-    elif 0 < stopped <= min(_MOST_REPEALS * (begun + stopped), _MOST_LEFT_OUT):
+    elif 0 < stopped <= min(_MOST_REPEALS * (begun + stopped), MOST_LEFT_OUT):
         yield _repeals(timing, fix, with_effects)
     elif (reverse := Timing(layout, ~timing.on)).begins.any() and not reverse.stops.any():
         yield _reversed(reverse, fix, with_effects)
@@ -251,31 +174,13 @@ def _is_more_than_sorting(timing: Timing) -> bool:
     return bool(is_enough and (has_untreated or is_alike) and not (layout.only_numbers_rows and not is_alike))
 
 
-def _timing_controls(timing: Timing) -> tuple[str, ...]:
-    """The controls that only say when each unit began, or how long ago. With them, no like unit would be left."""
-    layout, scan = timing.layout, timing.layout.scan
-    places = scan.some[scan.some < len(layout.units)][:1000]
-    starts, periods = timing.starts[layout.units[places]], layout.periods[places]
-    is_treated = starts < layout.n_periods
-
-    def restates(column: Column) -> bool:
-        values = np.nan_to_num(layout.values(column)[places], nan=np.inf)
-        since = (periods - starts + layout.n_periods) * is_treated
-        if is_nested(periods, values):
-            return False
-        return any(is_nested(key, values) and len(np.unique(values)) > 2 for key in (starts, since))
-
-    few = layout.n_units < 2 * len(np.unique(timing.starts))
-    return () if few else tuple(name for column, name in scan.controls.items() if restates(column))
-
-
 def _repeals(timing: Timing, fix: Fix, with_effects: Fix) -> Proposal:
     layout, name = timing.layout, timing.layout.scan.treatment.name
     labels = tuple(map(layout.unit.label, np.unique(layout.values(layout.unit)[timing.stops[layout.units]]).tolist()))
-    units = counted(len(labels), "unit")
+    units = "that unit" if len(labels) == 1 else f"those {counted(len(labels), 'unit')}"
     without = replace(
         fix,
-        label=f"It is a policy change: leave out the {units}",
+        label=f"It is a policy change: leave out {units}",
         additions=(("preparation.filters", RowFilter(layout.unit.name, "is not", labels)),),
     )
     comes_and_goes = replace(
@@ -283,7 +188,7 @@ def _repeals(timing: Timing, fix: Fix, with_effects: Fix) -> Proposal:
         label="It comes and goes: use fixed effects",
         follows="All units are kept. The estimate is right only if the effect does not build up over time.",
     )
-    seen = f"{timing.sentence(name)[:-1]}, but switched off again in {units}."
+    seen = f"{timing.sentence(name)[:-1]}, but switched off again in {quoted(labels, 3)}."
     return Proposal("policy", seen, (without, comes_and_goes), f"Is '{name}' a policy that is meant to stay on?")
 
 

@@ -119,7 +119,7 @@ def prepare_for_fit(
     sample = with_strays_settled(sample, spec.design.design, spec.design.repeated_rows)
     sample = apply_design(sample, spec.design.design, spec.design.effects, spec.design.past == "adjust")
     if may_adopt_clusters:
-        sample = with_evident_clusters(sample)
+        sample = with_evident_clusters(sample, spec.design.repeated_rows == "keep")
     spec = spec.for_sample(sample)
     sample = spec.model.prepare(sample)
     check_clusters_vary(sample)

@@ -107,8 +107,10 @@ def test_couples_and_other_small_groups_are_no_series(size):
 
 
 def test_a_column_that_marks_the_groups_is_offered_as_the_cluster():
-    # So few live together that the search for clusters passes over the column.
-    found = findings(households(np.random.default_rng(1).integers(1, 3, 1000), 1))
+    frame = households(np.random.default_rng(1).integers(1, 3, 1000), 1)
+    assert list(findings(frame)) == ["read_from_data"]
+    # The search for clusters passes over a column with fractions.
+    found = findings(frame.assign(home=frame.home + 0.5))
     assert list(found) == ["grouped_neighbours"]
     assert "Newey" not in str(found["grouped_neighbours"])
     assert dict(found["grouped_neighbours"].fixes[0].settings)["roles.cluster"] == "home"

@@ -203,10 +203,27 @@ def test_an_outcome_that_is_measured_once_does_not_hide_the_panel_from_another(t
     assert "For the outcome 'final'" in refused["refusal"]
 
 
-def test_the_design_is_read_afresh_once_a_row_of_totals_is_left_out(tmp_path):
+def with_sums(frame, name):
+    return pd.concat([frame, frame.groupby("year", as_index=False)[["y", "d", "x"]].sum().assign(state=name)])
+
+
+def test_rows_of_totals_are_left_out(tmp_path):
     frame, _ = planted.policy()
-    totals = frame.groupby("year", as_index=False)[["y", "d", "x"]].sum().assign(state="Total")
-    assert same_numbers(answer(fitted(pd.concat([frame, totals]), tmp_path), "Total"), fitted(frame, tmp_path))
+    result = fitted(with_sums(frame, "Total"), tmp_path)
+    assert same_numbers(result, fitted(frame, tmp_path))
+    assert result["findings"][0]["message"].startswith("'state' names a total in 10 rows")
+    assert all(each["severity"] == "note" for each in result["findings"])
+
+
+def test_a_unit_that_is_only_named_like_a_total_stays(tmp_path):
+    frame, _ = planted.policy()
+    assert fitted(frame.replace("S07", "Total"), tmp_path)["n_obs"] == len(frame)
+
+
+def test_the_design_is_read_afresh_once_a_remedy_has_left_out_rows(tmp_path):
+    frame, _ = planted.policy(starts=(5, np.inf))
+    refused = fitted(with_sums(frame, "Nation"), tmp_path)  # Its treatment is no yes or no, so it seems a panel.
+    assert same_numbers(answer(refused, "Leave out"), fitted(frame, tmp_path))
 
 
 def test_asking_for_the_effect_on_the_treated_does_not_stand_in_a_policys_way(tmp_path):

@@ -66,7 +66,7 @@ def test_copies_that_are_left_out_give_the_result_without_them(tmp_path):
     frame = planted.with_copies()
     asked = fitted(frame, tmp_path, "--controls x")
     assert "150 of the 450 rows" in asked["refusal"]
-    assert answer(asked, "of its own")["n_obs"] == 450
+    assert same_numbers(answer(asked, "of its own"), fitted(frame, tmp_path, "--controls x --as-stated"))
     assert same_numbers(answer(asked, "copies"), fitted(frame.drop_duplicates(), tmp_path, "--controls x"))
 
 

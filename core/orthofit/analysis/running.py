@@ -94,7 +94,7 @@ def _fit_as_read(
     notes = *(each.note for each in reading.adopted), *reading.findings
     try:
         samples = [
-            replace(each, findings=(*notes, *each.findings), adopted=reading.fixes)
+            replace(each, findings=tuple(sorted((*notes, *each.findings), key=_is_routine)), adopted=reading.fixes)
             for each in _samples_of(analysis, table, limits)
         ]
         if analysis.design == "policy" != reading.stated.design and analysis.roles.controls:
@@ -104,6 +104,11 @@ def _fit_as_read(
         return (yield from fit_outcomes(spec, samples, None, lambda so_far: on_repeat(so_far.labelled(labels))))
     except OrthofitError as refusal:
         raise reading.explaining(refusal) from None
+
+
+def _is_routine(finding: Finding) -> bool:
+    """That the data have changed is said before anything else."""
+    return finding.code != "data_changed"
 
 
 def _samples_of(analysis: Analysis, table: DataTable, limits: Limits) -> list[Sample]:

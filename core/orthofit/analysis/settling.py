@@ -11,7 +11,7 @@ from orthofit.data.transforms import recoded, with_derived
 from orthofit.errors import Finding, Fix, OpenQuestionError, OrthofitError, SettingError, reworded
 from orthofit.models import import_from_each_folder
 from orthofit.postestimation.study_fit import StudyFit
-from orthofit.recognition import affected_controls, clusters, copies, nested_units, panel, series  # noqa: F401
+from orthofit.recognition import affected_controls, clusters, copies, nested_units, panel, series, totals  # noqa: F401
 from orthofit.recognition.proposal import RULES, Proposal, Rule
 from orthofit.recognition.scan import Scan
 from orthofit.spec.specification import all_options, model_for

@@ -10,7 +10,7 @@ from orthofit.data import column_names as names
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding
-from orthofit.numerics.averages import totals
+from orthofit.numerics.averages import is_nested, totals
 from orthofit.numerics.least_squares import Regression
 from orthofit.recognition.clusters import clustering_by, without_larger_clusters
 from orthofit.recognition.pairs import CLEAR
@@ -98,6 +98,9 @@ def _candidates(estimation: Estimation) -> list[Grouping]:
     found = (each for each in groupings_of(sample) if each.count >= _FEWEST_GROUPS and each.name not in asked)
     # A control that describes the groups may be all that arrays show of them. Any other amount is passed over.
     found = (each for each in found if each.is_control or not each.is_amount)
+    if estimation.spec.design.repeated_rows == "keep" and sample.clusters is None:
+        # The user has said that copies are separate observations, so the ties that they make are no groups.
+        found = (each for each in found if not is_nested(each.codes, sample.y))
     return [each for each in found if _is_label(each) or not _is_a_measure(estimation, each)]
 
 

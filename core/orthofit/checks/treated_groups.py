@@ -21,10 +21,12 @@ _LEAST_LEFT = 0.7
 """The share of the groups' differences in treatment that a straight line in the controls must leave unexplained."""
 
 
-def with_evident_clusters(sample: Sample) -> Sample:
+def with_evident_clusters(sample: Sample, keeps_copies: bool) -> Sample:
     """Cluster by such groups, if there are any. A category is passed over, since adjusting for it leaves nothing."""
     groups = _groups_given(sample)
     if groups is None or not (groups.is_ordered or groups.name == _ALL_CONTROLS):
+        return sample
+    if keeps_copies and is_nested(groups.codes, sample.y):  # The user has said that these rows are separate.
         return sample
     return clustered(sample, groups, _seen(sample, groups))
 

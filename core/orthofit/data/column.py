@@ -43,6 +43,8 @@ class Assumption:
     quotes_cells: bool = False
     discreet: str = ""
     """What to say where no cell may be shown, if the usual words for one that `quotes_cells` would say too little."""
+    rows: tuple[int, ...] = ()
+    """The places of the rows it bears on; none for all of them."""
 
     def as_finding(self) -> Finding:
         option = f"the reading option '{self.option.replace('_', ' ')}'"

@@ -31,6 +31,8 @@ _EARLIEST_YEAR, _LATEST_YEAR = 1600, 2100
 def with_exact_identifiers(table: DataTable, roles: Roles | None, preparation: Preparation) -> DataTable:
     """The table with each column that groups rows as exact labels. Derived columns are not in it yet."""
     grouping = {table.find(step.column) for step in preparation.merged}
+    pairs = (step for step in preparation.derived if step.operation == "pair")
+    grouping |= {table.find(name) for step in pairs for name in (step.column, step.other or step.column)}
     if roles:
         groups = (names for role, names in roles.by_role().items() if role_called(role).holds == "groups")
         grouping |= {table.find(name) for names in groups for name in names}

@@ -79,7 +79,7 @@ def select(table: DataTable, roles: Roles, preparation: Preparation = NO_PREPARA
     )
     controls = replace(controls, findings=(*(each for _, own in filled for each in own), *controls.findings))
     filtered_on = [table.column(rule.column) for rule in preparation.filters]
-    findings = (*_assumed(table, [*used, *filtered_on]), *doubts, *_losses(gaps, len(rows), columns["control"]))
+    findings = (*_assumed(table, [*used, *filtered_on], kept), *doubts, *_losses(gaps, len(rows), columns["control"]))
     ledger += [LedgerEntry(f"'{name}' is missing", count) for name, count in gaps.items()]
     return Selection(table, taken, rows, tuple(ledger), references, controls, findings)
 
@@ -222,12 +222,13 @@ def _losses(gaps: Mapping[str, int], left: int, controls: Sequence[Column]) -> l
     return [Finding("many_rows_dropped", "warning", message, remedy, (fix,) if imputable else ())]
 
 
-def _assumed(table: DataTable, used: Sequence[Column]) -> list[Finding]:
+def _assumed(table: DataTable, used: Sequence[Column], kept: Mask) -> list[Finding]:
     names = {name for column in used for name in column.sources}
     return [
         assumption.as_finding()
         for assumption in table.assumptions
         if assumption.severity and (not assumption.columns or names.intersection(assumption.columns))
+        if not assumption.rows or kept[list(assumption.rows)].any()
     ]
 
 

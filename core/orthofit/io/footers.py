@@ -70,15 +70,23 @@ def _holds(statistic: _Statistic, values: Floats, count: int) -> bool:
     return bool(np.count_nonzero(above) >= 5 and np.ptp(above) and (statistic is np.sum or value not in above))
 
 
+def levels_named_total(column: Column) -> list[int]:
+    """The codes of the levels that read like 'Total' or 'North subtotal'."""
+    levels = column.levels[:20_000]
+    if "total" not in "".join(levels).lower():  # This spares nearly every column the search.
+        return []
+    return [at for at, level in enumerate(levels) if _SUBTOTAL.search(level)]
+
+
 def subtotals(columns: Sequence[Column], numbers: Ints) -> list[Assumption]:
     """Totals among the rows cannot be told from data for certain, so they stay, with a warning."""
     for column in columns[:3]:
-        codes = [at for at, level in enumerate(column.levels[:20_000]) if _SUBTOTAL.search(level)]
-        if codes and 0 < len(rows := numbers[np.isin(column.values, codes)]) < len(numbers) / 2:
+        codes = levels_named_total(column)
+        if codes and 0 < len(rows := np.flatnonzero(np.isin(column.values, codes))) < len(numbers) / 2:
             message = (
-                f"'{column.name}' is '{column.levels[codes[0]]}' or the like in {row_list(rows.tolist())}, "
+                f"'{column.name}' is '{column.levels[codes[0]]}' or the like in {row_list(numbers[rows].tolist())}, "
                 "read as data. Totals of other rows must be filtered out."
             )
             discreet = message.replace(f"is '{column.levels[codes[0]]}' or the like", "names a total", 1)
-            return [Assumption(message, "last_row", (), "warning", discreet=discreet)]
+            return [Assumption(message, "last_row", (), "warning", discreet=discreet, rows=tuple(rows.tolist()))]
     return []

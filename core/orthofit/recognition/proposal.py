@@ -58,15 +58,16 @@ class Proposal:
 class Stage(IntEnum):
     """The order in which rules are tried. Each stage sees what the earlier ones adopted."""
 
-    UNIT = 0
+    TOTALS = 0
+    UNIT = 1
     """Whether it takes two columns to name a unit."""
-    TREATMENT = 1
+    TREATMENT = 2
     """What the treatment's column means."""
-    POLICY = 2
-    OVER_TIME = 3
-    COPIES = 4
-    CLUSTERS = 5
-    CONTROLS = 6
+    POLICY = 3
+    OVER_TIME = 4
+    COPIES = 5
+    CLUSTERS = 6
+    CONTROLS = 7
 
 
 Propose: TypeAlias = Callable[[Scan], Iterator[Proposal]]

@@ -95,9 +95,10 @@ def schools(given, seed=0, groups=40, each=12):
     return pd.DataFrame({"school": [f"K{code:02}" for code in school], "y": y, **columns, "x": x})
 
 
-def on_own_dates(frame):
-    """The same panel, with a day of its own for each visit in place of the year."""
-    days = pd.to_timedelta(np.random.default_rng(0).integers(360, size=len(frame)), "D")
+def on_own_dates(frame, unit="D"):
+    """The same panel, with a day or a second of its own for each visit in place of the year."""
+    count = pd.Timedelta(360, "D") // pd.Timedelta(1, unit)
+    days = pd.to_timedelta(np.random.default_rng(0).integers(count, size=len(frame)), unit)
     return frame.assign(visit=pd.to_datetime(frame.year.astype(str)) + days).drop(columns="year")
 
 

@@ -20,7 +20,7 @@ import pandas as pd
 from .answering import conversation
 from .studies import study
 
-FIRST_SEEDS = {"development": 0, "final": 1_000_000}
+FIRST_SEEDS = {"development": 0, "final": 2_000_000}
 FAR = 3.3
 
 

@@ -236,3 +236,40 @@ def test_an_amount_that_is_no_control_does_not_name_clusters(name, scale, tmp_pa
     frame = planted.schools("leaning")
     codes = np.random.default_rng(0).permutation(40)[frame.groupby("school").ngroup()]
     assert not fitted(frame.drop(columns="school").assign(**{name: scale * (codes + 1)}), tmp_path)["clusters"]
+
+
+def test_visits_may_be_timed_to_the_second(tmp_path):
+    frame = planted.on_own_dates(planted.panel(), "s")
+    found = fitted(frame, tmp_path, "--controls x")
+    assert (found["design"], found["fixed_effects"]) == ("panel", ["firm"])
+    assert near(found, 1)
+
+
+def test_separate_rows_that_drift_may_be_timed_to_the_second(tmp_path):
+    frame, share = planted.separate_rows(), np.random.default_rng(1).random(400)
+    sent = pd.Timestamp("2020-01-01") + pd.to_timedelta((1e8 * share).round(), "s")
+    found = fitted(frame.assign(sent=sent, d=frame.d + 2 * share, y=frame.y + 8 * share), tmp_path, "--controls x")
+    assert "both change with 'sent'" in found["findings"][0]["message"]
+    assert near(found, 1)
+
+
+def test_how_long_each_patient_lived_is_not_the_time_of_a_series(tmp_path):
+    frame = planted.separate_rows()
+    days = np.exp(7 - (frame.y + frame.d) / 6 + np.random.default_rng(1).normal(size=400) / 2).round()
+    assert not fitted(frame.assign(time=days), tmp_path, "--controls x")["findings"]
+
+
+def test_months_of_one_year_are_periods_whatever_their_name(tmp_path):
+    frame = planted.panel(units=30, periods=4)
+    frame["y"] -= frame.groupby("firm").y.transform("mean")
+    frame["d"] -= frame.groupby("firm").d.transform("mean")
+    found = fitted(frame.assign(v2=frame.pop("year") - 2000 + 200300), tmp_path)
+    assert (found["design"], found["time"]) == ("panel", "v2")
+
+
+def test_a_year_that_never_changes_within_a_unit_is_no_part_of_the_time(tmp_path):
+    frame = planted.within_states(followed=False)
+    founded = 1960 + frame.state.str[1:].astype(int) % 15
+    year, month = np.divmod(frame.year - 2001 + 9, 12)
+    found = fitted(frame.assign(year=1995 + year, founded=founded, month=month + 1), tmp_path)
+    assert same_numbers(found, fitted(frame, tmp_path))

@@ -147,3 +147,15 @@ def test_staggered_starts_are_asked_about_for_an_amount_and_for_several_policies
     asked = fitted(frame, tmp_path, roles=f"--outcome y --treatment {treatments}")
     assert same_numbers(answer(asked, "Yes"), fitted(frame, tmp_path))
     assert answer(asked, "No")["design"] == "panel"
+
+
+def test_a_policy_on_visits_that_are_timed_to_the_second_is_asked_about(tmp_path):
+    frame, _ = planted.policy()
+    asked = fitted(planted.on_own_dates(frame, "s"), tmp_path)
+    assert same_numbers(answer(asked, "year by year"), fitted(frame, tmp_path))
+
+
+def test_copies_are_found_when_the_outcome_is_a_yes_or_no(tmp_path):
+    frame = planted.with_copies()
+    frame = frame.assign(y=frame.y > 0, age=np.random.default_rng(0).integers(20, 70, 300)[frame.index])
+    assert "150 of the 450 rows" in fitted(frame, tmp_path, "--controls x age")["refusal"]

@@ -30,9 +30,9 @@ def count_of_repeats(keys: NDArray[np.generic]) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def matches(outcome: Floats, *rest: Floats) -> tuple[NDArray[np.uint64], int]:
-    """Each row's hash, and how many rows would match by chance. Shuffling the outcome shows that for discrete data."""
-    own, others = row_hashes(outcome[:, None]), row_hashes(*rest) * np.uint64(3)
+def matches(column: Floats, *rest: Floats) -> tuple[NDArray[np.uint64], int]:
+    """Each row's hash, and how many rows would match by chance, as shuffling the first column shows."""
+    own, others = row_hashes(column[:, None]), row_hashes(*rest) * np.uint64(3)
     return own + others, count_of_repeats(np.random.default_rng(0).permutation(own) + others)
 
 

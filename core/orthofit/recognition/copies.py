@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from orthofit.arrays import Floats
 from orthofit.data.column import Column
 from orthofit.data.copies import copied_rows, count_of_repeats, matches, numbers_rows, widening
 from orthofit.errors import Fix, counted
@@ -36,7 +37,9 @@ def copies(scan: Scan) -> Iterator[Proposal]:
     columns = [*scan.assigned, *list(scan.glances)[:_MOST_COLUMNS]]
     counters = [each for each in columns if each in scan.glances and not scan.glances[each].repeats]
     columns = [each for each in columns if each not in counters or not _may_number_rows(scan, each)]
-    hashes, by_chance = matches(scan.sampled(scan.outcome), np.array([*map(scan.sampled, columns)]).T)
+    # Shuffling the column with the most values parts nearly all true copies, and leaves the matches of chance.
+    richest, *rest = sorted(map(scan.sampled, (scan.outcome, *columns)), key=_count_of_values, reverse=True)
+    hashes, by_chance = matches(richest, np.array(rest).T)
     if count_of_repeats(hashes) < 4 + 3 * by_chance:
         return
     hashes = matches(scan.values(scan.outcome), *(scan.values(each)[:, None] for each in columns))[0]
@@ -53,6 +56,10 @@ def copies(scan: Scan) -> Iterator[Proposal]:
     keep = Fix("Each is an observation of its own", settings=(("repeated_rows", "keep"),), follows="All rows count.")
     seen = f"{count:,} of the {scan.n:,} rows match an earlier row in every column."
     yield Proposal("copies", seen, (leave_out, keep), "Are they copies?")
+
+
+def _count_of_values(values: Floats) -> int:
+    return len(np.unique(values))
 
 
 def _only_common_rows_match(scan: Scan, columns: list[Column], hashes: NDArray[np.uint64]) -> bool:

@@ -130,8 +130,9 @@ class Layout:
 
     @property
     def settings(self) -> tuple[tuple[str, object], ...]:
-        """What gives the two their roles."""
-        return *([] if self.scan.roles.unit else [("roles.unit", self.unit.name)]), *self.time.settings
+        """What gives the two their roles. Moments that follow no step cannot be periods, so they get none."""
+        unit = [] if self.scan.roles.unit else [("roles.unit", self.unit.name)]
+        return *unit, *(() if self.time.has_no_step else self.time.settings)
 
     @property
     def as_controls(self) -> tuple[str, ...]:

@@ -103,6 +103,8 @@ def _suits(unit: Column, time: Time) -> bool:
     scan = time.scan
     if unit in time.columns:
         return False
+    if len(time.columns) > 1 and always_agree(_screened_pairs(scan, unit), scan.sampled(time.columns[0])):
+        return False  # A year that never changes within a unit, such as that of its founding, is no part of the time.
     if scan.roles.unit:
         return True
     if unit in columns_of_times(scan) and not names.suggests(unit.name, names.IDENTIFIER):

@@ -93,6 +93,11 @@ class Series:
         return bool(self._persistence.any() or self._trends.any())
 
     @property
+    def persists(self) -> bool:
+        """Whether the outcome and the treatment both stay close to their last values."""
+        return bool(self._persistence[0] * self._persistence[1:].max() >= _LEAST_UNNAMED)
+
+    @property
     def order_matters(self) -> bool:
         """Whether the outcome and the treatment both persist or both trend. Otherwise separate rows answer as well."""
         persistence, trends = (each[0] * each[1:].max() for each in (self._persistence, self._trends))
@@ -107,6 +112,11 @@ class Series:
         return bool(periods and len(periods.index) > 0.8 * periods.index.max())
 
     @property
+    def may_be_durations(self) -> bool:
+        """Scattered numbers that are named as a time are most often durations, such as how long each patient lived."""
+        return self.time.evidence == Evidence.NAMED and not self.is_unbroken
+
+    @property
     def is_regular(self) -> bool:
         """Whether it is a run of days, months or years with hardly a gap, which separate rows never have."""
         if self.time.evidence < Evidence.CALENDAR or not (periods := self.time.periods):
@@ -118,11 +128,13 @@ class Series:
         return self.is_unbroken
 
     @property
-    def shares_dates(self) -> bool:
+    def is_scattered(self) -> bool:
         """Whether the dates fall anywhere, so that many days have no row while others have several."""
         scan, column = self.time.scan, self.time.column
         if column.kind != "date" or len(self.time.columns) > 1 or self.is_unbroken:
             return False
+        if self.time.has_no_step:
+            return True
         rows = len(np.unique(self.time.sampled + 1j * scan.sampled(scan.outcome)))
         return len(np.unique(self.time.sampled)) < (1 - _MOST_SHARING) * rows
 
@@ -151,23 +163,38 @@ def _series_in(scan: Scan) -> tuple[Series, bool] | None:
         if _has_too_few_values(time) or not _identifies_rows(time):
             continue
         series = Series(time)
-        is_asked_for = scan.spec.design.design == "series" and len(time.columns) > 1
-        is_named = scan.roles.time and time.evidence and not visits_in(scan)
-        if is_named or is_asked_for or series.is_regular:
+        if _is_sure(series):
             return series, True
-        if visits_in(scan):
-            continue
-        if len(time.columns) > 1 and not time.evidence:
-            if _runs_on_through_parts(series):
-                return series, True
-            if not unsure and scan.glances[time.columns[1]].high <= 12:
-                unsure = series, False
-        elif time.evidence and (series.order_matters or (series.drifts and series.is_unbroken)):
-            if time.evidence == Evidence.CALENDAR or not _is_sorted_by_the_question(series):
-                return series, True
-        elif not unsure and series.order_matters:
-            unsure = None if series.is_explained_by_sorting else (series, False)
+        if not unsure and _is_worth_asking(series):
+            unsure = series, False
     return unsure
+
+
+def _is_sure(series: Series) -> bool:
+    time, scan = series.time, series.time.scan
+    is_asked_for = scan.spec.design.design == "series" and len(time.columns) > 1
+    if is_asked_for or series.is_regular:
+        return True
+    if visits_in(scan):
+        return False
+    if not time.evidence:
+        return len(time.columns) > 1 and _runs_on_through_parts(series)
+    if scan.roles.time:
+        return True
+    if series.may_be_durations or not (series.order_matters or (series.drifts and series.is_unbroken)):
+        return False
+    return time.evidence == Evidence.CALENDAR or not _is_sorted_by_the_question(series)
+
+
+def _is_worth_asking(series: Series) -> bool:
+    time = series.time
+    if visits_in(time.scan):
+        return False
+    if time.evidence:
+        return series.may_be_durations and series.persists
+    if len(time.columns) > 1:
+        return time.scan.glances[time.columns[1]].high <= 12
+    return series.order_matters and not series.is_explained_by_sorting
 
 
 def _has_too_few_values(time: Time) -> bool:
@@ -240,7 +267,7 @@ def series(scan: Scan) -> Iterator[Proposal]:
         settings=(("design", "series"), *time.settings),
         follows="The interval allows for dependence over time, and any trend or persistence is adjusted for.",
     )
-    if is_sure and own.shares_dates and not scan.roles.time and scan.spec.design.design == "rows":
+    if is_sure and own.is_scattered and not scan.roles.time and scan.spec.design.design == "rows":
         yield from _dated_rows(own)
     elif is_sure:
         seen = f"The rows are one series of {time.span} ({time.title})."

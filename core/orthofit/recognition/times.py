@@ -71,6 +71,11 @@ class Time:
         """The periods of the distinct times, in the order of `scan.codes(column)`; None if they cannot be read."""
         return self.scan.remembered(("periods", self.columns), self._read_periods)
 
+    @property
+    def has_no_step(self) -> bool:
+        """Whether it holds moments that fall anywhere, such as when each form was sent."""
+        return self.column.kind == "date" and self.periods is None
+
     def _read_periods(self) -> Periods | None:
         values, codes = self.scan.values(self.column), self.scan.codes(self.column)
         distinct = np.empty(codes.max() + 2)
@@ -162,7 +167,15 @@ def _evidence(scan: Scan, glance: Glance) -> Evidence | None:
         return Evidence.CALENDAR
     if is_named or any(names.suggests(level, names.AFTER) for level in column.levels[:3]):
         return Evidence.NAMED
+    if column.kind == "number" and _are_months_of_one_year(values):
+        return Evidence.NAMED
     return Evidence.COUNTER if column.kind == "category" and periods and periods.is_ordered else None
+
+
+def _are_months_of_one_year(values: Floats) -> bool:
+    """Numbers such as 200301 to 200304. With no turn of the year among them, they could also be codes."""
+    years, months = np.divmod(values, 100)
+    return bool(_FIRST_YEAR <= years[0] == years[-1] <= _LAST_YEAR and np.isin(months, range(1, 13)).all())
 
 
 def _joined_times(scan: Scan, single: list[Time]) -> Iterator[Time]:

@@ -99,7 +99,7 @@ def _from_timing(timing: Timing) -> Iterator[Proposal]:
     read = layout.time.periods
     if read and not read.is_ordered:
         yield from _in_unknown_order(timing)
-    if not (read and read.is_ordered) or timing.plainly_comes_and_goes:
+    if not (layout.time.has_no_step or (read and read.is_ordered)) or timing.plainly_comes_and_goes:
         return
     name, begun, stopped = scan.treatment.name, int(timing.begins.sum()), int(timing.stops.sum())
     if not layout.time.evidence and (stopped or not _is_more_than_sorting(timing)):

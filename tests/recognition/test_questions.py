@@ -1,5 +1,7 @@
 """Where the table leaves the question open, the command asks, and each answer leads to what it promises."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -159,3 +161,17 @@ def test_copies_are_found_when_the_outcome_is_a_yes_or_no(tmp_path):
     frame = planted.with_copies()
     frame = frame.assign(y=frame.y > 0, age=np.random.default_rng(0).integers(20, 70, 300)[frame.index])
     assert "150 of the 450 rows" in fitted(frame, tmp_path, "--controls x age")["refusal"]
+
+
+def test_rows_that_each_have_a_name_are_not_taken_for_periods(tmp_path):
+    frame = along_a_bare_counter()
+    names = ["".join(letters) for letters in itertools.product("abcdefghij", repeat=3)][: len(frame)]
+    assert fitted(frame.assign(firm=names), tmp_path)["design"] == "rows"
+
+
+def test_a_few_kinds_of_row_that_each_recur_often_are_no_copies(tmp_path):
+    rng = np.random.default_rng(0)
+    country = rng.integers(30, size=20_000)
+    wave, trust = (country + rng.integers(2, size=20_000)) % 6, (country + rng.integers(3, size=20_000)) % 10
+    frame = pd.DataFrame({"y": trust, "d": wave, "country": country, "region": country // 5})
+    assert "copies" not in fitted(frame, tmp_path).get("refusal", "")

@@ -97,11 +97,16 @@ def _candidates(estimation: Estimation) -> list[Grouping]:
         asked |= {each.name for each in sample.table.columns if sources.intersection(each.sources)}
     found = (each for each in groupings_of(sample) if each.count >= _FEWEST_GROUPS and each.name not in asked)
     # A control that describes the groups may be all that arrays show of them. Any other amount is passed over.
-    found = (each for each in found if each.is_control or not each.is_amount)
+    found = (each for each in found if not each.is_amount or (each.is_control and not _only_has_ties(each)))
     if estimation.spec.design.repeated_rows == "keep" and sample.clusters is None:
         # The user has said that copies are separate observations, so the ties that they make are no groups.
         found = (each for each in found if not is_nested(each.codes, sample.y))
     return [each for each in found if _is_label(each) or not _is_a_measure(estimation, each)]
+
+
+def _only_has_ties(groups: Grouping) -> bool:
+    """Whether most values occur once, so that it is each row's own amount and describes no groups."""
+    return bool(np.mean(np.bincount(groups.codes) == 1) > 2 / 3)
 
 
 def _is_label(groups: Grouping) -> bool:

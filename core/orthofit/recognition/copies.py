@@ -43,6 +43,9 @@ def copies(scan: Scan) -> Iterator[Proposal]:
     if count_of_repeats(hashes) < 4 + 3 * by_chance:
         return
     hashes = matches(scan.values(scan.outcome), *(scan.values(each)[:, None] for each in columns))[0]
+    kinds = scan.n - count_of_repeats(hashes)
+    if kinds < scan.n / 4 and _count_of_values(richest) < kinds / 2:
+        return  # A few short lists of values make a few kinds of row, which are bound to recur.
     if _only_common_rows_match(scan, [scan.outcome, *columns], hashes):
         return
     wider = widening(hashes)

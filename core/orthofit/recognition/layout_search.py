@@ -31,7 +31,7 @@ _MOST_STRAYS = 0.12
 _ROWS_PER_UNIT = 1.4
 """With fewer, most units are seen once, and comparing within units would leave most of the data out."""
 
-_LEAST_FILLED = 0.15
+_LEAST_FILLED = 0.25
 """Of all pairs of a unit and a period. Along a bare counter, a sparser table is no evidence of a panel."""
 
 _FEWEST_UNNAMED_UNITS = 8

@@ -13,7 +13,7 @@ from orthofit.recognition.layout_search import layout_along_treatment, layout_of
 from orthofit.recognition.pairs import pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
-from orthofit.recognition.series import may_be_one_series
+from orthofit.recognition.series import is_one_series, may_be_one_series
 from orthofit.sampling.assignment import FEWEST_GROUPS
 
 _FEWEST_PERIODS_TO_CLUSTER = 10
@@ -50,7 +50,7 @@ def _applies(scan: Scan) -> bool:
 @rule(Stage.OVER_TIME, "the same units over time", _applies)
 def panel(scan: Scan) -> Iterator[Proposal]:
     """A unit and a time that identify the rows, or that set the treatment between them."""
-    if (layout := layout_of(scan)) is None:
+    if (layout := layout_of(scan)) is None and not is_one_series(scan):
         yield from _repeated_measures(scan)
     if layout is None or may_be_one_series(scan) or layout.n_units < 2:
         return

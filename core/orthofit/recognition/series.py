@@ -114,7 +114,9 @@ class Series:
     @property
     def may_be_durations(self) -> bool:
         """Scattered numbers that are named as a time are most often durations, such as how long each patient lived."""
-        return self.time.evidence == Evidence.NAMED and not self.is_unbroken
+        periods = self.time.periods
+        is_run = periods and periods.is_ordered and self.is_unbroken
+        return self.time.evidence == Evidence.NAMED and not is_run
 
     @property
     def is_regular(self) -> bool:
@@ -147,7 +149,8 @@ class Series:
         for column in [scan.outcome, scan.treatment, *(each.column for each in others)][:60]:
             steps = np.diff(self.path(column))
             moves = steps[np.abs(steps) > 0]
-            in_runs = len(moves) < len(steps) / 3 and column not in (scan.outcome, scan.treatment)
+            may_be_state = column is scan.treatment or (column is scan.outcome and column.two_values())
+            in_runs = len(moves) < len(steps) / 3 and not may_be_state
             if in_runs or abs(np.sign(moves).sum()) > 0.85 * len(moves):
                 return True
         return False
@@ -188,13 +191,20 @@ def _is_sure(series: Series) -> bool:
 
 def _is_worth_asking(series: Series) -> bool:
     time = series.time
-    if visits_in(time.scan):
+    if visits_in(time.scan) or (len(time.columns) == 1 and _names_each_row(time)):
         return False
     if time.evidence:
         return series.may_be_durations and series.persists
     if len(time.columns) > 1:
         return time.scan.glances[time.columns[1]].high <= 12
     return series.order_matters and not series.is_explained_by_sorting
+
+
+def _names_each_row(time: Time) -> bool:
+    """Whether another column gives each row a name in words, as in a ranked list of firms or countries."""
+    scan = time.scan
+    texts = (each for each in scan.glances if each.kind == "category" and each not in time.columns)
+    return any(len(each.levels) > 0.9 * scan.n and not any(map(str.isdigit, each.levels[-1])) for each in texts)
 
 
 def _has_too_few_values(time: Time) -> bool:

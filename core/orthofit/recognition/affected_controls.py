@@ -62,7 +62,7 @@ def _only_among_treated(scan: Scan, column: Column, untreated: Mask) -> bool:
     if (usual := np.fmin.reduce(sampled)) != np.fmax.reduce(sampled):
         return False
     # Where an amount is 0, other amounts often are too: a player with no hits has no home runs.
-    if scan.treatment.kind == "number" and not (scan.treatment.two_values() or column.two_values()):
+    if scan.treatment.kind == "number" and not (scan.two_treatments or column.two_values()):
         return False
     differs = np.abs(scan.values(column) - usual) > 0
     count, treated = int(differs.sum()), scan.n - int(untreated.sum())

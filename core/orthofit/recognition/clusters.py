@@ -147,7 +147,7 @@ def _only_restates(scan: Scan, glance: Glance, assigned: Column) -> bool:
 
 def _share_a_history(layout: Layout, column: Column, assigned: Column) -> bool:
     """Whether groups of whole units have one treatment in each period, and are more than the dates when it began."""
-    is_on_or_off = assigned is layout.scan.treatment and assigned.two_values() is not None
+    is_on_or_off = assigned is layout.scan.treatment and layout.scan.two_treatments is not None
     values = layout.marks(~layout.scan.untreated).astype(float) if is_on_or_off else layout.values(assigned)
     groups = dense_ranks(layout.values(column))
     present = groups >= 0

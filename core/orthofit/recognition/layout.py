@@ -78,13 +78,12 @@ class Layout:
         return self.scan.remembered(("cells", self.unit, self.time.columns), self._count_cells)
 
     def _count_cells(self) -> int:
-        used = np.zeros(self.cells.max() + 1, bool)
+        used = np.zeros(min(self.n_units * self.n_periods, 4 * len(self.cells)), bool)
         used[self.cells] = True
         return int(np.count_nonzero(used))
 
     def period_label(self, period: int) -> str:
-        column = self.time.column
-        return column.label(self.values(column)[np.argmax(self.periods == period)])
+        return self.time.column.label(self.values(self.time.column)[np.argmax(self.periods == period)])
 
     @cached_property
     def _same_unit(self) -> tuple[Ints, Ints]:

@@ -76,7 +76,7 @@ class Scan:
         scan = replace(self, roles=roles, spec=spec, cache={}, of_rows={})
         if np.array_equal(scan._complete, self._complete) and roles.treatments == self.roles.treatments:
             scan.of_rows.update(self.of_rows)
-            known = vars(self).keys() & {"rows", "some", "glances", "labels"}
+            known = vars(self).keys() & {"rows", "some", "glances", "labels", "two_treatments"}
             vars(scan).update({name: vars(self)[name] for name in known})
         return scan
 
@@ -151,6 +151,11 @@ class Scan:
         return [*map(self.table.column, (*self.roles.instruments, *self.roles.treatments))]
 
     @cached_property
+    def two_treatments(self) -> tuple[float, float] | None:
+        """The treatment's lower and higher value, if it has exactly two."""
+        return replace(self.treatment, values=self.values(self.treatment)).two_values()
+
+    @cached_property
     def untreated(self) -> Mask:
         """The rows in which the treatment is at its reference level or, if it is an amount, is 0."""
         column, values = self.treatment, self.values(self.treatment)
@@ -158,8 +163,7 @@ class Scan:
         if (level := next(chosen, None)) is not None:
             return values == filter_value(column, level)
         if column.kind != "category":
-            ends = column.two_values()
-            return values == (ends[0] if ends else 0)
+            return values == (self.two_treatments[0] if self.two_treatments else 0)
         used = np.flatnonzero(np.bincount(values.astype(np.intp)))
         levels = [column.levels[place] for place in used.tolist()]
         return values == used[default_reference(levels, bool(column.codes), column.name)]

@@ -46,8 +46,7 @@ def policy(scan: Scan) -> Iterator[Proposal]:
     if is_one_series(scan):
         return
     layout, is_stated = layout_of(scan), scan.spec.design.design == "policy"
-    sampled = np.unique(scan.sampled(scan.treatment))
-    if len(sampled) <= 2 and replace(scan.treatment, values=scan.values(scan.treatment)).two_values():
+    if scan.two_treatments:
         if layout and layout.n_units == layout.n_periods == 2 and not layout.time.evidence:
             yield from flags(scan, None)
         elif layout and not layout.is_constant_in_units(scan.treatment):

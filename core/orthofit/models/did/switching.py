@@ -30,14 +30,15 @@ class Timing:
     def _periods(self) -> Ints:
         """In the narrowest type that holds them, since making large arrays is most of the cost."""
         periods = self.layout.periods if self.places is None else self.places[self.layout.periods]
-        return periods.astype(np.min_scalar_type(-self.layout.n_periods - 1))
+        return periods.astype(np.min_scalar_type(-2 * self.layout.n_periods - 1))
 
     @cached_property
     def starts(self) -> Ints:
         """Each unit's first period with the treatment; the number of periods if it has none."""
         layout = self.layout
         firsts = np.full(layout.n_units, layout.n_periods, self._periods.dtype)
-        np.minimum.at(firsts, layout.units, np.where(self.on, self._periods, layout.n_periods))
+        # Arithmetic is several times as quick as `np.where` when the rows are shuffled.
+        np.minimum.at(firsts, layout.units, self._periods + ~self.on * firsts.dtype.type(layout.n_periods))
         return firsts.astype(np.intp)
 
     @cached_property
@@ -45,7 +46,7 @@ class Timing:
         """Each unit's last period without the treatment; −1 if it has none."""
         layout = self.layout
         lasts = np.full(layout.n_units, -1, self._periods.dtype)
-        np.maximum.at(lasts, layout.units, np.where(self.on, -1, self._periods))
+        np.maximum.at(lasts, layout.units, self._periods - self.on * lasts.dtype.type(layout.n_periods))
         return lasts
 
     @cached_property

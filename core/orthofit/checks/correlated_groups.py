@@ -78,6 +78,7 @@ def correlated_groups(estimation: Estimation) -> CorrelatedGroups | None:
         return None
     if CorrelatedGroups not in estimation.cache:
         found = [CorrelatedGroups(each, _inflation(estimation, each)) for each in _candidates(estimation)]
+        found = [each for each in found if each.inflation and not _is_rounded_outcome(sample, each.groups)]
         largest = max((each.inflation for each in found), default=0.0)
         near = [each for each in found if each.inflation >= max(0.8 * largest, 1)]
         # A column that only labels the groups is the natural one to cluster by.
@@ -120,6 +121,14 @@ def _is_a_measure(estimation: Estimation, groups: Grouping) -> bool:
     values = sample.y if sample.clusters is not None or sample.fixed_effects else _errors(estimation)
     sums = totals(codes, values - values.mean()) / np.sqrt(totals(codes, None))
     return bool(sums[1:] @ sums[:-1] > max(_PATTERN, min(3 / np.sqrt(groups.count), 0.55)) * (sums @ sums))
+
+
+def _is_rounded_outcome(sample: Sample, groups: Grouping) -> bool:
+    """Whether each group holds one band of the outcome, in order."""
+    if sample.clusters is not None:
+        return False
+    steps = np.diff(groups.codes[np.lexsort((groups.codes, sample.y))])
+    return bool((steps >= 0).all())
 
 
 def _errors(estimation: Estimation) -> Floats:

@@ -32,7 +32,7 @@ def designs_in_arrays(estimation: Estimation) -> Iterator[Finding]:
         return
     named = {each.name: each.codes for each in sample.sampling.clusterings}
     named |= {each.name: each.codes for each in sample.declared_effects}
-    if not (named or groupings_of(sample)):
+    if not (named or any(groupings_of(sample))):
         return
     columns = {name: Column(name, "number", codes.astype(float)) for name, codes in named.items()}
     columns |= {each.name: each for each in _given(sample)}

@@ -1,11 +1,12 @@
 """Groups whose rows pull the estimate the same way, which shows only after a fit."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
-from orthofit.arrays import Floats
-from orthofit.checks.groupings import Grouping, clustered, groupings_of
+from orthofit.arrays import Floats, Ints
+from orthofit.checks.groupings import Grouping, Screen, clustered, groupings_of, some_rows
 from orthofit.data import column_names as names
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
@@ -30,6 +31,8 @@ _LEAST_MOULTON = 1.2
 
 _SHARED_WEIGHT = 0.3
 """A correlation within groups of what is left of the treatment."""
+
+_MOST_UNSAMPLED = 20_000
 
 _PATTERN = 0.25
 """A correlation between neighbouring groups that independent groups seldom reach."""
@@ -96,13 +99,44 @@ def _candidates(estimation: Estimation) -> list[Grouping]:
         own = map(sample.table.column, (*sample.roles.outcomes, *sample.roles.treatments, *sample.roles.instruments))
         sources = {name for column in own for name in column.sources}
         asked |= {each.name for each in sample.table.columns if sources.intersection(each.sources)}
-    found = (each for each in groupings_of(sample) if each.count >= _FEWEST_GROUPS and each.name not in asked)
+    screen = _screen(estimation) if sample.clusters is None else None
+    found = (each for each in groupings_of(sample, screen) if each.count >= _FEWEST_GROUPS and each.name not in asked)
     # A control that describes the groups may be all that arrays show of them. Any other amount is passed over.
     found = (each for each in found if not each.is_amount or (each.is_control and not _only_has_ties(each)))
     if estimation.spec.design.repeated_rows == "keep" and sample.clusters is None:
         # The user has said that copies are separate observations, so the ties that they make are no groups.
         found = (each for each in found if not is_nested(each.codes, sample.y))
     return [each for each in found if _is_label(each) or not _is_a_measure(estimation, each)]
+
+
+def _screen(estimation: Estimation) -> Screen:
+    """A rough form of the tests in `_inflation`, with bars well below theirs."""
+    n = estimation.sample.n
+    rows = np.arange(n) if n <= _MOST_UNSAMPLED else some_rows(n, 100)
+
+    @cache  # Most samples have no column to test.
+    def measures() -> list[Floats]:
+        found = _influence(estimation), _errors(estimation)[:, None], estimation.solved[0].outcome_loadings
+        return [_standardised(each[rows].T) for each in found]
+
+    def passes(codes: Ints) -> bool:
+        influence, errors, loadings = measures()
+        is_shared = partial(_seems_shared, codes + 1, totals(codes + 1, None)[1:])
+        return is_shared(influence, CLEAR - 1.5) or (is_shared(errors, 1) and is_shared(loadings, 1))
+
+    return Screen(rows, passes)
+
+
+def _standardised(series: Floats) -> Floats:
+    """Each row with a mean of 0 and a variance of 1. It is shrunk first, since the squares could overflow."""
+    series = np.ascontiguousarray(series / np.abs(series).max(axis=1, keepdims=True).clip(1e-300))
+    return (series - series.mean(axis=1, keepdims=True)) / series.std(axis=1, keepdims=True).clip(1e-12)
+
+
+def _seems_shared(codes: Ints, sizes: Floats, series: Floats, z: float) -> bool:
+    """Whether the groups' totals of any series are that many standard deviations too large. Code 0 is no group."""
+    bar = sizes.sum() + z * np.sqrt(2 * sizes @ (sizes - 1))
+    return any((totals(codes, each)[1:] ** 2).sum() > bar for each in series)
 
 
 def _only_has_ties(groups: Grouping) -> bool:
@@ -138,6 +172,13 @@ def _errors(estimation: Estimation) -> Floats:
     return estimation.cache[_errors]
 
 
+def _influence(estimation: Estimation) -> Floats:
+    """Where the model separates it, the part that only reflects how effects differ is left out."""
+    solved = estimation.solved[0]
+    separates = solved.solutions[0].score.outcome_weights is not None and estimation.weighs_by_propensity
+    return solved.outcome_loadings * estimation.noise[:, None] if separates else solved.influence
+
+
 def _inflation(estimation: Estimation, groups: Grouping) -> float:
     """The clustered variance over the unclustered one; 0 unless it is clearly enough to matter."""
     sample, solved = estimation.sample, estimation.solved[0]
@@ -145,12 +186,9 @@ def _inflation(estimation: Estimation, groups: Grouping) -> float:
     if not (has_clusters or sample.fixed_effects):
         found += [_moulton(groups, each, _errors(estimation)) for each in solved.outcome_loadings.T]
     if has_clusters or groups.count >= _FEWEST_UNNAMED or names.suggests(groups.name, names.IDENTIFIER):
-        # Where the model separates it, the part that only reflects how effects differ is left out.
-        separates = solved.solutions[0].score.outcome_weights is not None and estimation.weighs_by_propensity
-        influence = solved.outcome_loadings * estimation.noise[:, None] if separates else solved.influence
         # Small blocks tie their rows' residuals together, which the standard errors allow for already.
         allowed = 1 - estimation.covariance.absorbed / estimation.covariance.n if sample.blocks else 1.0
-        for each in influence.T:
+        for each in _influence(estimation).T:
             ratio = allowed * _ratio(groups, each if sample.clusters is None else totals(sample.clusters, each))
             found.append(ratio if ratio >= _LEAST_INFLATION else 0.0)
     return max(found)

@@ -1,6 +1,8 @@
 """The ways in which a sample's rows might fall into groups that nobody has named."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,6 +44,14 @@ class Grouping:
         return Fix(f"Cluster by '{self.name}'", settings=(("roles.cluster", self.name), ("vcov", None)))
 
 
+class Screen(NamedTuple):
+    """A quick test in some of the sample's rows, which spares most columns a pass over all of them."""
+
+    rows: Ints
+    passes: Callable[[Ints], bool]
+    """Given a column's codes in those rows, with −1 for a gap."""
+
+
 def clustered(sample: Sample, groups: Grouping, seen: str) -> Sample:
     """A sample without clusters, now with those, and with a note of what was `seen`."""
     follows = "Rows are clustered by those groups, so the interval counts them and not the rows."
@@ -49,8 +59,8 @@ def clustered(sample: Sample, groups: Grouping, seen: str) -> Sample:
     return sample.clustered_by(Clustering.of(groups.name, groups.codes)).noting(note)
 
 
-def groupings_of(sample: Sample, controls_only: bool = False) -> list[Grouping]:
-    """The columns that repeat their values, and that keep any clusters whole."""
+def groupings_of(sample: Sample, screen: Screen | None = None, controls_only: bool = False) -> Iterator[Grouping]:
+    """The columns that repeat their values, that pass the screen, and that keep any clusters whole."""
     controls = sample.control_names
     declared = [sample.sampling.weights_name, *(each.name for each in sample.sampling.clusterings)]
     columns = [each for each in sample.columns if each.name in controls or not controls_only]
@@ -63,12 +73,15 @@ def groupings_of(sample: Sample, controls_only: bool = False) -> list[Grouping]:
     few = few if sample.rows is None else sample.rows[few]
     glanced = np.array([each.values[few] for each in columns]).reshape(len(columns), len(few))
     likely = (columns[at] for at in np.flatnonzero(_may_be_groups(glanced)) if columns[at].name not in declared)
+    if screen:
+        screened = screen.rows if sample.rows is None else sample.rows[screen.rows]
+        likely = (each for each in likely if screen.passes(dense_ranks(each.values[screened])))
     found = ((column, _group_codes(column.values[rows], sample.clusters)) for column in likely)
-    return [
+    return (
         Grouping(column.name, codes, column.kind != "category", column.name in controls, _is_amount(column, few))
         for column, codes in found
         if codes is not None and is_grouped(codes)
-    ]
+    )
 
 
 def _is_amount(column: Column, rows: Ints) -> bool:
@@ -77,9 +90,11 @@ def _is_amount(column: Column, rows: Ints) -> bool:
     return column.kind == "number" and (is_fractional or names.suggests(column.name, names.WEIGHT))
 
 
-def some_rows(n: int) -> Ints:
+def some_rows(n: int, times_root: float = 6) -> Ints:
     """Enough rows that some are bound to share a group, however small the groups are."""
-    return np.unique(np.random.default_rng(0).integers(n, size=int(6 * np.sqrt(n))))
+    drawn = np.zeros(n, bool)
+    drawn[np.random.default_rng(0).integers(n, size=int(times_root * np.sqrt(n)))] = True
+    return np.flatnonzero(drawn)
 
 
 def _may_be_groups(columns: Floats) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from orthofit.arrays import Floats
-from orthofit.checks.groupings import MOST_SORTED, Grouping, clustered, groupings_of, some_rows
+from orthofit.checks.groupings import MOST_SORTED, Grouping, Screen, clustered, groupings_of, some_rows
 from orthofit.data.copies import count_of_repeats, row_hashes
 from orthofit.data.sample import Sample
 from orthofit.errors import Finding
@@ -56,7 +56,9 @@ def _groups_given(sample: Sample) -> Grouping | None:
     if sample.clustering:
         return None
     values = sample.observed("instrument", "treatment")[0].values
-    controls = groupings_of(sample, controls_only=True)
+    few = some_rows(sample.n)
+    screen = Screen(few, lambda codes: is_nested(codes + 1, np.where(codes < 0, 0, values[few])))
+    controls = groupings_of(sample, screen, controls_only=True)
     alike = [each for each in controls if is_given_to_groups(each.codes, values, each.is_ordered)]
     # The coarsest groups are the safest.
     return min(alike, key=lambda each: each.count, default=None) or _identical_controls(sample, values)

@@ -40,7 +40,7 @@ WRITTEN = {
     "52 weeks": ("week", 14 + STEPS // 52, STEPS % 52 + 1),
     "days": ("day", DAYS.year, DAYS.month, DAYS.day),
     "named days": ("day", DAYS.year, DAYS.day, DAYS.strftime("%b")),
-    "days of the year": ("day", DAYS.year, DAYS.dayofyear),
+    "days of the year": ("day", DAYS.year, DAYS.day_of_year),
     "first days": ("month", MONTHS.year, np.ones(150), MONTHS.month),
 }
 

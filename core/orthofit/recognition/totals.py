@@ -11,7 +11,9 @@ from orthofit.recognition.proposal import Proposal, Stage, rule
 from orthofit.recognition.scan import Scan
 
 _KEEP = Fix(
-    "They are rows like the others", settings=(("as_stated", True),), follows="Nothing is then read from the table."
+    "They are no totals",
+    settings=(("as_stated", True),),
+    follows="All rows count, and no design is read from the table.",
 )
 
 
@@ -28,7 +30,7 @@ def totals(scan: Scan) -> Iterator[Proposal]:
         if adds_up and 0 < (count := int(is_total.sum())) < scan.n / 2:
             without = RowFilter(column.name, "is not", tuple(column.levels[at] for at in codes))
             leave_out = Fix(
-                "They are totals", additions=(("preparation.filters", without),), follows="They are left out."
+                "They are totals", additions=(("preparation.filters", without),), follows="The totals are left out."
             )
             seen = (
                 f"'{column.name}' names a total in {counted(count, 'row')}, whose '{scan.outcome.name}' adds up to "

@@ -31,7 +31,7 @@ def _picture(reading: DesignReading, table: DataTable) -> Chart | None:
         if structure(drawn) == structure(reading.stated):
             return None
         # Rows that an answer would leave out are what the question is about, so they are drawn.
-        steps = replace(drawn.preparation, filters=reading.stated.preparation.filters)
+        steps = replace(drawn.preparation, filters=reading.analysis.preparation.filters)
         return design_picture(prepare(table, replace(drawn.roles, controls=()), steps, PAGE_LIMITS))
     except OrthofitError:
         return None  # The checks say what is amiss.

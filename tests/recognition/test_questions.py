@@ -175,3 +175,10 @@ def test_a_few_kinds_of_row_that_each_recur_often_are_no_copies(tmp_path):
     wave, trust = (country + rng.integers(2, size=20_000)) % 6, (country + rng.integers(3, size=20_000)) % 10
     frame = pd.DataFrame({"y": trust, "d": wave, "country": country, "region": country // 5})
     assert "copies" not in fitted(frame, tmp_path).get("refusal", "")
+
+
+def test_a_trend_along_a_time_with_many_gaps_is_asked_about(tmp_path):
+    rng = np.random.default_rng(0)
+    time = np.sort(rng.choice(400, 120, replace=False))
+    frame = pd.DataFrame({"time": time, "d": time / 150 + rng.normal(size=120), "y": time / 150 + rng.normal(size=120)})
+    assert fitted(frame, tmp_path)["refusal"].endswith("Are the rows one time series?")

@@ -93,15 +93,10 @@ class Series:
         return bool(self._persistence.any() or self._trends.any())
 
     @property
-    def persists(self) -> bool:
-        """Whether the outcome and the treatment both stay close to their last values."""
-        return bool(self._persistence[0] * self._persistence[1:].max() >= _LEAST_UNNAMED)
-
-    @property
     def order_matters(self) -> bool:
         """Whether the outcome and the treatment both persist or both trend. Otherwise separate rows answer as well."""
         persistence, trends = (each[0] * each[1:].max() for each in (self._persistence, self._trends))
-        if not self.time.evidence:
+        if not self.time.evidence or self.may_be_durations:
             return bool(max(persistence, trends) >= _LEAST_UNNAMED)
         # Two trends make a correlation of their product, and a standard error is about 1 / √n.
         return bool(persistence >= _LEAST_SHARED or trends * np.sqrt(self._ranks.shape[1]) > 1)
@@ -194,7 +189,7 @@ def _is_worth_asking(series: Series) -> bool:
     if visits_in(time.scan) or (len(time.columns) == 1 and _names_each_row(time)):
         return False
     if time.evidence:
-        return series.may_be_durations and series.persists
+        return series.may_be_durations and series.order_matters
     if len(time.columns) > 1:
         return time.scan.glances[time.columns[1]].high <= 12
     return series.order_matters and not series.is_explained_by_sorting

@@ -68,7 +68,9 @@ def test_copies_that_are_left_out_give_the_result_without_them(tmp_path):
     frame = planted.with_copies()
     asked = fitted(frame, tmp_path, "--controls x")
     assert "150 of the 450 rows" in asked["refusal"]
-    assert same_numbers(answer(asked, "of its own"), fitted(frame, tmp_path, "--controls x --as-stated"))
+    kept = answer(asked, "of its own")
+    assert kept["n_obs"] == 450
+    assert same_numbers(kept, fitted(frame, tmp_path, "--controls x --as-stated"))
     assert same_numbers(answer(asked, "copies"), fitted(frame.drop_duplicates(), tmp_path, "--controls x"))
 
 
@@ -175,6 +177,9 @@ def test_a_few_kinds_of_row_that_each_recur_often_are_no_copies(tmp_path):
     wave, trust = (country + rng.integers(2, size=20_000)) % 6, (country + rng.integers(3, size=20_000)) % 10
     frame = pd.DataFrame({"y": trust, "d": wave, "country": country, "region": country // 5})
     assert "copies" not in fitted(frame, tmp_path).get("refusal", "")
+    # So few of the possible combinations occur that shuffling a column would part nearly all the matches.
+    kinds = pd.DataFrame(rng.integers(100, size=(400, 3)), columns=["y", "d", "site"])
+    assert fitted(kinds.sample(2000, replace=True, random_state=0), tmp_path)["n_obs"] == 2000
 
 
 def test_a_trend_along_a_time_with_many_gaps_is_asked_about(tmp_path):

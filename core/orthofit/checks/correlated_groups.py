@@ -11,11 +11,12 @@ from orthofit.data import column_names as names
 from orthofit.data.sample import Sample
 from orthofit.engine.estimation import Estimation
 from orthofit.errors import Finding
-from orthofit.numerics.averages import is_nested, totals
+from orthofit.numerics.averages import is_nested, standardised, totals
 from orthofit.numerics.least_squares import Regression
 from orthofit.recognition.clusters import clustering_by, without_larger_clusters
 from orthofit.recognition.pairs import CLEAR
 from orthofit.recognition.proposal import Proposal
+from orthofit.sampling.assignment import share_alone
 
 _FEWEST_GROUPS = 10
 """Fewer are usually kinds of row, and not a sample of groups."""
@@ -32,7 +33,11 @@ _LEAST_MOULTON = 1.2
 _SHARED_WEIGHT = 0.3
 """A correlation within groups of what is left of the treatment."""
 
+_MOST_ALONE = 2 / 3
+"""If more of a control's values occur only once, it is each row's own amount and describes no groups."""
+
 _MOST_UNSAMPLED = 20_000
+"""Among more rows, columns are screened in a random part of them."""
 
 _PATTERN = 0.25
 """A correlation between neighbouring groups that independent groups seldom reach."""
@@ -101,8 +106,7 @@ def _candidates(estimation: Estimation) -> list[Grouping]:
         asked |= {each.name for each in sample.table.columns if sources.intersection(each.sources)}
     screen = _screen(estimation) if sample.clusters is None else None
     found = (each for each in groupings_of(sample, screen) if each.count >= _FEWEST_GROUPS and each.name not in asked)
-    # A control that describes the groups may be all that arrays show of them. Any other amount is passed over.
-    found = (each for each in found if not each.is_amount or (each.is_control and not _only_has_ties(each)))
+    found = (each for each in found if not each.is_amount or _describes_groups(each))
     if estimation.spec.design.repeated_rows == "keep" and sample.clusters is None:
         # The user has said that copies are separate observations, so the ties that they make are no groups.
         found = (each for each in found if not is_nested(each.codes, sample.y))
@@ -115,9 +119,10 @@ def _screen(estimation: Estimation) -> Screen:
     rows = np.arange(n) if n <= _MOST_UNSAMPLED else some_rows(n, 100)
 
     @cache  # Most samples have no column to test.
-    def measures() -> list[Floats]:
+    def measures() -> list[list[Floats]]:
         found = _influence(estimation), _errors(estimation)[:, None], estimation.solved[0].outcome_loadings
-        return [_standardised(each[rows].T) for each in found]
+        # Each is shrunk first, since its squares could overflow.
+        return [[standardised(each / (np.abs(each).max() or 1.0)) for each in own[rows].T] for own in found]
 
     def passes(codes: Ints) -> bool:
         influence, errors, loadings = measures()
@@ -127,21 +132,15 @@ def _screen(estimation: Estimation) -> Screen:
     return Screen(rows, passes)
 
 
-def _standardised(series: Floats) -> Floats:
-    """Each row with a mean of 0 and a variance of 1. It is shrunk first, since the squares could overflow."""
-    series = np.ascontiguousarray(series / np.abs(series).max(axis=1, keepdims=True).clip(1e-300))
-    return (series - series.mean(axis=1, keepdims=True)) / series.std(axis=1, keepdims=True).clip(1e-12)
-
-
-def _seems_shared(codes: Ints, sizes: Floats, series: Floats, z: float) -> bool:
+def _seems_shared(codes: Ints, sizes: Floats, series: list[Floats], z: float) -> bool:
     """Whether the groups' totals of any series are that many standard deviations too large. Code 0 is no group."""
     bar = sizes.sum() + z * np.sqrt(2 * sizes @ (sizes - 1))
     return any((totals(codes, each)[1:] ** 2).sum() > bar for each in series)
 
 
-def _only_has_ties(groups: Grouping) -> bool:
-    """Whether most values occur once, so that it is each row's own amount and describes no groups."""
-    return bool(np.mean(np.bincount(groups.codes) == 1) > 2 / 3)
+def _describes_groups(amount: Grouping) -> bool:
+    """A control that describes the groups may be all that arrays show of them. Any other amount is passed over."""
+    return amount.is_control and share_alone(amount.codes) <= _MOST_ALONE
 
 
 def _is_label(groups: Grouping) -> bool:

@@ -79,7 +79,7 @@ def levels_named_total(column: Column) -> list[int]:
 
 
 def subtotals(columns: Sequence[Column], numbers: Ints) -> list[Assumption]:
-    """Totals among the rows cannot be told from data for certain, so they stay, with a warning."""
+    """A name alone does not prove that rows are totals, so the reader keeps them, with a warning."""
     for column in columns[:3]:
         codes = levels_named_total(column)
         if codes and 0 < len(rows := np.flatnonzero(np.isin(column.values, codes))) < len(numbers) / 2:

@@ -13,7 +13,7 @@ import numpy as np
 
 from orthofit.arrays import Floats, Ints
 from orthofit.data.sample import Sample, Variable
-from orthofit.numerics.averages import totals
+from orthofit.numerics.averages import standardised, totals
 from orthofit.numerics.products import dots, gram, row_chunks
 
 _ROUNDING = 1e-9
@@ -80,7 +80,7 @@ def pilot_effects(sample: Sample, targets: Floats, also: Sequence[Floats] = ()) 
 
 def _curves(sample: Sample, room: int) -> list[Floats]:
     """Whole families of shapes, as many as there is room for, so that the controls' order and signs cannot matter."""
-    scores = (_standardised(column) for column in sample.x.T if room > 0)
+    scores = (standardised(column) for column in sample.x.T if room > 0)
     numbers = [each for each in scores if ((each > each.min()) & (each < each.max())).any()]
     curves: list[Floats] = []
     for knots in _KNOTS:
@@ -89,8 +89,3 @@ def _curves(sample: Sample, room: int) -> list[Floats]:
         elif knots and len(curves) + len(numbers) * len(knots) <= room:
             curves += [np.abs(each - knot) for each in numbers for knot in knots]
     return curves
-
-
-def _standardised(column: Floats) -> Floats:
-    centred = column - column.mean()
-    return centred / (centred.std() or 1.0)

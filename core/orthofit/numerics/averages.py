@@ -14,6 +14,12 @@ def variance(values: Floats, weights: Floats | None = None) -> float:
     return mean((values - mean(values, weights)) ** 2, weights)
 
 
+def standardised(values: Floats) -> Floats:
+    """With a mean of 0 and a variance of 1; all 0 if they are constant."""
+    centred = values - values.mean()
+    return centred / (centred.std() or 1.0)
+
+
 def share_unexplained(target: Floats, prediction: Floats, weights: Floats | None = None) -> float:
     """One minus R²; NaN for a constant target."""
     total = variance(target, weights)

@@ -15,7 +15,7 @@ from orthofit.recognition.layout_search import layout_of
 from orthofit.recognition.pairs import always_agree, pairs_sharing
 from orthofit.recognition.proposal import SEPARATE_ROWS, Objection, Proposal, Stage, rule
 from orthofit.recognition.scan import Glance, Scan
-from orthofit.sampling.assignment import FEWEST_GROUPS, is_given_to_groups
+from orthofit.sampling.assignment import FEWEST_GROUPS, is_given_to_groups, share_alone
 from orthofit.sampling.groups import dense_ranks
 
 _SCREENED = 3000
@@ -126,8 +126,7 @@ def _sharing(scan: Scan, candidates: list[Glance], assigned: Column) -> Iterator
 
 def _only_has_ties(scan: Scan, glance: Glance) -> bool:
     """Whether it is each row's own amount, such as a wage, whose round values happen to recur."""
-    sizes = np.bincount(scan.codes(glance.column) + 1)[1:]
-    return not glance.label_rank and bool(np.mean(sizes == 1) > _MOST_ALONE)
+    return not glance.label_rank and share_alone(scan.codes(glance.column)) > _MOST_ALONE
 
 
 def _only_restates(scan: Scan, glance: Glance, assigned: Column) -> bool:

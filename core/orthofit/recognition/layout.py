@@ -78,12 +78,13 @@ class Layout:
         return self.scan.remembered(("cells", self.unit, self.time.columns), self._count_cells)
 
     def _count_cells(self) -> int:
-        used = np.zeros(min(self.n_units * self.n_periods, 4 * len(self.cells)), bool)
+        used = np.zeros(self.cells.max() + 1, bool)
         used[self.cells] = True
         return int(np.count_nonzero(used))
 
     def period_label(self, period: int) -> str:
-        return self.time.column.label(self.values(self.time.column)[np.argmax(self.periods == period)])
+        column = self.time.column
+        return column.label(self.values(column)[np.argmax(self.periods == period)])
 
     @cached_property
     def _same_unit(self) -> tuple[Ints, Ints]:

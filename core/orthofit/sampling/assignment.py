@@ -21,6 +21,11 @@ def is_grouped(codes: Ints, fewest: int = FEWEST_GROUPS) -> bool:
     return bool(fewest <= np.count_nonzero(sizes) <= len(codes) / _LEAST_SIZE and sizes.max() < 0.4 * len(codes))
 
 
+def share_alone(codes: Ints) -> float:
+    """The share of the groups that have a single row. A code of −1 is no group."""
+    return float(np.mean(np.bincount(codes + 1)[1:] == 1))
+
+
 def is_given_to_groups(codes: Ints, values: Floats, is_ordered: bool, least_evidence: float = 15) -> bool:
     """Whether every group has one value, when chance would have mixed at least `least_evidence` of them.
 

@@ -37,7 +37,7 @@ class Timing:
         """Each unit's first period with the treatment; the number of periods if it has none."""
         layout = self.layout
         firsts = np.full(layout.n_units, layout.n_periods, self._periods.dtype)
-        # Arithmetic is several times as quick as `np.where` when the rows are shuffled.
+        # Arithmetic is quicker than `np.where` when the rows are shuffled.
         np.minimum.at(firsts, layout.units, self._periods + ~self.on * firsts.dtype.type(layout.n_periods))
         return firsts.astype(np.intp)
 
